@@ -1,0 +1,128 @@
+//! Compares results with what they should be, and shows the first differences side by side.
+//!
+//! In every check a NaN must be matched by a NaN, and an infinity by the same infinity.
+
+mod product;
+
+pub use product::Product;
+
+use crate::{Matrix, Value};
+use ferroblas_types::Scalar;
+use std::fmt::{self, Write};
+
+/// The most differences that a [`Mismatch`] shows.
+const SHOWN: usize = 8;
+
+/// A failed check. Printing it, with `{}` or `{:?}`, gives the report.
+#[derive(Clone)]
+pub struct Mismatch(String);
+
+/// What a check returns.
+pub type Verdict = Result<(), Mismatch>;
+
+impl Mismatch {
+    /// A mismatch with this report.
+    pub fn new(report: impl Into<String>) -> Self {
+        Self(report.into())
+    }
+}
+
+impl fmt::Display for Mismatch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl fmt::Debug for Mismatch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Mismatch {}
+
+/// The larger error of the two parts: zero where they are both NaN, infinite where just one is.
+fn distance<W: Scalar<Real = f64>>(got: W, want: W) -> f64 {
+    let part = |got: f64, want: f64| match (got - want).abs() {
+        _ if got == want || (got.is_nan() && want.is_nan()) => 0.0,
+        error if error.is_nan() => f64::INFINITY,
+        error => error,
+    };
+    part(got.re(), want.re()).max(part(got.im(), want.im()))
+}
+
+/// Judges `(row, col), got, want, bound` for each entry.
+fn judge<W: Scalar<Real = f64>>(
+    entries: impl Iterator<Item = ((usize, usize), W, W, f64)>,
+) -> Verdict {
+    let (mut wrong, mut total, mut lines) = (0, 0, String::new());
+    for ((row, col), got, want, bound) in entries {
+        let error = distance(got, want);
+        let right = error == 0.0 || (error <= bound && error.is_finite());
+        (wrong, total) = (wrong + usize::from(!right), total + 1);
+        if !right && wrong <= SHOWN {
+            let (at, got, want) = (format!("({row}, {col})"), got.to_string(), want.to_string());
+            let _ = write!(lines, "\n{at:>14} {got:>26} {want:>26} {error:>9.2e} {bound:>9.2e}");
+        }
+    }
+    if wrong == 0 {
+        return Ok(());
+    }
+    let head = format!("{:>14} {:>26} {:>26} {:>9} {:>9}", "at", "got", "want", "error", "bound");
+    Err(Mismatch(format!("{wrong} of {total} checked entries are wrong\n{head}{lines}")))
+}
+
+fn same_shape<A: Copy, B: Copy>(got: &Matrix<A>, want: &Matrix<B>) -> Verdict {
+    let (got, want) = ((got.rows(), got.cols()), (want.rows(), want.cols()));
+    if got == want { Ok(()) } else { Err(Mismatch(format!("the shape is {got:?}, not {want:?}"))) }
+}
+
+/// Checks that every entry is the same number.
+///
+/// # Errors
+/// If one is not.
+pub fn exact<T: Value>(got: &Matrix<T>, want: &Matrix<T>) -> Verdict {
+    elementwise(got, &want.widen(), |_| 0.0)
+}
+
+/// Checks that both parts of every entry are within `bound((row, col))` of what they should be.
+///
+/// # Errors
+/// If one is not.
+pub fn elementwise<T: Value>(
+    got: &Matrix<T>,
+    want: &Matrix<T::Wide>,
+    bound: impl Fn((usize, usize)) -> f64,
+) -> Verdict {
+    same_shape(got, want)?;
+    judge(got.indices().map(|at| (at, got[at].widen(), want[at], bound(at))))
+}
+
+/// Checks that the Frobenius norm of the difference is at most `bound`.
+///
+/// # Errors
+/// If it is not. The report shows the entries that have more than their share of the bound.
+pub fn normwise<T: Value>(got: &Matrix<T>, want: &Matrix<T::Wide>, bound: f64) -> Verdict {
+    same_shape(got, want)?;
+    let errors = got.indices().map(|at| match distance(got[at].widen(), want[at]) {
+        error if error == 0.0 || error.is_infinite() => error,
+        _ => modulus(got[at].widen() - want[at]),
+    });
+    let error = errors.fold(0.0, f64::hypot);
+    if error <= bound && error.is_finite() {
+        return Ok(());
+    }
+    let share = bound / (2.0 * got.entries().len() as f64).sqrt();
+    let worst =
+        elementwise(got, want, |_| share).err().map(|entries| entries.0).unwrap_or_default();
+    Err(Mismatch(format!("the error's norm is {error:.2e}, over {bound:.2e}: {worst}")))
+}
+
+fn modulus<W: Scalar<Real = f64>>(x: W) -> f64 {
+    x.re().hypot(x.im())
+}
+
+/// The Frobenius norm.
+pub fn norm<T: Value>(matrix: &Matrix<T>) -> f64 {
+    matrix.entries().iter().map(|x| modulus(x.widen())).fold(0.0, f64::hypot)
+}

@@ -1,0 +1,165 @@
+//! The check of `alpha A B + beta C`, which is what almost every routine computes or inverts.
+
+use super::{Mismatch, Verdict, judge, modulus, norm, normwise, same_shape};
+use crate::{Generator, Matrix, Part, Pattern, Value, reference};
+use ferroblas_types::{Scalar, Uplo};
+use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
+
+/// Products of more multiplications than this are sampled, not recomputed whole.
+const WHOLE_UP_TO: usize = 20_000_000;
+const SAMPLES: usize = 500;
+
+/// What a result should be: `alpha A B + beta C`, worked out in double precision `W`.
+#[derive(Clone, Debug)]
+pub struct Product<W> {
+    alpha: W,
+    a: Matrix<W>,
+    b: Matrix<W>,
+    beta: W,
+    c: Matrix<W>,
+    triangle: Option<Uplo>,
+}
+
+impl<W: Value<Wide = W> + Scalar<Real = f64>> Product<W> {
+    /// `alpha A B`. If `alpha` is zero, so is the product, whatever `a` and `b` hold.
+    pub fn new<S: Value<Wide = W>, T: Value<Wide = W>>(
+        alpha: S,
+        a: &Matrix<T>,
+        b: &Matrix<T>,
+    ) -> Self {
+        let c = Matrix::from_fn(a.rows(), b.cols(), |_, _| W::ZERO);
+        let (a, b) = (unless_zero(alpha, a), unless_zero(alpha, b));
+        Self { alpha: alpha.widen(), a, b, beta: W::ZERO, c, triangle: None }
+    }
+
+    /// The same product plus `beta C`. If `beta` is zero, `c` may hold anything.
+    #[must_use]
+    pub fn plus<S: Value<Wide = W>, T: Value<Wide = W>>(self, beta: S, c: &Matrix<T>) -> Self {
+        Self { beta: beta.widen(), c: unless_zero(beta, c), ..self }
+    }
+
+    /// The same, to be checked in one triangle only.
+    #[must_use]
+    pub fn in_triangle(self, uplo: Uplo) -> Self {
+        Self { triangle: Some(uplo), ..self }
+    }
+
+    /// Checks `got`, whose sums were formed in `T`'s precision, or in `f32` for a 16-bit type.
+    ///
+    /// Each entry must be within `(k + 2) eps (|alpha| |A| |B| + |beta| |C|)`, twice that if complex,
+    /// which no correct order of summation can break. The whole must be within
+    /// `eps (sqrt(k + 2) |alpha| ‖A‖ ‖B‖ + 2 |beta| ‖C‖)`, again doubled if complex. A large result
+    /// is checked in sampled entries, and as a whole through its product with a random vector.
+    ///
+    /// # Errors
+    /// If it is further off than that.
+    pub fn check<T: Value<Wide = W>>(&self, got: &Matrix<T>) -> Verdict {
+        same_shape(got, &self.c)?;
+        let work = got.entries().len().saturating_mul(self.a.cols());
+        if work <= WHOLE_UP_TO || got.entries().len() <= SAMPLES {
+            return self.check_whole(got);
+        }
+        self.check_samples(got)?;
+        self.check_projection(got)
+    }
+
+    fn part(&self) -> Part {
+        self.triangle.map_or(Part::ALL, Part::triangle)
+    }
+
+    /// The bound for an entry whose terms' magnitudes add up to `size`.
+    fn bound<T: Value>(&self, size: f64) -> f64 {
+        let terms = (self.a.cols() + 2) as f64;
+        (terms * sum_epsilon::<T>() + narrowing::<T>()) * size + terms * T::SMALLEST * T::EPSILON
+    }
+
+    fn check_whole<T: Value<Wide = W>>(&self, got: &Matrix<T>) -> Verdict {
+        let (mut want, mut sizes) = (self.c.clone(), self.c.map(W::magnitude));
+        reference::gemm(self.alpha, &self.a, &self.b, self.beta, &mut want);
+        let [a, b] = [&self.a, &self.b].map(|matrix| matrix.map(W::magnitude));
+        reference::gemm(self.alpha.magnitude(), &a, &b, self.beta.magnitude(), &mut sizes);
+        let mut got = got.widen();
+        for at in got.indices().filter(|&(row, col)| !self.part().contains(row, col)) {
+            got[at] = want[at];
+        }
+        judge(got.indices().map(|at| (at, got[at], want[at], self.bound::<T>(sizes[at]))))?;
+
+        let terms = ((self.a.cols() + 2) as f64).sqrt();
+        let size = terms * modulus(self.alpha) * norm(&self.a) * norm(&self.b)
+            + 2.0 * modulus(self.beta) * norm(&self.c);
+        let underflow = self.bound::<T>(0.0) * (got.entries().len() as f64).sqrt();
+        let bound = sum_epsilon::<T>() * size + narrowing::<T>() * norm(&want) + underflow;
+        // With an operand that is not finite, the entries have said all that can be said.
+        if bound.is_finite() { normwise(&got, &want, bound) } else { Ok(()) }
+    }
+
+    fn check_samples<T: Value<Wide = W>>(&self, got: &Matrix<T>) -> Verdict {
+        let mut random = Xoshiro256PlusPlus::seed_from_u64(0);
+        let (rows, cols) = (got.rows(), got.cols());
+        let corners = [(0, 0), (rows - 1, 0), (0, cols - 1), (rows - 1, cols - 1)];
+        let drawn =
+            (0..SAMPLES).map(|_| (random.random_range(0..rows), random.random_range(0..cols)));
+        let inside = corners.into_iter().chain(drawn).filter(|&(i, j)| self.part().contains(i, j));
+        judge(inside.map(|at| {
+            let terms = (0..self.a.cols()).map(|p| (self.a[(at.0, p)], self.b[(p, at.1)]));
+            let (sum, size) = terms.fold((W::ZERO, 0.0), |(sum, size), (a, b)| {
+                (sum + a * b, size + a.magnitude() * b.magnitude())
+            });
+            let size =
+                self.alpha.magnitude() * size + self.beta.magnitude() * self.c[at].magnitude();
+            (at, got[at].widen(), self.alpha * sum + self.beta * self.c[at], self.bound::<T>(size))
+        }))
+    }
+
+    /// Compares `got x` with `alpha A (B x) + beta C x`, row by row.
+    fn check_projection<T: Value<Wide = W>>(&self, got: &Matrix<T>) -> Verdict {
+        let (m, n, k) = (got.rows(), got.cols(), self.a.cols());
+        let x = Generator::new(0, Pattern::Uniform).general::<f64>(n, 1);
+        let x = x.map(|x| W::from_real(x + 0.5f64.copysign(x)));
+        let (a_rows, b_norm) = (self.a.t(), norm(&self.b));
+        // In a triangle each row has one more column than the last, which joins `B x` as it comes.
+        let mut bx = Matrix::from_fn(k, 1, |_, _| W::ZERO);
+        if self.triangle.is_none() {
+            reference::gemm(W::ONE, &self.b, &x, W::ZERO, &mut bx);
+        }
+        let rows = (0..m).map(|i| if self.triangle == Some(Uplo::Upper) { m - 1 - i } else { i });
+        let projected = rows.map(|row| {
+            let (mut product, mut a_squares) = (W::ZERO, 0.0);
+            for p in 0..k {
+                if self.triangle.is_some() {
+                    bx[(p, 0)] += self.b[(p, row)] * x[(row, 0)];
+                }
+                product += a_rows[(p, row)] * bx[(p, 0)];
+                a_squares += a_rows[(p, row)].magnitude().powi(2);
+            }
+            let (mut got_x, mut c_x, mut c_squares) = (W::ZERO, W::ZERO, 0.0);
+            for col in (0..n).filter(|&col| self.part().contains(row, col)) {
+                got_x += got[(row, col)].widen() * x[(col, 0)];
+                c_x += self.c[(row, col)] * x[(col, 0)];
+                c_squares += self.c[(row, col)].magnitude().powi(2);
+            }
+            // Random signs make the errors add up like a random walk; this is many deviations of it.
+            let size = modulus(self.alpha) * a_squares.sqrt() * b_norm
+                + modulus(self.beta) * c_squares.sqrt();
+            let tested = sum_epsilon::<T>() * ((k + 2) as f64).sqrt() + narrowing::<T>();
+            let own = f64::EPSILON * ((k + n) as f64).sqrt();
+            let bound = 4.0 * (tested + own) * size + self.bound::<T>(0.0) * n as f64;
+            ((row, 0), got_x, self.alpha * product + self.beta * c_x, bound)
+        });
+        judge(projected).map_err(|rows| Mismatch(format!("multiplied by a random vector, {rows}")))
+    }
+}
+
+fn unless_zero<S: Value, T: Value>(scalar: S, matrix: &Matrix<T>) -> Matrix<T::Wide> {
+    if scalar == S::default() { matrix.map(|_| T::Wide::ZERO) } else { matrix.widen() }
+}
+
+/// Twice the unit roundoff of the sums, which covers both the routine's and the reference's.
+fn sum_epsilon<T: Value>() -> f64 {
+    T::EPSILON.min(<f32 as Value>::EPSILON) * if T::TYPE.is_complex() { 2.0 } else { 1.0 }
+}
+
+/// The relative error of rounding an `f32` sum to a 16-bit result.
+fn narrowing<T: Value>() -> f64 {
+    if size_of::<T>() == 2 { T::EPSILON / 2.0 } else { 0.0 }
+}

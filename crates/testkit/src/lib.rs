@@ -1,0 +1,27 @@
+//! What it takes to test a BLAS: seeded matrices, poisoned storage, a plain reference and checks.
+//!
+//! It shares no arithmetic with the routines that it tests.
+//!
+//! ```
+//! use ferroblas_testkit::{Generator, Pattern, check, reference};
+//!
+//! let mut generator = Generator::new(7, Pattern::Uniform);
+//! let (a, b) = (generator.general::<f32>(5, 9), generator.general(9, 4));
+//! let mut c = generator.general(5, 4);
+//! let expected = check::Product::new(2.0, &a, &b).plus(-1.0, &c);
+//! reference::gemm(2.0, &a, &b, -1.0, &mut c);
+//! expected.check(&c)?;
+//! # Ok::<(), check::Mismatch>(())
+//! ```
+
+pub mod check;
+mod generator;
+mod matrix;
+mod number;
+pub mod reference;
+mod stored;
+
+pub use generator::{Generator, Pattern};
+pub use matrix::Matrix;
+pub use number::{Number, Value};
+pub use stored::{Part, Placement, Stored};

@@ -1,0 +1,87 @@
+//! The numbers that the reference computes with, and the elements that routines are tested on.
+
+use ferroblas_types::{Element, Scalar, bf16, c32, c64, f16};
+use std::ops::{Add, Div, Mul, Sub};
+
+/// What the reference needs of a number. Open, so that it can run on exact or counting numbers.
+pub trait Number:
+    Copy + PartialEq + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Div<Output = Self>
+{
+    /// The additive identity.
+    const NOUGHT: Self;
+    /// The multiplicative identity.
+    const UNIT: Self;
+
+    /// The complex conjugate.
+    #[must_use]
+    fn conjugate(self) -> Self;
+}
+
+impl<T: Scalar> Number for T {
+    const NOUGHT: Self = T::ZERO;
+    const UNIT: Self = T::ONE;
+
+    fn conjugate(self) -> Self {
+        self.conj()
+    }
+}
+
+/// An element type, with its precision and its conversions to double precision.
+pub trait Value: Element {
+    /// `f64` or `c64`: what results are checked in.
+    type Wide: Value<Wide = Self::Wide> + Scalar<Real = f64>;
+    /// The distance from one to the next number.
+    const EPSILON: f64;
+    /// The smallest positive normal number.
+    const SMALLEST: f64;
+
+    /// The same number in double precision.
+    fn widen(self) -> Self::Wide;
+
+    /// The nearest number of this type.
+    fn narrow(wide: Self::Wide) -> Self;
+
+    /// The nearest number to `re + im i`. A real type drops `im`.
+    fn of(re: f64, im: f64) -> Self {
+        Self::narrow(Self::Wide::from_parts(re, im))
+    }
+
+    /// Not a number, in every part.
+    fn nan() -> Self {
+        Self::of(f64::NAN, f64::NAN)
+    }
+
+    /// `|re| + |im|`.
+    fn magnitude(self) -> f64 {
+        self.widen().re().abs() + self.widen().im().abs()
+    }
+}
+
+macro_rules! values {
+    ($($ty:ty, $part:ty => $wide:ty, $widen:expr, $narrow:expr;)+) => {$(
+        impl Value for $ty {
+            type Wide = $wide;
+            const EPSILON: f64 = 1.0 / (1u64 << (<$part>::MANTISSA_DIGITS - 1)) as f64;
+            const SMALLEST: f64 = f64::from_bits(((1022 + <$part>::MIN_EXP) as u64) << 52);
+
+            #[inline]
+            fn widen(self) -> $wide {
+                $widen(self)
+            }
+
+            #[inline]
+            fn narrow(wide: $wide) -> Self {
+                $narrow(wide)
+            }
+        }
+    )+};
+}
+
+values! {
+    f16, f16 => f64, f16::to_f64, f16::from_f64;
+    bf16, bf16 => f64, bf16::to_f64, bf16::from_f64;
+    f32, f32 => f64, f64::from, |x| x as f32;
+    f64, f64 => f64, f64::from, f64::from;
+    c32, f32 => c64, |z: c32| c64::new(z.re.into(), z.im.into()), |z: c64| c32::new(z.re as f32, z.im as f32);
+    c64, f64 => c64, c64::from, c64::from;
+}

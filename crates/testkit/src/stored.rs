@@ -1,0 +1,210 @@
+//! Lays a matrix out in memory as a routine expects it, with NaN wherever nothing may be read.
+
+use crate::{Matrix, Value, check::Mismatch};
+use ferroblas_types::{Diag, Layout, MatMut, MatRef, Scalar, Uplo, VecMut, VecRef};
+
+/// A set of diagonals of a matrix: the entries that a routine may touch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Part {
+    below: usize,
+    above: usize,
+    diagonal: bool,
+}
+
+impl Part {
+    /// Every entry.
+    pub const ALL: Self = Self::band(usize::MAX, usize::MAX);
+    /// No entry, for an operand that must not be read.
+    pub const NONE: Self = Self::band(0, 0).with(Diag::Unit);
+
+    /// The diagonal, with so many more below and above it.
+    pub const fn band(below: usize, above: usize) -> Self {
+        Self { below, above, diagonal: true }
+    }
+
+    /// The diagonal, with `width` more on one side of it.
+    pub const fn half_band(uplo: Uplo, width: usize) -> Self {
+        match uplo {
+            Uplo::Lower => Self::band(width, 0),
+            Uplo::Upper => Self::band(0, width),
+        }
+    }
+
+    /// A triangle, with its diagonal.
+    pub const fn triangle(uplo: Uplo) -> Self {
+        Self::half_band(uplo, usize::MAX)
+    }
+
+    /// The same part, without its diagonal if that is a unit one.
+    #[must_use]
+    pub const fn with(self, diag: Diag) -> Self {
+        Self { diagonal: matches!(diag, Diag::NonUnit), ..self }
+    }
+
+    /// Whether an entry belongs to the part.
+    #[inline]
+    pub const fn contains(self, row: usize, col: usize) -> bool {
+        let near = row.saturating_sub(col) <= self.below && col.saturating_sub(row) <= self.above;
+        near && (self.diagonal || row != col)
+    }
+}
+
+/// Where each entry of a matrix goes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Placement {
+    /// With a row stride and a column stride, of either sign.
+    Strided(isize, isize),
+}
+
+impl Placement {
+    /// Columns or rows that start `leading` elements apart.
+    pub const fn dense(layout: Layout, leading: usize) -> Self {
+        match layout {
+            Layout::ColMajor => Self::Strided(1, leading as isize),
+            Layout::RowMajor => Self::Strided(leading as isize, 1),
+        }
+    }
+
+    /// A vector with this increment.
+    pub const fn vector(increment: isize) -> Self {
+        Self::Strided(increment, 0)
+    }
+
+    /// The index of an entry in the array that a routine is given.
+    #[inline]
+    fn index(self, (rows, cols): (usize, usize), row: usize, col: usize) -> usize {
+        let along = |at: usize, len: usize, stride: isize| {
+            stride.unsigned_abs() * if stride < 0 { len - 1 - at } else { at }
+        };
+        match self {
+            Self::Strided(down, across) => along(row, rows, down) + along(col, cols, across),
+        }
+    }
+
+    /// The length of that array.
+    fn len(self, (rows, cols): (usize, usize)) -> usize {
+        match self {
+            _ if rows == 0 || cols == 0 => 0,
+            Self::Strided(down, across) => {
+                (rows - 1) * down.unsigned_abs() + (cols - 1) * across.unsigned_abs() + 1
+            }
+        }
+    }
+}
+
+/// NaN elements on each side of an array: more than any vector holds.
+const MARGIN: usize = 64;
+
+/// A matrix in memory, starting on a cache line. Padding, margins and the entries outside its
+/// [`Part`] are NaN, so a routine that reads them gives NaN and one that writes them is caught.
+#[derive(Debug)]
+pub struct Stored<T> {
+    buffer: Vec<T>,
+    start: usize,
+    shape: (usize, usize),
+    placement: Placement,
+    part: Part,
+}
+
+impl<T: Value> Stored<T> {
+    /// Stores `part` of `matrix`.
+    pub fn new(matrix: &Matrix<T>, placement: Placement, part: Part) -> Self {
+        let shape = (matrix.rows(), matrix.cols());
+        let buffer = vec![T::nan(); placement.len(shape) + 4 * MARGIN];
+        let start = MARGIN + buffer.as_ptr().addr().wrapping_neg() % 64 / size_of::<T>();
+        let mut stored = Self { buffer, start, shape, placement, part };
+        for (row, col) in matrix.indices().filter(|&(row, col)| part.contains(row, col)) {
+            stored.buffer[start + placement.index(shape, row, col)] = matrix[(row, col)];
+        }
+        stored
+    }
+
+    /// The same array, `elements % 64` further on in memory.
+    #[must_use]
+    pub fn shifted(mut self, elements: usize) -> Self {
+        self.buffer.rotate_right(elements % MARGIN);
+        self.start += elements % MARGIN;
+        self
+    }
+
+    /// Makes all of it NaN, as for an output that must not be read.
+    pub fn poison(&mut self) {
+        self.buffer.fill(T::nan());
+    }
+
+    /// The array that a routine is given.
+    pub fn data(&self) -> &[T] {
+        &self.buffer[self.start..][..self.placement.len(self.shape)]
+    }
+
+    /// The array that a routine is given, for writing.
+    pub fn data_mut(&mut self) -> &mut [T] {
+        &mut self.buffer[self.start..][..self.placement.len(self.shape)]
+    }
+
+    fn strides(&self) -> (usize, usize, isize, isize) {
+        let Placement::Strided(down, across) = self.placement;
+        (self.shape.0, self.shape.1, down, across)
+    }
+
+    /// A view of the matrix.
+    ///
+    /// # Panics
+    /// If it is not [`Placement::Strided`].
+    pub fn view(&self) -> MatRef<'_, T> {
+        let (rows, cols, down, across) = self.strides();
+        MatRef::strided(self.data(), rows, cols, down, across).expect("the array fits")
+    }
+
+    /// A mutable view of the matrix.
+    ///
+    /// # Panics
+    /// If it is not [`Placement::Strided`], or overlaps itself.
+    pub fn view_mut(&mut self) -> MatMut<'_, T> {
+        let (rows, cols, down, across) = self.strides();
+        MatMut::strided(self.data_mut(), rows, cols, down, across).expect("entries are distinct")
+    }
+
+    /// A view of the first column.
+    ///
+    /// # Panics
+    /// As for [`view`](Self::view), and if there is no column.
+    pub fn vector(&self) -> VecRef<'_, T> {
+        self.view().col(0).expect("a vector has a column")
+    }
+
+    /// A mutable view of the first column.
+    ///
+    /// # Panics
+    /// As for [`view_mut`](Self::view_mut), and if there is no column.
+    pub fn vector_mut(&mut self) -> VecMut<'_, T> {
+        self.view_mut().col(0).expect("a vector has a column")
+    }
+
+    /// The matrix as it is now, with zeros outside its part.
+    ///
+    /// # Errors
+    /// If an element outside the part is no longer NaN.
+    pub fn read(&self) -> Result<Matrix<T>, Mismatch> {
+        let mut outside = vec![true; self.buffer.len()];
+        let matrix = Matrix::from_fn(self.shape.0, self.shape.1, |row, col| {
+            if !self.part.contains(row, col) {
+                return T::default();
+            }
+            let index = self.start + self.placement.index(self.shape, row, col);
+            outside[index] = false;
+            self.buffer[index]
+        });
+        let poisoned = |x: T::Wide| x.re().is_nan() && (!T::TYPE.is_complex() || x.im().is_nan());
+        let written = |&index: &usize| outside[index] && !poisoned(self.buffer[index].widen());
+        match (0..self.buffer.len()).find(written) {
+            None => Ok(matrix),
+            Some(index) => Err(Mismatch::new(format!(
+                "element {} of the array is outside the operand, but was set to {}",
+                index as isize - self.start as isize,
+                self.buffer[index]
+            ))),
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! Why a view or a call was refused.
+
+use crate::Shape;
+use core::fmt;
+
+/// The result of anything in ferroblas that can be refused.
+pub type Result<T = (), E = Error> = core::result::Result<T, E>;
+
+/// An argument of a routine, as an error names it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Argument {
+    /// The parameter's name in the routine's signature.
+    pub name: &'static str,
+    /// The shape of what was passed. A vector is one column.
+    pub shape: Shape,
+}
+
+/// Why a view or a call was refused. A refused call has written nothing.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Error {
+    /// Two arguments of a routine do not fit each other.
+    #[non_exhaustive]
+    Shape {
+        /// The routine's name.
+        routine: &'static str,
+        /// The problem's index, in a batch.
+        problem: Option<usize>,
+        /// One of the arguments.
+        first: Argument,
+        /// The other.
+        second: Argument,
+    },
+    /// An argument that must be square is not.
+    #[non_exhaustive]
+    NotSquare {
+        /// The routine's name.
+        routine: &'static str,
+        /// The problem's index, in a batch.
+        problem: Option<usize>,
+        /// The argument.
+        argument: Argument,
+    },
+    /// A view needs more elements than its slice has.
+    #[non_exhaustive]
+    TooShort {
+        /// The view's shape.
+        shape: Shape,
+        /// How many elements the view spans, or `usize::MAX` if that overflows.
+        needed: usize,
+        /// The slice's length.
+        len: usize,
+    },
+    /// Two entries of a mutable view would be the same element.
+    #[non_exhaustive]
+    Overlap {
+        /// The view's shape.
+        shape: Shape,
+        /// Its row and column strides.
+        strides: (isize, isize),
+    },
+    /// A range of rows, columns or entries is not within its view.
+    #[non_exhaustive]
+    Range {
+        /// The first index of the range.
+        start: usize,
+        /// One past its last index.
+        end: usize,
+        /// How many the view has.
+        len: usize,
+    },
+    /// A character or string names no value of an option.
+    #[non_exhaustive]
+    Parse {
+        /// What was being parsed.
+        what: &'static str,
+        /// The accepted spellings.
+        expected: &'static str,
+    },
+}
+
+/// The start of a routine's message: `gemm: ` or `gemm: problem 3: `.
+struct Origin(&'static str, Option<usize>);
+
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.1 {
+            Some(problem) => write!(f, "{}: problem {problem}: ", self.0),
+            None => write!(f, "{}: ", self.0),
+        }
+    }
+}
+
+impl fmt::Display for Argument {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} is {}", self.name, self.shape)
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::Shape { routine, problem, first, second } => {
+                write!(f, "{}{first} but {second}", Origin(routine, problem))
+            }
+            Self::NotSquare { routine, problem, argument } => {
+                write!(f, "{}{argument} but must be square", Origin(routine, problem))
+            }
+            Self::TooShort { shape, needed: usize::MAX, .. } => {
+                write!(f, "a {shape} view with these strides spans more than memory holds")
+            }
+            Self::TooShort { shape, needed, len } => {
+                write!(f, "a {shape} view needs {needed} elements but the slice has {len}")
+            }
+            Self::Overlap { shape, strides: (row, col) } => {
+                write!(f, "a mutable {shape} view with strides {row} and {col} overlaps itself")
+            }
+            Self::Range { start, end, len } => {
+                write!(f, "the range {start}..{end} is not within 0..{len}")
+            }
+            Self::Parse { what, expected } => write!(f, "unknown {what}: expected {expected}"),
+        }
+    }
+}
+
+impl core::error::Error for Error {}

@@ -1,0 +1,128 @@
+//! Where the entries of a view lie: the index arithmetic and its checks, with no pointer.
+
+use crate::{Error, Layout, Result, Shape};
+use core::ops::{Bound, Range, RangeBounds};
+
+/// A shape and its strides, in elements. Offsets count from entry (0, 0).
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Geometry {
+    pub shape: Shape,
+    pub row_stride: isize,
+    pub col_stride: isize,
+}
+
+impl Geometry {
+    #[inline]
+    pub const fn new(rows: usize, cols: usize, row_stride: isize, col_stride: isize) -> Self {
+        Self { shape: Shape::new(rows, cols), row_stride, col_stride }
+    }
+
+    /// Columns or rows that start `leading` elements apart.
+    #[inline]
+    pub fn with_layout(layout: Layout, rows: usize, cols: usize, leading: usize) -> Self {
+        // No slice is long enough for a saturated stride that is ever taken.
+        let leading = isize::try_from(leading).unwrap_or(isize::MAX);
+        match layout {
+            Layout::ColMajor => Self::new(rows, cols, 1, leading),
+            Layout::RowMajor => Self::new(rows, cols, leading, 1),
+        }
+    }
+
+    #[inline]
+    pub const fn t(self) -> Self {
+        Self::new(self.shape.cols, self.shape.rows, self.col_stride, self.row_stride)
+    }
+
+    /// The offset of an entry. It wraps only where the entry does not exist.
+    #[inline]
+    pub const fn offset(self, row: usize, col: usize) -> isize {
+        let down = (row as isize).wrapping_mul(self.row_stride);
+        down.wrapping_add((col as isize).wrapping_mul(self.col_stride))
+    }
+
+    #[inline]
+    pub const fn contains(self, row: usize, col: usize) -> bool {
+        row < self.shape.rows && col < self.shape.cols
+    }
+
+    /// The index of entry (0, 0) in a slice of `len` elements that starts at the lowest entry.
+    #[inline]
+    pub fn origin_in(self, len: usize) -> Result<usize> {
+        if self.shape.is_empty() {
+            return Ok(0);
+        }
+        let reach = |count: usize, stride: isize| (count - 1).saturating_mul(stride.unsigned_abs());
+        let down = reach(self.shape.rows, self.row_stride);
+        let across = reach(self.shape.cols, self.col_stride);
+        let needed = down.saturating_add(across).saturating_add(1);
+        if needed > len.min(isize::MAX as usize) {
+            return Err(Error::TooShort { shape: self.shape, needed, len });
+        }
+        Ok(usize::from(self.row_stride < 0) * down + usize::from(self.col_stride < 0) * across)
+    }
+
+    /// Checks that no two entries are the same element.
+    #[inline]
+    pub fn check_distinct(self) -> Result {
+        let Shape { rows, cols } = self.shape;
+        let (down, across) = (self.row_stride.unsigned_abs(), self.col_stride.unsigned_abs());
+        let usual = (down == 1 && across >= rows) || (across == 1 && down >= cols);
+        if usual || self.shape.is_empty() || !overlaps(rows, cols, down, across) {
+            return Ok(());
+        }
+        Err(Error::Overlap { shape: self.shape, strides: (self.row_stride, self.col_stride) })
+    }
+
+    /// The offset and the geometry of a submatrix.
+    #[inline]
+    pub fn part(
+        self,
+        rows: impl RangeBounds<usize>,
+        cols: impl RangeBounds<usize>,
+    ) -> Result<(isize, Self)> {
+        let (rows, cols) = (within(rows, self.shape.rows)?, within(cols, self.shape.cols)?);
+        let shape = Shape::new(rows.len(), cols.len());
+        Ok((self.offset(rows.start, cols.start), Self { shape, ..self }))
+    }
+
+    /// The offset and the geometry of the same rows, last first.
+    #[inline]
+    pub const fn reverse_rows(self) -> (isize, Self) {
+        let last = self.offset(self.shape.rows.saturating_sub(1), 0);
+        (last, Self { row_stride: self.row_stride.wrapping_neg(), ..self })
+    }
+}
+
+/// Whether `i * down == j * across` for some `i < rows` and `j < cols`, not both zero.
+fn overlaps(rows: usize, cols: usize, down: usize, across: usize) -> bool {
+    let (mut divisor, mut rest) = (down, across);
+    while rest != 0 {
+        (divisor, rest) = (rest, divisor % rest);
+    }
+    match divisor {
+        0 => rows > 1 || cols > 1,
+        _ => across / divisor < rows && down / divisor < cols,
+    }
+}
+
+#[inline]
+fn within(range: impl RangeBounds<usize>, len: usize) -> Result<Range<usize>> {
+    let start = match range.start_bound() {
+        Bound::Included(&start) => Some(start),
+        Bound::Excluded(&before) => before.checked_add(1),
+        Bound::Unbounded => Some(0),
+    };
+    let end = match range.end_bound() {
+        Bound::Included(&last) => last.checked_add(1),
+        Bound::Excluded(&end) => Some(end),
+        Bound::Unbounded => Some(len),
+    };
+    match (start, end) {
+        (Some(start), Some(end)) if start <= end && end <= len => Ok(start..end),
+        _ => Err(Error::Range {
+            start: start.unwrap_or(usize::MAX),
+            end: end.unwrap_or(usize::MAX),
+            len,
+        }),
+    }
+}

@@ -1,0 +1,42 @@
+//! The vocabulary of ferroblas: scalars, options, views and errors.
+//!
+//! A view is a pointer, a shape and signed strides, checked once when it is made. Transposing,
+//! conjugating, reversing and taking a part are operations on views, and copy nothing.
+//!
+//! ```
+//! use ferroblas_types::MatRef;
+//!
+//! let a = MatRef::row_major(&[1.0, 2.0, 3.0, 4.0, 5.0, 6.0], 2, 3)?;
+//! assert_eq!(a.t().get(2, 0), Some(3.0));
+//! assert_eq!(a.submatrix(1.., 1..)?.get(0, 0), Some(5.0));
+//! # Ok::<(), ferroblas_types::Error>(())
+//! ```
+#![no_std]
+
+mod error;
+mod geometry;
+mod matrix;
+mod options;
+mod scalar;
+mod shape;
+mod vector;
+
+pub use error::{Argument, Error, Result};
+pub use half::{bf16, f16};
+pub use matrix::{MatMut, MatRef};
+pub use num_complex::Complex;
+pub use options::{Diag, Layout, Op, Side, Uplo};
+pub use scalar::{Element, ElementType, Real, Scalar, c32, c64};
+pub use shape::Shape;
+pub use vector::{VecMut, VecRef};
+
+/// For the other ferroblas crates only. Anything here may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::shape::check;
+
+    /// The error for text that names no `what`; `expected` lists what would.
+    pub fn parse_error(what: &'static str, expected: &'static str) -> crate::Error {
+        crate::Error::Parse { what, expected }
+    }
+}

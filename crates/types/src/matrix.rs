@@ -1,0 +1,371 @@
+//! Shared and mutable views of a matrix with any strides.
+//!
+//! Views hold pointers, not slices, because two disjoint blocks of one array interleave in memory.
+//! The pointer of an empty view is never followed, so pointers move with wrapping arithmetic.
+
+use crate::{Element, Layout, Op, Result, Shape, VecMut, VecRef, geometry::Geometry};
+use core::{fmt, marker::PhantomData, ops::RangeBounds};
+
+/// A shared view of a matrix, possibly conjugated.
+#[derive(Clone, Copy)]
+pub struct MatRef<'a, T> {
+    ptr: *const T,
+    geometry: Geometry,
+    conjugated: bool,
+    borrow: PhantomData<&'a T>,
+}
+
+/// A mutable view of a matrix. No two of its entries are the same element.
+pub struct MatMut<'a, T> {
+    ptr: *mut T,
+    geometry: Geometry,
+    borrow: PhantomData<&'a mut T>,
+}
+
+// SAFETY: a `MatRef` is a shared borrow of its entries, like `&[T]`.
+unsafe impl<T: Sync> Send for MatRef<'_, T> {}
+// SAFETY: as above.
+unsafe impl<T: Sync> Sync for MatRef<'_, T> {}
+// SAFETY: a `MatMut` is an exclusive borrow of its entries, like `&mut [T]`.
+unsafe impl<T: Send> Send for MatMut<'_, T> {}
+// SAFETY: as above.
+unsafe impl<T: Sync> Sync for MatMut<'_, T> {}
+
+/// What both kinds of view have. Each provides `checked` and `moved`.
+macro_rules! common_methods {
+    ($slice:ty) => {
+        /// Views `data` as `rows` by `cols`, column after column.
+        ///
+        /// # Errors
+        /// [`Error::TooShort`](crate::Error::TooShort) if `data` is.
+        #[inline]
+        pub fn col_major(data: $slice, rows: usize, cols: usize) -> Result<Self> {
+            Self::with_layout(data, Layout::ColMajor, rows, cols, rows)
+        }
+
+        /// Views `data` as `rows` by `cols`, row after row.
+        ///
+        /// # Errors
+        /// [`Error::TooShort`](crate::Error::TooShort) if `data` is.
+        #[inline]
+        pub fn row_major(data: $slice, rows: usize, cols: usize) -> Result<Self> {
+            Self::with_layout(data, Layout::RowMajor, rows, cols, cols)
+        }
+
+        /// Views `data` as columns or rows that start `leading` elements apart: BLAS's `lda`.
+        ///
+        /// # Errors
+        /// As for [`strided`](Self::strided).
+        #[inline]
+        pub fn with_layout(
+            data: $slice,
+            layout: Layout,
+            rows: usize,
+            cols: usize,
+            leading: usize,
+        ) -> Result<Self> {
+            Self::checked(data, Geometry::with_layout(layout, rows, cols, leading))
+        }
+
+        /// Views `data` with any strides, in elements. As in BLAS, `data` starts at the entry
+        /// with the lowest address, so with a negative stride that is not entry (0, 0).
+        ///
+        /// # Errors
+        /// [`Error::TooShort`](crate::Error::TooShort) if `data` is, and
+        /// [`Error::Overlap`](crate::Error::Overlap) if a mutable view has an element twice.
+        #[inline]
+        pub fn strided(
+            data: $slice,
+            rows: usize,
+            cols: usize,
+            row_stride: isize,
+            col_stride: isize,
+        ) -> Result<Self> {
+            Self::checked(data, Geometry::new(rows, cols, row_stride, col_stride))
+        }
+
+        /// The number of rows and columns.
+        #[inline]
+        pub fn shape(&self) -> Shape {
+            self.geometry.shape
+        }
+
+        /// The number of rows.
+        #[inline]
+        pub fn rows(&self) -> usize {
+            self.geometry.shape.rows
+        }
+
+        /// The number of columns.
+        #[inline]
+        pub fn cols(&self) -> usize {
+            self.geometry.shape.cols
+        }
+
+        /// The distance in elements from an entry to the one below it.
+        #[inline]
+        pub fn row_stride(&self) -> isize {
+            self.geometry.row_stride
+        }
+
+        /// The distance in elements from an entry to the one on its right.
+        #[inline]
+        pub fn col_stride(&self) -> isize {
+            self.geometry.col_stride
+        }
+
+        /// The address of entry (0, 0).
+        #[inline]
+        pub fn as_ptr(&self) -> *const T {
+            self.ptr
+        }
+
+        /// The transpose.
+        #[inline]
+        #[must_use]
+        pub fn t(self) -> Self {
+            self.moved((0, self.geometry.t()))
+        }
+
+        /// The same rows, last first.
+        #[inline]
+        #[must_use]
+        pub fn reverse_rows(self) -> Self {
+            self.moved(self.geometry.reverse_rows())
+        }
+
+        /// The same columns, last first.
+        #[inline]
+        #[must_use]
+        pub fn reverse_cols(self) -> Self {
+            self.t().reverse_rows().t()
+        }
+
+        /// The entries in the given rows and columns.
+        ///
+        /// # Errors
+        /// [`Error::Range`](crate::Error::Range) if a range is not within the view.
+        #[inline]
+        pub fn submatrix(
+            self,
+            rows: impl RangeBounds<usize>,
+            cols: impl RangeBounds<usize>,
+        ) -> Result<Self> {
+            Ok(self.moved(self.geometry.part(rows, cols)?))
+        }
+
+        /// The rows before `row`, and the rest.
+        ///
+        /// # Errors
+        /// [`Error::Range`](crate::Error::Range) if `row` exceeds the number of rows.
+        #[inline]
+        pub fn split_at_row(self, row: usize) -> Result<(Self, Self)> {
+            let (top, bottom) = (self.geometry.part(..row, ..)?, self.geometry.part(row.., ..)?);
+            Ok((self.moved(top), self.moved(bottom)))
+        }
+
+        /// The columns before `col`, and the rest.
+        ///
+        /// # Errors
+        /// [`Error::Range`](crate::Error::Range) if `col` exceeds the number of columns.
+        #[inline]
+        pub fn split_at_col(self, col: usize) -> Result<(Self, Self)> {
+            let (left, right) = self.t().split_at_row(col)?;
+            Ok((left.t(), right.t()))
+        }
+    };
+}
+
+impl<'a, T: Element> MatRef<'a, T> {
+    common_methods!(&'a [T]);
+
+    #[inline]
+    fn checked(data: &'a [T], geometry: Geometry) -> Result<Self> {
+        let ptr = data.as_ptr().wrapping_add(geometry.origin_in(data.len())?);
+        Ok(Self { ptr, geometry, conjugated: false, borrow: PhantomData })
+    }
+
+    #[inline]
+    fn moved(&self, (offset, geometry): (isize, Geometry)) -> Self {
+        Self { ptr: self.ptr.wrapping_offset(offset), geometry, ..*self }
+    }
+
+    /// Views the matrix whose entry (0, 0) is at `ptr`, unchecked.
+    ///
+    /// # Safety
+    /// All entries lie, aligned, in one allocation. Those that are read through the view are
+    /// initialised, and nothing writes them during `'a`.
+    #[inline]
+    pub const unsafe fn from_raw_parts(
+        ptr: *const T,
+        rows: usize,
+        cols: usize,
+        row_stride: isize,
+        col_stride: isize,
+    ) -> Self {
+        let geometry = Geometry::new(rows, cols, row_stride, col_stride);
+        Self { ptr, geometry, conjugated: false, borrow: PhantomData }
+    }
+
+    /// Whether the entries are the conjugates of what is stored. Never so for a real type.
+    #[inline]
+    pub fn is_conjugated(&self) -> bool {
+        T::TYPE.is_complex() && self.conjugated
+    }
+
+    /// The complex conjugate.
+    #[inline]
+    #[must_use]
+    pub fn conj(self) -> Self {
+        Self { conjugated: !self.conjugated, ..self }
+    }
+
+    /// The conjugate transpose.
+    #[inline]
+    #[must_use]
+    pub fn adjoint(self) -> Self {
+        self.t().conj()
+    }
+
+    /// The matrix, its transpose or its conjugate transpose.
+    #[inline]
+    #[must_use]
+    pub fn op(self, op: Op) -> Self {
+        match op {
+            Op::NoTrans => self,
+            Op::Trans => self.t(),
+            Op::ConjTrans => self.adjoint(),
+        }
+    }
+
+    /// The value of an entry, or `None` outside the matrix.
+    #[inline]
+    pub fn get(&self, row: usize, col: usize) -> Option<T> {
+        self.geometry.contains(row, col).then(|| {
+            // SAFETY: the entry exists, and the view borrows it.
+            let value = unsafe { *self.ptr.offset(self.geometry.offset(row, col)) };
+            if self.conjugated { value.conj() } else { value }
+        })
+    }
+
+    /// One column.
+    ///
+    /// # Errors
+    /// [`Error::Range`](crate::Error::Range) if there is no such column.
+    #[inline]
+    pub fn col(self, col: usize) -> Result<VecRef<'a, T>> {
+        self.submatrix(.., col..=col).map(VecRef)
+    }
+
+    /// One row.
+    ///
+    /// # Errors
+    /// [`Error::Range`](crate::Error::Range) if there is no such row.
+    #[inline]
+    pub fn row(self, row: usize) -> Result<VecRef<'a, T>> {
+        self.t().col(row)
+    }
+}
+
+impl<'a, T: Element> MatMut<'a, T> {
+    common_methods!(&'a mut [T]);
+
+    #[inline]
+    fn checked(data: &'a mut [T], geometry: Geometry) -> Result<Self> {
+        let ptr = data.as_mut_ptr().wrapping_add(geometry.origin_in(data.len())?);
+        geometry.check_distinct()?;
+        Ok(Self { ptr, geometry, borrow: PhantomData })
+    }
+
+    /// Callers give up `self`, and make disjoint views of it.
+    #[inline]
+    fn moved(&self, (offset, geometry): (isize, Geometry)) -> Self {
+        Self { ptr: self.ptr.wrapping_offset(offset), geometry, borrow: PhantomData }
+    }
+
+    /// Views the matrix whose entry (0, 0) is at `ptr`, unchecked.
+    ///
+    /// # Safety
+    /// All entries are distinct and lie, aligned, in one allocation. Those that are read through
+    /// the view are initialised, and nothing else touches those that it reads or writes during `'a`.
+    #[inline]
+    pub const unsafe fn from_raw_parts(
+        ptr: *mut T,
+        rows: usize,
+        cols: usize,
+        row_stride: isize,
+        col_stride: isize,
+    ) -> Self {
+        let geometry = Geometry::new(rows, cols, row_stride, col_stride);
+        Self { ptr, geometry, borrow: PhantomData }
+    }
+
+    /// The address of entry (0, 0), for writing.
+    #[inline]
+    pub fn as_mut_ptr(&mut self) -> *mut T {
+        self.ptr
+    }
+
+    /// A shared view of the same entries.
+    #[inline]
+    pub fn as_ref(&self) -> MatRef<'_, T> {
+        self.moved((0, self.geometry)).into()
+    }
+
+    /// A mutable view of the same entries, to pass to a routine while keeping this one.
+    #[inline]
+    pub fn as_mut(&mut self) -> MatMut<'_, T> {
+        self.moved((0, self.geometry))
+    }
+
+    /// The value of an entry, or `None` outside the matrix.
+    #[inline]
+    pub fn get(&self, row: usize, col: usize) -> Option<T> {
+        self.as_ref().get(row, col)
+    }
+
+    /// An entry, or `None` outside the matrix.
+    #[inline]
+    pub fn get_mut(&mut self, row: usize, col: usize) -> Option<&mut T> {
+        let entry = self.ptr.wrapping_offset(self.geometry.offset(row, col));
+        // SAFETY: the entry exists, and the view borrows it exclusively.
+        self.geometry.contains(row, col).then(|| unsafe { &mut *entry })
+    }
+
+    /// One column.
+    ///
+    /// # Errors
+    /// [`Error::Range`](crate::Error::Range) if there is no such column.
+    #[inline]
+    pub fn col(self, col: usize) -> Result<VecMut<'a, T>> {
+        self.submatrix(.., col..=col).map(VecMut)
+    }
+
+    /// One row.
+    ///
+    /// # Errors
+    /// [`Error::Range`](crate::Error::Range) if there is no such row.
+    #[inline]
+    pub fn row(self, row: usize) -> Result<VecMut<'a, T>> {
+        self.t().col(row)
+    }
+}
+
+impl<'a, T> From<MatMut<'a, T>> for MatRef<'a, T> {
+    #[inline]
+    fn from(view: MatMut<'a, T>) -> Self {
+        Self { ptr: view.ptr, geometry: view.geometry, conjugated: false, borrow: PhantomData }
+    }
+}
+
+impl<T: Element> fmt::Debug for MatRef<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries((0..self.rows()).flat_map(|row| self.row(row))).finish()
+    }
+}
+
+impl<T: Element> fmt::Debug for MatMut<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.as_ref().fmt(f)
+    }
+}

@@ -1,0 +1,192 @@
+//! Shared and mutable views of a vector with any stride. Each is a matrix of one column.
+
+use crate::{Element, MatMut, MatRef, Result};
+use core::{fmt, ops::RangeBounds};
+
+/// A shared view of a vector, possibly conjugated.
+#[derive(Clone, Copy)]
+pub struct VecRef<'a, T>(pub(crate) MatRef<'a, T>);
+
+/// A mutable view of a vector. No two of its entries are the same element.
+pub struct VecMut<'a, T>(pub(crate) MatMut<'a, T>);
+
+macro_rules! common_methods {
+    ($matrix:ident, $slice:ty) => {
+        /// Views `len` elements of `data` that are `stride` apart. As in BLAS, `data` starts at
+        /// the entry with the lowest address, which with a negative stride is the last.
+        ///
+        /// # Errors
+        /// [`Error::TooShort`](crate::Error::TooShort) if `data` is, and
+        /// [`Error::Overlap`](crate::Error::Overlap) if a mutable view has an element twice.
+        #[inline]
+        pub fn strided(data: $slice, len: usize, stride: isize) -> Result<Self> {
+            $matrix::strided(data, len, 1, stride, 0).map(Self)
+        }
+
+        /// The number of entries.
+        #[inline]
+        pub fn len(&self) -> usize {
+            self.0.rows()
+        }
+
+        /// Whether there are no entries.
+        #[inline]
+        pub fn is_empty(&self) -> bool {
+            self.len() == 0
+        }
+
+        /// The distance in elements from an entry to the next.
+        #[inline]
+        pub fn stride(&self) -> isize {
+            self.0.row_stride()
+        }
+
+        /// The address of the first entry.
+        #[inline]
+        pub fn as_ptr(&self) -> *const T {
+            self.0.as_ptr()
+        }
+
+        /// The value of an entry, or `None` past the end.
+        #[inline]
+        pub fn get(&self, index: usize) -> Option<T> {
+            self.0.get(index, 0)
+        }
+
+        /// The same entries, last first.
+        #[inline]
+        #[must_use]
+        pub fn reverse(self) -> Self {
+            Self(self.0.reverse_rows())
+        }
+
+        /// The entries in `range`.
+        ///
+        /// # Errors
+        /// [`Error::Range`](crate::Error::Range) if `range` is not within the view.
+        #[inline]
+        pub fn subvector(self, range: impl RangeBounds<usize>) -> Result<Self> {
+            self.0.submatrix(range, ..).map(Self)
+        }
+
+        /// The entries before `index`, and the rest.
+        ///
+        /// # Errors
+        /// [`Error::Range`](crate::Error::Range) if `index` exceeds the length.
+        #[inline]
+        pub fn split_at(self, index: usize) -> Result<(Self, Self)> {
+            let (head, tail) = self.0.split_at_row(index)?;
+            Ok((Self(head), Self(tail)))
+        }
+
+        /// The same entries as a matrix of one column.
+        #[inline]
+        pub fn into_col(self) -> $matrix<'a, T> {
+            self.0
+        }
+    };
+}
+
+impl<'a, T: Element> VecRef<'a, T> {
+    common_methods!(MatRef, &'a [T]);
+
+    /// Views all of `data`.
+    #[inline]
+    pub const fn new(data: &'a [T]) -> Self {
+        // SAFETY: the entries are exactly the slice's.
+        unsafe { Self::from_raw_parts(data.as_ptr(), data.len(), 1) }
+    }
+
+    /// Views the vector whose first entry is at `ptr`, unchecked.
+    ///
+    /// # Safety
+    /// As for [`MatRef::from_raw_parts`].
+    #[inline]
+    pub const unsafe fn from_raw_parts(ptr: *const T, len: usize, stride: isize) -> Self {
+        // SAFETY: the caller's promise is the same.
+        Self(unsafe { MatRef::from_raw_parts(ptr, len, 1, stride, 0) })
+    }
+
+    /// Whether the entries are the conjugates of what is stored. Never so for a real type.
+    #[inline]
+    pub fn is_conjugated(&self) -> bool {
+        self.0.is_conjugated()
+    }
+
+    /// The complex conjugate.
+    #[inline]
+    #[must_use]
+    pub fn conj(self) -> Self {
+        Self(self.0.conj())
+    }
+
+    /// The values of the entries, in order.
+    #[inline]
+    pub fn iter(self) -> impl DoubleEndedIterator<Item = T> + use<'a, T> {
+        (0..self.len()).filter_map(move |index| self.get(index))
+    }
+}
+
+impl<'a, T: Element> VecMut<'a, T> {
+    common_methods!(MatMut, &'a mut [T]);
+
+    /// Views all of `data`.
+    #[inline]
+    pub const fn new(data: &'a mut [T]) -> Self {
+        // SAFETY: the entries are exactly the slice's.
+        unsafe { Self::from_raw_parts(data.as_mut_ptr(), data.len(), 1) }
+    }
+
+    /// Views the vector whose first entry is at `ptr`, unchecked.
+    ///
+    /// # Safety
+    /// As for [`MatMut::from_raw_parts`].
+    #[inline]
+    pub const unsafe fn from_raw_parts(ptr: *mut T, len: usize, stride: isize) -> Self {
+        // SAFETY: the caller's promise is the same.
+        Self(unsafe { MatMut::from_raw_parts(ptr, len, 1, stride, 0) })
+    }
+
+    /// The address of the first entry, for writing.
+    #[inline]
+    pub fn as_mut_ptr(&mut self) -> *mut T {
+        self.0.as_mut_ptr()
+    }
+
+    /// A shared view of the same entries.
+    #[inline]
+    pub fn as_ref(&self) -> VecRef<'_, T> {
+        VecRef(self.0.as_ref())
+    }
+
+    /// A mutable view of the same entries, to pass to a routine while keeping this one.
+    #[inline]
+    pub fn as_mut(&mut self) -> VecMut<'_, T> {
+        VecMut(self.0.as_mut())
+    }
+
+    /// An entry, or `None` past the end.
+    #[inline]
+    pub fn get_mut(&mut self, index: usize) -> Option<&mut T> {
+        self.0.get_mut(index, 0)
+    }
+}
+
+impl<'a, T> From<VecMut<'a, T>> for VecRef<'a, T> {
+    #[inline]
+    fn from(view: VecMut<'a, T>) -> Self {
+        Self(view.0.into())
+    }
+}
+
+impl<T: Element> fmt::Debug for VecRef<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.iter()).finish()
+    }
+}
+
+impl<T: Element> fmt::Debug for VecMut<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.as_ref().fmt(f)
+    }
+}
