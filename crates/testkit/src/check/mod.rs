@@ -124,5 +124,7 @@ fn modulus<W: Scalar<Real = f64>>(x: W) -> f64 {
 
 /// The Frobenius norm.
 pub fn norm<T: Value>(matrix: &Matrix<T>) -> f64 {
-    matrix.entries().iter().map(|x| modulus(x.widen())).fold(0.0, f64::hypot)
+    let parts = || matrix.entries().iter().flat_map(|x| [x.widen().re(), x.widen().im()]);
+    let largest = parts().fold(f64::MIN_POSITIVE, |largest, part| largest.max(part.abs()));
+    largest * parts().map(|part| (part / largest).powi(2)).sum::<f64>().sqrt()
 }

@@ -1,0 +1,44 @@
+//! A BLAS for the CPU, in Rust alone.
+//!
+//! ```
+//! use ferroblas_host::{MatMut, MatRef, gemm};
+//!
+//! let a = MatRef::row_major(&[1.0, 2.0, 3.0, 4.0], 2, 2)?;
+//! let mut c = [0.0; 4];
+//! gemm(1.0, a, a.t(), 0.0, MatMut::row_major(&mut c, 2, 2)?)?;
+//! assert_eq!(c, [5.0, 11.0, 11.0, 25.0]);
+//! # Ok::<(), ferroblas_host::Error>(())
+//! ```
+//!
+//! Each routine is one generic function under its BLAS name. Layouts, transposes and increments
+//! belong to the views, so routines have no arguments for them. A routine that returns an error has
+//! written nothing. For one machine, build, shape and strides, results have the same bits whatever
+//! the number of threads and the operands' addresses.
+//!
+//! | Variable | Meaning |
+//! |---|---|
+//! | `FERROBLAS_NUM_THREADS`, else `OMP_NUM_THREADS` | The default for [`threads`] |
+//! | `FERROBLAS_ISA` | `avx512`, `avx2`, `baseline` or `scalar`, instead of the best [`isa`] |
+
+mod environment;
+mod gemm;
+mod machine;
+mod scratch;
+mod threads;
+
+pub use ferroblas_kernel::Isa;
+pub use ferroblas_types::{
+    Argument, Complex, Diag, Element, ElementType, Error, Layout, MatMut, MatRef, Op, Real, Result,
+    Scalar, Shape, Side, Uplo, VecMut, VecRef, bf16, c32, c64, f16,
+};
+pub use gemm::gemm;
+pub use machine::isa;
+pub use threads::{set_threads, threads, with_threads};
+
+/// For the other ferroblas crates only. Anything here may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::environment::check as check_environment;
+    pub use crate::machine::{caches, force};
+    pub use crate::threads::Pool;
+}

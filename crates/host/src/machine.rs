@@ -1,0 +1,132 @@
+//! The instruction set and the caches that routines are fitted to, found at the first call.
+//!
+//! These are atomics, not `OnceLock`s: a fork while another thread held such a lock would hang the
+//! child. Threads that race here find the same values.
+
+use crate::environment;
+use ferroblas_kernel::Isa;
+use ferroblas_kernel::internal::{Caches, Kernels, Tuning};
+use ferroblas_types::Scalar;
+use std::sync::atomic::{AtomicU8, AtomicUsize, Ordering};
+
+/// The index in `Isa::ALL`, with the flags below.
+static CHOICE: AtomicU8 = AtomicU8::new(0);
+const ISA: u8 = 3;
+const TINY_BLOCKS: u8 = 4;
+const CHOSEN: u8 = 8;
+
+/// Vector operations per thread under which another thread gains nothing: about 6 µs, several
+/// times what it takes to reach a spinning worker and move the operands to its caches.
+const GRAIN: usize = 40_000;
+
+/// The settings of one call, read once so that all its parts agree.
+#[derive(Clone, Copy)]
+pub struct Machine(u8);
+
+impl Machine {
+    #[inline(always)]
+    pub fn get() -> Self {
+        match CHOICE.load(Ordering::Relaxed) {
+            0 => Self::choose(),
+            choice => Self(choice),
+        }
+    }
+
+    #[cold]
+    fn choose() -> Self {
+        let isa = environment::or_warn(environment::isa()).unwrap_or_else(Isa::best);
+        force(isa, environment::tiny_blocks());
+        Self::get()
+    }
+
+    /// An instruction set that is available.
+    #[inline(always)]
+    fn isa(self) -> Isa {
+        Isa::ALL[usize::from(self.0 & ISA)]
+    }
+
+    /// Kernels whose instruction set is available.
+    #[inline(always)]
+    pub fn kernels<T: Scalar>(self) -> &'static Kernels<T> {
+        Kernels::of(self.isa())
+    }
+
+    /// Whether small problems may bypass planning.
+    #[inline(always)]
+    pub fn takes_shortcuts(self) -> bool {
+        self.0 & TINY_BLOCKS == 0
+    }
+
+    #[inline]
+    pub fn tuning(self) -> Tuning {
+        match self.takes_shortcuts() {
+            true => Tuning { caches: caches(), grain: GRAIN },
+            false => Tuning { caches: Caches::new(512, 2048, 0), grain: 1 },
+        }
+    }
+}
+
+/// The instruction set in use: the best available, unless `FERROBLAS_ISA` names another.
+pub fn isa() -> Isa {
+    Machine::get().isa()
+}
+
+/// Overrides the environment for the whole process, for tests.
+///
+/// # Panics
+/// If `isa` is not available.
+pub fn force(isa: Isa, tiny_blocks: bool) {
+    assert!(isa.is_available(), "this processor lacks {isa}");
+    let flags = if tiny_blocks { CHOSEN | TINY_BLOCKS } else { CHOSEN };
+    CHOICE.store(isa as u8 | flags, Ordering::Relaxed);
+}
+
+/// The caches that blocks are fitted to.
+#[inline]
+pub fn caches() -> Caches {
+    static SIZES: [AtomicUsize; 3] = [const { AtomicUsize::new(0) }; 3];
+    let [l1, l2, l3] = &SIZES;
+    if l1.load(Ordering::Acquire) == 0 {
+        // On a processor with two kinds of core the first answer must stand, or `kc` would change.
+        let found = Caches::from_processor().or_else(caches_from_os).unwrap_or(Caches::TYPICAL);
+        for (known, size) in [(l3, found.l3), (l2, found.l2), (l1, found.l1)] {
+            let _ = known.compare_exchange(0, size, Ordering::AcqRel, Ordering::Acquire);
+        }
+    }
+    let size = |known: &AtomicUsize| known.load(Ordering::Relaxed);
+    Caches::new(size(l1), size(l2), size(l3))
+}
+
+#[cfg(not(target_vendor = "apple"))]
+fn caches_from_os() -> Option<Caches> {
+    let mut sizes = [0; 4];
+    for index in 0..8 {
+        let field = |name| {
+            let path = format!("/sys/devices/system/cpu/cpu0/cache/index{index}/{name}");
+            std::fs::read_to_string(path).unwrap_or_default()
+        };
+        let level = field("level").trim().parse().ok().and_then(|at: usize| sizes.get_mut(at));
+        let kibibytes = field("size").trim().trim_end_matches('K').parse::<usize>();
+        if let (Some(size), Ok(kibibytes)) = (level, kibibytes)
+            && field("type").trim() != "Instruction"
+        {
+            *size = kibibytes << 10;
+        }
+    }
+    (sizes[1] > 0 && sizes[2] > 0).then(|| Caches::new(sizes[1], sizes[2], sizes[3]))
+}
+
+#[cfg(target_vendor = "apple")]
+fn caches_from_os() -> Option<Caches> {
+    let size = |name: &std::ffi::CStr| {
+        let (mut bytes, mut len, unchanged) = (0u64, size_of::<u64>(), std::ptr::null_mut());
+        // SAFETY: `bytes` has the `len` bytes that the call may write.
+        unsafe {
+            libc::sysctlbyname(name.as_ptr(), (&raw mut bytes).cast(), &mut len, unchanged, 0)
+        };
+        (bytes > 0).then_some(bytes as usize)
+    };
+    // A cluster of up to eight cores shares the L2, which is also the last level.
+    let (l1, l2) = (size(c"hw.l1dcachesize")?, size(c"hw.l2cachesize")?);
+    Some(Caches::new(l1, l2 / 4, l2))
+}

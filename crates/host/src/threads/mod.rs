@@ -1,0 +1,66 @@
+//! How many threads a routine may use, and the pool that provides them.
+
+mod float_mode;
+mod pool;
+
+pub use pool::Pool;
+
+use crate::environment;
+use std::cell::Cell;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+/// More than any machine has for one product; it bounds the cost of a mistaken setting.
+const MAX_THREADS: usize = 1024;
+
+/// In each of these, zero defers to the next.
+static GLOBAL: AtomicUsize = AtomicUsize::new(0);
+static DEFAULT: AtomicUsize = AtomicUsize::new(0);
+thread_local! {
+    static SCOPED: Cell<usize> = const { Cell::new(0) };
+}
+
+/// The most threads that a routine called from this thread may use, this one included. Small work
+/// uses fewer, and so does a call made while another has the pool.
+///
+/// It is the count of the innermost [`with_threads`], else of [`set_threads`], else
+/// `FERROBLAS_NUM_THREADS`, else `OMP_NUM_THREADS`, else the number of cores that the process's
+/// affinity and cgroup quota allow.
+#[inline]
+pub fn threads() -> usize {
+    let counts = [SCOPED.get(), GLOBAL.load(Relaxed), DEFAULT.load(Relaxed)];
+    counts.into_iter().find(|&count| count > 0).unwrap_or_else(find_default).min(MAX_THREADS)
+}
+
+#[cold]
+fn find_default() -> usize {
+    let cores = || std::thread::available_parallelism().map_or(1, usize::from);
+    let count = environment::or_warn(environment::threads()).unwrap_or_else(cores);
+    DEFAULT.store(count, Relaxed);
+    count
+}
+
+/// Sets [`threads`] for the whole process. Zero restores the default, and finds it anew, which
+/// takes note of a changed affinity.
+pub fn set_threads(count: usize) {
+    GLOBAL.store(count, Relaxed);
+    if count == 0 {
+        DEFAULT.store(0, Relaxed);
+    }
+}
+
+/// Runs `work` with [`threads`] set to `count` on this thread alone. Zero stands for the
+/// process's count.
+///
+/// ```
+/// assert_eq!(ferroblas_host::with_threads(3, ferroblas_host::threads), 3);
+/// ```
+pub fn with_threads<R>(count: usize, work: impl FnOnce() -> R) -> R {
+    struct Restore(usize);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            SCOPED.set(self.0);
+        }
+    }
+    let _outer = Restore(SCOPED.replace(count));
+    work()
+}

@@ -1,0 +1,149 @@
+//! The dot-product tile, for operands that are both contiguous along the depth, as in `Aᵀ B`.
+//!
+//! The broadcast tile would need A transposed first. When C is narrow that costs as much as the
+//! product, while summing across lanes at the end costs little if the depth is long.
+
+use super::Block;
+use super::tile::{Run, TileFn, no_tile};
+use crate::simd::{Lanes, Simd};
+use core::marker::PhantomData;
+use ferroblas_types::Scalar;
+
+struct Tiling<T, S>(PhantomData<(T, S)>);
+
+const MAX_SIDE: usize = 4;
+
+impl<T: Scalar, S: Simd<T::Real>> Tiling<T, S> {
+    /// The sums, a vector of each row and one of a column fill sixteen registers.
+    const MR: usize = if S::REGISTERS > 16 { 4 } else { 3 };
+    const NR: usize = MAX_SIDE / Lanes::<T, S>::PARTS;
+    const ANY: [[TileFn<T>; MAX_SIDE]; MAX_SIDE] =
+        [Self::widths::<1>(), Self::widths::<2>(), Self::widths::<3>(), Self::widths::<4>()];
+
+    const fn widths<const MR: usize>() -> [TileFn<T>; MAX_SIDE] {
+        [
+            Self::entry::<MR, 1>(),
+            Self::entry::<MR, 2>(),
+            Self::entry::<MR, 3>(),
+            Self::entry::<MR, 4>(),
+        ]
+    }
+
+    const fn entry<const MR: usize, const NR: usize>() -> TileFn<T> {
+        if MR > Self::MR || NR > Self::NR {
+            return no_tile;
+        }
+        |block, run| {
+            // SAFETY: the caller of a `TileFn` promises the instruction set and the operands.
+            unsafe {
+                let simd = S::assume();
+                simd.vectorize(
+                    #[inline(always)]
+                    move || tiles::<T, S, MR, NR>(Lanes::new(simd), block, run),
+                );
+            }
+        }
+    }
+}
+
+/// Multiplies a block, a row of tiles at a time, so that A's rows stay in L1.
+///
+/// # Safety
+/// `S` is available, and `block` is valid for dot-product tiles.
+pub unsafe fn dot_block<T: Scalar, S: Simd<T::Real>>(block: &Block<T>) {
+    let (mr, nr, tiles) = (Tiling::<T, S>::MR, Tiling::<T, S>::NR, &Tiling::<T, S>::ANY);
+    let (full, edge) = (block.n / nr, block.n % nr);
+    let mut row = 0;
+    while row < block.m {
+        // Two tiles of two rows beat one of three and one of a single row.
+        let rows = if block.m - row == mr + 1 { mr - 1 } else { mr.min(block.m - row) };
+        // SAFETY: the two runs cover these rows of the block, once.
+        unsafe {
+            if full > 0 {
+                tiles[rows - 1][nr - 1](
+                    block,
+                    &block.across(block.tile_at(row, 0, rows), nr, full),
+                );
+            }
+            if edge > 0 {
+                tiles[rows - 1][edge - 1](block, &block.tile_at(row, full * nr, rows));
+            }
+        }
+        row += rows;
+    }
+}
+
+/// Updates a run of `MR` by `NR` tiles.
+///
+/// # Safety
+/// The tiles lie within `block`, which is valid for dot-product tiles.
+#[inline(always)]
+unsafe fn tiles<T: Scalar, S: Simd<T::Real>, const MR: usize, const NR: usize>(
+    lanes: Lanes<T, S>,
+    block: &Block<T>,
+    run: &Run<T>,
+) {
+    let (s, len) = (lanes.simd, Lanes::<T, S>::LEN);
+    let (whole, rest) = (block.k / len * len, block.k % len);
+    let (mut a, mut b, mut c) = (run.a, run.b, run.c);
+    for _ in 0..run.count {
+        let (mut direct, mut crossed) = ([[s.zero(); MR]; NR], [[s.zero(); MR]; NR]);
+        macro_rules! step {
+            ($depth:expr, $mask:expr) => {{
+                let mut rows = [s.zero(); MR];
+                for i in 0..MR {
+                    let row = a.wrapping_offset(i as isize * block.a.line_stride);
+                    // SAFETY: entries of one of the tile's rows of A, at depths under `block.k`.
+                    rows[i] = unsafe { lanes.load_some(row.add($depth), $mask) };
+                }
+                for j in 0..NR {
+                    let col = b.wrapping_offset(j as isize * block.b.line_stride);
+                    // SAFETY: the same for a column of B.
+                    let col = unsafe { lanes.load_some(col.add($depth), $mask) };
+                    for i in 0..MR {
+                        direct[j][i] = s.mul_add(rows[i], col, direct[j][i]);
+                    }
+                    for i in 0..if T::IS_COMPLEX { MR } else { 0 } {
+                        crossed[j][i] = s.mul_add(rows[i], s.swap_pairs(col), crossed[j][i]);
+                    }
+                }
+            }};
+        }
+        let mut depth = 0;
+        while depth < whole {
+            step!(depth, None);
+            depth += len;
+        }
+        if rest > 0 {
+            step!(whole, Some(lanes.first(rest)));
+        }
+
+        let mut sums = [[T::ZERO; MR]; NR];
+        for j in 0..NR {
+            for i in 0..MR {
+                let just_one = block.a.conjugate != block.b.conjugate;
+                sums[j][i] = lanes.finish_dot(direct[j][i], crossed[j][i], just_one);
+            }
+        }
+        for j in 0..NR {
+            for i in 0..MR {
+                let sum = if block.b.conjugate { sums[j][i].conj() } else { sums[j][i] };
+                // SAFETY: an entry of the tile.
+                unsafe { update(block, c.offset(j as isize * block.c_stride).add(i), sum) };
+            }
+        }
+        a = a.wrapping_offset(run.a_step);
+        b = b.wrapping_offset(run.b_step);
+        c = c.wrapping_offset(run.c_step);
+    }
+}
+
+/// # Safety
+/// `entry` is writable, and readable unless beta is zero.
+#[inline(always)]
+unsafe fn update<T: Scalar>(block: &Block<T>, entry: *mut T, sum: T) {
+    let times = |factor: T, x: T| if T::IS_COMPLEX && factor == T::ONE { x } else { factor * x };
+    let term = times(block.alpha, sum);
+    // SAFETY: the caller's promise.
+    unsafe { *entry = if block.beta == T::ZERO { term } else { term + times(block.beta, *entry) } };
+}

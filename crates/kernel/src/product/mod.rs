@@ -1,0 +1,25 @@
+//! The matrix product, from the registers outwards.
+//!
+//! - `tile` and `dot_tile` keep a small piece of C in registers.
+//! - `block` covers a block that fits the caches with tiles.
+//! - `pack` copies operands into the order in which tiles read them.
+//! - `plan` chooses block sizes, what to pack and how to share the work, from the shape.
+//! - `driver` carries a plan out.
+//!
+//! Names follow BLIS: C is `m` by `n`, the depth is `k`, a tile is `mr` by `nr`, and a block is
+//! `mc` by `nc` by `kc`.
+
+mod block;
+mod dot_tile;
+mod driver;
+mod pack;
+mod plan;
+mod tile;
+
+pub(crate) use block::block;
+pub use block::{Block, Panels};
+pub(crate) use dot_tile::dot_block;
+pub use driver::{Operand, Product, Workers};
+pub(crate) use pack::{Packer, pack};
+pub use plan::{Plan, Tuning};
+pub(crate) use tile::{Tiling, peak};

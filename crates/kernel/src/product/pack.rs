@@ -1,0 +1,116 @@
+//! Copies an operand into micro-panels, which a tile reads from start to end.
+//!
+//! Line `i` of a micro-panel of `width` lines has its entry for depth `p` at `p * width + i`. The
+//! last micro-panel may have fewer lines; tiles never read the gaps, so nothing is padded.
+
+use super::Tiling;
+use crate::simd::{Lanes, Simd, prefetch};
+use crate::strided::Strided;
+use ferroblas_types::Scalar;
+
+/// Packs the rows of a matrix, given where to, the matrix, and its numbers of rows and columns.
+///
+/// The matrix must be readable, and the destination must have room for whole micro-panels.
+pub type Packer<T> = unsafe fn(*mut T, Strided<T>, usize, usize);
+
+/// How many source columns are read side by side: enough to write whole cache lines of a narrow
+/// micro-panel, and few enough for the hardware to prefetch them all.
+const STREAMS: usize = 8;
+
+/// A [`Packer`] for A, or else for the transpose of B.
+///
+/// # Safety
+/// As for [`Packer`].
+#[inline(always)]
+pub unsafe fn pack<T: Scalar, S: Simd<T::Real>, const IS_A: bool>(
+    lanes: Lanes<T, S>,
+    to: *mut T,
+    from: Strided<T>,
+    rows: usize,
+    depth: usize,
+) {
+    let width = if IS_A { Tiling::<T, S>::MR } else { Tiling::<T, S>::NR };
+    let (whole, edge) = (rows / width * width, rows % width);
+    let run = if from.rs == 1 && rows > width { STREAMS } else { depth };
+    let mut start = 0;
+    while start < depth {
+        let cols = run.min(depth - start);
+        let mut row = 0;
+        // SAFETY: parts of the matrix go to their places in the micro-panels. The full ones are
+        // apart so that their height is a constant.
+        unsafe {
+            while row < whole {
+                let to = to.add(row * depth + start * width);
+                panel(lanes, to, width, from.skip(row, start), width, cols);
+                row += width;
+            }
+            if edge > 0 {
+                let to = to.add(row * depth + start * width);
+                panel(lanes, to, width, from.skip(row, start), edge, cols);
+            }
+        }
+        start += cols;
+    }
+}
+
+/// Copies `rows` by `cols` entries to columns that are `width` apart. It may write anything to the
+/// rest of each column.
+///
+/// # Safety
+/// The entries are readable, `rows <= width`, and `width * cols` elements are writable at `to`.
+#[inline(always)]
+pub unsafe fn panel<T: Scalar, S: Simd<T::Real>>(
+    lanes: Lanes<T, S>,
+    to: *mut T,
+    width: usize,
+    from: Strided<T>,
+    rows: usize,
+    cols: usize,
+) {
+    let (len, block) = (Lanes::<T, S>::LEN, Lanes::<T, S>::BLOCK);
+    // The lanes of a vector at `row` that are above `end`, or `None` for all of them.
+    macro_rules! above {
+        ($end:expr, $row:expr) => {
+            if $row + len <= $end { None } else { Some(lanes.first($end - $row)) }
+        };
+    }
+    // SAFETY: loads stay within `rows` and `cols`, and stores within `width` and `cols`.
+    unsafe {
+        if from.rs == 1 {
+            for col in 0..cols {
+                prefetch(from.at(0, col + STREAMS));
+                for vector in 0..width.div_ceil(len) {
+                    let row = vector * len;
+                    if row < rows {
+                        let v = lanes.load_some(from.at(0, col).add(row), above!(rows, row));
+                        lanes.store_some(to.add(col * width + row), v, above!(width, row));
+                    }
+                }
+            }
+        } else if from.cs == 1 && cols >= block {
+            for vector in 0..width.div_ceil(len) {
+                let row = vector * len;
+                let mut start = 0;
+                while row < rows && start < cols {
+                    // Edges repeat the last row, and overlap the last columns.
+                    let col = start.min(cols - block);
+                    let columns = lanes.load_transposed(
+                        #[inline(always)]
+                        |i| from.at((row + i).min(rows - 1), 0).add(col),
+                    );
+                    for j in 0..block {
+                        let to = to.add((col + j) * width + row);
+                        lanes.store_some(to, columns[j], above!(width, row));
+                    }
+                    start += block;
+                }
+            }
+        } else {
+            for col in 0..cols {
+                for row in 0..rows {
+                    *to.add(col * width + row) = *from.at(row, col);
+                }
+            }
+        }
+    }
+}

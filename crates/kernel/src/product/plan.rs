@@ -1,0 +1,158 @@
+//! Chooses how a product is cut, packed and shared out.
+//!
+//! Only the kind of tile and `kc` affect the result's bits, and they follow from the shape, the
+//! strides and the caches alone. Addresses play no part, and the thread count only moves the cuts
+//! between rows and between columns of C. The constants were fitted on Zen 3 with AVX2, and are
+//! stated in tiles and caches so that they carry over.
+
+use super::Product;
+use crate::{cpu::Caches, table::Kernels};
+use ferroblas_types::Scalar;
+
+/// What plans are fitted to.
+#[derive(Clone, Copy, Debug)]
+pub struct Tuning {
+    /// The caches that blocks should fit.
+    pub caches: Caches,
+    /// The fewest vector operations that repay handing work to another thread.
+    pub grain: usize,
+}
+
+/// How one product is carried out.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Plan {
+    /// Whether dot-product tiles are used instead of broadcast tiles.
+    pub(super) dots: bool,
+    pub(super) prefetch: bool,
+    pub(super) pack_a: bool,
+    pub(super) pack_b: bool,
+    pub(super) mc: usize,
+    pub(super) nc: usize,
+    pub(super) kc: usize,
+    /// The tasks that the rows of C, and the columns of a block of `nc`, are shared among.
+    pub(super) row_tasks: usize,
+    pub(super) col_tasks: usize,
+    /// The number of threads worth using.
+    pub threads: usize,
+}
+
+/// The columns of an operand that are read side by side when it is used once: from memory, as many
+/// as the hardware prefetches; from a cache, enough to make updating C cheap.
+const FAR_STREAMS: usize = 12;
+const NEAR_STREAMS: usize = 32;
+/// The tiles that must use a micro-panel of B before packing its contiguous columns pays.
+const PACK_B_TILES: usize = 80;
+/// The most that a packed block of B takes, however large L3 is.
+const MAX_B_BYTES: usize = 8 << 20;
+/// The most tasks for each thread. More than one lets fast threads make up for slow ones.
+const TASKS_PER_THREAD: usize = 32;
+
+/// The size of the equal parts, each a multiple of `unit`, that cut `len` into the fewest pieces
+/// of about `most` or less.
+pub fn even_parts(len: usize, most: usize, unit: usize) -> usize {
+    let most = (most / unit).max(1) * unit;
+    len.div_ceil(len.div_ceil(most)).next_multiple_of(unit)
+}
+
+/// Whether entries `stride` apart fall in so few cache sets that they evict each other.
+#[inline(always)]
+pub(super) fn aliases<T>(stride: isize) -> bool {
+    stride.unsigned_abs().is_multiple_of(1024 / size_of::<T>())
+}
+
+impl Plan {
+    /// Plans `product` for at most `threads` threads.
+    pub fn new<T: Scalar>(
+        product: &Product<T>,
+        kernels: &Kernels<T>,
+        tuning: &Tuning,
+        threads: usize,
+    ) -> Self {
+        let mut plan = Self::blocks(product, kernels, tuning.caches);
+        let vectors = product.m.div_ceil(kernels.lanes) * (size_of::<T>() / size_of::<T::Real>());
+        let operations = vectors.saturating_mul(product.n).saturating_mul(product.k);
+        plan.share(product.m, kernels, (operations / tuning.grain).clamp(1, threads));
+        plan
+    }
+
+    fn blocks<T: Scalar>(product: &Product<T>, kernels: &Kernels<T>, caches: Caches) -> Self {
+        let (&Product { m, n, k, .. }, &Kernels { lanes, mr, nr, .. }) = (product, kernels);
+        let (a, b) = (product.a.lines, product.b.lines);
+        let [l1, l2, l3] = [caches.l1, caches.l2, caches.l3].map(|bytes| bytes / size_of::<T>());
+        let far = |lines: usize| lines.saturating_mul(k) > 2 * l2;
+        let near =
+            |lines: usize, stride| lines.saturating_mul(k) <= l2 / 4 && !aliases::<T>(stride);
+        // The rest of L2 is for B and C on their way through.
+        let a_room = l2 * 3 / 8;
+
+        let mut plan = Self { nc: n, mc: m.next_multiple_of(mr), ..Self::default() };
+        if product.suits_dots(kernels) {
+            // The smaller operand stays in L2, and the other passes once.
+            plan.dots = true;
+            plan.kc = even_parts(k, (l2 / 4 / m.min(n)).clamp(l1 / 8, l1), lanes);
+            if m < n {
+                plan.nc = even_parts(n, l2 / 4 / plan.kc, nr);
+            }
+        } else if a.rs == 1 && n <= 2 * nr && m > 4 * mr {
+            // A is hardly reused, so it is read where it is, down a few columns at a time.
+            plan.kc = even_parts(k, if far(m) { FAR_STREAMS } else { NEAR_STREAMS }, 1);
+            plan.mc = even_parts(m, l2 / 2 / (n + plan.kc), mr);
+        } else if b.rs == 1 && m <= 2 * mr && n > 16 * nr && far(n) {
+            // The same for B, along a few rows.
+            plan.kc = even_parts(k, FAR_STREAMS, 1);
+            plan.nc = even_parts(n, l2 / 2 / (m + plan.kc), nr);
+            plan.pack_a = true;
+        } else {
+            // A micro-panel of B stays in L1 while at least six of A come from L2. With too few
+            // rows for that to matter, long columns of B stream best.
+            let streams_b = m <= 2 * mr && n > 8 * nr;
+            let deepest =
+                if streams_b { a_room / m } else { (l1 * 9 / 16 / nr).min(a_room / 6 / mr) };
+            plan.kc = even_parts(k, deepest, 4);
+            plan.mc = even_parts(m, a_room / plan.kc, mr);
+            plan.pack_a = a.rs != 1 || !(n <= 2 * nr || a.cs == mr as isize || near(m, a.cs));
+            plan.pack_b = match b.cs {
+                1 => m > PACK_B_TILES * mr,
+                _ => m > 2 * mr && !near(n, b.cs),
+            };
+            if plan.pack_b {
+                let b_room = (l3 / 4).max(l2).min(MAX_B_BYTES / size_of::<T>());
+                plan.nc = even_parts(n, b_room / plan.kc, nr);
+            }
+            plan.prefetch = m.saturating_mul(n) > l2 / 2 || n.saturating_mul(k) > l2 / 2;
+        }
+        plan
+    }
+
+    /// Cuts a block of `m` by `nc` into a grid of tasks.
+    fn share<T>(&mut self, m: usize, &Kernels { mr, nr, .. }: &Kernels<T>, threads: usize) {
+        (self.threads, self.row_tasks, self.col_tasks) = (1, 1, 1);
+        if threads == 1 {
+            return;
+        }
+        let (down, across) = (m.div_ceil(mr), self.nc.div_ceil(nr));
+        // A task pays for its tiles, and for fetching its rows of A and its columns of B: about
+        // two more tiles in each direction, and less for a B that is packed for all.
+        let b_cost = if self.pack_b && m >= 2 * threads * self.mc { 0 } else { 2 };
+        let cost = |&(rows, cols): &(usize, usize)| {
+            (down.div_ceil(rows) + b_cost).saturating_mul(across.div_ceil(cols) + 2)
+        };
+        let grids = (1..=threads.min(down)).map(|rows| (rows, (threads / rows).min(across)));
+        let (rows, cols) = grids.min_by_key(cost).unwrap_or((1, 1));
+        // Further cuts cost nothing where blocks end anyway, or where A is small beside the task.
+        let more_rows = m.div_ceil(rows * self.mc).clamp(1, TASKS_PER_THREAD);
+        let more_cols = (across / cols / 64).clamp(1, TASKS_PER_THREAD / more_rows);
+        (self.threads, self.row_tasks, self.col_tasks) =
+            (rows * cols, rows * more_rows, cols * more_cols);
+    }
+
+    /// The elements of one thread's packed block of A, in whole cache lines.
+    pub(super) fn a_len(&self) -> usize {
+        if self.pack_a { (self.mc * self.kc).next_multiple_of(16) } else { 0 }
+    }
+
+    /// The elements of scratch that the plan needs, at an address that is best a multiple of 64.
+    pub fn scratch_len(&self) -> usize {
+        self.threads * self.a_len() + if self.pack_b { self.nc * self.kc } else { 0 }
+    }
+}

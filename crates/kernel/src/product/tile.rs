@@ -1,0 +1,305 @@
+//! The broadcast tile: a few vectors of A times a few scalars of B, summed in registers.
+//!
+//! One tile serves packed and unpacked operands, since packed data only has other strides. Every
+//! entry of C goes through the same operations whatever tile it falls in, so the result does not
+//! depend on how a block is cut, nor on what is packed.
+//!
+//! A tile whose height is no multiple of the vector length moves its last vector up, to overlap the
+//! one before: that needs no mask register and no masked store, which are scarce and slow before
+//! AVX-512. Only a tile shorter than one vector is masked.
+
+use super::Block;
+use crate::simd::{Lanes, Simd, opaque, prefetch};
+use core::marker::PhantomData;
+use ferroblas_types::Scalar;
+
+/// The size of the tiles of `T` on `S`.
+pub struct Tiling<T, S>(PhantomData<(T, S)>);
+
+/// The most vectors in a tile's column, and the most columns.
+const MAX_VECTORS: usize = 4;
+const MAX_COLS: usize = 6;
+
+/// How many steps ahead a packed A is prefetched: about fifty cycles, several times L2's latency.
+const A_AHEAD: usize = 8;
+
+/// A row or a column of equal tiles.
+#[derive(Clone, Copy)]
+pub struct Run<T> {
+    /// The first tile's operands.
+    pub a: *const T,
+    pub b: *const T,
+    pub c: *mut T,
+    /// From one tile to the next, in elements.
+    pub a_step: isize,
+    pub b_step: isize,
+    pub c_step: isize,
+    /// At least one.
+    pub count: usize,
+    /// The height of each tile.
+    pub rows: usize,
+}
+
+pub type TileFn<T> = unsafe fn(&Block<T>, &Run<T>);
+
+/// Strides that a tile may know when it is compiled. These tiles are for large products: they are
+/// unrolled, and prefetch.
+mod known {
+    pub const NONE: u8 = 0;
+    /// A and B are packed.
+    pub const PACKED: u8 = 1;
+    /// A is packed, and B's columns are contiguous.
+    pub const PACKED_A: u8 = 2;
+}
+
+impl<T: Scalar, S: Simd<T::Real>> Tiling<T, S> {
+    /// Sums take three quarters of the registers; the rest hold a column of A and an entry of B.
+    const VECTORS: usize = S::REGISTERS / 8;
+    pub const MR: usize = Self::VECTORS * Lanes::<T, S>::LEN;
+    /// A complex column has two sets of sums: by B's real part, and by its imaginary part.
+    pub const NR: usize = MAX_COLS / Lanes::<T, S>::PARTS;
+
+    /// The tiles by vectors in a column (none: less than one) and by columns less one.
+    pub const ANY: [[TileFn<T>; MAX_COLS]; MAX_VECTORS + 1] = [
+        Self::widths::<1, true>(),
+        Self::widths::<1, false>(),
+        Self::widths::<2, false>(),
+        Self::widths::<3, false>(),
+        Self::widths::<4, false>(),
+    ];
+    pub const PACKED: TileFn<T> = Self::full::<{ known::PACKED }>();
+    pub const PACKED_A: TileFn<T> = Self::full::<{ known::PACKED_A }>();
+
+    const fn full<const KNOWN: u8>() -> TileFn<T> {
+        match (Self::VECTORS, Self::NR) {
+            (2, 3) => Self::entry::<2, 3, false, KNOWN>(),
+            (2, 6) => Self::entry::<2, 6, false, KNOWN>(),
+            (4, 3) => Self::entry::<4, 3, false, KNOWN>(),
+            (4, 6) => Self::entry::<4, 6, false, KNOWN>(),
+            _ => panic!("no such tile"),
+        }
+    }
+
+    const fn widths<const MV: usize, const MASKED: bool>() -> [TileFn<T>; MAX_COLS] {
+        [
+            Self::entry::<MV, 1, MASKED, { known::NONE }>(),
+            Self::entry::<MV, 2, MASKED, { known::NONE }>(),
+            Self::entry::<MV, 3, MASKED, { known::NONE }>(),
+            Self::entry::<MV, 4, MASKED, { known::NONE }>(),
+            Self::entry::<MV, 5, MASKED, { known::NONE }>(),
+            Self::entry::<MV, 6, MASKED, { known::NONE }>(),
+        ]
+    }
+
+    /// Only the tiles that fit the registers are compiled.
+    const fn entry<const MV: usize, const NR: usize, const MASKED: bool, const KNOWN: u8>()
+    -> TileFn<T> {
+        if MV > Self::VECTORS || NR > Self::NR {
+            return no_tile;
+        }
+        |block, run| {
+            // SAFETY: the caller of a `TileFn` promises the instruction set and the operands.
+            unsafe {
+                let simd = S::assume();
+                simd.vectorize(
+                    #[inline(always)]
+                    move || tiles::<T, S, MV, NR, MASKED, KNOWN>(Lanes::new(simd), block, run),
+                );
+            }
+        }
+    }
+}
+
+pub fn no_tile<T>(_: &Block<T>, _: &Run<T>) {
+    unreachable!("the tile is larger than the registers");
+}
+
+/// Updates a run of tiles of `MV` vectors by `NR` columns.
+///
+/// # Safety
+/// The tiles lie within `block`, which is valid as [`Block`] describes, with the strides that
+/// `KNOWN` says. `run.rows` needs exactly `MV` vectors, and is under one vector only if `MASKED`.
+#[inline(always)]
+unsafe fn tiles<
+    T: Scalar,
+    S: Simd<T::Real>,
+    const MV: usize,
+    const NR: usize,
+    const MASKED: bool,
+    const KNOWN: u8,
+>(
+    lanes: Lanes<T, S>,
+    block: &Block<T>,
+    run: &Run<T>,
+) {
+    let (s, len) = (lanes.simd, Lanes::<T, S>::LEN);
+    let mask = if MASKED { Some(lanes.first(run.rows)) } else { None };
+    let mut offsets = [0; MV];
+    for i in 1..MV {
+        offsets[i] = if i + 1 < MV || KNOWN != known::NONE { i * len } else { run.rows - len };
+    }
+    let (a_next, b_next, b_col) = match KNOWN {
+        known::PACKED => ((MV * len) as isize, NR as isize, 1),
+        known::PACKED_A => ((MV * len) as isize, 1, block.b.line_stride),
+        _ => (block.a.depth_stride, block.b.depth_stride, block.b.line_stride),
+    };
+
+    let (mut tile_a, mut tile_b, mut c) = (run.a, run.b, run.c);
+    let mut b_offsets = [0; NR];
+    for j in 1..NR {
+        let offset = (j as isize).wrapping_mul(b_col).wrapping_mul(size_of::<T>() as isize);
+        b_offsets[j] = if KNOWN == known::PACKED { offset } else { opaque(offset) };
+    }
+    for tile in 0..run.count {
+        // Indexed by the part of B's entry, the column and the vector.
+        let mut sums = [[[s.zero(); MV]; NR]; 2];
+        let (mut a, mut b) = (tile_a, tile_b);
+        macro_rules! step {
+            () => {{
+                let mut column = [s.zero(); MV];
+                for i in 0..MV {
+                    // SAFETY: rows of the tile in a column of A, at a depth under `block.k`.
+                    column[i] = unsafe { lanes.load_some(a.add(offsets[i]), mask) };
+                }
+                for j in 0..NR {
+                    let entry = b.wrapping_byte_offset(b_offsets[j]).cast::<T::Real>();
+                    for part in 0..Lanes::<T, S>::PARTS {
+                        // SAFETY: B's entry for a column of the tile, at the same depth.
+                        let factor = s.splat(unsafe { *entry.add(part) });
+                        for i in 0..MV {
+                            sums[part][j][i] = s.mul_add(column[i], factor, sums[part][j][i]);
+                        }
+                    }
+                }
+                (a, b) = (a.wrapping_offset(a_next), b.wrapping_offset(b_next));
+            }};
+        }
+
+        let mut depth = block.k;
+        if KNOWN != known::NONE {
+            let lines = (MV * len * size_of::<T>()).div_ceil(64);
+            for j in 0..NR {
+                let column = c.wrapping_offset(j as isize * block.c_stride);
+                for line in 0..lines {
+                    prefetch(column.wrapping_byte_add(64 * line));
+                }
+                prefetch(column.wrapping_add(MV * len - 1));
+            }
+            // Each of the first tiles fetches its share of the next micro-panel of B.
+            let share = (NR + tile.min(NR - 1)) as isize;
+            let mut next_b = b.wrapping_offset(share.wrapping_mul(block.b.panel_stride));
+            prefetch(run.c.wrapping_offset(share.wrapping_mul(block.c_stride)));
+            while depth >= 4 {
+                prefetch(next_b);
+                next_b = next_b.wrapping_add(4);
+                for _ in 0..4 {
+                    for line in 0..lines {
+                        prefetch(a.wrapping_add(A_AHEAD * MV * len).wrapping_byte_add(64 * line));
+                    }
+                    step!();
+                }
+                depth -= 4;
+            }
+        }
+        for _ in 0..depth {
+            step!();
+        }
+        // SAFETY: the tile's entries of C.
+        unsafe { update(lanes, block, sums, c, offsets, mask) };
+        tile_a = tile_a.wrapping_offset(run.a_step);
+        tile_b = tile_b.wrapping_offset(run.b_step);
+        c = c.wrapping_offset(run.c_step);
+    }
+}
+
+/// Sets a tile of C to `alpha * sums + beta * C`.
+///
+/// # Safety
+/// The vectors at `offsets` in `NR` columns from `c` are writable, and readable unless beta is zero.
+#[inline(always)]
+unsafe fn update<T: Scalar, S: Simd<T::Real>, const MV: usize, const NR: usize>(
+    lanes: Lanes<T, S>,
+    block: &Block<T>,
+    [mut sums, by_imaginary]: [[[S::Vector; MV]; NR]; 2],
+    c: *mut T,
+    offsets: [usize; MV],
+    mask: Option<S::Mask>,
+) {
+    let (s, one) = (lanes.simd, T::Real::ONE);
+    macro_rules! each {
+        (|$j:ident, $i:ident| $value:expr) => {
+            for $j in 0..NR {
+                for $i in 0..MV {
+                    sums[$j][$i] = $value;
+                }
+            }
+        };
+    }
+
+    // What is left to multiply by, lane by lane, as the sums are added to C.
+    let mut last_factor = s.splat(block.alpha.re());
+    if T::IS_COMPLEX {
+        // A conjugated A is done as conj(A conj(B)), so conjugation costs only a choice of signs.
+        let sign = if block.a.conjugate == block.b.conjugate { one } else { -one };
+        let signs = s.splat_pair(-sign, sign);
+        each!(|j, i| s.mul_add(s.swap_pairs(by_imaginary[j][i]), signs, sums[j][i]));
+        last_factor = s.xor(s.splat(one), lanes.conjugator(block.a.conjugate));
+        if block.alpha != T::ONE {
+            let alpha = if block.a.conjugate { block.alpha.conj() } else { block.alpha };
+            let alpha = lanes.factor(alpha);
+            each!(|j, i| lanes.scale(sums[j][i], alpha));
+        }
+    }
+
+    // A whole column is read before it is written, since its last two vectors may overlap.
+    macro_rules! write_columns {
+        (|$sum:ident, $at:ident| $value:expr) => {
+            for j in 0..NR {
+                let column = c.wrapping_offset(j as isize * block.c_stride);
+                // SAFETY: the caller's promise.
+                unsafe {
+                    for i in 0..MV {
+                        let ($sum, $at) = (sums[j][i], column.add(offsets[i]));
+                        sums[j][i] = $value;
+                    }
+                    for i in 0..MV {
+                        lanes.store_some(column.add(offsets[i]), sums[j][i], mask);
+                    }
+                }
+            }
+        };
+    }
+    if block.beta == T::ONE {
+        write_columns!(|sum, at| s.mul_add(sum, last_factor, lanes.load_some(at, mask)));
+    } else if block.beta == T::ZERO {
+        write_columns!(|sum, _at| s.mul(sum, last_factor));
+    } else {
+        let beta = lanes.factor(block.beta);
+        write_columns!(|sum, at| {
+            s.mul_add(sum, last_factor, lanes.scale(lanes.load_some(at, mask), beta))
+        });
+    }
+}
+
+/// Runs `rounds` of as many independent multiply-adds as a full tile has, with no loads: the speed
+/// that no product can pass. Returns the flops done.
+#[inline(always)]
+pub fn peak<T: Scalar, S: Simd<T::Real>>(lanes: Lanes<T, S>, rounds: usize) -> usize {
+    use core::hint::black_box;
+    let (s, vectors) = (lanes.simd, Tiling::<T, S>::VECTORS);
+    let (zero, mut sums) = (black_box(s.zero()), [[s.zero(); MAX_COLS]; MAX_VECTORS]);
+    for i in 0..vectors {
+        sums[i] = black_box(sums[i]);
+    }
+    for _ in 0..rounds {
+        for i in 0..vectors {
+            for j in 0..MAX_COLS {
+                sums[i][j] = s.mul_add(sums[i][j], zero, zero);
+            }
+        }
+    }
+    for i in 0..vectors {
+        black_box(sums[i]);
+    }
+    2 * rounds * vectors * MAX_COLS * S::LANES
+}

@@ -1,0 +1,153 @@
+//! Vectors of whole scalars, so that a kernel is written once for real and complex types.
+//!
+//! A complex number takes two adjacent lanes, as it does in memory.
+
+use super::{MAX_BLOCKS, Simd};
+use core::marker::PhantomData;
+use ferroblas_types::Scalar;
+
+/// A token seen as working on scalars `T`. Counts and addresses are in scalars, and loads and
+/// stores are safe under the same terms as [`Simd`]'s.
+#[derive(Clone, Copy)]
+pub struct Lanes<T, S> {
+    pub simd: S,
+    scalar: PhantomData<T>,
+}
+
+/// A scalar made ready to multiply vectors by: the product is `v * direct + swap(v) * crossed`.
+#[derive(Clone, Copy)]
+pub struct Factor<V> {
+    pub direct: V,
+    pub crossed: V,
+}
+
+impl<T: Scalar, S: Simd<T::Real>> Lanes<T, S> {
+    /// The lanes that one scalar takes.
+    pub const PARTS: usize = if T::IS_COMPLEX { 2 } else { 1 };
+    /// The scalars in a vector.
+    pub const LEN: usize = S::LANES / Self::PARTS;
+    /// The scalars in a 128-bit block.
+    pub const BLOCK: usize = 16 / size_of::<T>();
+
+    #[inline(always)]
+    pub fn new(simd: S) -> Self {
+        Self { simd, scalar: PhantomData }
+    }
+
+    #[inline(always)]
+    pub fn first(self, count: usize) -> S::Mask {
+        self.simd.first(count * Self::PARTS)
+    }
+
+    #[inline(always)]
+    pub unsafe fn load(self, from: *const T) -> S::Vector {
+        // SAFETY: the caller's promise.
+        unsafe { self.simd.load(from.cast()) }
+    }
+
+    #[inline(always)]
+    pub unsafe fn store(self, to: *mut T, v: S::Vector) {
+        // SAFETY: the caller's promise.
+        unsafe { self.simd.store(to.cast(), v) }
+    }
+
+    /// Loads the lanes of `mask`, or all of them. The choice should be known when compiling.
+    #[inline(always)]
+    pub unsafe fn load_some(self, from: *const T, mask: Option<S::Mask>) -> S::Vector {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match mask {
+                Some(mask) => self.simd.load_masked(from.cast(), mask),
+                None => self.load(from),
+            }
+        }
+    }
+
+    /// Stores the lanes of `mask`, or all of them. The choice should be known when compiling.
+    #[inline(always)]
+    pub unsafe fn store_some(self, to: *mut T, v: S::Vector, mask: Option<S::Mask>) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match mask {
+                Some(mask) => self.simd.store_masked(to.cast(), v, mask),
+                None => self.store(to, v),
+            }
+        }
+    }
+
+    /// What to `xor` a vector with to conjugate it, or to leave it as it is.
+    #[inline(always)]
+    pub fn conjugator(self, conjugate: bool) -> S::Vector {
+        let zero = T::Real::ZERO;
+        self.simd.splat_pair(zero, if T::IS_COMPLEX && conjugate { -zero } else { zero })
+    }
+
+    #[inline(always)]
+    pub fn factor(self, x: T) -> Factor<S::Vector> {
+        Factor { direct: self.simd.splat(x.re()), crossed: self.simd.splat_pair(-x.im(), x.im()) }
+    }
+
+    /// `v * x`.
+    #[inline(always)]
+    pub fn scale(self, v: S::Vector, x: Factor<S::Vector>) -> S::Vector {
+        self.add_crossed(v, x, self.simd.mul(v, x.direct))
+    }
+
+    #[inline(always)]
+    fn add_crossed(self, v: S::Vector, x: Factor<S::Vector>, sum: S::Vector) -> S::Vector {
+        if T::IS_COMPLEX { self.simd.mul_add(self.simd.swap_pairs(v), x.crossed, sum) } else { sum }
+    }
+
+    /// The sum of `a * b` over all scalars, or of `conj(a) * b`, given the lane-wise sums `direct`
+    /// of `a * b` and `crossed` of `a * swap(b)`.
+    #[inline(always)]
+    pub fn finish_dot(self, direct: S::Vector, crossed: S::Vector, conjugate: bool) -> T {
+        let [re_re, im_im] = self.simd.sum_pairs(direct);
+        if !T::IS_COMPLEX {
+            return T::from_real(re_re + im_im);
+        }
+        let [re_im, im_re] = self.simd.sum_pairs(crossed);
+        match conjugate {
+            false => T::from_parts(re_re - im_im, re_im + im_re),
+            true => T::from_parts(re_re + im_im, re_im - im_re),
+        }
+    }
+
+    /// Reads `BLOCK` adjacent scalars from each of `LEN` rows, and returns the `BLOCK` columns.
+    ///
+    /// # Safety
+    /// That many scalars are readable at `row(0)` to `row(LEN - 1)`.
+    #[inline(always)]
+    pub unsafe fn load_transposed(self, row: impl Fn(usize) -> *const T) -> [S::Vector; 4] {
+        // Loading blocks straight to their places leaves only shuffles within blocks, the cheap kind.
+        let mut v = [self.simd.zero(); 4];
+        for i in 0..Self::BLOCK {
+            let mut from = [core::ptr::null(); MAX_BLOCKS];
+            for block in 0..Self::LEN / Self::BLOCK {
+                from[block] = row(block * Self::BLOCK + i).cast();
+            }
+            // SAFETY: the caller's promise.
+            v[i] = unsafe { self.simd.load_blocks(from) };
+        }
+        self.transpose_blocks(v)
+    }
+
+    /// Transposes the square of `BLOCK` by `BLOCK` scalars in each block of the first vectors.
+    #[inline(always)]
+    fn transpose_blocks(self, v: [S::Vector; 4]) -> [S::Vector; 4] {
+        let s = self.simd;
+        match Self::BLOCK {
+            1 => v,
+            2 => {
+                let [first, second] = s.interleave_64(v[0], v[1]);
+                [first, second, v[2], v[3]]
+            }
+            _ => {
+                let (top, bottom) = (s.interleave(v[0], v[1]), s.interleave(v[2], v[3]));
+                let left = s.interleave_64(top[0], bottom[0]);
+                let right = s.interleave_64(top[1], bottom[1]);
+                [left[0], left[1], right[0], right[1]]
+            }
+        }
+    }
+}
