@@ -1,0 +1,58 @@
+//! The tiles, in flop/s, and the packers, in bytes a second, on data that stays in the caches.
+
+use criterion::{Criterion, Throughput};
+use ferroblas_host::{Isa, Scalar, c32, c64};
+use ferroblas_kernel::internal::{Block, Kernels, Panels, Strided};
+use ferroblas_testkit::{Generator, Part, Pattern, Placement, Stored, Value};
+use std::time::Duration;
+
+/// A multiple of every tile's sides, and a depth that keeps a block of A in L2.
+const SIDE: usize = 192;
+const DEPTH: usize = 48;
+
+fn kernels<T: Scalar + Value>(criterion: &mut Criterion, isa: Isa) {
+    let kernels = Kernels::<T>::of(isa);
+    let matrix = Generator::new(1, Pattern::Uniform).general::<T>(SIDE * SIDE, 1);
+    let mut arrays = [(); 3].map(|()| Stored::new(&matrix, Placement::vector(1), Part::ALL));
+    let [a, b, c] = arrays.each_mut().map(|array| array.data_mut().as_mut_ptr());
+    let (down, across) =
+        (|ptr| Strided::columns(ptr, SIDE), |ptr| Strided::columns(ptr, DEPTH).t());
+    let mut group = criterion.benchmark_group(format!("{isa}/{}", T::TYPE));
+
+    let flops = if T::IS_COMPLEX { 8 } else { 2 } * SIDE * SIDE * DEPTH;
+    group.throughput(Throughput::Elements(flops as u64));
+    let packed = |ptr: *mut T, width| Panels::packed(ptr, width, DEPTH, false);
+    let in_place = |lines| Panels::in_place(lines, false);
+    for (name, tiles, a, b, prefetch) in [
+        ("packed tiles", kernels.block, packed(a, kernels.mr), packed(b, kernels.nr), true),
+        ("strided tiles", kernels.block, in_place(down(a)), in_place(across(b)), false),
+        ("dot tiles", kernels.dot_block, in_place(across(a)), in_place(across(b)), false),
+    ] {
+        let (m, n, k, c_stride, alpha, beta) = (SIDE, SIDE, DEPTH, SIDE as isize, T::ONE, T::ONE);
+        let block = Block { m, n, k, a, b, c, c_stride, alpha, beta, prefetch };
+        // SAFETY: the instruction set is available, and each array has `SIDE` squared elements.
+        group.bench_function(name, |bencher| bencher.iter(|| unsafe { tiles(&block) }));
+    }
+
+    group.throughput(Throughput::Bytes((SIDE * DEPTH * size_of::<T>()) as u64));
+    for (operand, pack) in [("a", kernels.pack_a), ("b", kernels.pack_b)] {
+        for (how, from) in [("copying", down(a)), ("transposing", across(a))] {
+            // SAFETY: as above.
+            let once = || unsafe { pack(c, from, SIDE, DEPTH) };
+            group.bench_function(format!("pack {operand}, {how}"), |bencher| bencher.iter(once));
+        }
+    }
+}
+
+fn main() {
+    let brief = Duration::from_millis(300);
+    let mut criterion =
+        Criterion::default().warm_up_time(brief).measurement_time(brief).configure_from_args();
+    for isa in Isa::available() {
+        kernels::<f32>(&mut criterion, isa);
+        kernels::<f64>(&mut criterion, isa);
+        kernels::<c32>(&mut criterion, isa);
+        kernels::<c64>(&mut criterion, isa);
+    }
+    criterion.final_summary();
+}

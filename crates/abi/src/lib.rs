@@ -1,0 +1,41 @@
+//! The Fortran BLAS and CBLAS symbols, on [`ferroblas_host`].
+//!
+//! This crate is apart so that no Rust program exports `dgemm_` by accident. To link the symbols
+//! into a program, name the crate:
+//!
+//! ```
+//! extern crate ferroblas_abi;
+//!
+//! unsafe extern "C" {
+//!     fn cblas_dgemm(
+//!         layout: i32, transa: i32, transb: i32, m: i32, n: i32, k: i32, alpha: f64,
+//!         a: *const f64, lda: i32, b: *const f64, ldb: i32, beta: f64, c: *mut f64, ldc: i32,
+//!     );
+//! }
+//! let mut c = 0.0;
+//! // SAFETY: each matrix has the one entry that the sizes say.
+//! unsafe { cblas_dgemm(102, 111, 111, 1, 1, 1, 1.0, &2.0, 1, &3.0, 1, 0.0, &mut c, 1) };
+//! assert_eq!(c, 6.0);
+//! ```
+//!
+//! Every routine is there with 32-bit integers, and with 64-bit ones under `_64` names. A bad
+//! argument goes to `xerbla_` or `cblas_xerbla`, which a program may replace; ours print and return.
+
+mod argument;
+mod header;
+mod level3;
+mod operand;
+mod routine;
+mod xerbla;
+
+/// For the other ferroblas crates only. Anything here may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::header::header;
+    pub use crate::routine::Symbol;
+
+    /// Every routine's every symbol.
+    pub fn symbols() -> impl Iterator<Item = &'static Symbol> {
+        [crate::level3::SYMBOLS].into_iter().flatten().copied().flatten().copied().flatten()
+    }
+}

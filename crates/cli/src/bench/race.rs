@@ -1,0 +1,111 @@
+//! Times libraries fairly: they take turns in one process, on the same buffers.
+
+use super::{case::Case, library::Library, problem::Problem};
+use ferroblas_host::internal::Pool;
+use ferroblas_host::{ElementType, isa, threads};
+use ferroblas_kernel::internal::{Kernels, Workers};
+use ferroblas_testkit::check::Verdict;
+use std::time::{Duration, Instant};
+
+/// Long enough to hide the clock and a timer tick, and short enough for many rounds.
+const TURN: Duration = Duration::from_millis(10);
+
+/// One library's result in one case.
+pub struct Lap {
+    /// The median time of a call.
+    pub seconds: f64,
+    /// `None` if the result was not checked.
+    pub verdict: Option<Verdict>,
+}
+
+/// A lap for each library that has the routine.
+pub fn run(
+    problem: &mut Problem,
+    case: &Case,
+    libraries: &[Library],
+    rounds: usize,
+) -> Vec<Option<Lap>> {
+    let mut entrants: Vec<_> = libraries
+        .iter()
+        .map(|library| {
+            let entry = problem.entry(library)?;
+            let verdict = (case.verify > 0).then(|| problem.verify(entry));
+            Some((entry, verdict, Vec::new()))
+        })
+        .collect();
+    for round in 0..rounds {
+        // Each round starts with the next library, so that none always follows the same one.
+        for turn in 0..libraries.len() {
+            let Some((entry, _, times)) = &mut entrants[(round + turn) % libraries.len()] else {
+                continue;
+            };
+            if libraries.len() > 1 && threads() > 1 {
+                wait_until_idle();
+            }
+            problem.restore();
+            let mut calls = |count| problem.call(*entry, count);
+            times.push(time_turn(&mut calls, case.cold_iters, case.iters));
+        }
+    }
+    let lap = |(_, verdict, mut times): (_, _, Vec<f64>)| {
+        times.sort_by(f64::total_cmp);
+        Lap { seconds: times[times.len() / 2], verdict }
+    };
+    entrants.into_iter().map(|entrant| entrant.map(lap)).collect()
+}
+
+/// The mean time of a call, after warming up. `calls(n)` makes `n` calls.
+fn time_turn(calls: &mut dyn FnMut(u32), cold: Option<u32>, hot: Option<u32>) -> f64 {
+    let mut time = |count: Option<u32>, at_least: Duration| {
+        let (start, mut done, mut batch) = (Instant::now(), 0.0, count.unwrap_or(1));
+        loop {
+            calls(batch);
+            done += f64::from(batch);
+            let elapsed = start.elapsed();
+            if count.is_some() || elapsed >= at_least {
+                return elapsed.as_secs_f64() / done;
+            }
+            batch = (done as u32 / 2).max(1);
+        }
+    };
+    let warm_up = time(cold, TURN / 2);
+    // A call this long has dwarfed whatever was cold, and is not worth making twice.
+    let counts_as_timed = cold.is_none() && hot.is_none() && warm_up > 0.1;
+    if counts_as_timed { warm_up } else { time(hot, TURN) }
+}
+
+/// Waits, for at most a second, until the last library's threads have stopped spinning.
+fn wait_until_idle() {
+    #[cfg(unix)]
+    for _ in 0..200 {
+        let cpu_time = || {
+            // SAFETY: all zeros is a valid `timespec`, which the call then fills in.
+            let mut now: libc::timespec = unsafe { std::mem::zeroed() };
+            // SAFETY: as above.
+            unsafe { libc::clock_gettime(libc::CLOCK_PROCESS_CPUTIME_ID, &mut now) };
+            Duration::new(now.tv_sec as u64, now.tv_nsec as u32)
+        };
+        let (before, pause) = (cpu_time(), TURN / 2);
+        std::thread::sleep(pause);
+        if cpu_time() - before < pause / 10 {
+            return;
+        }
+    }
+}
+
+/// The flop/s of multiply-adds on registers alone, on all threads, in the sums' precision.
+pub fn peak(element: ElementType) -> f64 {
+    let kernel = match element {
+        ElementType::F64 | ElementType::C64 => Kernels::<f64>::of(isa()).peak,
+        _ => Kernels::<f32>::of(isa()).peak,
+    };
+    let rate = |_| {
+        let (start, flops) = (Instant::now(), std::sync::atomic::AtomicUsize::new(0));
+        Pool.run(threads(), threads(), &|_, _| {
+            // SAFETY: the library's instruction set is available.
+            flops.fetch_add(unsafe { kernel(2_000_000) }, std::sync::atomic::Ordering::Relaxed);
+        });
+        flops.into_inner() as f64 / start.elapsed().as_secs_f64()
+    };
+    (0..15).map(rate).fold(0.0, f64::max)
+}

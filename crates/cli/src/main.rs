@@ -1,0 +1,37 @@
+//! The `ferroblas` program.
+
+mod bench;
+mod info;
+mod status;
+
+use clap::{Parser, Subcommand};
+use status::{Outcome, Status, With};
+use std::process::ExitCode;
+
+/// A fast BLAS in Rust.
+#[derive(Parser)]
+#[command(name = "ferroblas", version, after_help = status::HELP)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Show the processor, the instruction set chosen, the caches and the thread count
+    Info,
+    /// Time and verify routines, alone or against other BLAS libraries
+    Bench(Box<bench::Options>),
+}
+
+fn run(command: Command) -> Outcome {
+    ferroblas_host::internal::check_environment().with(Status::Usage)?;
+    match command {
+        Command::Info => info::run(),
+        Command::Bench(options) => bench::run(*options),
+    }
+}
+
+fn main() -> ExitCode {
+    status::exit(run(Arguments::parse().command))
+}

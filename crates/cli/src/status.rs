@@ -1,0 +1,51 @@
+//! How the program ends.
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+pub const HELP: &str =
+    "Exit status: 0 passed, 1 a wrong result, 2 bad usage or file, 3 could not run.";
+
+/// An exit status other than success.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Status {
+    WrongResult = 1,
+    Usage = 2,
+    CouldNotRun = 3,
+}
+
+/// What to say, and the status to exit with.
+#[derive(Debug)]
+pub struct Failure(pub Status, pub anyhow::Error);
+
+pub type Outcome<T = ()> = Result<T, Failure>;
+
+/// Gives an error its exit status.
+pub trait With<T> {
+    fn with(self, status: Status) -> Outcome<T>;
+}
+
+impl<T, E: Into<anyhow::Error>> With<T> for Result<T, E> {
+    fn with(self, status: Status) -> Outcome<T> {
+        self.map_err(|error| Failure(status, error.into()))
+    }
+}
+
+/// Writes lines to standard output. A reader that has seen enough and left is no error.
+pub fn print(text: &str) -> Outcome {
+    match writeln!(io::stdout(), "{text}") {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        written => written.with(Status::CouldNotRun),
+    }
+}
+
+/// Writes a message to standard error.
+pub fn warn(text: impl std::fmt::Display) {
+    let _ = writeln!(io::stderr(), "ferroblas: {text}");
+}
+
+pub fn exit(outcome: Outcome) -> ExitCode {
+    let Err(Failure(status, error)) = outcome else { return ExitCode::SUCCESS };
+    warn(format_args!("{error:#}"));
+    ExitCode::from(status as u8)
+}

@@ -1,0 +1,52 @@
+//! The promises of docs/numerics.md that the property tests' harness does not already hold every
+//! routine to.
+
+mod allocation;
+mod interface;
+mod numbers;
+mod process;
+
+use ferroblas_host::{MatMut, MatRef, gemm};
+use ferroblas_testkit::{Generator, Matrix, Pattern, Value};
+
+/// A scalar type that routines take and the test kit checks.
+trait Tested: ferroblas_host::Scalar + Value {}
+impl<T: ferroblas_host::Scalar + Value> Tested for T {}
+
+/// Calls a generic function for each of the four types.
+macro_rules! each_type {
+    ($test:ident $arguments:tt) => {{
+        $test::<f32> $arguments;
+        $test::<f64> $arguments;
+        $test::<ferroblas_host::c32> $arguments;
+        $test::<ferroblas_host::c64> $arguments;
+    }};
+}
+use each_type;
+
+fn view<T: Value>(matrix: &Matrix<T>) -> MatRef<'_, T> {
+    MatRef::col_major(matrix.entries(), matrix.rows(), matrix.cols()).unwrap()
+}
+
+/// What `call` makes of a copy of `matrix`.
+fn updated<T: Value>(
+    matrix: &Matrix<T>,
+    call: impl FnOnce(MatMut<T>) -> ferroblas_host::Result,
+) -> Matrix<T> {
+    let (rows, cols, mut entries) = (matrix.rows(), matrix.cols(), matrix.entries().to_vec());
+    call(MatMut::col_major(&mut entries, rows, cols).unwrap()).unwrap();
+    Matrix::from_fn(rows, cols, |row, col| entries[col * rows + row])
+}
+
+fn filled<T: Value>(rows: usize, cols: usize, value: f64) -> Matrix<T> {
+    Matrix::from_fn(rows, cols, |_, _| T::of(value, 0.0))
+}
+
+fn random<T: Value>(rows: usize, cols: usize) -> Matrix<T> {
+    Generator::new((rows * 31 + cols) as u64, Pattern::Uniform).general(rows, cols)
+}
+
+fn product<T: Tested>(a: &Matrix<T>, b: &Matrix<T>) -> Matrix<T> {
+    let c = filled(a.rows(), b.cols(), f64::NAN);
+    updated(&c, |c| gemm(T::ONE, view(a), view(b), T::ZERO, c))
+}

@@ -1,0 +1,152 @@
+//! What routines do with NaN, infinity, empty sizes, long strides and threads.
+
+use crate::{Tested, each_type, filled, product, random, updated, view};
+use ferroblas_host::{MatMut, MatRef, gemm, with_threads};
+use ferroblas_testkit::{Generator, Matrix, Pattern, check::exact, reference};
+use ferroblas_tests::on_every_machine;
+
+/// Sizes that reach masked tiles, whole ones, dot-product tiles and planned blocks.
+const SHAPES: [[usize; 3]; 4] = [[1, 1, 1], [19, 7, 5], [5, 3, 170], [131, 67, 70]];
+
+/// Runs `test(alpha A B + beta C)` with A stored each way.
+fn both_ways<T: Tested>(scalars: [f64; 2], [a, b, c]: [&Matrix<T>; 3], test: impl Fn(Matrix<T>)) {
+    let ([alpha, beta], transposed) = (scalars.map(|x| T::of(x, 0.0)), a.t());
+    for a in [view(a), view(&transposed).t()] {
+        test(updated(c, |c| gemm(alpha, a, view(b), beta, c)));
+    }
+}
+
+#[test]
+fn zero_scalars_hide_nan() {
+    fn test<T: Tested>([m, n, k]: [usize; 3]) {
+        let (b, nan) = (filled::<T>(k, n, 3.0), f64::NAN);
+        let equals = |value| move |got| exact(&got, &filled(m, n, value)).unwrap();
+        let six_k = 6.0 * k as f64;
+        both_ways([1.0, 0.0], [&filled(m, k, 2.0), &b, &filled(m, n, nan)], equals(six_k));
+        both_ways([0.0, 2.0], [&filled(m, k, nan), &b, &filled(m, n, 3.0)], equals(6.0));
+        both_ways([0.0, 0.0], [&filled(m, k, nan), &b, &filled(m, n, nan)], equals(0.0));
+    }
+    on_every_machine(|_| SHAPES.into_iter().for_each(|shape| each_type!(test(shape))));
+}
+
+#[test]
+fn nan_and_infinity_times_zero_spoil_just_their_row() {
+    fn test<T: Tested>([m, n, k]: [usize; 3]) {
+        for poison in [f64::NAN, f64::INFINITY] {
+            let mut a = filled::<T>(m, k, 1.0);
+            a[(m - 1, k - 1)] = T::of(poison, 0.0);
+            let entry = |row, _| if row == m - 1 { T::nan() } else { T::ONE };
+            let want = Matrix::from_fn(m, n, entry);
+            let operands = [&a, &filled(k, n, 0.0), &filled(m, n, 1.0)];
+            both_ways([1.0, 1.0], operands, |got| exact(&got, &want).unwrap());
+        }
+    }
+    on_every_machine(|_| SHAPES.into_iter().for_each(|shape| each_type!(test(shape))));
+}
+
+#[test]
+fn a_beta_of_one_keeps_a_complex_infinity() {
+    fn test<T: Tested>([m, n, k]: [usize; 3]) {
+        let (a, b, c) = (filled::<T>(m, k, 1.0), filled(k, n, 1.0), filled(m, n, f64::INFINITY));
+        for alpha in [0.0, 2.0] {
+            both_ways([alpha, 1.0], [&a, &b, &c], |got| exact(&got, &c).unwrap());
+        }
+    }
+    on_every_machine(|_| SHAPES.into_iter().for_each(|shape| each_type!(test(shape))));
+}
+
+#[test]
+fn no_depth_scales_c() {
+    fn test<T: Tested>() {
+        let operands = [&filled::<T>(9, 0, 0.0), &filled(0, 4, 0.0), &filled(9, 4, 3.0)];
+        both_ways([f64::NAN, 2.0], operands, |got| exact(&got, &filled(9, 4, 6.0)).unwrap());
+    }
+    on_every_machine(|_| each_type!(test()));
+}
+
+#[test]
+fn integer_products_are_exact() {
+    fn test<T: Tested>([m, n, k]: [usize; 3]) {
+        let mut generator = Generator::new(1, Pattern::Integers);
+        let (a, b) = (generator.general::<T>(m, k), generator.general(k, n));
+        let mut want = filled(m, n, 0.0);
+        reference::gemm(T::ONE, &a, &b, T::ZERO, &mut want);
+        exact(&product(&a, &b), &want).unwrap();
+    }
+    on_every_machine(|_| SHAPES.into_iter().for_each(|shape| each_type!(test(shape))));
+}
+
+#[test]
+fn single_precision_is_full() {
+    on_every_machine(|_| {
+        let got = product(&filled::<f32>(70, 1, 1024.5), &filled(1, 70, 1.0));
+        exact(&got, &filled(70, 70, 1024.5)).unwrap();
+    });
+}
+
+#[test]
+fn inputs_may_repeat_an_element() {
+    on_every_machine(|_| {
+        for [m, n, k] in SHAPES {
+            let a = MatRef::strided(&[2.0], m, k, 0, 0).unwrap();
+            let b = MatRef::strided(&[3.0], k, n, 0, 0).unwrap();
+            let got = updated(&filled(m, n, 0.0), |c| gemm(1.0, a, b, 0.0, c));
+            exact(&got, &filled(m, n, 6.0 * k as f64)).unwrap();
+        }
+    });
+}
+
+#[test]
+fn offsets_may_pass_two_to_the_31() {
+    let (n, stride) = (70, 1 << 25);
+    // Only the pages that are touched ever exist.
+    let (bytes, protection) = (n * stride * size_of::<f32>(), libc::PROT_READ | libc::PROT_WRITE);
+    let flags = libc::MAP_PRIVATE | libc::MAP_ANON | libc::MAP_NORESERVE;
+    // SAFETY: a fresh mapping of zeros, which this test alone uses and which is never unmapped.
+    let data = unsafe {
+        let mapping = libc::mmap(std::ptr::null_mut(), bytes, protection, flags, -1, 0);
+        assert_ne!(mapping, libc::MAP_FAILED);
+        std::slice::from_raw_parts_mut(mapping.cast::<f32>(), n * stride)
+    };
+    let both = MatMut::strided(data, 2 * n, n, 1, stride as isize).unwrap();
+    let (mut a, mut c) = both.split_at_row(n).unwrap();
+    let dense = Generator::new(2, Pattern::Integers).general::<f32>(n, n);
+    dense.indices().for_each(|(row, col)| *a.get_mut(row, col).unwrap() = dense[(row, col)]);
+    on_every_machine(|_| {
+        gemm(1.0, a.as_ref(), a.as_ref().t(), 0.0, c.as_mut()).unwrap();
+        let got = Matrix::from_fn(n, n, |row, col| c.get(row, col).unwrap());
+        exact(&got, &product(&dense, &dense.t())).unwrap();
+    });
+}
+
+#[test]
+fn large_products_have_the_same_bits_on_any_number_of_threads() {
+    fn test<T: Tested>() {
+        for [m, n, k] in [[700, 90, 800], [40, 1500, 90], [3000, 5, 300]] {
+            let (a, b) = (random::<T>(m, k), random(k, n));
+            let alone = with_threads(1, || product(&a, &b));
+            for threads in [2, 3, 8, 64] {
+                exact(&with_threads(threads, || product(&a, &b)), &alone).unwrap();
+            }
+        }
+    }
+    on_every_machine(|tiny_blocks| {
+        if !tiny_blocks {
+            each_type!(test());
+        }
+    });
+}
+
+#[test]
+fn a_refused_call_says_why_and_writes_nothing() {
+    let mut c = [7.0; 6];
+    let mut refusal = |a: (usize, usize), b: (usize, usize)| {
+        let (a, b) = (filled(a.0, a.1, 1.0), filled(b.0, b.1, 1.0));
+        let c = MatMut::col_major(&mut c, 3, 2).unwrap();
+        gemm(1.0, view(&a), view(&b), 0.0, c).unwrap_err().to_string()
+    };
+    assert_eq!(refusal((3, 4), (5, 2)), "gemm: a is 3x4 but b is 5x2");
+    assert_eq!(refusal((2, 4), (4, 2)), "gemm: a is 2x4 but c is 3x2");
+    assert_eq!(refusal((3, 4), (4, 1)), "gemm: b is 4x1 but c is 3x2");
+    assert_eq!(c, [7.0; 6]);
+}

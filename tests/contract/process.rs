@@ -1,0 +1,146 @@
+//! How the library behaves in a process: callers, forks, limits and floating-point modes.
+
+use crate::{filled, product, random};
+use ferroblas_host::{set_threads, threads, with_threads};
+use ferroblas_testkit::check::{Product, exact};
+use ferroblas_tests::on_every_machine;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::{fs, panic, thread, time::Duration};
+
+/// Runs `test` in a forked child, which has a minute.
+fn in_child(test: impl FnOnce()) {
+    // SAFETY: the child runs only `test`, and leaves without the parent's exit handlers.
+    unsafe {
+        let child = libc::fork();
+        if child == 0 {
+            libc::alarm(60);
+            libc::_exit(panic::catch_unwind(panic::AssertUnwindSafe(test)).is_err().into());
+        }
+        let mut status = 0;
+        assert_eq!(libc::waitpid(child, &mut status, 0), child);
+        assert_eq!(status, 0, "the child failed");
+    }
+}
+
+/// The state letter of each of the process's threads.
+fn thread_states() -> Vec<char> {
+    let tasks = fs::read_dir("/proc/self/task").unwrap();
+    let stats = tasks.map(|task| fs::read_to_string(task.unwrap().path().join("stat")).unwrap());
+    stats.map(|stat| stat.rsplit(") ").next().unwrap().chars().next().unwrap()).collect()
+}
+
+fn multiply_and_check(n: usize) {
+    let a = random::<f64>(n, n);
+    Product::new(1.0, &a, &a).check(&product(&a, &a)).unwrap();
+}
+
+#[test]
+fn hundreds_of_threads_may_call_at_once_from_small_stacks() {
+    let a = random::<f64>(90, 90);
+    on_every_machine(|_| {
+        let want = with_threads(1, || product(&a, &a));
+        let call = || exact(&with_threads(4, || product(&a, &a)), &want).unwrap();
+        thread::scope(|scope| {
+            for _ in 0..300 {
+                thread::Builder::new().stack_size(64 << 10).spawn_scoped(scope, call).unwrap();
+            }
+        });
+    });
+}
+
+#[test]
+fn a_child_forked_during_calls_goes_on_with_threads_of_its_own() {
+    let a = random::<f64>(150, 150);
+    on_every_machine(|_| {
+        let done = AtomicBool::new(false);
+        thread::scope(|scope| {
+            scope.spawn(|| {
+                while !done.load(Relaxed) {
+                    with_threads(3, || product(&a, &a));
+                }
+            });
+            let forks = panic::catch_unwind(|| {
+                for _ in 0..5 {
+                    in_child(|| {
+                        with_threads(3, || multiply_and_check(150));
+                        assert_eq!(thread_states().len(), 3);
+                    });
+                }
+            });
+            done.store(true, Relaxed);
+            forks.unwrap();
+        });
+    });
+}
+
+#[test]
+fn small_work_starts_no_thread_and_an_idle_pool_sleeps() {
+    on_every_machine(|tiny_blocks| {
+        if !tiny_blocks {
+            in_child(|| {
+                with_threads(8, || multiply_and_check(64));
+                assert_eq!(thread_states().len(), 1);
+                with_threads(4, || multiply_and_check(200));
+                let asleep = || thread_states().iter().filter(|&&state| state == 'S').count();
+                // The child's alarm ends this if they never sleep.
+                while asleep() != 3 {
+                    thread::sleep(Duration::from_millis(5));
+                }
+            });
+        }
+    });
+}
+
+#[test]
+fn calls_run_when_no_thread_can_be_started() {
+    on_every_machine(|_| {
+        in_child(|| {
+            // SAFETY: these change only the child. Root is exempt from the limit, so it steps down.
+            unsafe {
+                libc::setuid(65534);
+                libc::setrlimit(libc::RLIMIT_NPROC, &libc::rlimit { rlim_cur: 0, rlim_max: 0 });
+            }
+            assert!(thread::Builder::new().spawn(|| ()).is_err());
+            with_threads(4, || multiply_and_check(200));
+        });
+    });
+}
+
+#[test]
+fn thread_counts_nest_and_follow_affinity() {
+    in_child(|| {
+        set_threads(5);
+        assert_eq!(with_threads(2, || [threads(), with_threads(7, threads), threads()]), [2, 7, 2]);
+        assert_eq!(with_threads(2, || with_threads(0, threads)), 5);
+        assert_eq!(with_threads(2, || thread::spawn(threads).join().unwrap()), 5);
+        // SAFETY: the child has one thread again, and all zeros is an empty set.
+        unsafe {
+            libc::unsetenv(c"FERROBLAS_NUM_THREADS".as_ptr());
+            libc::unsetenv(c"OMP_NUM_THREADS".as_ptr());
+            let mut one: libc::cpu_set_t = std::mem::zeroed();
+            libc::CPU_SET(libc::sched_getcpu() as usize, &mut one);
+            assert_eq!(libc::sched_setaffinity(0, size_of_val(&one), &one), 0);
+        }
+        set_threads(0);
+        assert_eq!(threads(), 1);
+    });
+}
+
+#[test]
+fn workers_round_as_the_caller_does() {
+    unsafe extern "C" {
+        safe fn fesetround(mode: std::ffi::c_int) -> std::ffi::c_int;
+    }
+    const UPWARD: std::ffi::c_int = if cfg!(target_arch = "x86_64") { 0x800 } else { 0x40_0000 };
+    // Each sum is 1 + 2^-30, which rounds to one unless the mode is upward.
+    let (mut a, b) = (filled::<f32>(600, 200, 0.0), filled(200, 600, 1.0));
+    (0..600).for_each(|row| (a[(row, 0)], a[(row, 1)]) = (1.0, 0.5f32.powi(30)));
+    on_every_machine(|_| {
+        for (mode, sum) in [(0, 1.0), (UPWARD, 1.0f32.next_up()), (0, 1.0)] {
+            fesetround(mode);
+            let got = with_threads(4, || product(&a, &b));
+            fesetround(0);
+            exact(&got, &filled(600, 600, sum.into())).unwrap();
+        }
+    });
+}

@@ -1,0 +1,33 @@
+//! Other people's programs and test suites, run on the libraries that `cargo xtask dist` built.
+
+mod python;
+
+use std::{env, path::PathBuf};
+use xshell::{Shell, TempDir};
+
+/// A path under the folder that `cargo xtask ci` names in `variable`.
+fn under(variable: &str, path: &str) -> PathBuf {
+    let folder =
+        env::var_os(variable).unwrap_or_else(|| panic!("{variable} is not set: run .ci/run"));
+    let path = PathBuf::from(folder).join(path);
+    assert!(path.exists(), "{} is missing: run .ci/run", path.display());
+    path
+}
+
+/// A file that `cargo xtask dist` made.
+fn dist(path: &str) -> PathBuf {
+    under("FERROBLAS_DIST", path)
+}
+
+/// A file beside this one.
+fn source(name: &str) -> PathBuf {
+    PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("outside").join(name)
+}
+
+/// A shell in an empty folder, which lasts as long as the second value.
+fn scratch() -> (Shell, TempDir) {
+    let shell = Shell::new().unwrap();
+    let folder = shell.create_temp_dir().unwrap();
+    shell.change_dir(folder.path());
+    (shell, folder)
+}

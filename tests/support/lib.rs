@@ -1,0 +1,105 @@
+//! The harness of the routines' tests.
+//!
+//! A property draws a call, makes it and checks the result. The harness runs it on every
+//! instruction set, with real and with tiny blocks, and holds it to the promises that all routines
+//! share: operands that touch unmapped pages, a stack of 64 KiB, no floating-point exception, and
+//! the same bits with other threads and addresses.
+
+mod draw;
+mod flags;
+mod operand;
+
+pub use draw::Draw;
+pub use flags::quietly;
+pub use operand::Operand;
+
+use ferroblas_host::{Isa, internal::force, with_threads};
+use ferroblas_testkit::check::{Mismatch, Verdict};
+use operand::Seat;
+use proptest::test_runner::{Config, RngSeed, TestCaseError, TestRunner};
+use std::sync::{Mutex, PoisonError};
+use std::{env, thread};
+
+/// The instruction sets to test: all that the machine has, or the one in `FERROBLAS_ISA`.
+fn isas() -> Vec<Isa> {
+    match env::var("FERROBLAS_ISA") {
+        Ok(name) => vec![name.parse().unwrap()],
+        Err(_) => Isa::available().collect(),
+    }
+}
+
+/// Runs `test(tiny_blocks)` on each instruction set, with real and with tiny blocks. That setting is
+/// the process's, so tests take turns.
+pub fn on_every_machine(mut test: impl FnMut(bool)) {
+    static TURN: Mutex<()> = Mutex::new(());
+    let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
+    for isa in isas() {
+        for tiny_blocks in [false, true] {
+            force(isa, tiny_blocks);
+            test(tiny_blocks);
+        }
+    }
+}
+
+/// Runs `work` on a thread with the smallest stack that routines promise to work on.
+pub fn on_small_stack<R: Send>(work: impl FnOnce() -> R + Send) -> R {
+    // AddressSanitizer multiplies the size of frames.
+    let size = if env::var_os("ASAN_OPTIONS").is_some() { 1 << 20 } else { 64 << 10 };
+    thread::scope(|scope| {
+        let thread = thread::Builder::new().stack_size(size).spawn_scoped(scope, work).unwrap();
+        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}
+
+/// Checks `property` on seeded cases: `cases` on each machine, or `PROPTEST_CASES`.
+pub fn check(cases: u32, property: fn(&mut Draw) -> Verdict) {
+    let cases = env::var("PROPTEST_CASES").map_or(cases, |count| count.parse().unwrap());
+    let mut seed = 0;
+    on_every_machine(|tiny_blocks| {
+        seed += 1;
+        let rng_seed = RngSeed::Fixed(seed);
+        let config = Config { cases, rng_seed, failure_persistence: None, ..Config::default() };
+        let choices = proptest::collection::vec(proptest::num::u16::ANY, draw::CHOICES);
+        let result = TestRunner::new(config).run(&choices, |choices| {
+            on_small_stack(|| run_twice(&choices, tiny_blocks, property))
+                .map_err(|mismatch| TestCaseError::fail(mismatch.to_string()))
+        });
+        if let Err(failure) = result {
+            panic!("on {}, tiny blocks {tiny_blocks}: {failure}", ferroblas_host::isa());
+        }
+    });
+}
+
+fn run_twice(choices: &[u16], tiny_blocks: bool, property: fn(&mut Draw) -> Verdict) -> Verdict {
+    let run = |seat, threads| {
+        let mut draw = Draw::new(choices, seat, tiny_blocks);
+        let verdict = with_threads(threads, || property(&mut draw));
+        let case = format!("{} on {threads} threads", draw.log());
+        verdict.map_err(|mismatch| Mismatch::new(format!("{case}: {mismatch}")))?;
+        Ok((draw.digest(), case))
+    };
+    let threads = [2, 3, 8, 64][usize::from(choices[0]) % 4];
+    let ((first, _), (second, case)) = (run(Seat::PageEnd, 1)?, run(Seat::PageStart, threads)?);
+    match first == second {
+        true => Ok(()),
+        false => Err(Mismatch::new(format!("{case}: the bits differ from one thread's"))),
+    }
+}
+
+/// Defines a module of tests that check a generic property for each type, on `$cases` cases.
+#[macro_export]
+macro_rules! for_types {
+    ($cases:literal, $($property:ident),+) => {
+        $($crate::for_types!($cases, $property: f32, f64, c32, c64);)+
+    };
+    ($cases:literal, $property:ident: $($ty:ident),+) => {
+        mod $property {
+            #[allow(unused_imports)]
+            use ferroblas_host::{bf16, c32, c64, f16};
+            $(#[test]
+            fn $ty() {
+                $crate::check($cases, super::$property::<$ty>);
+            })+
+        }
+    };
+}

@@ -1,0 +1,35 @@
+//! `cargo xtask bench`: `ferroblas bench`, built and with the installed peers.
+
+use anyhow::Result;
+use std::process::{self, Command};
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Leave the installed peers out
+    #[arg(long)]
+    alone: bool,
+    /// Flags for `ferroblas bench` [default: --suite quick]
+    #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+    flags: Vec<String>,
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    let mut bench = Command::new(crate::dist::build_program()?);
+    bench.args(["bench", "--verify"]).args(&options.flags);
+    let names_cases = |flag: &String| {
+        ["-f", "--function", "--suite", "--replay"].iter().any(|name| flag.starts_with(name))
+    };
+    if !options.flags.iter().any(names_cases) {
+        bench.args(["--suite", "quick"]);
+    }
+    if !options.alone {
+        bench.args(crate::peers::flags()?);
+    }
+    // A machine may set these to slow, safe values for its older copies of OpenBLAS.
+    bench.env_remove("OPENBLAS_CORETYPE").env_remove("OPENBLAS_L2_SIZE");
+    if std::env::var("FERROBLAS_ISA").is_ok_and(|isa| isa.eq_ignore_ascii_case("avx2")) {
+        bench.env("OPENBLAS_CORETYPE", "Haswell").env("MKL_ENABLE_INSTRUCTIONS", "AVX2");
+        bench.env("AOCL_ENABLE_INSTRUCTIONS", "avx2");
+    }
+    process::exit(bench.status()?.code().unwrap_or(3))
+}

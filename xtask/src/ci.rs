@@ -1,0 +1,84 @@
+//! `cargo xtask ci`: everything that is checked, once `.ci/run` has installed what it needs.
+
+use anyhow::{Context, Result};
+use clap::ValueEnum;
+use std::{path::PathBuf, time::Instant};
+use xshell::{Cmd, cmd};
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Run the slow jobs whole, not a short subset
+    #[arg(long)]
+    full: bool,
+    /// The jobs to run [default: all]
+    jobs: Vec<Job>,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+enum Job {
+    /// Formatting, clippy, check and rustdoc
+    Lint,
+    /// The workspace's tests, and one pass of each benchmark
+    Test,
+    /// Other people's programs and suites, on the release library
+    Outside,
+    /// The routines' tests on an emulated AVX-512 processor
+    Avx512,
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    let jobs = if options.jobs.is_empty() { Job::value_variants() } else { &options.jobs };
+    for &job in jobs {
+        let start = Instant::now();
+        run_job(job, options.full).with_context(|| format!("job {job:?} failed"))?;
+        eprintln!("== {job:?} passed in {} s", start.elapsed().as_secs());
+    }
+    Ok(())
+}
+
+/// Where `.ci/run` installs what Debian does not have.
+pub fn tools() -> PathBuf {
+    crate::root().join("target/tools")
+}
+
+fn run_job(job: Job, full: bool) -> Result<()> {
+    let shell = crate::shell()?;
+    match job {
+        Job::Lint => {
+            cmd!(shell, "cargo fmt --all --check").run()?;
+            cmd!(shell, "cargo fmt --manifest-path xtask/faer/Cargo.toml --check").run()?;
+            cmd!(shell, "cargo check --locked --workspace").run()?;
+            let everything = ["--workspace", "--all-targets", "--all-features"];
+            cmd!(shell, "cargo clippy {everything...} -- -D warnings").run()?;
+            cmd!(shell, "cargo clippy --workspace --all-features --test outside -- -D warnings")
+                .run()?;
+            let doc = cmd!(shell, "cargo doc --workspace --all-features --no-deps");
+            doc.env("RUSTDOCFLAGS", "-D warnings").run()?;
+        }
+        Job::Test => {
+            cmd!(shell, "cargo test --workspace").run()?;
+            cmd!(shell, "cargo test --workspace --bench kernels --bench overhead -- --quiet")
+                .run()?;
+        }
+        Job::Outside => {
+            shell.set_var("FERROBLAS_DIST", crate::dist::build(None)?);
+            shell.set_var("FERROBLAS_TOOLS", tools());
+            cmd!(shell, "cargo test --workspace --test outside -- --nocapture").run()?;
+        }
+        Job::Avx512 => {
+            let tests = test_program(cmd!(shell, "cargo test --workspace --test routines"))?;
+            let cases = if full { 200 } else { 8 };
+            let variables = format!("FERROBLAS_ISA=avx512 PROPTEST_CASES={cases}");
+            crate::bochs::run(&tests, &variables, "--skip long_sides")?;
+        }
+    }
+    Ok(())
+}
+
+/// Builds the one test program that `cargo_test` selects, and returns its path.
+fn test_program(cargo_test: Cmd) -> Result<PathBuf> {
+    let messages =
+        cargo_test.args(["--no-run", "--message-format=json-render-diagnostics"]).read()?;
+    let after = messages.rsplit_once(r#""executable":""#).context("cargo built no test")?.1;
+    Ok(after.split('"').next().unwrap_or(after).into())
+}

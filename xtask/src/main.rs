@@ -1,0 +1,57 @@
+//! The project's chores. This is glue: what users need lives in the crates.
+
+mod bench;
+mod bochs;
+mod ci;
+mod dist;
+mod peers;
+
+use anyhow::Result;
+use clap::Parser;
+use std::path::{Path, PathBuf};
+use xshell::Shell;
+
+#[derive(Parser)]
+#[command(name = "cargo xtask", about = "The project's chores")]
+enum Task {
+    /// Build, then time and verify a suite, against the peers if they are installed
+    Bench(bench::Options),
+    /// Install OpenBLAS, MKL and AOCL from their makers' wheels, and build faer, under target/
+    Peers,
+    /// Build the C libraries, their headers and the program
+    Dist {
+        /// Where to put them [default: target/dist]
+        #[arg(long, value_name = "DIR")]
+        prefix: Option<PathBuf>,
+    },
+    /// Run what CI runs; `.ci/run` installs what that needs
+    Ci(ci::Options),
+}
+
+/// The workspace's folder.
+fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is inside the workspace")
+}
+
+/// Where builds go.
+fn target() -> PathBuf {
+    let chosen = std::env::var_os("CARGO_TARGET_DIR").and_then(|dir| std::path::absolute(dir).ok());
+    chosen.unwrap_or_else(|| root().join("target"))
+}
+
+/// A shell in the workspace's folder.
+fn shell() -> Result<Shell> {
+    let shell = Shell::new()?;
+    shell.change_dir(root());
+    shell.set_var("CARGO_TARGET_DIR", target());
+    Ok(shell)
+}
+
+fn main() -> Result<()> {
+    match Task::parse() {
+        Task::Bench(options) => bench::run(&options),
+        Task::Ci(options) => ci::run(&options),
+        Task::Peers => peers::install(),
+        Task::Dist { prefix } => dist::build(prefix.as_deref()).map(drop),
+    }
+}
