@@ -1,6 +1,6 @@
 //! A matrix as mathematics sees it: every entry present, and no layout to speak of.
 
-use crate::Value;
+use crate::{Part, Value};
 use ferroblas_types::{Element, Op};
 use std::ops::{Index, IndexMut};
 
@@ -54,6 +54,20 @@ impl<N: Copy> Matrix<N> {
         Matrix { rows: self.rows, cols: self.cols, entries }
     }
 
+    /// This matrix with `other` on its right.
+    ///
+    /// # Panics
+    /// If their numbers of rows differ.
+    #[must_use]
+    pub fn beside(&self, other: &Self) -> Self {
+        assert_eq!(self.rows, other.rows);
+        Self {
+            rows: self.rows,
+            cols: self.cols + other.cols,
+            entries: [self.entries(), other.entries()].concat(),
+        }
+    }
+
     /// The transpose.
     #[must_use]
     pub fn t(&self) -> Self {
@@ -62,6 +76,14 @@ impl<N: Copy> Matrix<N> {
 }
 
 impl<T: Element> Matrix<T> {
+    /// The same matrix, with zeros outside `part`.
+    #[must_use]
+    pub fn within(&self, part: Part) -> Self {
+        let entry =
+            |row, col| if part.contains(row, col) { self[(row, col)] } else { T::default() };
+        Self::from_fn(self.rows, self.cols, entry)
+    }
+
     /// The complex conjugate.
     #[must_use]
     pub fn conj(&self) -> Self {

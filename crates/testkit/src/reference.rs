@@ -1,6 +1,6 @@
 //! The routines as their definitions read: plain loops over whole matrices.
 
-use crate::{Matrix, Number};
+use crate::{Matrix, Number, Value};
 
 /// `alpha x + beta y`, where a zero scalar hides its term and a scalar of one is not multiplied by.
 fn combine<N: Number>(alpha: N, x: N, beta: N, y: N) -> N {
@@ -34,4 +34,12 @@ pub fn gemm<N: Number>(alpha: N, a: &Matrix<N>, b: &Matrix<N>, beta: N, c: &mut 
             c[(row, col)] = combine(alpha, sum, beta, c[(row, col)]);
         }
     }
+}
+
+/// The index of the first entry with the largest `|re| + |im|`, or with the smallest unless
+/// `largest`, where that sum is rounded to `T`'s precision. A NaN wins only by being first.
+pub fn extreme<T: Value>(x: &Matrix<T>, largest: bool) -> Option<usize> {
+    let size = |index: usize| T::of(x.entries()[index].magnitude(), 0.0).magnitude();
+    let beats = |new, best| if largest { size(new) > size(best) } else { size(new) < size(best) };
+    (0..x.entries().len()).reduce(|best, new| if beats(new, best) { new } else { best })
 }

@@ -55,6 +55,10 @@ impl Part {
 pub enum Placement {
     /// With a row stride and a column stride, of either sign.
     Strided(isize, isize),
+    /// In band storage, with so many diagonals below and above the main one, and a leading dimension.
+    Band(Layout, usize, usize, usize),
+    /// One triangle, in packed storage.
+    Packed(Layout, Uplo),
 }
 
 impl Placement {
@@ -79,6 +83,13 @@ impl Placement {
         };
         match self {
             Self::Strided(down, across) => along(row, rows, down) + along(col, cols, across),
+            Self::Band(Layout::ColMajor, _, above, leading) => above + row - col + col * leading,
+            Self::Band(Layout::RowMajor, below, _, leading) => below + col - row + row * leading,
+            Self::Packed(Layout::ColMajor, Uplo::Upper) => col * (col + 1) / 2 + row,
+            Self::Packed(Layout::ColMajor, Uplo::Lower) => col * (2 * rows - col - 1) / 2 + row,
+            Self::Packed(_, uplo) => {
+                Self::Packed(Layout::ColMajor, uplo.flip()).index((cols, rows), col, row)
+            }
         }
     }
 
@@ -89,6 +100,13 @@ impl Placement {
             Self::Strided(down, across) => {
                 (rows - 1) * down.unsigned_abs() + (cols - 1) * across.unsigned_abs() + 1
             }
+            Self::Band(layout, below, above, leading) => {
+                (if layout == Layout::ColMajor { cols - 1 } else { rows - 1 }) * leading
+                    + below
+                    + above
+                    + 1
+            }
+            Self::Packed(..) => rows * (rows + 1) / 2,
         }
     }
 }
@@ -96,9 +114,9 @@ impl Placement {
 /// NaN elements on each side of an array: more than any vector holds.
 const MARGIN: usize = 64;
 
-/// A matrix in memory, starting on a cache line. Padding, margins and the entries outside its
+/// A matrix in memory, which starts on a cache line unless it is a clone. Padding, margins and the entries outside its
 /// [`Part`] are NaN, so a routine that reads them gives NaN and one that writes them is caught.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Stored<T> {
     buffer: Vec<T>,
     start: usize,
@@ -108,24 +126,16 @@ pub struct Stored<T> {
 }
 
 impl<T: Value> Stored<T> {
-    /// Stores `part` of `matrix`.
+    /// Stores `part` of `matrix`, which must be no more than `placement` has room for.
     pub fn new(matrix: &Matrix<T>, placement: Placement, part: Part) -> Self {
         let shape = (matrix.rows(), matrix.cols());
-        let buffer = vec![T::nan(); placement.len(shape) + 4 * MARGIN];
+        let buffer = vec![T::nan(); placement.len(shape) + 3 * MARGIN];
         let start = MARGIN + buffer.as_ptr().addr().wrapping_neg() % 64 / size_of::<T>();
         let mut stored = Self { buffer, start, shape, placement, part };
         for (row, col) in matrix.indices().filter(|&(row, col)| part.contains(row, col)) {
             stored.buffer[start + placement.index(shape, row, col)] = matrix[(row, col)];
         }
         stored
-    }
-
-    /// The same array, `elements % 64` further on in memory.
-    #[must_use]
-    pub fn shifted(mut self, elements: usize) -> Self {
-        self.buffer.rotate_right(elements % MARGIN);
-        self.start += elements % MARGIN;
-        self
     }
 
     /// Makes all of it NaN, as for an output that must not be read.
@@ -144,7 +154,7 @@ impl<T: Value> Stored<T> {
     }
 
     fn strides(&self) -> (usize, usize, isize, isize) {
-        let Placement::Strided(down, across) = self.placement;
+        let Placement::Strided(down, across) = self.placement else { panic!("not a dense matrix") };
         (self.shape.0, self.shape.1, down, across)
     }
 

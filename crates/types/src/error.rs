@@ -42,6 +42,34 @@ pub enum Error {
         /// The argument.
         argument: Argument,
     },
+    /// An argument of a batch does not have one value for each problem.
+    #[non_exhaustive]
+    Count {
+        /// The routine's name.
+        routine: &'static str,
+        /// The parameter's name.
+        name: &'static str,
+        /// How many values it has.
+        count: usize,
+        /// How many outputs, and so problems, there are.
+        problems: usize,
+    },
+    /// Working memory could not be allocated.
+    #[non_exhaustive]
+    Memory {
+        /// How much was needed.
+        bytes: usize,
+    },
+    /// A band does not fit its leading dimension, or the matrices of a mutable batch their stride.
+    #[non_exhaustive]
+    Spacing {
+        /// The parameter's name.
+        name: &'static str,
+        /// Its value.
+        given: usize,
+        /// A value that would do.
+        needed: usize,
+    },
     /// A view needs more elements than its slice has.
     #[non_exhaustive]
     TooShort {
@@ -106,6 +134,13 @@ impl fmt::Display for Error {
             }
             Self::NotSquare { routine, problem, argument } => {
                 write!(f, "{}{argument} but must be square", Origin(routine, problem))
+            }
+            Self::Count { routine, name, count, problems } => {
+                write!(f, "{routine}: there are {problems} problems but {name} has {count} values")
+            }
+            Self::Memory { bytes } => write!(f, "{bytes} bytes of scratch could not be allocated"),
+            Self::Spacing { name, given, needed } => {
+                write!(f, "{name} is {given} but the view needs {needed}")
             }
             Self::TooShort { shape, needed: usize::MAX, .. } => {
                 write!(f, "a {shape} view with these strides spans more than memory holds")

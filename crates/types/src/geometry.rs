@@ -45,19 +45,32 @@ impl Geometry {
         row < self.shape.rows && col < self.shape.cols
     }
 
+    /// How far the last row is from the first, and the last column. The matrix is not empty.
+    #[inline]
+    fn reach(self) -> (usize, usize) {
+        let reach = |count: usize, stride: isize| (count - 1).saturating_mul(stride.unsigned_abs());
+        (reach(self.shape.rows, self.row_stride), reach(self.shape.cols, self.col_stride))
+    }
+
+    /// The number of elements from the lowest entry to the highest, or `usize::MAX` for more.
+    #[inline]
+    pub fn span(self) -> usize {
+        if self.shape.is_empty() {
+            return 0;
+        }
+        self.reach().0.saturating_add(self.reach().1).saturating_add(1)
+    }
+
     /// The index of entry (0, 0) in a slice of `len` elements that starts at the lowest entry.
     #[inline]
     pub fn origin_in(self, len: usize) -> Result<usize> {
-        if self.shape.is_empty() {
-            return Ok(0);
-        }
-        let reach = |count: usize, stride: isize| (count - 1).saturating_mul(stride.unsigned_abs());
-        let down = reach(self.shape.rows, self.row_stride);
-        let across = reach(self.shape.cols, self.col_stride);
-        let needed = down.saturating_add(across).saturating_add(1);
-        if needed > len.min(isize::MAX as usize) {
-            return Err(Error::TooShort { shape: self.shape, needed, len });
-        }
+        let (down, across) = match self.span() {
+            0 => (0, 0),
+            needed if needed > len => {
+                return Err(Error::TooShort { shape: self.shape, needed, len });
+            }
+            _ => self.reach(),
+        };
         Ok(usize::from(self.row_stride < 0) * down + usize::from(self.col_stride < 0) * across)
     }
 

@@ -13,20 +13,27 @@
 //! ```
 #![no_std]
 
+mod band;
+mod batch;
 mod error;
+mod foreign;
 mod geometry;
 mod matrix;
 mod options;
+mod packed;
 mod scalar;
 mod shape;
 mod vector;
 
+pub use band::BandRef;
+pub use batch::{BatchMut, BatchRef};
 pub use error::{Argument, Error, Result};
 pub use half::{bf16, f16};
 pub use matrix::{MatMut, MatRef};
 pub use num_complex::Complex;
 pub use options::{Diag, Layout, Op, Side, Uplo};
-pub use scalar::{Element, ElementType, Real, Scalar, c32, c64};
+pub use packed::{PackedMut, PackedRef};
+pub use scalar::{Element, ElementType, Mixed, Real, Scalar, c32, c64};
 pub use shape::Shape;
 pub use vector::{VecMut, VecRef};
 
@@ -34,6 +41,11 @@ pub use vector::{VecMut, VecRef};
 #[doc(hidden)]
 pub mod internal {
     pub use crate::shape::check;
+
+    /// The error for a failed allocation.
+    pub fn memory_error(bytes: usize) -> crate::Error {
+        crate::Error::Memory { bytes }
+    }
 
     /// The error for text that names no `what`; `expected` lists what would.
     pub fn parse_error(what: &'static str, expected: &'static str) -> crate::Error {

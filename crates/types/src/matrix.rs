@@ -31,6 +31,30 @@ unsafe impl<T: Send> Send for MatMut<'_, T> {}
 // SAFETY: as above.
 unsafe impl<T: Sync> Sync for MatMut<'_, T> {}
 
+/// What follows from `t` and `conj`, for every kind of shared view.
+macro_rules! operations {
+    () => {
+        /// The conjugate transpose.
+        #[inline]
+        #[must_use]
+        pub fn adjoint(self) -> Self {
+            self.t().conj()
+        }
+
+        /// The matrix, its transpose or its conjugate transpose.
+        #[inline]
+        #[must_use]
+        pub fn op(self, op: Op) -> Self {
+            match op {
+                Op::NoTrans => self,
+                Op::Trans => self.t(),
+                Op::ConjTrans => self.adjoint(),
+            }
+        }
+    };
+}
+pub(crate) use operations;
+
 /// What both kinds of view have. Each provides `checked` and `moved`.
 macro_rules! common_methods {
     ($slice:ty) => {
@@ -220,23 +244,7 @@ impl<'a, T: Element> MatRef<'a, T> {
         Self { conjugated: !self.conjugated, ..self }
     }
 
-    /// The conjugate transpose.
-    #[inline]
-    #[must_use]
-    pub fn adjoint(self) -> Self {
-        self.t().conj()
-    }
-
-    /// The matrix, its transpose or its conjugate transpose.
-    #[inline]
-    #[must_use]
-    pub fn op(self, op: Op) -> Self {
-        match op {
-            Op::NoTrans => self,
-            Op::Trans => self.t(),
-            Op::ConjTrans => self.adjoint(),
-        }
-    }
+    operations!();
 
     /// The value of an entry, or `None` outside the matrix.
     #[inline]
@@ -246,6 +254,15 @@ impl<'a, T: Element> MatRef<'a, T> {
             let value = unsafe { *self.ptr.offset(self.geometry.offset(row, col)) };
             if self.conjugated { value.conj() } else { value }
         })
+    }
+
+    /// The same view, `offset` elements on.
+    ///
+    /// # Safety
+    /// The entries there may be borrowed as these are.
+    #[inline]
+    pub(crate) unsafe fn shifted(&self, offset: usize) -> Self {
+        self.moved((offset as isize, self.geometry))
     }
 
     /// One column.

@@ -96,6 +96,7 @@ impl FromStr for ElementType {
 
 mod sealed {
     pub trait Sealed {}
+    pub trait Pair<Output> {}
 }
 
 /// What a matrix can hold: a [`Scalar`], [`struct@f16`] or [`bf16`]. Sealed.
@@ -226,3 +227,22 @@ macro_rules! scalar {
 }
 scalar!(f32, C32);
 scalar!(f64, C64);
+
+/// A narrow type whose products are summed in a wider one, and stored as `Output`. Sealed.
+///
+/// `f16` and `bf16` sum in `f32`, and give either their own type or `f32`.
+pub trait Mixed<Output: Element>: Element + sealed::Pair<Output> {
+    /// The type of the sums, and of the scalars alpha and beta.
+    type Sum: Element;
+}
+
+macro_rules! mixed {
+    ($($input:ty => $output:ty),+) => {$(
+        impl sealed::Pair<$output> for $input {}
+
+        impl Mixed<$output> for $input {
+            type Sum = f32;
+        }
+    )+};
+}
+mixed!(f16 => f16, f16 => f32, bf16 => bf16, bf16 => f32);

@@ -40,7 +40,7 @@ impl fmt::Display for Shape {
 
 /// Shape checks, written once for every implementation of the routines.
 pub mod check {
-    use crate::{Argument, Error, Result, Shape};
+    use crate::{Argument, Error, Result, Shape, Side};
 
     /// An argument's name and shape.
     pub type Named = (&'static str, Shape);
@@ -68,6 +68,12 @@ pub mod check {
         that(routine, b.1.cols == c.1.cols, b, c)
     }
 
+    /// Checks that two arguments have the same shape.
+    #[inline]
+    pub fn same(routine: &'static str, first: Named, second: Named) -> Result {
+        that(routine, first.1 == second.1, first, second)
+    }
+
     /// Checks that `a` is square.
     #[inline]
     pub fn square(routine: &'static str, a: Named) -> Result {
@@ -75,5 +81,90 @@ pub mod check {
             return Ok(());
         }
         Err(Error::NotSquare { routine, problem: None, argument: argument(a) })
+    }
+
+    /// A vector as an argument.
+    #[inline]
+    pub fn vector(name: &'static str, len: usize) -> Named {
+        (name, Shape::new(len, 1))
+    }
+
+    /// Checks gemm's arguments.
+    #[inline]
+    pub fn gemm(routine: &'static str, a: Shape, b: Shape, c: Shape) -> Result {
+        product(routine, ("a", a), ("b", b), ("c", c))
+    }
+
+    /// Checks gemmtr's arguments.
+    #[inline]
+    pub fn gemmtr(routine: &'static str, a: Shape, b: Shape, c: Shape) -> Result {
+        square(routine, ("c", c))?;
+        gemm(routine, a, b, c)
+    }
+
+    /// Checks that `a` is square and can multiply `b` from `side`.
+    #[inline]
+    pub fn sided(routine: &'static str, side: Side, a: Shape, b: Shape) -> Result {
+        square(routine, ("a", a))?;
+        that(routine, a.rows == along(side, b), ("a", a), ("b", b))
+    }
+
+    /// Checks the arguments of symm and hemm.
+    #[inline]
+    pub fn symm(routine: &'static str, side: Side, a: Shape, b: Shape, c: Shape) -> Result {
+        sided(routine, side, a, b)?;
+        same(routine, ("b", b), ("c", c))
+    }
+
+    /// Checks the arguments of a rank-2k update, or of a rank-k one with `a` given twice.
+    #[inline]
+    pub fn rank_k(routine: &'static str, a: Shape, b: Shape, c: Shape) -> Result {
+        square(routine, ("c", c))?;
+        that(routine, a.rows == c.rows, ("a", a), ("c", c))?;
+        same(routine, ("a", a), ("b", b))
+    }
+
+    /// Checks geam's arguments.
+    #[inline]
+    pub fn geam(routine: &'static str, a: Shape, b: Shape, c: Shape) -> Result {
+        same(routine, ("a", a), ("c", c))?;
+        same(routine, ("b", b), ("c", c))
+    }
+
+    /// Checks dgmm's arguments.
+    #[inline]
+    pub fn dgmm(routine: &'static str, side: Side, a: Shape, x: usize, c: Shape) -> Result {
+        that(routine, x == along(side, a), ("a", a), vector("x", x))?;
+        same(routine, ("a", a), ("c", c))
+    }
+
+    /// The order of a matrix that multiplies `other` from `side`.
+    #[inline]
+    fn along(side: Side, other: Shape) -> usize {
+        if side == Side::Left { other.rows } else { other.cols }
+    }
+
+    /// Checks that an argument of a batch has a value for each problem, or one for all.
+    #[inline]
+    pub fn count(
+        routine: &'static str,
+        name: &'static str,
+        count: Option<usize>,
+        problems: usize,
+    ) -> Result {
+        match count {
+            Some(count) if count != problems => {
+                Err(Error::Count { routine, name, count, problems })
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Says which problem of a batch an error is about.
+    pub fn in_problem(index: usize, mut error: Error) -> Error {
+        if let Error::Shape { problem, .. } | Error::NotSquare { problem, .. } = &mut error {
+            *problem = Some(index);
+        }
+        error
     }
 }

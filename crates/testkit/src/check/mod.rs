@@ -3,8 +3,10 @@
 //! In every check a NaN must be matched by a NaN, and an infinity by the same infinity.
 
 mod product;
+mod routines;
 
 pub use product::Product;
+pub use routines::{asum, extreme, nrm2, rotated, scaled, solved};
 
 use crate::{Matrix, Value};
 use ferroblas_types::Scalar;

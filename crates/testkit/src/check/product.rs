@@ -32,6 +32,30 @@ impl<W: Value<Wide = W> + Scalar<Real = f64>> Product<W> {
         Self { alpha: alpha.widen(), a, b, beta: W::ZERO, c, triangle: None }
     }
 
+    /// `alpha A Bᵀ + alpha B Aᵀ`, or `alpha A Bᴴ + conj(alpha) B Aᴴ` if `hermitian`.
+    pub fn rank_2k<T: Value<Wide = W>>(
+        hermitian: bool,
+        alpha: T,
+        a: &Matrix<T>,
+        b: &Matrix<T>,
+    ) -> Self {
+        let mirror = |x: W| if hermitian { x.conj() } else { x };
+        let (a, b, alpha) = (unless_zero(alpha, a), unless_zero(alpha, b), alpha.widen());
+        let left = a.map(|x| alpha * x).beside(&b.map(|x| mirror(alpha) * x));
+        Self::new(W::ONE, &left, &b.beside(&a).t().map(mirror))
+    }
+
+    /// `alpha A + beta B`, as one column of all their entries. A matrix whose scalar is zero may hold anything.
+    pub fn sum<S: Value<Wide = W>, T: Value<Wide = W>, U: Value<Wide = W>>(
+        alpha: S,
+        a: &Matrix<T>,
+        beta: S,
+        b: &Matrix<U>,
+    ) -> Self {
+        let (a, b) = (Matrix::column(a.entries()), Matrix::column(b.entries()));
+        Self::new(alpha, &a, &Matrix::column(&[T::of(1.0, 0.0)])).plus(beta, &b)
+    }
+
     /// The same product plus `beta C`. If `beta` is zero, `c` may hold anything.
     #[must_use]
     pub fn plus<S: Value<Wide = W>, T: Value<Wide = W>>(self, beta: S, c: &Matrix<T>) -> Self {

@@ -1,0 +1,146 @@
+//! A view of a matrix in BLAS's band storage.
+
+use crate::{Element, Error, Layout, MatRef, Op, Result, Shape};
+use core::fmt;
+
+/// A shared view of a band matrix, possibly conjugated.
+///
+/// In column-major storage, entry `(i, j)` is at `above + i - j + j * leading`. In row-major
+/// storage it is at `below + j - i + i * leading`.
+#[derive(Clone, Copy)]
+pub struct BandRef<'a, T> {
+    /// Band storage is dense storage with its columns one element closer. Only the band is read.
+    dense: MatRef<'a, T>,
+    below: usize,
+    above: usize,
+}
+
+impl<'a, T: Element> BandRef<'a, T> {
+    /// Views `data` as a `rows` by `cols` matrix with so many diagonals below and above the main
+    /// one, whose columns or rows start `leading` elements apart.
+    ///
+    /// # Errors
+    /// [`Error::Spacing`] if `leading` is less than the number of diagonals, and
+    /// [`Error::TooShort`] if `data` is.
+    pub fn new(
+        data: &'a [T],
+        layout: Layout,
+        rows: usize,
+        cols: usize,
+        below: usize,
+        above: usize,
+        leading: usize,
+    ) -> Result<Self> {
+        let (shape, width) =
+            (Shape::new(rows, cols), below.saturating_add(above).saturating_add(1));
+        if leading < width {
+            return Err(Error::Spacing { name: "leading", given: leading, needed: width });
+        }
+        let lines = if layout == Layout::ColMajor { cols } else { rows };
+        let needed = lines.saturating_sub(1).saturating_mul(leading).saturating_add(width);
+        if needed > data.len() && !shape.is_empty() {
+            return Err(Error::TooShort { shape, needed, len: data.len() });
+        }
+        // SAFETY: every line of `width` elements is within the slice.
+        Ok(unsafe {
+            Self::from_raw_parts(data.as_ptr(), layout, rows, cols, below, above, leading)
+        })
+    }
+
+    /// Views the array at `ptr`, unchecked.
+    ///
+    /// # Safety
+    /// `leading` is more than `below + above`, and the entries in the band are as
+    /// [`MatRef::from_raw_parts`] requires.
+    #[inline]
+    pub unsafe fn from_raw_parts(
+        ptr: *const T,
+        layout: Layout,
+        rows: usize,
+        cols: usize,
+        below: usize,
+        above: usize,
+        leading: usize,
+    ) -> Self {
+        let step = (leading as isize).wrapping_sub(1);
+        let (corner, row_stride, col_stride) = match layout {
+            Layout::ColMajor => (above, 1, step),
+            Layout::RowMajor => (below, step, 1),
+        };
+        // SAFETY: the caller's promise for the band, and nothing else is read through `dense`.
+        let dense = unsafe {
+            MatRef::from_raw_parts(ptr.wrapping_add(corner), rows, cols, row_stride, col_stride)
+        };
+        Self { dense, below, above }
+    }
+
+    /// The number of rows and columns.
+    #[inline]
+    pub fn shape(&self) -> Shape {
+        self.dense.shape()
+    }
+
+    /// The number of diagonals below the main one.
+    #[inline]
+    pub fn below(&self) -> usize {
+        self.below
+    }
+
+    /// The number of diagonals above the main one.
+    #[inline]
+    pub fn above(&self) -> usize {
+        self.above
+    }
+
+    /// The address of entry (0, 0).
+    #[inline]
+    pub fn as_ptr(&self) -> *const T {
+        self.dense.as_ptr()
+    }
+
+    /// The distance in elements from an entry to the one below it.
+    #[inline]
+    pub fn row_stride(&self) -> isize {
+        self.dense.row_stride()
+    }
+
+    /// The distance in elements from an entry to the one on its right.
+    #[inline]
+    pub fn col_stride(&self) -> isize {
+        self.dense.col_stride()
+    }
+
+    /// Whether the entries are the conjugates of what is stored. Never so for a real type.
+    #[inline]
+    pub fn is_conjugated(&self) -> bool {
+        self.dense.is_conjugated()
+    }
+
+    /// The value of an entry, or `None` outside the band.
+    pub fn get(&self, row: usize, col: usize) -> Option<T> {
+        let inside = row.saturating_sub(col) <= self.below && col.saturating_sub(row) <= self.above;
+        inside.then(|| self.dense.get(row, col))?
+    }
+
+    /// The transpose.
+    #[inline]
+    #[must_use]
+    pub fn t(self) -> Self {
+        Self { dense: self.dense.t(), below: self.above, above: self.below }
+    }
+
+    /// The complex conjugate.
+    #[inline]
+    #[must_use]
+    pub fn conj(self) -> Self {
+        Self { dense: self.dense.conj(), ..self }
+    }
+
+    crate::matrix::operations!();
+}
+
+impl<T: Element> fmt::Debug for BandRef<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "BandRef({}, {} below, {} above)", self.shape(), self.below, self.above)
+    }
+}

@@ -1,0 +1,190 @@
+//! Views of a strided batch: matrices of one shape, equally far apart in one array.
+
+use crate::{Element, Error, Layout, MatMut, MatRef, Op, Result, Shape, geometry::Geometry};
+use core::{fmt, marker::PhantomData};
+
+/// A shared view of a strided batch, possibly conjugated. Its matrices may overlap.
+#[derive(Clone, Copy)]
+pub struct BatchRef<'a, T> {
+    /// Read only if `count` is positive.
+    first: MatRef<'a, T>,
+    count: usize,
+    stride: usize,
+}
+
+/// A mutable view of a strided batch. No two of its entries are the same element.
+pub struct BatchMut<'a, T> {
+    view: BatchRef<'a, T>,
+    borrow: PhantomData<&'a mut T>,
+}
+
+macro_rules! common_methods {
+    ($slice:ty) => {
+        /// Views `data` as `count` column-major matrices, each directly after the last.
+        ///
+        /// # Errors
+        /// [`Error::TooShort`] if `data` is.
+        pub fn col_major(data: $slice, rows: usize, cols: usize, count: usize) -> Result<Self> {
+            Self::new(data, Layout::ColMajor, rows, cols, rows, rows.saturating_mul(cols), count)
+        }
+
+        /// Views `data` as `count` row-major matrices, each directly after the last.
+        ///
+        /// # Errors
+        /// [`Error::TooShort`] if `data` is.
+        pub fn row_major(data: $slice, rows: usize, cols: usize, count: usize) -> Result<Self> {
+            Self::new(data, Layout::RowMajor, rows, cols, cols, rows.saturating_mul(cols), count)
+        }
+    };
+}
+
+impl<'a, T: Element> BatchRef<'a, T> {
+    common_methods!(&'a [T]);
+
+    /// Views `data` as `count` matrices that start `stride` elements apart, each as
+    /// [`MatRef::with_layout`] would view it.
+    ///
+    /// # Errors
+    /// [`Error::TooShort`] if `data` is.
+    pub fn new(
+        data: &'a [T],
+        layout: Layout,
+        rows: usize,
+        cols: usize,
+        leading: usize,
+        stride: usize,
+        count: usize,
+    ) -> Result<Self> {
+        // SAFETY: a slice's address and length.
+        unsafe {
+            Self::checked(data, Geometry::with_layout(layout, rows, cols, leading), stride, count)
+        }
+    }
+
+    /// # Safety
+    /// `data` is borrowed for `'a`.
+    unsafe fn checked(
+        data: *const [T],
+        geometry: Geometry,
+        stride: usize,
+        count: usize,
+    ) -> Result<Self> {
+        let Geometry { shape, row_stride, col_stride } = geometry;
+        let needed = stride.saturating_mul(count.saturating_sub(1)).saturating_add(geometry.span());
+        if needed > data.len() && count > 0 && !shape.is_empty() {
+            return Err(Error::TooShort { shape, needed, len: data.len() });
+        }
+        // SAFETY: the last matrix, if there is one, ends within `data`, and so do the others.
+        let first = unsafe {
+            MatRef::from_raw_parts(data.cast(), shape.rows, shape.cols, row_stride, col_stride)
+        };
+        Ok(Self { first, count, stride })
+    }
+
+    /// The number of matrices.
+    #[inline]
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
+    /// The shape of each.
+    #[inline]
+    pub fn shape(&self) -> Shape {
+        self.first.shape()
+    }
+
+    /// One matrix, or `None` past the last.
+    #[inline]
+    pub fn get(&self, index: usize) -> Option<MatRef<'a, T>> {
+        // SAFETY: the batch borrows each of its matrices.
+        (index < self.count).then(|| unsafe { self.first.shifted(index.wrapping_mul(self.stride)) })
+    }
+
+    /// The transpose of each.
+    #[inline]
+    #[must_use]
+    pub fn t(self) -> Self {
+        Self { first: self.first.t(), ..self }
+    }
+
+    /// The complex conjugate of each.
+    #[inline]
+    #[must_use]
+    pub fn conj(self) -> Self {
+        Self { first: self.first.conj(), ..self }
+    }
+
+    crate::matrix::operations!();
+}
+
+impl<'a, T: Element> BatchMut<'a, T> {
+    common_methods!(&'a mut [T]);
+
+    /// Views `data` as `count` matrices that start `stride` elements apart, each as
+    /// [`MatMut::with_layout`] would view it. They must follow each other, or lie side by side
+    /// within one leading dimension.
+    ///
+    /// # Errors
+    /// [`Error::TooShort`] if `data` is, [`Error::Overlap`] if a matrix overlaps itself, and
+    /// [`Error::Spacing`] if the matrices lie in neither way.
+    pub fn new(
+        data: &'a mut [T],
+        layout: Layout,
+        rows: usize,
+        cols: usize,
+        leading: usize,
+        stride: usize,
+        count: usize,
+    ) -> Result<Self> {
+        let geometry = Geometry::with_layout(layout, rows, cols, leading);
+        // SAFETY: a slice's address and length; the address keeps its right to write.
+        let view = unsafe { BatchRef::checked(data as *mut [T], geometry, stride, count)? };
+        geometry.check_distinct()?;
+        let run = if layout == Layout::ColMajor { rows } else { cols };
+        let side_by_side = || stride >= run && stride * (count - 1) + run <= leading;
+        if count > 1 && stride < geometry.span() && !side_by_side() {
+            return Err(Error::Spacing { name: "stride", given: stride, needed: geometry.span() });
+        }
+        Ok(Self { view, borrow: PhantomData })
+    }
+
+    /// A shared view of the same matrices.
+    #[inline]
+    pub fn as_ref(&self) -> BatchRef<'_, T> {
+        self.view
+    }
+
+    /// A mutable view of the same matrices, to pass to a routine while keeping this one.
+    #[inline]
+    pub fn as_mut(&mut self) -> BatchMut<'_, T> {
+        BatchMut { view: self.view, borrow: PhantomData }
+    }
+
+    /// One matrix, or `None` past the last.
+    #[inline]
+    pub fn get_mut(&mut self, index: usize) -> Option<MatMut<'_, T>> {
+        let m = self.view.get(index)?;
+        // SAFETY: the address came from a mutable slice, and `self` is borrowed exclusively.
+        Some(unsafe {
+            MatMut::from_raw_parts(
+                m.as_ptr().cast_mut(),
+                m.rows(),
+                m.cols(),
+                m.row_stride(),
+                m.col_stride(),
+            )
+        })
+    }
+}
+
+impl<T: Element> fmt::Debug for BatchRef<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries((0..self.count).flat_map(|index| self.get(index))).finish()
+    }
+}
+
+impl<T: Element> fmt::Debug for BatchMut<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.view.fmt(f)
+    }
+}
