@@ -2,7 +2,7 @@
 
 use criterion::{Criterion, Throughput};
 use ferroblas_host::{Isa, Scalar, c32, c64};
-use ferroblas_kernel::internal::{Block, Kernels, Panels, Strided};
+use ferroblas_kernel::internal::{Block, Kernels, Packing, Panels, Strided};
 use ferroblas_testkit::{Generator, Part, Pattern, Placement, Stored, Value};
 use std::time::Duration;
 
@@ -37,8 +37,16 @@ fn kernels<T: Scalar + Value>(criterion: &mut Criterion, isa: Isa) {
     group.throughput(Throughput::Bytes((SIDE * DEPTH * size_of::<T>()) as u64));
     for (operand, pack) in [("a", kernels.pack_a), ("b", kernels.pack_b)] {
         for (how, from) in [("copying", down(a)), ("transposing", across(a))] {
+            let piece = Packing {
+                to: c,
+                panel_depth: DEPTH,
+                from,
+                rows: SIDE,
+                depth: DEPTH,
+                conjugate: false,
+            };
             // SAFETY: as above.
-            let once = || unsafe { pack(c, from, SIDE, DEPTH) };
+            let once = || unsafe { pack(&piece) };
             group.bench_function(format!("pack {operand}, {how}"), |bencher| bencher.iter(once));
         }
     }

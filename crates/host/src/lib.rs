@@ -15,29 +15,47 @@
 //! written nothing. For one machine, build, shape and strides, results have the same bits whatever
 //! the number of threads and the operands' addresses.
 //!
+//! A `uplo` or a band refers to the view as it is passed: the transpose of a matrix whose lower
+//! triangle is stored has its upper one stored. The Hermitian routines take real types too.
+//!
+//! | Feature | Gives |
+//! |---|---|
+//! | `ndarray`, `nalgebra` | `From` conversions of their matrices and vectors into views, without copying |
+//! | `rayon` | Tasks run on the current rayon pool, which does not survive `fork` as ours does |
+//!
 //! | Variable | Meaning |
 //! |---|---|
 //! | `FERROBLAS_NUM_THREADS`, else `OMP_NUM_THREADS` | The default for [`threads`] |
 //! | `FERROBLAS_ISA` | `avx512`, `avx2`, `baseline` or `scalar`, instead of the best [`isa`] |
 
+pub mod batch;
 mod environment;
-mod gemm;
+mod givens;
+mod level1;
+mod level2;
+mod level3;
 mod machine;
+pub mod mixed;
 mod scratch;
 mod threads;
 
 pub use ferroblas_kernel::Isa;
 pub use ferroblas_types::{
-    Argument, Complex, Diag, Element, ElementType, Error, Layout, MatMut, MatRef, Op, Real, Result,
-    Scalar, Shape, Side, Uplo, VecMut, VecRef, bf16, c32, c64, f16,
+    Argument, BandRef, BatchMut, BatchRef, Complex, Diag, Element, ElementType, Error, Layout,
+    MatMut, MatRef, Mixed, Op, PackedMut, PackedRef, Real, Result, Scalar, Shape, Side, Uplo,
+    VecMut, VecRef, bf16, c32, c64, f16,
 };
-pub use gemm::gemm;
+pub use givens::{Givens, ModifiedGivens, rotg, rotmg};
+pub use level1::*;
+pub use level2::*;
+pub use level3::*;
 pub use machine::isa;
 pub use threads::{set_threads, threads, with_threads};
 
 /// For the other ferroblas crates only. Anything here may change in any release.
 #[doc(hidden)]
 pub mod internal {
+    pub use crate::batch::share_out;
     pub use crate::environment::check as check_environment;
     pub use crate::machine::{caches, force};
     pub use crate::threads::Pool;

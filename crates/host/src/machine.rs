@@ -41,7 +41,7 @@ impl Machine {
 
     /// An instruction set that is available.
     #[inline(always)]
-    fn isa(self) -> Isa {
+    pub fn isa(self) -> Isa {
         Isa::ALL[usize::from(self.0 & ISA)]
     }
 
@@ -55,6 +55,27 @@ impl Machine {
     #[inline(always)]
     pub fn takes_shortcuts(self) -> bool {
         self.0 & TINY_BLOCKS == 0
+    }
+
+    /// `usual`, or a few entries if blocks are tiny.
+    #[inline(always)]
+    pub fn block(self, usual: usize) -> usize {
+        if self.takes_shortcuts() { usual } else { 16 }
+    }
+
+    /// The threads worth using for so many vector operations.
+    #[inline(always)]
+    pub fn threads_for(self, operations: usize) -> usize {
+        match if self.takes_shortcuts() { operations / GRAIN } else { operations } {
+            0 | 1 => 1,
+            worthwhile => worthwhile.min(crate::threads()),
+        }
+    }
+
+    /// The same for one pass over so many `T`, which takes about an operation's time for 16 bytes.
+    #[inline(always)]
+    pub fn threads_to_pass<T>(self, elements: usize) -> usize {
+        self.threads_for(elements / (16 / size_of::<T>()))
     }
 
     #[inline]

@@ -1,5 +1,6 @@
 //! Working memory, kept by each calling thread from one call to the next.
 
+use ferroblas_types::{Result, internal::memory_error};
 use std::alloc::{self, Layout};
 use std::{cell::Cell, ptr::NonNull};
 
@@ -37,25 +38,59 @@ impl Drop for Allocation {
 }
 
 thread_local! {
-    /// A routine that holds scratch may call another that needs some, so each depth has a buffer.
-    static KEPT: [Cell<Option<Allocation>>; 3] = const { [const { Cell::new(None) }; 3] };
-    static DEPTH: Cell<usize> = const { Cell::new(0) };
+    /// A routine may hold several loans, and call another that needs one.
+    static KEPT: [Cell<Option<Allocation>>; 4] = const { [const { Cell::new(None) }; 4] };
 }
 
-/// Calls `work` with room for `len` uninitialised elements, aligned to a cache line. Returns
-/// `None`, without calling it, if there is no memory.
-pub fn with<T, R>(len: usize, work: impl FnOnce(*mut T) -> R) -> Option<R> {
-    if len == 0 {
-        return Some(work(std::ptr::dangling_mut()));
+/// Uninitialised memory, aligned to a cache line, that goes back to this thread's store when dropped.
+pub struct Loan(Option<Allocation>);
+
+impl Loan {
+    /// Room for `len` elements. An empty loan costs nothing.
+    #[inline(always)]
+    pub fn new<T>(len: usize) -> Result<Self> {
+        if len == 0 { Ok(Self(None)) } else { Self::take(len.saturating_mul(size_of::<T>())) }
     }
-    let (bytes, depth) = (len.checked_mul(size_of::<T>())?, DEPTH.get());
-    // While a thread exits its buffers may be gone; then the allocation lasts for this call only.
-    let swap = |new| KEPT.try_with(|kept| kept.get(depth)?.replace(new)).ok().flatten();
-    let kept = swap(None).filter(|kept: &Allocation| kept.layout.size() >= bytes);
-    let allocation = kept.or_else(|| Allocation::new(bytes))?;
-    DEPTH.set(depth + 1);
-    let result = work(allocation.ptr.as_ptr().cast());
-    DEPTH.set(depth);
-    swap(Some(allocation));
-    Some(result)
+
+    /// Takes the smallest kept buffer that will do, or else replaces the largest. While a thread
+    /// exits its store may be gone; then the allocation lasts for this call only.
+    #[inline(never)]
+    fn take(bytes: usize) -> Result<Self> {
+        let best = |kept: &[Cell<Option<Allocation>>; 4]| {
+            let rank = |slot: &&Cell<Option<Allocation>>| {
+                let buffer = slot.take();
+                let size = buffer.as_ref().map_or(0, |buffer| buffer.layout.size());
+                slot.set(buffer);
+                (size < bytes, size.abs_diff(bytes))
+            };
+            kept.iter().min_by_key(rank)?.take()
+        };
+        let kept = KEPT.try_with(best).ok().flatten().filter(|kept| kept.layout.size() >= bytes);
+        let allocation = kept.or_else(|| Allocation::new(bytes)).ok_or(memory_error(bytes))?;
+        Ok(Self(Some(allocation)))
+    }
+
+    #[inline(always)]
+    pub fn ptr<T>(&self) -> *mut T {
+        self.0
+            .as_ref()
+            .map_or(std::ptr::dangling_mut(), |allocation| allocation.ptr.as_ptr().cast())
+    }
+}
+
+impl Drop for Loan {
+    #[inline(always)]
+    fn drop(&mut self) {
+        #[inline(never)]
+        fn keep(allocation: Allocation) {
+            // Each slot passes on what it held, so an empty one ends the chain.
+            let shift = |kept: &[Cell<_>; 4]| {
+                kept.iter().try_fold(allocation, |held, slot| slot.replace(Some(held)))
+            };
+            let _ = KEPT.try_with(shift);
+        }
+        if let Some(allocation) = self.0.take() {
+            keep(allocation);
+        }
+    }
 }

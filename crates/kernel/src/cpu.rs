@@ -33,6 +33,9 @@ impl Caches {
 pub(crate) struct Features {
     pub avx2: bool,
     pub avx512: bool,
+    /// AVX-512 BF16, on AMD. By the vendors' throughput figures it does twice the work of FMA there,
+    /// and no more than FMA on Intel.
+    pub fast_bf16: bool,
 }
 
 pub use arch::brand;
@@ -60,10 +63,11 @@ mod arch {
         let mut bits = KNOWN.load(Relaxed);
         if bits == 0 {
             let found = detect();
-            bits = 1 | u8::from(found.avx2) << 1 | u8::from(found.avx512) << 2;
+            let flags = [found.fast_bf16, found.avx512, found.avx2, true];
+            bits = flags.into_iter().fold(0, |bits, flag| bits << 1 | u8::from(flag));
             KNOWN.store(bits, Relaxed);
         }
-        Features { avx2: bits & 2 != 0, avx512: bits & 4 != 0 }
+        Features { avx2: bits & 2 != 0, avx512: bits & 4 != 0, fast_bf16: bits & 8 != 0 }
     }
 
     /// Must cover every feature that the tokens in `simd` enable.
@@ -78,7 +82,9 @@ mod arch {
         let avx2 = has_bits(saved_by_os, &[1, 2]) && has_bits(leaf7, &[5]);
         // AVX-512 F, DQ, BW and VL.
         let avx512 = has_bits(saved_by_os, &[5, 6, 7]) && has_bits(leaf7, &[16, 17, 30, 31]);
-        Features { avx2, avx512: avx2 && avx512 }
+        let bf16 = __cpuid_count(7, 0).eax >= 1 && has_bits(__cpuid_count(7, 1).eax, &[5]);
+        let amd = __cpuid(0).ecx.to_le_bytes() == *b"cAMD";
+        Features { avx2, avx512: avx2 && avx512, fast_bf16: avx2 && avx512 && bf16 && amd }
     }
 
     pub fn caches() -> Option<Caches> {

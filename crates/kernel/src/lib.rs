@@ -10,20 +10,28 @@
 //! ```
 #![no_std]
 
+mod convert;
 mod cpu;
 mod isa;
 mod product;
 mod simd;
 mod strided;
 mod table;
+mod triangle;
+mod vector;
 
 pub use isa::Isa;
 
 /// For the other ferroblas crates only. Anything here may change in any release.
 #[doc(hidden)]
 pub mod internal {
+    pub use crate::convert::{Conversion, Convert};
     pub use crate::cpu::{Caches, brand};
-    pub use crate::product::{Block, Operand, Panels, Plan, Product, Tuning, Workers};
-    pub use crate::strided::Strided;
-    pub use crate::table::Kernels;
+    pub use crate::product::{
+        Block, Form, Operand, Packing, Panels, Plan, Product, Tuning, Workers,
+    };
+    pub use crate::strided::{Diagonals, Line, Strided, pieces, share};
+    pub use crate::table::{Kernels, Panel};
+    pub use crate::triangle::{Pivot, Triangle};
+    pub use crate::vector::{Columns, Combine, GROUP, Solve, Sweep, Term, Update};
 }

@@ -3,13 +3,18 @@
 //! The tables are statics, so every kernel is compiled once, here, at this crate's optimisation
 //! level. Code that is generic over the scalar calls through them.
 
-use crate::product::{self, Block, Packer};
+use crate::convert::{self, Convert};
+use crate::product::{self, Block, Packing};
 use crate::simd::{self, Simd};
-use crate::{Isa, strided::Strided};
+use crate::triangle::{self, Strip};
+use crate::vector::{self, Combine, Solve, Sweep, Update};
+use crate::{Isa, strided::Line};
+use core::mem::MaybeUninit;
 use ferroblas_types::{ElementType, Scalar, c32, c64};
 
 /// The kernels for `T` on one instruction set, and the sizes that they work in.
-pub struct Kernels<T> {
+#[expect(clippy::type_complexity, reason = "an entry is best read as its signature")]
+pub struct Kernels<T: Scalar> {
     /// The scalars in a vector.
     pub lanes: usize,
     /// The rows of a full tile, and of a packed micro-panel of A.
@@ -21,22 +26,95 @@ pub struct Kernels<T> {
     /// Multiplies a [`Block`] with dot-product tiles.
     pub dot_block: unsafe fn(&Block<T>),
     /// Packs A into micro-panels of `mr` rows.
-    pub pack_a: Packer<T>,
+    pub pack_a: unsafe fn(&Packing<T>),
     /// Packs the transpose of B into micro-panels of `nr` rows.
-    pub pack_b: Packer<T>,
+    pub pack_b: unsafe fn(&Packing<T>),
     /// Runs this many rounds of independent multiply-adds, and returns the flops done.
     pub peak: unsafe fn(usize) -> usize,
+    pub(crate) solve_strip: unsafe fn(&Strip<T>),
+    pub(crate) multiply_strip: unsafe fn(&Strip<T>),
+    /// Converts a matrix between element types. The same for every `T`.
+    pub convert: unsafe fn(&Convert),
+    /// `Y = alpha X + beta Y`.
+    pub combine: unsafe fn(&Combine<T>),
+
+    // Each of these takes the length, then the vectors. `vector::elementwise` describes them.
+    /// `y += alpha x`, with `x` conjugated if the flag says so.
+    pub axpy: unsafe fn(usize, Line<T>, Line<T>, T, bool),
+    /// `x *= alpha`.
+    pub scale: unsafe fn(usize, Line<T>, T),
+    /// `x *= alpha`, for a real `alpha`.
+    pub scale_real: unsafe fn(usize, Line<T>, T::Real),
+    /// `y[i] *= x[i]`, with `x` conjugated if the flag says so.
+    pub multiply: unsafe fn(usize, Line<T>, Line<T>, bool),
+    /// Exchanges `x` and `y`.
+    pub swap: unsafe fn(usize, Line<T>, Line<T>),
+    /// Multiplies each `(x[i], y[i])` by a 2 by 2 matrix, given row by row.
+    pub rotate: unsafe fn(usize, Line<T>, Line<T>, [T; 4]),
+    /// The sum of `x[i] y[i]`, with `x` conjugated if the flag says so.
+    pub dot: unsafe fn(usize, Line<T>, Line<T>, bool) -> T,
+    /// The sum of `|re| + |im|`.
+    pub asum: unsafe fn(usize, Line<T>) -> T::Real,
+    /// The sum over all parts of `min(|part| * scale, limit)²`, given `[scale, limit]`.
+    pub sum_squares: unsafe fn(usize, Line<T>, [T::Real; 2]) -> T::Real,
+    /// The first index of the largest `sign * (|re| + |im|)` that is not NaN, and that value.
+    pub extreme: unsafe fn(usize, Line<T>, T::Real) -> Option<(usize, T::Real)>,
+
+    /// `y += alpha A x`.
+    pub axpys: unsafe fn(&Sweep<T>),
+    /// `y += alpha Aᵀ x`.
+    pub dots: unsafe fn(&Sweep<T>),
+    /// `y += alpha A x` for a symmetric A, or for a Hermitian one if the flag says so.
+    pub symmetric: unsafe fn(&Sweep<T>, bool),
+    /// Solves a triangular system.
+    pub solve: unsafe fn(&Solve<T>),
+    /// Adds one or two outer products.
+    pub update: unsafe fn(&Update<T>),
+}
+
+/// Uninitialised stack space for 64 columns of the tallest tile, which has 256 bytes in each.
+#[repr(align(64))]
+pub struct Panel([MaybeUninit<u8>; 256 * 64]);
+
+impl Panel {
+    /// The columns that it holds.
+    pub const COLS: usize = 64;
+
+    /// The space.
+    #[inline(always)]
+    #[expect(clippy::new_without_default)]
+    pub fn new() -> Self {
+        Self([MaybeUninit::uninit(); _])
+    }
+
+    /// The elements in each column.
+    pub const fn rows<T>() -> usize {
+        256 / size_of::<T>()
+    }
+
+    /// Its address.
+    #[inline(always)]
+    pub fn ptr<T>(&mut self) -> *mut T {
+        self.0.as_mut_ptr().cast()
+    }
 }
 
 /// Makes a table entry of a kernel that takes the token first.
 macro_rules! entry {
-    ($kernel:expr, $($argument:ident $(: $type:ty)?),+) => {
-        |$($argument $(: $type)?),+| {
+    ($kernel:expr, $a:ident $(: $type:ty)? $(, $b:ident $(, $c:ident $(, $d:ident $(, $e:ident)?)?)?)?) => {
+        |$a $(: $type)? $(, $b $(, $c $(, $d $(, $e)?)?)?)?| {
             // SAFETY: whoever calls an entry promises the table's instruction set, and the rest of
             // what the kernel needs.
+            #[allow(unused_parens)]
             unsafe {
-                let simd = S::assume();
-                simd.vectorize(#[inline(always)] move || $kernel(simd::Lanes::new(simd), $($argument),+))
+                // An argument that is not there is `()`.
+                S::assume().vectorize_with(
+                    $a, ($($b)?), ($($($c)?)?), ($($($($d)?)?)?), ($($($($($e)?)?)?)?),
+                    #[inline(always)]
+                    |$a, ($($b)?), ($($($c)?)?), ($($($($d)?)?)?), ($($($($($e)?)?)?)?)| {
+                        $kernel(simd::Lanes::new(S::assume()), $a $(, $b $(, $c $(, $d $(, $e)?)?)?)?)
+                    },
+                )
             }
         }
     };
@@ -48,11 +126,30 @@ impl<T: Scalar> Kernels<T> {
             lanes: simd::Lanes::<T, S>::LEN,
             mr: product::Tiling::<T, S>::MR,
             nr: product::Tiling::<T, S>::NR,
-            block: product::block::<T, S>,
+            block: product::block::<T, S, simd::Products>,
             dot_block: product::dot_block::<T, S>,
-            pack_a: entry!(product::pack::<T, S, true>, to, from: Strided<T>, rows, depth),
-            pack_b: entry!(product::pack::<T, S, false>, to, from: Strided<T>, rows, depth),
+            pack_a: entry!(product::pack::<T, S, true>, packing: &Packing<T>),
+            pack_b: entry!(product::pack::<T, S, false>, packing: &Packing<T>),
             peak: entry!(product::peak::<T, S>, rounds),
+            solve_strip: entry!(triangle::strip::<T, S, true>, strip: &Strip<T>),
+            multiply_strip: entry!(triangle::strip::<T, S, false>, strip: &Strip<T>),
+            convert: convert::convert::<S>,
+            combine: entry!(vector::combine::<T, S>, job: &Combine<T>),
+            axpy: entry!(vector::axpy::<T, S>, n, x, y, alpha, conjugate),
+            scale: entry!(vector::scale::<T, S>, n, x, alpha),
+            scale_real: entry!(vector::scale_real::<T, S>, n, x, alpha),
+            multiply: entry!(vector::multiply::<T, S>, n, x, y, conjugate),
+            swap: entry!(vector::swap::<T, S>, n, x, y),
+            rotate: entry!(vector::rotate::<T, S>, n, x, y, matrix),
+            dot: entry!(vector::dot::<T, S>, n, x, y, conjugate),
+            asum: entry!(vector::asum::<T, S>, n, x),
+            sum_squares: entry!(vector::sum_squares::<T, S>, n, x, bounds),
+            extreme: entry!(vector::extreme::<T, S>, n, x, sign),
+            axpys: entry!(vector::sweep::<T, S, true, false>, job: &Sweep<T>),
+            dots: entry!(vector::sweep::<T, S, false, true>, job: &Sweep<T>),
+            symmetric: entry!(vector::symmetric::<T, S>, job: &Sweep<T>, hermitian),
+            solve: entry!(vector::solve::<T, S>, job: &Solve<T>),
+            update: entry!(vector::update::<T, S>, job: &Update<T>),
         }
     }
 
@@ -68,6 +165,23 @@ impl<T: Scalar> Kernels<T> {
         };
         // SAFETY: `Scalar` is sealed, so `T::TYPE` identifies `T`, and this is a table for `T`.
         unsafe { &*table.cast() }
+    }
+}
+
+impl Kernels<f32> {
+    /// The table whose tiles take two `bf16` in each lane, where `isa` has a gain from that. The
+    /// scalar instruction set has one too, so that every machine can test the path.
+    pub fn for_bf16_pairs(isa: Isa) -> Option<&'static Self> {
+        const fn pairs<S: Simd<f32>, A: simd::Accumulate<f32, S>>() -> Kernels<f32> {
+            Kernels { block: product::block::<f32, S, A>, ..Kernels::new::<S>() }
+        }
+        static PLAIN: Kernels<f32> = pairs::<simd::Plain, simd::PlainBf16>();
+        #[cfg(target_arch = "x86_64")]
+        if isa == Isa::Avx512 && crate::cpu::features().fast_bf16 {
+            static AVX512: Kernels<f32> = pairs::<Avx512, simd::Avx512Bf16>();
+            return Some(&AVX512);
+        }
+        (isa == Isa::Scalar).then_some(&PLAIN)
     }
 }
 

@@ -1,12 +1,15 @@
 //! How many threads a routine may use, and the pool that provides them.
 
 mod float_mode;
+#[cfg_attr(feature = "rayon", path = "rayon.rs")]
 mod pool;
 
 pub use pool::Pool;
 
 use crate::environment;
+use ferroblas_kernel::internal::{Workers, share};
 use std::cell::Cell;
+use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// More than any machine has for one product; it bounds the cost of a mistaken setting.
@@ -24,11 +27,14 @@ thread_local! {
 ///
 /// It is the count of the innermost [`with_threads`], else of [`set_threads`], else
 /// `FERROBLAS_NUM_THREADS`, else `OMP_NUM_THREADS`, else the number of cores that the process's
-/// affinity and cgroup quota allow.
+/// affinity and cgroup quota allow. With the `rayon` feature it is at most the current pool's size.
 #[inline]
 pub fn threads() -> usize {
     let counts = [SCOPED.get(), GLOBAL.load(Relaxed), DEFAULT.load(Relaxed)];
-    counts.into_iter().find(|&count| count > 0).unwrap_or_else(find_default).min(MAX_THREADS)
+    let count = counts.into_iter().find(|&count| count > 0).unwrap_or_else(find_default);
+    #[cfg(feature = "rayon")]
+    let count = count.min(rayon::current_num_threads());
+    count.min(MAX_THREADS)
 }
 
 #[cold]
@@ -63,4 +69,28 @@ pub fn with_threads<R>(count: usize, work: impl FnOnce() -> R) -> R {
     }
     let _outer = Restore(SCOPED.replace(count));
     work()
+}
+
+/// Cuts `range` into `parts` at multiples of `unit`, and runs `work` on each, on `threads` threads.
+#[inline(always)]
+pub(crate) fn for_parts(
+    threads: usize,
+    parts: usize,
+    range: Range<usize>,
+    unit: usize,
+    work: impl Fn(Range<usize>) + Sync,
+) {
+    #[inline(never)]
+    fn spread(
+        threads: usize,
+        parts: usize,
+        range: Range<usize>,
+        unit: usize,
+        work: &(dyn Fn(Range<usize>) + Sync),
+    ) {
+        let parts = parts.min(range.len().div_ceil(unit));
+        Pool.run(threads, parts, &|part, _| work(share(range.clone(), unit, parts, part)));
+    }
+    // Moving `work` here keeps what it captures out of memory on the path of small calls.
+    if threads == 1 { work(range) } else { spread(threads, parts, range, unit, &{ work }) }
 }

@@ -1,7 +1,7 @@
 //! Covers a block of C with broadcast tiles.
 
 use super::tile::{Run, TileFn, Tiling};
-use crate::simd::{Lanes, Simd};
+use crate::simd::{Accumulate, Lanes, Simd};
 use crate::strided::Strided;
 use ferroblas_types::Scalar;
 
@@ -99,24 +99,28 @@ impl<T> Block<T> {
 
 /// The tile of this size that is fastest on `block`'s strides.
 #[inline(always)]
-fn tile<T: Scalar, S: Simd<T::Real>>(block: &Block<T>, rows: usize, cols: usize) -> TileFn<T> {
+fn tile<T: Scalar, S: Simd<T::Real>, A: Accumulate<T::Real, S>>(
+    block: &Block<T>,
+    rows: usize,
+    cols: usize,
+) -> TileFn<T> {
     let (mr, nr, len) = (Tiling::<T, S>::MR, Tiling::<T, S>::NR, Lanes::<T, S>::LEN);
     if block.prefetch && rows == mr && cols == nr && block.a.depth_stride == mr as isize {
         if block.b.depth_stride == 1 {
-            return Tiling::<T, S>::PACKED_A;
+            return Tiling::<T, S, A>::PACKED_A;
         } else if block.b.depth_stride == nr as isize && block.b.line_stride == 1 {
-            return Tiling::<T, S>::PACKED;
+            return Tiling::<T, S, A>::PACKED;
         }
     }
-    let tiles: &'static _ = &Tiling::<T, S>::ANY;
+    let tiles: &'static _ = &Tiling::<T, S, A>::ANY;
     tiles[if rows < len { 0 } else { rows.div_ceil(len) }][cols - 1]
 }
 
 /// Multiplies a block, a column of tiles at a time, so that B's micro-panel stays in L1.
 ///
 /// # Safety
-/// `S` is available, and `block` is valid for broadcast tiles.
-pub unsafe fn block<T: Scalar, S: Simd<T::Real>>(block: &Block<T>) {
+/// `S` and `A` are available, and `block` is valid for broadcast tiles.
+pub unsafe fn block<T: Scalar, S: Simd<T::Real>, A: Accumulate<T::Real, S>>(block: &Block<T>) {
     let (mr, nr) = (Tiling::<T, S>::MR, Tiling::<T, S>::NR);
     let (m, n) = (block.m, block.n);
     let in_place = block.b.panel_stride == block.b.line_stride;
@@ -135,15 +139,15 @@ pub unsafe fn block<T: Scalar, S: Simd<T::Real>>(block: &Block<T>) {
         unsafe {
             if m <= mr {
                 let run = block.across(block.tile_at(0, col, m), cols, count);
-                tile::<T, S>(block, m, cols)(block, &run);
+                tile::<T, S, A>(block, m, cols)(block, &run);
                 col += cols * count;
                 continue;
             }
-            let (full, edge) = (tile::<T, S>(block, mr, cols), m % mr);
+            let (full, edge) = (tile::<T, S, A>(block, mr, cols), m % mr);
             for _ in 0..count {
                 full(block, &block.down(block.tile_at(0, col, mr), m / mr));
                 if edge > 0 {
-                    tile::<T, S>(block, edge, cols)(block, &block.tile_at(m - edge, col, edge));
+                    tile::<T, S, A>(block, edge, cols)(block, &block.tile_at(m - edge, col, edge));
                 }
                 col += cols;
             }

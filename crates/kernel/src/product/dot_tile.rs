@@ -13,10 +13,15 @@ struct Tiling<T, S>(PhantomData<(T, S)>);
 
 const MAX_SIDE: usize = 4;
 
+/// The columns of a full dot-product tile.
+pub const fn dot_cols<T: Scalar>() -> usize {
+    if T::IS_COMPLEX { MAX_SIDE / 2 } else { MAX_SIDE }
+}
+
 impl<T: Scalar, S: Simd<T::Real>> Tiling<T, S> {
     /// The sums, a vector of each row and one of a column fill sixteen registers.
     const MR: usize = if S::REGISTERS > 16 { 4 } else { 3 };
-    const NR: usize = MAX_SIDE / Lanes::<T, S>::PARTS;
+    const NR: usize = dot_cols::<T>();
     const ANY: [[TileFn<T>; MAX_SIDE]; MAX_SIDE] =
         [Self::widths::<1>(), Self::widths::<2>(), Self::widths::<3>(), Self::widths::<4>()];
 

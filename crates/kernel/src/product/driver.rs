@@ -1,9 +1,11 @@
 //! Carries out a product: the loops around the blocks.
 
-use super::{Block, Panels, Plan, plan::aliases};
-use crate::{strided::Strided, table::Kernels};
+use super::{Block, Operand, Panels, Plan, aliases};
+use crate::strided::{Diagonals, Strided, pieces, share};
+use crate::table::{Kernels, Panel};
+use crate::vector::Combine;
 use core::{mem::MaybeUninit, ops::Range};
-use ferroblas_types::{MatMut, MatRef, Scalar};
+use ferroblas_types::{Diag, MatMut, Scalar, Uplo};
 
 /// Threads that a product may use.
 ///
@@ -15,33 +17,10 @@ pub unsafe trait Workers {
     fn run(&self, threads: usize, tasks: usize, task: &(dyn Fn(usize, usize) + Sync));
 }
 
-/// A factor of a product, as lines that run along the depth: A itself, or the transpose of B.
-#[derive(Clone, Copy)]
-pub struct Operand<T> {
-    /// The stored matrix.
-    pub lines: Strided<T>,
-    /// Whether the factor is its conjugate.
-    pub conjugate: bool,
-}
-
-impl<T: Scalar> From<MatRef<'_, T>> for Operand<T> {
-    #[inline(always)]
-    fn from(lines: MatRef<'_, T>) -> Self {
-        Self { lines: lines.into(), conjugate: lines.is_conjugated() }
-    }
-}
-
-impl<T> Operand<T> {
-    #[inline(always)]
-    fn in_place(&self, line: usize, depth: usize) -> Panels<T> {
-        Panels::in_place(self.lines.skip(line, depth), self.conjugate)
-    }
-}
-
-/// `C = alpha A B + beta C`.
+/// `C = alpha A B + beta C`, for all of C or one triangle.
 ///
-/// A product is valid when `m`, `n` and `k` are positive, the entries of A and B are readable, and
-/// those of C are writable, apart from A and B, and readable unless `beta` is zero.
+/// A product is valid when `m`, `n` and `k` are positive, what is stored of A and B is readable, and
+/// the region of C is writable, apart from A and B, and readable unless `beta` is zero.
 #[derive(Clone, Copy)]
 pub struct Product<T> {
     pub(super) m: usize,
@@ -49,28 +28,33 @@ pub struct Product<T> {
     pub(super) k: usize,
     pub(super) a: Operand<T>,
     pub(super) b: Operand<T>,
-    pub(super) c: Strided<T>,
+    pub(super) region: Diagonals,
+    c: Strided<T>,
     alpha: T,
     beta: T,
 }
 
 /// No side of a small product is longer than this.
-const SMALL: usize = 64;
-
-/// Stack space for one micro-panel of A in a small product: the tallest tile has 256 bytes a column.
-#[repr(align(64))]
-struct StackPanel([MaybeUninit<u8>; 256 * SMALL]);
+const SMALL: usize = Panel::COLS;
 
 impl<T: Scalar> Product<T> {
-    /// The product of views whose shapes fit.
+    /// The product, `k` deep, of the lines of `a` with those of `b`.
     #[inline(always)]
-    pub fn new(alpha: T, a: MatRef<T>, b: MatRef<T>, beta: T, c: MatMut<T>) -> Self {
-        let (m, n, k) = (c.rows(), c.cols(), a.cols());
-        let (a, b, c) = (a.into(), b.t().into(), Strided::from(c));
-        let mut product = Self { m, n, k, a, b, c, alpha, beta };
+    pub fn new(
+        alpha: T,
+        [a, b]: [Operand<T>; 2],
+        k: usize,
+        beta: T,
+        c: MatMut<T>,
+        triangle: Option<Uplo>,
+    ) -> Self {
+        let (m, n, c) = (c.rows(), c.cols(), Strided::from(c));
+        let region =
+            triangle.map_or(Diagonals::ALL, |uplo| Diagonals::ALL.triangle(uplo, Diag::NonUnit));
+        let mut product = Self { m, n, k, a, b, region, c, alpha, beta };
         // Tiles want the columns of C contiguous; if its rows are, they compute the transpose.
         if c.rs != 1 && m > 1 && (c.cs == 1 || n == 1) {
-            product = Self { m: n, n: m, a: b, b: a, c: c.t(), ..product };
+            product = Self { m: n, n: m, a: b, b: a, c: c.t(), region: region.t(), ..product };
         }
         if product.m == 1 {
             product.c.rs = 1;
@@ -81,12 +65,24 @@ impl<T: Scalar> Product<T> {
     /// Whether [`run_on_stack`](Self::run_on_stack) is the fastest way.
     #[inline(always)]
     pub fn is_small(&self) -> bool {
-        self.m.max(self.n).max(self.k) <= SMALL
+        self.m.max(self.n).max(self.k) <= SMALL && self.b.is_general()
+    }
+
+    /// Whether tiles can read both operands where they are.
+    #[inline(always)]
+    pub(super) fn is_plain(&self) -> bool {
+        self.a.is_general() && self.b.is_general()
+    }
+
+    /// Whether tiles can write all of C where it is.
+    #[inline(always)]
+    fn is_direct(&self) -> bool {
+        self.c.rs == 1 && self.region == Diagonals::ALL
     }
 
     /// Whether dot-product tiles are possible, and faster than transposing A.
     pub(super) fn suits_dots(&self, kernels: &Kernels<T>) -> bool {
-        let possible = self.a.lines.cs == 1 && self.b.lines.cs == 1;
+        let possible = self.is_plain() && self.a.lines.cs == 1 && self.b.lines.cs == 1;
         let idle_lanes = self.m < kernels.lanes && self.k >= 4 * kernels.lanes;
         // Both costs grow with the rows: summing across lanes with `n`, transposing with `k`.
         possible && (idle_lanes || self.k / 2 >= self.n.saturating_mul(kernels.lanes))
@@ -100,39 +96,51 @@ impl<T: Scalar> Product<T> {
     pub unsafe fn run_on_stack(&self, kernels: &Kernels<T>) {
         // SAFETY: the caller's promise, and the strides that broadcast tiles need.
         unsafe {
-            let thrashes = self.k > 16 && self.n > 16 && aliases::<T>(self.a.lines.cs);
-            if self.a.lines.rs == 1 && self.c.rs == 1 && !thrashes {
+            if self.can_read_a() && self.b.is_general() && self.is_direct() {
                 let (a, b) = (self.a.in_place(0, 0), self.b.in_place(0, 0));
-                (kernels.block)(&self.block(0..self.m, 0..self.n, 0..self.k, a, b));
+                (kernels.block)(&self.block(&(0..self.m), &(0..self.n), &(0..self.k), a, b));
             } else {
                 self.pack_on_stack(kernels);
             }
         }
     }
 
+    /// Whether broadcast tiles can read A where it is, without its columns evicting each other.
+    #[inline(always)]
+    fn can_read_a(&self) -> bool {
+        let thrashes = self.k > 16 && self.n > 16 && aliases::<T>(self.a.lines.cs);
+        self.a.is_general() && self.a.lines.rs == 1 && !thrashes
+    }
+
     /// # Safety
     /// As for `run_on_stack`.
     #[inline(never)]
     unsafe fn pack_on_stack(&self, kernels: &Kernels<T>) {
-        if self.suits_dots(kernels) {
-            let (a, b) = (self.a.in_place(0, 0), self.b.in_place(0, 0));
-            let block = self.block(0..self.m, 0..self.n, 0..self.k, a, b);
-            // SAFETY: the caller's promise, and `suits_dots` checked the strides.
-            return unsafe { self.multiply(kernels.dot_block, kernels, &block) };
-        }
-        let mut space = StackPanel([MaybeUninit::uninit(); _]);
-        let (packed, mr) = (space.0.as_mut_ptr().cast::<T>(), kernels.mr);
-        debug_assert!(mr * SMALL * size_of::<T>() <= size_of::<StackPanel>());
-        for depth in pieces(0..self.k, SMALL) {
-            for rows in pieces(0..self.m, mr) {
-                let from = self.a.lines.skip(rows.start, depth.start);
-                let a = Panels::packed(packed, mr, depth.len(), self.a.conjugate);
-                let b = self.b.in_place(0, depth.start);
-                // SAFETY: a part of the valid product, and one micro-panel fits `space`.
+        let dots = self.suits_dots(kernels);
+        let (mr, nr) =
+            (kernels.mr, if dots { super::dot_tile::dot_cols::<T>() } else { kernels.nr });
+        let (pack_a, pack_b) = (!dots && !self.can_read_a(), !self.b.is_general());
+        let plan = Plan { dots, nr, ..Plan::default() };
+        let (mut a_space, mut b_space) = (Panel::new(), [MaybeUninit::<[T; SMALL]>::uninit(); 6]);
+        debug_assert!(mr <= Panel::rows::<T>() && nr <= b_space.len());
+        for depth in pieces(0..self.k, if dots { self.k } else { SMALL }) {
+            for rows in pieces(0..self.m, if pack_a { mr } else { self.m }) {
+                // SAFETY: parts of the valid product, and each space holds a micro-panel.
                 unsafe {
-                    (kernels.pack_a)(packed, from, rows.len(), depth.len());
-                    let block = self.block(rows, 0..self.n, depth.clone(), a, b);
-                    self.multiply(kernels.block, kernels, &block);
+                    let a = match pack_a {
+                        true => {
+                            self.a.pack(kernels, true, a_space.ptr(), rows.clone(), depth.clone())
+                        }
+                        false => self.a.in_place(rows.start, depth.start),
+                    };
+                    for cols in pieces(0..self.n, if pack_b { nr } else { self.n }) {
+                        let to = b_space.as_mut_ptr().cast();
+                        let b = match pack_b {
+                            true => self.b.pack(kernels, false, to, cols.clone(), depth.clone()),
+                            false => self.b.in_place(cols.start, depth.start),
+                        };
+                        self.multiply(kernels, &plan, &rows, &cols, &depth, a, b);
+                    }
                 }
             }
         }
@@ -150,32 +158,34 @@ impl<T: Scalar> Product<T> {
         scratch: *mut T,
         workers: &dyn Workers,
     ) {
-        let (mr, nr) = (kernels.mr, kernels.nr);
+        let (mr, nr) = (kernels.mr, plan.nr);
         // Column `seat` is that thread's block of A; B's block follows the last.
         let scratch = Strided::columns(scratch, plan.a_len());
         let packed_b = scratch.skip(0, plan.threads);
+        let tasks = plan.row_tasks * plan.col_tasks;
         for cols in pieces(0..self.n, plan.nc) {
             // Threads meet whenever they need another block of B packed, and otherwise never.
             for slab in pieces(0..self.k, if plan.pack_b { plan.kc } else { self.k }) {
+                let panel_of = |col: usize| packed_b.at((col - cols.start) * slab.len(), 0);
                 if plan.pack_b {
                     workers.run(plan.threads, plan.threads, &|task, _| {
-                        let part = share(0..cols.len(), nr, plan.threads, task);
-                        let from = self.b.lines.skip(cols.start + part.start, slab.start);
-                        let to = packed_b.at(part.start * slab.len(), 0);
+                        let part = share(cols.clone(), nr, plan.threads, task);
                         // SAFETY: each task packs micro-panels of its own, within `nc` by `kc`.
-                        unsafe { (kernels.pack_b)(to, from, part.len(), slab.len()) };
+                        unsafe {
+                            self.b.pack(kernels, false, panel_of(part.start), part, slab.clone())
+                        };
                     });
                 }
-                workers.run(plan.threads, plan.row_tasks * plan.col_tasks, &|task, seat| {
+                workers.run(plan.threads, tasks, &|task, seat| {
+                    // The longest rows of a triangle go first, so that short tasks even out the end.
+                    let task = if self.region.first == 0 { tasks - 1 - task } else { task };
                     let rows = share(0..self.m, mr, plan.row_tasks, task / plan.col_tasks);
                     let part = share(cols.clone(), nr, plan.col_tasks, task % plan.col_tasks);
-                    let b = plan.pack_b.then(|| {
-                        let first = packed_b.at((part.start - cols.start) * slab.len(), 0);
-                        Panels::packed(first, nr, slab.len(), self.b.conjugate)
-                    });
-                    let packed_a = scratch.at(0, seat);
+                    let packed =
+                        || Panels::packed(panel_of(part.start), nr, slab.len(), self.b.conjugate);
+                    let (a, b) = (scratch.at(0, seat), plan.pack_b.then(packed));
                     // SAFETY: tasks write disjoint parts of C, and a seat has one task at a time.
-                    unsafe { self.run_part(kernels, plan, rows, part, slab.clone(), packed_a, b) };
+                    unsafe { self.run_part(kernels, plan, rows, part, slab.clone(), a, b) };
                 });
             }
         }
@@ -196,24 +206,21 @@ impl<T: Scalar> Product<T> {
         packed_a: *mut T,
         packed_b: Option<Panels<T>>,
     ) {
-        if cols.is_empty() {
-            return;
-        }
-        let tiles = if plan.dots { kernels.dot_block } else { kernels.block };
         for rows in pieces(rows, plan.mc) {
+            if cols.is_empty() || self.region.rows_of_any(&cols, &rows).is_empty() {
+                continue;
+            }
             for depth in pieces(slab.clone(), plan.kc) {
-                let mut a = self.a.in_place(rows.start, depth.start);
-                if plan.pack_a {
-                    let from = self.a.lines.skip(rows.start, depth.start);
-                    // SAFETY: at most `mc` by `kc` entries of A, and `mc` is whole micro-panels.
-                    unsafe { (kernels.pack_a)(packed_a, from, rows.len(), depth.len()) };
-                    a = Panels::packed(packed_a, kernels.mr, depth.len(), self.a.conjugate);
+                // SAFETY: a part of the valid product, of at most `mc` by `kc` entries of A, and the
+                // plan packs what its tiles cannot read.
+                unsafe {
+                    let a = match plan.pack_a {
+                        true => self.a.pack(kernels, true, packed_a, rows.clone(), depth.clone()),
+                        false => self.a.in_place(rows.start, depth.start),
+                    };
+                    let b = packed_b.unwrap_or(self.b.in_place(cols.start, depth.start));
+                    self.multiply(kernels, plan, &rows, &cols, &depth, a, b);
                 }
-                let b = packed_b.unwrap_or(self.b.in_place(cols.start, depth.start));
-                let block = self.block(rows.clone(), cols.clone(), depth, a, b);
-                let block = Block { prefetch: plan.prefetch, ..block };
-                // SAFETY: a part of the valid product; the plan packs what `tiles` cannot read.
-                unsafe { self.multiply(tiles, kernels, &block) };
             }
         }
     }
@@ -221,9 +228,9 @@ impl<T: Scalar> Product<T> {
     #[inline(always)]
     fn block(
         &self,
-        rows: Range<usize>,
-        cols: Range<usize>,
-        depth: Range<usize>,
+        rows: &Range<usize>,
+        cols: &Range<usize>,
+        depth: &Range<usize>,
         a: Panels<T>,
         b: Panels<T>,
     ) -> Block<T> {
@@ -233,60 +240,102 @@ impl<T: Scalar> Product<T> {
         Block { m, n, k, a, b, c, c_stride: self.c.cs, alpha: self.alpha, beta, prefetch: false }
     }
 
-    /// Runs `tiles` on a block of this product, whatever the strides of C.
+    /// Multiplies a block, whatever the strides and the region of C.
     ///
     /// # Safety
-    /// `block` is valid for `tiles`, except that its C has this product's row stride.
+    /// `a` and `b` are the block's operands, as the plan's tiles need them.
     #[inline(always)]
-    unsafe fn multiply(&self, tiles: unsafe fn(&Block<T>), kernels: &Kernels<T>, block: &Block<T>) {
+    unsafe fn multiply(
+        &self,
+        kernels: &Kernels<T>,
+        plan: &Plan,
+        rows: &Range<usize>,
+        cols: &Range<usize>,
+        depth: &Range<usize>,
+        a: Panels<T>,
+        b: Panels<T>,
+    ) {
+        let block = Block { prefetch: plan.prefetch, ..self.block(rows, cols, depth, a, b) };
         // SAFETY: the caller's promise.
-        unsafe { if self.c.rs == 1 { tiles(block) } else { self.scatter(tiles, kernels, block) } }
-    }
-
-    /// Takes C through a buffer, a tile at a time.
-    ///
-    /// # Safety
-    /// As for `multiply`.
-    #[inline(never)]
-    unsafe fn scatter(&self, tiles: unsafe fn(&Block<T>), kernels: &Kernels<T>, block: &Block<T>) {
-        let mut space = [MaybeUninit::<[f64; 32]>::uninit(); 6];
-        debug_assert!(kernels.mr * kernels.nr * size_of::<T>() <= size_of_val(&space));
-        let buffer = Strided::columns(space.as_mut_ptr().cast::<T>(), kernels.mr);
-        for cols in pieces(0..block.n, kernels.nr) {
-            for rows in pieces(0..block.m, kernels.mr) {
-                let c = Strided { ptr: block.c, ..self.c }.skip(rows.start, cols.start);
-                let (m, n) = (rows.len(), cols.len());
-                let a = Panels { ptr: block.a.line(rows.start), ..block.a };
-                let b = Panels { ptr: block.b.line(cols.start), ..block.b };
-                let entries = (0..n).flat_map(|j| (0..m).map(move |i| (i, j)));
-                // SAFETY: one tile of the block, which fits the buffer.
-                unsafe {
-                    if block.beta != T::ZERO {
-                        entries.clone().for_each(|(i, j)| *buffer.at(i, j) = *c.at(i, j));
-                    }
-                    tiles(&Block { m, n, a, b, c: buffer.ptr, c_stride: buffer.cs, ..*block });
-                    entries.for_each(|(i, j)| *c.at(i, j) = *buffer.at(i, j));
+        unsafe {
+            match self.is_direct() {
+                true => (if plan.dots { kernels.dot_block } else { kernels.block })(&block),
+                false => {
+                    self.by_strips(kernels, plan, &block, self.region.skip(rows.start, cols.start))
                 }
             }
         }
     }
-}
 
-/// `range` in consecutive pieces of `len`, the last one shorter.
-#[inline(always)]
-pub fn pieces(mut range: Range<usize>, len: usize) -> impl Iterator<Item = Range<usize>> + Clone {
-    core::iter::from_fn(move || {
-        let piece = range.start..range.start + len.min(range.len());
-        range.start = piece.end;
-        (!piece.is_empty()).then_some(piece)
-    })
-}
-
-/// Part `index` of `range` cut into `parts` that are as equal as whole `unit`s allow.
-#[inline]
-pub fn share(range: Range<usize>, unit: usize, parts: usize, index: usize) -> Range<usize> {
-    let units = range.len().div_ceil(unit);
-    let (each, extra) = (units / parts, units % parts);
-    let cut = |part: usize| range.end.min(range.start + (part * each + part.min(extra)) * unit);
-    cut(index)..cut(index + 1)
+    /// Multiplies a block a column of tiles at a time. Tiles that cross the edge of the region, or
+    /// whose columns are not contiguous, go to a buffer that is then added to C. Blocks start on the
+    /// grid of tiles, so which tiles those are does not depend on how C was cut.
+    ///
+    /// # Safety
+    /// `block` is valid within `region`, except that its C has this product's row stride.
+    #[inline(never)]
+    unsafe fn by_strips(
+        &self,
+        kernels: &Kernels<T>,
+        plan: &Plan,
+        block: &Block<T>,
+        region: Diagonals,
+    ) {
+        const HEIGHT: usize = 256;
+        let mut space = [MaybeUninit::<[u8; HEIGHT]>::uninit(); 6 + 1];
+        let aligned = space.as_mut_ptr().map_addr(|address| address.next_multiple_of(64));
+        let buffer = Strided::columns(aligned.cast::<T>(), HEIGHT / size_of::<T>());
+        let (tiles, unit) =
+            if plan.dots { (kernels.dot_block, 1) } else { (kernels.block, kernels.mr) };
+        let (all, c) = (0..block.m, Strided { ptr: block.c, ..self.c });
+        // The unit is a power of two.
+        let (down, up) = (
+            |row: usize| row & !(unit - 1),
+            |row: usize| block.m.min((row + unit - 1) & !(unit - 1)),
+        );
+        for cols in pieces(0..block.n, plan.nr) {
+            let (first, last) = (region.rows(cols.start, &all), region.rows(cols.end - 1, &all));
+            if first.start == last.end {
+                continue;
+            }
+            let (start, end) = (down(first.start), up(last.end));
+            let inside =
+                up(last.start)..if first.end == block.m { block.m } else { down(first.end) };
+            let inside = if c.rs == 1 && !inside.is_empty() { inside } else { end..end };
+            let part = |rows: &Range<usize>| Block {
+                m: rows.len(),
+                n: cols.len(),
+                a: Panels { ptr: block.a.line(rows.start), ..block.a },
+                b: Panels { ptr: block.b.line(cols.start), ..block.b },
+                c: c.at(rows.start, cols.start),
+                ..*block
+            };
+            // SAFETY: parts of the block that start on a micro-panel; those in the buffer fit it.
+            unsafe {
+                if !inside.is_empty() {
+                    tiles(&part(&inside));
+                }
+                for edge in [start..inside.start, inside.end..end] {
+                    for rows in pieces(edge, buffer.cs as usize) {
+                        tiles(&Block {
+                            c: buffer.ptr,
+                            c_stride: buffer.cs,
+                            beta: T::ZERO,
+                            ..part(&rows)
+                        });
+                        (kernels.combine)(&Combine {
+                            beta: block.beta,
+                            diagonals: region.skip(rows.start, cols.start),
+                            ..Combine::copy(
+                                rows.len(),
+                                cols.len(),
+                                buffer,
+                                c.skip(rows.start, cols.start),
+                            )
+                        });
+                    }
+                }
+            }
+        }
+    }
 }

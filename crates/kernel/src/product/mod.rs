@@ -3,6 +3,7 @@
 //! - `tile` and `dot_tile` keep a small piece of C in registers.
 //! - `block` covers a block that fits the caches with tiles.
 //! - `pack` copies operands into the order in which tiles read them.
+//! - `operand` resolves symmetry and narrow types as it packs.
 //! - `plan` chooses block sizes, what to pack and how to share the work, from the shape.
 //! - `driver` carries a plan out.
 //!
@@ -12,6 +13,7 @@
 mod block;
 mod dot_tile;
 mod driver;
+mod operand;
 mod pack;
 mod plan;
 mod tile;
@@ -19,7 +21,10 @@ mod tile;
 pub(crate) use block::block;
 pub use block::{Block, Panels};
 pub(crate) use dot_tile::dot_block;
-pub use driver::{Operand, Product, Workers};
-pub(crate) use pack::{Packer, pack};
+pub use driver::{Product, Workers};
+pub use operand::{Form, Operand};
+pub use pack::Packing;
+pub(crate) use pack::pack;
+pub(crate) use plan::aliases;
 pub use plan::{Plan, Tuning};
 pub(crate) use tile::{Tiling, peak};

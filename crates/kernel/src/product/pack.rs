@@ -8,26 +8,35 @@ use crate::simd::{Lanes, Simd, prefetch};
 use crate::strided::Strided;
 use ferroblas_types::Scalar;
 
-/// Packs the rows of a matrix, given where to, the matrix, and its numbers of rows and columns.
-///
-/// The matrix must be readable, and the destination must have room for whole micro-panels.
-pub type Packer<T> = unsafe fn(*mut T, Strided<T>, usize, usize);
+/// A piece of an operand to pack. Its entries must be readable, and its micro-panels writable whole.
+#[derive(Clone, Copy)]
+pub struct Packing<T> {
+    /// Where the first entry goes.
+    pub to: *mut T,
+    /// The depth of the micro-panels, of which this piece may be a part.
+    pub panel_depth: usize,
+    /// The piece, with a row for each line.
+    pub from: Strided<T>,
+    /// Its number of rows.
+    pub rows: usize,
+    /// Its number of columns.
+    pub depth: usize,
+    /// Whether to pack its conjugate.
+    pub conjugate: bool,
+}
 
 /// How many source columns are read side by side: enough to write whole cache lines of a narrow
 /// micro-panel, and few enough for the hardware to prefetch them all.
 const STREAMS: usize = 8;
 
-/// A [`Packer`] for A, or else for the transpose of B.
+/// Packs a piece of A, or else of the transpose of B.
 ///
 /// # Safety
-/// As for [`Packer`].
+/// As [`Packing`] says.
 #[inline(always)]
 pub unsafe fn pack<T: Scalar, S: Simd<T::Real>, const IS_A: bool>(
     lanes: Lanes<T, S>,
-    to: *mut T,
-    from: Strided<T>,
-    rows: usize,
-    depth: usize,
+    &Packing { to, panel_depth, from, rows, depth, conjugate }: &Packing<T>,
 ) {
     let width = if IS_A { Tiling::<T, S>::MR } else { Tiling::<T, S>::NR };
     let (whole, edge) = (rows / width * width, rows % width);
@@ -40,13 +49,13 @@ pub unsafe fn pack<T: Scalar, S: Simd<T::Real>, const IS_A: bool>(
         // apart so that their height is a constant.
         unsafe {
             while row < whole {
-                let to = to.add(row * depth + start * width);
-                panel(lanes, to, width, from.skip(row, start), width, cols);
+                let to = to.add(row * panel_depth + start * width);
+                panel(lanes, to, width, from.skip(row, start), width, cols, conjugate);
                 row += width;
             }
             if edge > 0 {
-                let to = to.add(row * depth + start * width);
-                panel(lanes, to, width, from.skip(row, start), edge, cols);
+                let to = to.add(row * panel_depth + start * width);
+                panel(lanes, to, width, from.skip(row, start), edge, cols, conjugate);
             }
         }
         start += cols;
@@ -59,14 +68,16 @@ pub unsafe fn pack<T: Scalar, S: Simd<T::Real>, const IS_A: bool>(
 /// # Safety
 /// The entries are readable, `rows <= width`, and `width * cols` elements are writable at `to`.
 #[inline(always)]
-pub unsafe fn panel<T: Scalar, S: Simd<T::Real>>(
+unsafe fn panel<T: Scalar, S: Simd<T::Real>>(
     lanes: Lanes<T, S>,
     to: *mut T,
     width: usize,
     from: Strided<T>,
     rows: usize,
     cols: usize,
+    conjugate: bool,
 ) {
+    let conjugator = lanes.conjugator(conjugate);
     let (len, block) = (Lanes::<T, S>::LEN, Lanes::<T, S>::BLOCK);
     // The lanes of a vector at `row` that are above `end`, or `None` for all of them.
     macro_rules! above {
@@ -83,7 +94,11 @@ pub unsafe fn panel<T: Scalar, S: Simd<T::Real>>(
                     let row = vector * len;
                     if row < rows {
                         let v = lanes.load_some(from.at(0, col).add(row), above!(rows, row));
-                        lanes.store_some(to.add(col * width + row), v, above!(width, row));
+                        lanes.store_some(
+                            to.add(col * width + row),
+                            lanes.simd.xor(v, conjugator),
+                            above!(width, row),
+                        );
                     }
                 }
             }
@@ -100,7 +115,11 @@ pub unsafe fn panel<T: Scalar, S: Simd<T::Real>>(
                     );
                     for j in 0..block {
                         let to = to.add((col + j) * width + row);
-                        lanes.store_some(to, columns[j], above!(width, row));
+                        lanes.store_some(
+                            to,
+                            lanes.simd.xor(columns[j], conjugator),
+                            above!(width, row),
+                        );
                     }
                     start += block;
                 }
@@ -108,7 +127,8 @@ pub unsafe fn panel<T: Scalar, S: Simd<T::Real>>(
         } else {
             for col in 0..cols {
                 for row in 0..rows {
-                    *to.add(col * width + row) = *from.at(row, col);
+                    let entry = *from.at(row, col);
+                    *to.add(col * width + row) = if conjugate { entry.conj() } else { entry };
                 }
             }
         }

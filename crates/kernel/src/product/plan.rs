@@ -5,7 +5,8 @@
 //! between rows and between columns of C. The constants were fitted on Zen 3 with AVX2, and are
 //! stated in tiles and caches so that they carry over.
 
-use super::Product;
+use super::{Product, dot_tile::dot_cols};
+use crate::strided::Diagonals;
 use crate::{cpu::Caches, table::Kernels};
 use ferroblas_types::Scalar;
 
@@ -29,6 +30,8 @@ pub struct Plan {
     pub(super) mc: usize,
     pub(super) nc: usize,
     pub(super) kc: usize,
+    /// The columns of a tile. C is cut between columns only at multiples of this.
+    pub(super) nr: usize,
     /// The tasks that the rows of C, and the columns of a block of `nc`, are shared among.
     pub(super) row_tasks: usize,
     pub(super) col_tasks: usize,
@@ -56,7 +59,7 @@ pub fn even_parts(len: usize, most: usize, unit: usize) -> usize {
 
 /// Whether entries `stride` apart fall in so few cache sets that they evict each other.
 #[inline(always)]
-pub(super) fn aliases<T>(stride: isize) -> bool {
+pub fn aliases<T>(stride: isize) -> bool {
     stride.unsigned_abs().is_multiple_of(1024 / size_of::<T>())
 }
 
@@ -70,14 +73,16 @@ impl Plan {
     ) -> Self {
         let mut plan = Self::blocks(product, kernels, tuning.caches);
         let vectors = product.m.div_ceil(kernels.lanes) * (size_of::<T>() / size_of::<T::Real>());
-        let operations = vectors.saturating_mul(product.n).saturating_mul(product.k);
-        plan.share(product.m, kernels, (operations / tuning.grain).clamp(1, threads));
+        let triangle = product.region != Diagonals::ALL;
+        let operations =
+            vectors.saturating_mul(product.n).saturating_mul(product.k) >> u8::from(triangle);
+        plan.share(product.m, kernels.mr, triangle, (operations / tuning.grain).clamp(1, threads));
         plan
     }
 
     fn blocks<T: Scalar>(product: &Product<T>, kernels: &Kernels<T>, caches: Caches) -> Self {
         let (&Product { m, n, k, .. }, &Kernels { lanes, mr, nr, .. }) = (product, kernels);
-        let (a, b) = (product.a.lines, product.b.lines);
+        let (a, b, plain) = (product.a.lines, product.b.lines, product.is_plain());
         let [l1, l2, l3] = [caches.l1, caches.l2, caches.l3].map(|bytes| bytes / size_of::<T>());
         let far = |lines: usize| lines.saturating_mul(k) > 2 * l2;
         let near =
@@ -85,19 +90,19 @@ impl Plan {
         // The rest of L2 is for B and C on their way through.
         let a_room = l2 * 3 / 8;
 
-        let mut plan = Self { nc: n, mc: m.next_multiple_of(mr), ..Self::default() };
+        let mut plan = Self { nr, nc: n, mc: m.next_multiple_of(mr), ..Self::default() };
         if product.suits_dots(kernels) {
             // The smaller operand stays in L2, and the other passes once.
-            plan.dots = true;
+            (plan.dots, plan.nr) = (true, dot_cols::<T>());
             plan.kc = even_parts(k, (l2 / 4 / m.min(n)).clamp(l1 / 8, l1), lanes);
             if m < n {
-                plan.nc = even_parts(n, l2 / 4 / plan.kc, nr);
+                plan.nc = even_parts(n, l2 / 4 / plan.kc, plan.nr);
             }
-        } else if a.rs == 1 && n <= 2 * nr && m > 4 * mr {
+        } else if plain && a.rs == 1 && n <= 2 * nr && m > 4 * mr {
             // A is hardly reused, so it is read where it is, down a few columns at a time.
             plan.kc = even_parts(k, if far(m) { FAR_STREAMS } else { NEAR_STREAMS }, 1);
             plan.mc = even_parts(m, l2 / 2 / (n + plan.kc), mr);
-        } else if b.rs == 1 && m <= 2 * mr && n > 16 * nr && far(n) {
+        } else if plain && b.rs == 1 && m <= 2 * mr && n > 16 * nr && far(n) {
             // The same for B, along a few rows.
             plan.kc = even_parts(k, FAR_STREAMS, 1);
             plan.nc = even_parts(n, l2 / 2 / (m + plan.kc), nr);
@@ -105,7 +110,7 @@ impl Plan {
         } else {
             // A micro-panel of B stays in L1 while at least six of A come from L2. With too few
             // rows for that to matter, long columns of B stream best.
-            let streams_b = m <= 2 * mr && n > 8 * nr;
+            let streams_b = product.b.is_general() && m <= 2 * mr && n > 8 * nr;
             let deepest =
                 if streams_b { a_room / m } else { (l1 * 9 / 16 / nr).min(a_room / 6 / mr) };
             plan.kc = even_parts(k, deepest, 4);
@@ -115,6 +120,8 @@ impl Plan {
                 1 => m > PACK_B_TILES * mr,
                 _ => m > 2 * mr && !near(n, b.cs),
             };
+            plan.pack_a |= !product.a.is_general();
+            plan.pack_b |= !product.b.is_general();
             if plan.pack_b {
                 let b_room = (l3 / 4).max(l2).min(MAX_B_BYTES / size_of::<T>());
                 plan.nc = even_parts(n, b_room / plan.kc, nr);
@@ -125,12 +132,12 @@ impl Plan {
     }
 
     /// Cuts a block of `m` by `nc` into a grid of tasks.
-    fn share<T>(&mut self, m: usize, &Kernels { mr, nr, .. }: &Kernels<T>, threads: usize) {
+    fn share(&mut self, m: usize, mr: usize, triangle: bool, threads: usize) {
         (self.threads, self.row_tasks, self.col_tasks) = (1, 1, 1);
         if threads == 1 {
             return;
         }
-        let (down, across) = (m.div_ceil(mr), self.nc.div_ceil(nr));
+        let (down, across) = (m.div_ceil(mr), self.nc.div_ceil(self.nr));
         // A task pays for its tiles, and for fetching its rows of A and its columns of B: about
         // two more tiles in each direction, and less for a B that is packed for all.
         let b_cost = if self.pack_b && m >= 2 * threads * self.mc { 0 } else { 2 };
@@ -140,7 +147,9 @@ impl Plan {
         let grids = (1..=threads.min(down)).map(|rows| (rows, (threads / rows).min(across)));
         let (rows, cols) = grids.min_by_key(cost).unwrap_or((1, 1));
         // Further cuts cost nothing where blocks end anyway, or where A is small beside the task.
-        let more_rows = m.div_ceil(rows * self.mc).clamp(1, TASKS_PER_THREAD);
+        // The tasks of a triangle are unequal, so there must be several for each thread.
+        let fewest = if triangle { 4.min(down.div_ceil(rows)) } else { 1 };
+        let more_rows = m.div_ceil(rows * self.mc).clamp(fewest, TASKS_PER_THREAD);
         let more_cols = (across / cols / 64).clamp(1, TASKS_PER_THREAD / more_rows);
         (self.threads, self.row_tasks, self.col_tasks) =
             (rows * cols, rows * more_rows, cols * more_cols);

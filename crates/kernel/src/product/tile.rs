@@ -9,12 +9,12 @@
 //! AVX-512. Only a tile shorter than one vector is masked.
 
 use super::Block;
-use crate::simd::{Lanes, Simd, opaque, prefetch};
+use crate::simd::{Accumulate, Lanes, Products, Simd, opaque, prefetch};
 use core::marker::PhantomData;
 use ferroblas_types::Scalar;
 
 /// The size of the tiles of `T` on `S`.
-pub struct Tiling<T, S>(PhantomData<(T, S)>);
+pub struct Tiling<T, S, A = Products>(PhantomData<(T, S, A)>);
 
 /// The most vectors in a tile's column, and the most columns.
 const MAX_VECTORS: usize = 4;
@@ -52,7 +52,7 @@ mod known {
     pub const PACKED_A: u8 = 2;
 }
 
-impl<T: Scalar, S: Simd<T::Real>> Tiling<T, S> {
+impl<T: Scalar, S: Simd<T::Real>, A: Accumulate<T::Real, S>> Tiling<T, S, A> {
     /// Sums take three quarters of the registers; the rest hold a column of A and an entry of B.
     const VECTORS: usize = S::REGISTERS / 8;
     pub const MR: usize = Self::VECTORS * Lanes::<T, S>::LEN;
@@ -101,9 +101,10 @@ impl<T: Scalar, S: Simd<T::Real>> Tiling<T, S> {
             // SAFETY: the caller of a `TileFn` promises the instruction set and the operands.
             unsafe {
                 let simd = S::assume();
-                simd.vectorize(
+                A::vectorize(
+                    simd,
                     #[inline(always)]
-                    move || tiles::<T, S, MV, NR, MASKED, KNOWN>(Lanes::new(simd), block, run),
+                    move || tiles::<T, S, A, MV, NR, MASKED, KNOWN>(Lanes::new(simd), block, run),
                 );
             }
         }
@@ -123,6 +124,7 @@ pub fn no_tile<T>(_: &Block<T>, _: &Run<T>) {
 unsafe fn tiles<
     T: Scalar,
     S: Simd<T::Real>,
+    A: Accumulate<T::Real, S>,
     const MV: usize,
     const NR: usize,
     const MASKED: bool,
@@ -167,7 +169,9 @@ unsafe fn tiles<
                         // SAFETY: B's entry for a column of the tile, at the same depth.
                         let factor = s.splat(unsafe { *entry.add(part) });
                         for i in 0..MV {
-                            sums[part][j][i] = s.mul_add(column[i], factor, sums[part][j][i]);
+                            let sum = sums[part][j][i];
+                            // SAFETY: this was entered through `A::vectorize`.
+                            sums[part][j][i] = unsafe { A::accumulate(s, column[i], factor, sum) };
                         }
                     }
                 }

@@ -1,11 +1,24 @@
 //! AVX2 with FMA: sixteen registers of 256 bits.
 
 use super::{Simd, operations, token};
-use core::arch::x86_64::*;
+use core::{arch::x86_64::*, mem::transmute};
 
 token!(
     /// Proof of AVX2, FMA and F16C.
-    Avx2, registers: 16, features: "avx2,fma,f16c"
+    Avx2, registers: 16, features: "avx2,fma,f16c";
+
+    #[inline(always)]
+    fn widen_f16(self, halves: [u16; 8]) -> [f32; 8] {
+        // SAFETY: the token proves F16C, and vectors are arrays of their lanes.
+        unsafe { transmute(_mm256_cvtph_ps(transmute::<[u16; 8], __m128i>(halves))) }
+    }
+
+    #[inline(always)]
+    fn narrow_f16(self, numbers: [f32; 8]) -> [u16; 8] {
+        const NEAREST: i32 = _MM_FROUND_TO_NEAREST_INT;
+        // SAFETY: as above.
+        unsafe { transmute(_mm256_cvtps_ph::<NEAREST>(transmute::<[f32; 8], __m256>(numbers))) }
+    }
 );
 
 /// The first `words` 32-bit pieces of a vector, as a mask for loads and a count for stores.
@@ -67,9 +80,15 @@ impl Simd<f32> for Avx2 {
         load_masked(from, mask) = _mm256_maskload_ps(from, mask.bits);
         store_masked(to, v, mask) = mask.store(to, v);
         load_blocks(from) = _mm256_loadu2_m128(from[1], from[0]);
+        add(a, b) = _mm256_add_ps(a, b);
         mul(a, b) = _mm256_mul_ps(a, b);
         mul_add(a, b, c) = _mm256_fmadd_ps(a, b, c);
         xor(a, b) = _mm256_xor_ps(a, b);
+        abs(v) = _mm256_andnot_ps(_mm256_set1_ps(-0.0), v);
+        max(a, b) = _mm256_max_ps(a, b);
+        min(a, b) = _mm256_min_ps(a, b);
+        equal_bits(a, b) = _mm256_movemask_ps(_mm256_cmp_ps::<_CMP_EQ_OQ>(a, b)) as u32;
+        spread_pairs(v) = [_mm256_moveldup_ps(v), _mm256_movehdup_ps(v)];
         swap_pairs(v) = _mm256_permute_ps::<0b10_11_00_01>(v);
         interleave(a, b) = [_mm256_unpacklo_ps(a, b), _mm256_unpackhi_ps(a, b)];
         interleave_64(a, b) = [_mm256_shuffle_ps::<0x44>(a, b), _mm256_shuffle_ps::<0xee>(a, b)];
@@ -95,9 +114,15 @@ impl Simd<f64> for Avx2 {
         load_masked(from, mask) = _mm256_maskload_pd(from, mask.bits);
         store_masked(to, v, mask) = mask.store(to.cast(), _mm256_castpd_ps(v));
         load_blocks(from) = _mm256_loadu2_m128d(from[1], from[0]);
+        add(a, b) = _mm256_add_pd(a, b);
         mul(a, b) = _mm256_mul_pd(a, b);
         mul_add(a, b, c) = _mm256_fmadd_pd(a, b, c);
         xor(a, b) = _mm256_xor_pd(a, b);
+        abs(v) = _mm256_andnot_pd(_mm256_set1_pd(-0.0), v);
+        max(a, b) = _mm256_max_pd(a, b);
+        min(a, b) = _mm256_min_pd(a, b);
+        equal_bits(a, b) = _mm256_movemask_pd(_mm256_cmp_pd::<_CMP_EQ_OQ>(a, b)) as u32;
+        spread_pairs(v) = [_mm256_movedup_pd(v), _mm256_unpackhi_pd(v, v)];
         swap_pairs(v) = _mm256_permute_pd::<0b0101>(v);
         interleave(a, b) = [_mm256_unpacklo_pd(a, b), _mm256_unpackhi_pd(a, b)];
         interleave_64(a, b) = [_mm256_unpacklo_pd(a, b), _mm256_unpackhi_pd(a, b)];

@@ -87,15 +87,40 @@ impl<T: Scalar, S: Simd<T::Real>> Lanes<T, S> {
         Factor { direct: self.simd.splat(x.re()), crossed: self.simd.splat_pair(-x.im(), x.im()) }
     }
 
+    /// A factor that multiplies the conjugate of a vector by `x`, or else the vector itself.
+    #[inline(always)]
+    pub fn factor_of_conjugate(self, x: T, conjugate: bool) -> Factor<S::Vector> {
+        let (Factor { direct, crossed }, signs) = (self.factor(x), self.conjugator(conjugate));
+        let crossed = self.simd.xor(crossed, self.simd.swap_pairs(signs));
+        Factor { direct: self.simd.xor(direct, signs), crossed }
+    }
+
     /// `v * x`.
     #[inline(always)]
     pub fn scale(self, v: S::Vector, x: Factor<S::Vector>) -> S::Vector {
         self.add_crossed(v, x, self.simd.mul(v, x.direct))
     }
 
+    /// `v * x + sum`.
+    #[inline(always)]
+    pub fn scale_add(self, v: S::Vector, x: Factor<S::Vector>, sum: S::Vector) -> S::Vector {
+        self.add_crossed(v, x, self.simd.mul_add(v, x.direct, sum))
+    }
+
     #[inline(always)]
     fn add_crossed(self, v: S::Vector, x: Factor<S::Vector>, sum: S::Vector) -> S::Vector {
         if T::IS_COMPLEX { self.simd.mul_add(self.simd.swap_pairs(v), x.crossed, sum) } else { sum }
+    }
+
+    /// `v * x`, scalar by scalar.
+    #[inline(always)]
+    pub fn multiply(self, v: S::Vector, x: S::Vector) -> S::Vector {
+        if !T::IS_COMPLEX {
+            return self.simd.mul(v, x);
+        }
+        let ([direct, imaginary], zero) = (self.simd.spread_pairs(x), T::Real::ZERO);
+        let crossed = self.simd.xor(imaginary, self.simd.splat_pair(-zero, zero));
+        self.scale(v, Factor { direct, crossed })
     }
 
     /// The sum of `a * b` over all scalars, or of `conj(a) * b`, given the lane-wise sums `direct`

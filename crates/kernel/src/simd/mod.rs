@@ -13,10 +13,10 @@ mod elements;
 mod portable;
 
 #[cfg(target_arch = "x86_64")]
-pub use {avx2::Avx2, avx512::Avx512};
+pub use {avx2::Avx2, avx512::Avx512, avx512::Avx512Bf16};
 pub use {
     elements::Lanes,
-    portable::{Baseline, Plain},
+    portable::{Baseline, Plain, PlainBf16},
 };
 
 use ferroblas_types::Real;
@@ -37,7 +37,42 @@ pub trait Token: Copy + Send + Sync + 'static {
 
     /// Calls `kernel`, which should be `#[inline(always)]`, in a function of its own that is
     /// compiled for the instruction set.
-    fn vectorize<R>(self, kernel: impl FnOnce() -> R) -> R;
+    #[inline(always)]
+    fn vectorize<R>(self, kernel: impl FnOnce() -> R) -> R {
+        self.vectorize_with(
+            (),
+            (),
+            (),
+            (),
+            (),
+            #[inline(always)]
+            |(), (), (), (), ()| kernel(),
+        )
+    }
+
+    /// The same, with arguments that travel in registers. What a closure captures goes through
+    /// memory, which a call of a few nanoseconds notices.
+    fn vectorize_with<A, B, C, D, E, R>(
+        self,
+        a: A,
+        b: B,
+        c: C,
+        d: D,
+        e: E,
+        kernel: impl FnOnce(A, B, C, D, E) -> R,
+    ) -> R;
+
+    /// Widens the bits of eight `f16`.
+    #[inline(always)]
+    fn widen_f16(self, halves: [u16; 8]) -> [f32; 8] {
+        portable::widen_f16(halves)
+    }
+
+    /// Rounds eight numbers to the nearest `f16`, and gives their bits.
+    #[inline(always)]
+    fn narrow_f16(self, numbers: [f32; 8]) -> [u16; 8] {
+        numbers.map(|x| ferroblas_types::f16::from_f32(x).to_bits())
+    }
 }
 
 /// Operations on vectors of `R`. A vector is one to four blocks of 128 bits.
@@ -67,13 +102,23 @@ pub trait Simd<R: Real>: Token {
     /// Loads each block from an address of its own. Spare addresses are ignored.
     unsafe fn load_blocks(self, from: [*const R; MAX_BLOCKS]) -> Self::Vector;
 
+    fn add(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
     fn mul(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
     /// `a * b + c`, rounded once where the instruction set can.
     fn mul_add(self, a: Self::Vector, b: Self::Vector, c: Self::Vector) -> Self::Vector;
     fn xor(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    fn abs(self, v: Self::Vector) -> Self::Vector;
+    /// `if a > b { a } else { b }`, so `b` if either is NaN.
+    fn max(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    /// `if a < b { a } else { b }`, so `b` if either is NaN.
+    fn min(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    /// A bit for each lane, set where `a == b`.
+    fn equal_bits(self, a: Self::Vector, b: Self::Vector) -> u32;
 
     /// Exchanges each even lane with the odd one after it.
     fn swap_pairs(self, v: Self::Vector) -> Self::Vector;
+    /// The even lanes, each twice, and the odd lanes, each twice.
+    fn spread_pairs(self, v: Self::Vector) -> [Self::Vector; 2];
     /// Within each block, alternates the lanes of `a` and `b`: the low halves, then the high.
     fn interleave(self, a: Self::Vector, b: Self::Vector) -> [Self::Vector; 2];
     /// The same for 64-bit pieces, whatever the size of a lane.
@@ -84,6 +129,32 @@ pub trait Simd<R: Real>: Token {
     #[inline(always)]
     fn zero(self) -> Self::Vector {
         self.splat(R::ZERO)
+    }
+}
+
+/// What a tile does with a vector of A and an entry of B.
+pub trait Accumulate<R: Real, S: Simd<R>> {
+    /// [`Token::vectorize`], with any further features that `accumulate` needs.
+    ///
+    /// # Safety
+    /// Those are available.
+    #[inline(always)]
+    unsafe fn vectorize(simd: S, kernel: impl FnOnce()) {
+        simd.vectorize(kernel);
+    }
+
+    /// # Safety
+    /// As for `vectorize`.
+    unsafe fn accumulate(simd: S, a: S::Vector, b: S::Vector, sum: S::Vector) -> S::Vector;
+}
+
+/// One multiply-add in each lane.
+pub struct Products;
+
+impl<R: Real, S: Simd<R>> Accumulate<R, S> for Products {
+    #[inline(always)]
+    unsafe fn accumulate(simd: S, a: S::Vector, b: S::Vector, sum: S::Vector) -> S::Vector {
+        simd.mul_add(a, b, sum)
     }
 }
 
@@ -118,7 +189,7 @@ pub fn opaque(mut offset: isize) -> isize {
 
 /// Defines a token whose kernels are compiled with `$feature`s.
 macro_rules! token {
-    ($(#[$doc:meta])* $name:ident, registers: $registers:expr $(, features: $features:literal)?) => {
+    ($(#[$doc:meta])* $name:ident, registers: $registers:expr $(, features: $features:literal)? $(; $($more:tt)+)?) => {
         $(#[$doc])*
         #[derive(Clone, Copy)]
         pub struct $name(());
@@ -132,15 +203,21 @@ macro_rules! token {
             }
 
             #[inline(always)]
-            fn vectorize<R>(self, kernel: impl FnOnce() -> R) -> R {
+            fn vectorize_with<A, B, C, D, E, R>(
+                self, a: A, b: B, c: C, d: D, e: E, kernel: impl FnOnce(A, B, C, D, E) -> R,
+            ) -> R {
                 #[inline(never)]
                 $(#[target_feature(enable = $features)])?
-                unsafe fn enter<R>(kernel: impl FnOnce() -> R) -> R {
-                    kernel()
+                unsafe fn enter<A, B, C, D, E, R>(
+                    a: A, b: B, c: C, d: D, e: E, kernel: impl FnOnce(A, B, C, D, E) -> R,
+                ) -> R {
+                    kernel(a, b, c, d, e)
                 }
                 // SAFETY: the token proves the features.
-                unsafe { enter(kernel) }
+                unsafe { enter(a, b, c, d, e, kernel) }
             }
+
+            $($($more)+)?
         }
     };
 }
@@ -181,6 +258,12 @@ macro_rules! operations {
     };
     (@interleave_64 $($rest:tt)+) => {
         $crate::simd::operations!(@interleave $($rest)+);
+    };
+    (@spread_pairs $r:ty, $($rest:tt)+) => {
+        $crate::simd::operations!(@@ [] [Self::Vector] [Self::Vector; 2], $($rest)+);
+    };
+    (@equal_bits $r:ty, $($rest:tt)+) => {
+        $crate::simd::operations!(@@ [] [Self::Vector, Self::Vector] u32, $($rest)+);
     };
     (@sum_pairs $r:ty, $($rest:tt)+) => {
         $crate::simd::operations!(@@ [] [Self::Vector] [$r; 2], $($rest)+);

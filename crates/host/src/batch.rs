@@ -1,0 +1,209 @@
+//! Many Level 3 problems in one call.
+//!
+//! Each routine has the parameters of its namesake, and the output sets the number of problems. The
+//! output is a strided [`BatchMut`] or a list `&mut [MatMut]`. Any other argument is one value for
+//! all problems, a slice with one for each, or, for a matrix, a strided [`BatchRef`].
+//!
+//! ```
+//! use ferroblas_host::{BatchMut, BatchRef, MatRef, batch};
+//!
+//! let a = BatchRef::col_major(&[1.0, 2.0, 3.0, 4.0], 1, 2, 2)?;
+//! let b = MatRef::col_major(&[1.0, 1.0], 2, 1)?;
+//! let mut c = [0.0; 2];
+//! batch::gemm(&[1.0, 10.0][..], a, b, 0.0, BatchMut::col_major(&mut c, 1, 1, 2)?)?;
+//! assert_eq!(c, [3.0, 70.0]);
+//! # Ok::<(), ferroblas_host::Error>(())
+//! ```
+//!
+//! A batch is checked whole before anything is written, and an error names the problem. Threads
+//! share out the problems, and each result has the bits that a single call gives.
+
+use crate::{machine::Machine, threads::for_parts, with_threads};
+use ferroblas_types::internal::check;
+use ferroblas_types::{
+    BatchMut, BatchRef, Diag, Element, MatMut, MatRef, Mixed, Result, Scalar, Side, Uplo, VecRef,
+};
+use std::sync::OnceLock;
+
+mod sealed {
+    use super::MatRef;
+
+    pub trait Each<V> {
+        /// Whether problems may differ in more than their addresses.
+        const VARIES: bool = false;
+        /// `None` for one value that all problems share.
+        fn count(&self) -> Option<usize>;
+        fn at(&self, index: usize) -> V;
+    }
+
+    pub trait Outputs<T> {
+        const VARIES: bool = false;
+        fn count(&self) -> usize;
+        /// The address is one that may be written through.
+        fn at(&self, index: usize) -> MatRef<'_, T>;
+    }
+}
+
+/// An argument of a batch: a `V` for all problems, or one for each. Sealed.
+pub trait Each<V>: sealed::Each<V> + Sync {}
+impl<V, E: sealed::Each<V> + Sync> Each<V> for E {}
+
+/// The outputs of a batch. Sealed.
+pub trait Outputs<T>: sealed::Outputs<T> + Sync {}
+impl<T, O: sealed::Outputs<T> + Sync> Outputs<T> for O {}
+
+impl<V: Copy> sealed::Each<V> for V {
+    fn count(&self) -> Option<usize> {
+        None
+    }
+    fn at(&self, _: usize) -> V {
+        *self
+    }
+}
+
+impl<V: Copy> sealed::Each<V> for &[V] {
+    const VARIES: bool = true;
+    fn count(&self) -> Option<usize> {
+        Some(self.len())
+    }
+    fn at(&self, index: usize) -> V {
+        self[index]
+    }
+}
+
+impl<'a, T: Element> sealed::Each<MatRef<'a, T>> for BatchRef<'a, T> {
+    fn count(&self) -> Option<usize> {
+        Some(BatchRef::count(self))
+    }
+    fn at(&self, index: usize) -> MatRef<'a, T> {
+        self.get(index).expect("the count was checked")
+    }
+}
+
+impl<T: Element> sealed::Outputs<T> for BatchMut<'_, T> {
+    fn count(&self) -> usize {
+        self.as_ref().count()
+    }
+    fn at(&self, index: usize) -> MatRef<'_, T> {
+        self.as_ref().get(index).expect("the count was checked")
+    }
+}
+
+impl<T: Element> sealed::Outputs<T> for &mut [MatMut<'_, T>] {
+    const VARIES: bool = true;
+    fn count(&self) -> usize {
+        self.len()
+    }
+    fn at(&self, index: usize) -> MatRef<'_, T> {
+        self[index].as_ref()
+    }
+}
+
+fn varies<V, E: sealed::Each<V>>(_: &E) -> bool {
+    E::VARIES
+}
+
+/// Runs `solve` for each of `count` problems, which take so many multiplications in all.
+#[doc(hidden)]
+pub fn share_out(count: usize, multiplications: usize, solve: impl Fn(usize) + Sync) {
+    // A call costs about as much as this many vector operations, of about four multiplications.
+    const CALL: usize = 100;
+    let threads = Machine::get()
+        .threads_for((multiplications / 4).saturating_add(count.saturating_mul(CALL)));
+    // A few large problems do better one after another, each on all the threads.
+    let is_few = count < 4 * threads && !count.is_multiple_of(threads);
+    if threads == 1 || is_few {
+        return (0..count).for_each(solve);
+    }
+    for_parts(threads, 16 * threads, 0..count, 1, |part| with_threads(1, || part.for_each(&solve)));
+}
+
+/// Defines batched routines. Within `check` and `depth`, the parameters are one problem's values.
+macro_rules! batched {
+    ($(
+        $name:ident = $single:path, [$($generics:tt)+] ($($parameter:ident: $type:ty),+; $output:ident: $element:ty)
+        check $check:ident($($checked:expr),+) depth $depth:expr;
+    )+) => {$(
+        #[doc = concat!("A batch of [`", stringify!($single), "`].")]
+        ///
+        /// # Errors
+        /// [`Error::Count`](crate::Error::Count) if a list has the wrong length, and otherwise as
+        /// for a single call.
+        pub fn $name<'a, $($generics)+, Out: Outputs<$element>>($($parameter: impl Each<$type>,)+ $output: Out) -> Result {
+            let (routine, count) = (concat!("batch::", stringify!($name)), $output.count());
+            $(check::count(routine, stringify!($parameter), $parameter.count(), count)?;)+
+            let differ = Out::VARIES $(|| varies(&$parameter))+;
+            let mut multiplications = 0usize;
+            for index in 0..if differ { count } else { count.min(1) } {
+                #[allow(unused_variables)]
+                let ($($parameter,)+ $output) = ($($parameter.at(index),)+ $output.at(index));
+                check::$check(routine, $($checked),+).map_err(|error| check::in_problem(index, error))?;
+                let factors = [$output.rows(), $output.cols(), $depth, if differ { 1 } else { count }];
+                multiplications = multiplications.saturating_add(factors.into_iter().fold(1, usize::saturating_mul));
+            }
+            let failure = OnceLock::new();
+            share_out(count, multiplications, |index| {
+                let out = $output.at(index);
+                // SAFETY: the outputs are disjoint and borrowed exclusively, and each index runs once.
+                let out = unsafe {
+                    let ptr = out.as_ptr().cast_mut();
+                    MatMut::from_raw_parts(ptr, out.rows(), out.cols(), out.row_stride(), out.col_stride())
+                };
+                if let Err(error) = $single($($parameter.at(index),)+ out) {
+                    let _ = failure.set(error);
+                }
+            });
+            failure.into_inner().map_or(Ok(()), Err)
+        }
+    )+};
+}
+
+batched! {
+    gemm = crate::gemm, [T: Scalar] (alpha: T, a: MatRef<'a, T>, b: MatRef<'a, T>, beta: T; c: T)
+    check gemm(a.shape(), b.shape(), c.shape()) depth a.cols();
+
+    gemm_mixed = crate::mixed::gemm, [I: Mixed<O>, O: Element]
+    (alpha: I::Sum, a: MatRef<'a, I>, b: MatRef<'a, I>, beta: I::Sum; c: O)
+    check gemm(a.shape(), b.shape(), c.shape()) depth a.cols();
+
+    gemmtr = crate::gemmtr, [T: Scalar]
+    (uplo: Uplo, alpha: T, a: MatRef<'a, T>, b: MatRef<'a, T>, beta: T; c: T)
+    check gemmtr(a.shape(), b.shape(), c.shape()) depth a.cols() / 2;
+
+    symm = crate::symm, [T: Scalar]
+    (side: Side, uplo: Uplo, alpha: T, a: MatRef<'a, T>, b: MatRef<'a, T>, beta: T; c: T)
+    check symm(side, a.shape(), b.shape(), c.shape()) depth a.cols();
+
+    hemm = crate::hemm, [T: Scalar]
+    (side: Side, uplo: Uplo, alpha: T, a: MatRef<'a, T>, b: MatRef<'a, T>, beta: T; c: T)
+    check symm(side, a.shape(), b.shape(), c.shape()) depth a.cols();
+
+    syrk = crate::syrk, [T: Scalar] (uplo: Uplo, alpha: T, a: MatRef<'a, T>, beta: T; c: T)
+    check rank_k(a.shape(), a.shape(), c.shape()) depth a.cols() / 2;
+
+    herk = crate::herk, [T: Scalar]
+    (uplo: Uplo, alpha: T::Real, a: MatRef<'a, T>, beta: T::Real; c: T)
+    check rank_k(a.shape(), a.shape(), c.shape()) depth a.cols() / 2;
+
+    syr2k = crate::syr2k, [T: Scalar]
+    (uplo: Uplo, alpha: T, a: MatRef<'a, T>, b: MatRef<'a, T>, beta: T; c: T)
+    check rank_k(a.shape(), b.shape(), c.shape()) depth a.cols();
+
+    her2k = crate::her2k, [T: Scalar]
+    (uplo: Uplo, alpha: T, a: MatRef<'a, T>, b: MatRef<'a, T>, beta: T::Real; c: T)
+    check rank_k(a.shape(), b.shape(), c.shape()) depth a.cols();
+
+    trmm = crate::trmm, [T: Scalar]
+    (side: Side, uplo: Uplo, diag: Diag, alpha: T, a: MatRef<'a, T>; b: T)
+    check sided(side, a.shape(), b.shape()) depth a.cols() / 2;
+
+    trsm = crate::trsm, [T: Scalar]
+    (side: Side, uplo: Uplo, diag: Diag, alpha: T, a: MatRef<'a, T>; b: T)
+    check sided(side, a.shape(), b.shape()) depth a.cols() / 2;
+
+    geam = crate::geam, [T: Scalar] (alpha: T, a: MatRef<'a, T>, beta: T, b: MatRef<'a, T>; c: T)
+    check geam(a.shape(), b.shape(), c.shape()) depth 4;
+
+    dgmm = crate::dgmm, [T: Scalar] (side: Side, a: MatRef<'a, T>, x: VecRef<'a, T>; c: T)
+    check dgmm(side, a.shape(), x.len(), c.shape()) depth 4;
+}

@@ -1,0 +1,317 @@
+//! Level 1: operations on vectors.
+
+use crate::threads::{Pool, for_parts};
+use crate::{ModifiedGivens, level3::geam::scale_matrix, machine::Machine};
+use ferroblas_kernel::internal::{Combine, Kernels, Line, Workers, share};
+use ferroblas_types::internal::check::{self, vector};
+use ferroblas_types::{Real, Result, Scalar, VecMut, VecRef};
+use num_traits::Float;
+use std::{mem::MaybeUninit, ops::Range};
+
+#[inline(always)]
+pub(crate) fn same_length(routine: &'static str, x: usize, y: usize) -> Result {
+    check::same(routine, vector("x", x), vector("y", y))
+}
+
+/// Shares out an operation on `n` entries of so many `vectors`: `work(kernels, start, len)`.
+#[inline(always)]
+fn elementwise<T: Scalar>(
+    n: usize,
+    vectors: usize,
+    work: impl Fn(&Kernels<T>, usize, usize) + Sync,
+) {
+    let machine = Machine::get();
+    let threads = machine.threads_to_pass::<T>(n.saturating_mul(vectors));
+    let part = move |part: Range<usize>| work(machine.kernels(), part.start, part.end - part.start);
+    for_parts(threads, threads, 0..n, machine.block(256), part);
+}
+
+/// Reduces `n` entries: `part` makes a value of a range, and `merge` joins two in order. The ranges
+/// depend on `n` alone, so the result does not depend on the threads.
+#[inline(always)]
+pub(crate) fn reduce<T: Scalar, V: Copy>(
+    n: usize,
+    part: impl Fn(&Kernels<T>, Range<usize>) -> V + Sync,
+    merge: fn(V, V) -> V,
+) -> V {
+    const PART_BYTES: usize = 256 << 10;
+    const MAX_PARTS: usize = 64;
+    let machine = Machine::get();
+    let least = machine.block(PART_BYTES / size_of::<T>());
+    if n < 2 * least {
+        return part(machine.kernels(), 0..n);
+    }
+    cold(move || {
+        let (parts, mut values) =
+            ((n / least).min(MAX_PARTS), [MaybeUninit::<V>::uninit(); MAX_PARTS]);
+        let slots = Line::contiguous(values.as_mut_ptr());
+        Pool.run(machine.threads_to_pass::<T>(n), parts, &|index, _| {
+            let value = part(machine.kernels(), share(0..n, machine.block(256), parts, index));
+            // SAFETY: each task has a slot of its own.
+            unsafe { slots.at(index).write(MaybeUninit::new(value)) };
+        });
+        // SAFETY: every task has run.
+        let value = |index: usize| unsafe { values[index].assume_init() };
+        (1..parts).map(value).fold(value(0), merge)
+    })
+}
+
+/// Keeps the path of long vectors out of the way of short ones.
+#[inline(never)]
+fn cold<R>(work: impl FnOnce() -> R) -> R {
+    work()
+}
+
+/// The sum of `|re| + |im|` over the entries.
+///
+/// # Errors
+/// None on the host.
+#[inline]
+pub fn asum<T: Scalar>(x: VecRef<T>) -> Result<T::Real> {
+    let line = Line::from(x);
+    // SAFETY: a part of the view.
+    let part = move |k: &Kernels<T>, part: Range<usize>| unsafe {
+        (k.asum)(part.len(), line.skip(part.start))
+    };
+    Ok(reduce(x.len(), part, |a, b| a + b))
+}
+
+/// The Euclidean norm, with no overflow or underflow on the way.
+///
+/// # Errors
+/// None on the host.
+#[inline]
+pub fn nrm2<T: Scalar>(x: VecRef<T>) -> Result<T::Real> {
+    // Parts are capped at `limit`, whose square can be added up safely. A sum of `limit²` or more
+    // may hide a capped part, and one under `least` a vanished one; either is redone, scaled so that
+    // the largest number is under `limit` or the smallest has an exact square.
+    let exponents =
+        if size_of::<T::Real>() == 4 { [50, -70, -80, 84] } else { [490, -900, -540, 600] };
+    let [limit, least, down, up] =
+        exponents.map(|e: i64| T::Real::from_f64(f64::from_bits(((1023 + e) as u64) << 52)));
+    let line = Line::from(x);
+    let squares = |scale: T::Real| {
+        let part = move |k: &Kernels<T>, part: Range<usize>| {
+            // SAFETY: a part of the view.
+            unsafe { (k.sum_squares)(part.len(), line.skip(part.start), [scale, limit]) }
+        };
+        reduce(x.len(), part, |a, b| a + b)
+    };
+    let sum = squares(T::Real::ONE);
+    let again = |scale: T::Real| cold(|| squares(scale).sqrt() / scale);
+    Ok(match sum {
+        _ if sum.is_nan() => sum,
+        _ if sum >= limit * limit => again(down),
+        _ if sum < least => again(up),
+        _ => sum.sqrt(),
+    })
+}
+
+#[inline(always)]
+fn extreme<T: Scalar>(x: VecRef<T>, sign: T::Real) -> Option<usize> {
+    let (first, line) = (x.get(0)?, Line::from(x));
+    if first.re().is_nan() || first.im().is_nan() {
+        return Some(0);
+    }
+    let part = move |k: &Kernels<T>, part: Range<usize>| {
+        // SAFETY: a part of the view.
+        let (index, value) = unsafe { (k.extreme)(part.len(), line.skip(part.start), sign) }?;
+        Some((part.start + index, value))
+    };
+    let better = |a: Option<(usize, T::Real)>, b: Option<(usize, T::Real)>| match (a, b) {
+        (Some(a), Some(b)) if b.1 > a.1 => Some(b),
+        _ => a.or(b),
+    };
+    Some(reduce(x.len(), part, better).map_or(0, |(index, _)| index))
+}
+
+/// The index, from zero, of the first entry with the largest `|re| + |im|`, or `None` if there are
+/// no entries. As in the reference BLAS, a NaN wins if it is first and is otherwise passed over.
+///
+/// # Errors
+/// None on the host.
+#[inline]
+pub fn iamax<T: Scalar>(x: VecRef<T>) -> Result<Option<usize>> {
+    Ok(extreme(x, T::Real::ONE))
+}
+
+/// As [`iamax`], for the smallest.
+///
+/// # Errors
+/// None on the host.
+#[inline]
+pub fn iamin<T: Scalar>(x: VecRef<T>) -> Result<Option<usize>> {
+    Ok(extreme(x, -T::Real::ONE))
+}
+
+/// The sum of `conj(x[i]) y[i]`.
+///
+/// # Errors
+/// [`Error::Shape`](crate::Error::Shape) if the lengths differ.
+#[inline(always)]
+pub fn dot<T: Scalar>(x: VecRef<T>, y: VecRef<T>) -> Result<T> {
+    same_length("dot", x.len(), y.len())?;
+    dotu(x.conj(), y)
+}
+
+/// The sum of `x[i] y[i]`.
+///
+/// # Errors
+/// [`Error::Shape`](crate::Error::Shape) if the lengths differ.
+#[inline(always)]
+pub fn dotu<T: Scalar>(x: VecRef<T>, y: VecRef<T>) -> Result<T> {
+    same_length("dotu", x.len(), y.len())?;
+    let (u, v, just_one) = (Line::from(x), Line::from(y), x.is_conjugated() != y.is_conjugated());
+    let part = move |k: &Kernels<T>, part: Range<usize>| {
+        // SAFETY: the same part of both views.
+        unsafe { (k.dot)(part.end - part.start, u.skip(part.start), v.skip(part.start), just_one) }
+    };
+    let sum = reduce(x.len(), part, |a, b| a + b);
+    Ok(if y.is_conjugated() { sum.conj() } else { sum })
+}
+
+/// The sum of `x[i] y[i]`, formed in double precision.
+///
+/// # Errors
+/// [`Error::Shape`](crate::Error::Shape) if the lengths differ.
+pub fn dsdot(x: VecRef<f32>, y: VecRef<f32>) -> Result<f64> {
+    same_length("dsdot", x.len(), y.len())?;
+    Ok(crate::mixed::wide_dot(x, y))
+}
+
+/// `start` plus the sum of `x[i] y[i]`, formed in double precision and rounded once.
+///
+/// # Errors
+/// [`Error::Shape`](crate::Error::Shape) if the lengths differ.
+pub fn sdsdot(start: f32, x: VecRef<f32>, y: VecRef<f32>) -> Result<f32> {
+    same_length("sdsdot", x.len(), y.len())?;
+    Ok((f64::from(start) + dsdot(x, y)?) as f32)
+}
+
+/// Computes `y = alpha x + y`. If `alpha` is zero, `x` is not read.
+///
+/// # Errors
+/// [`Error::Shape`](crate::Error::Shape) if the lengths differ.
+#[inline(always)]
+pub fn axpy<T: Scalar>(alpha: T, x: VecRef<T>, y: VecMut<T>) -> Result {
+    same_length("axpy", x.len(), y.len())?;
+    if alpha != T::ZERO {
+        let (n, conjugate, x, y) = (x.len(), x.is_conjugated(), Line::from(x), Line::from(y));
+        // SAFETY: the same part of both views.
+        elementwise::<T>(n, 2, move |k, at, len| unsafe {
+            (k.axpy)(len, x.skip(at), y.skip(at), alpha, conjugate)
+        });
+    }
+    Ok(())
+}
+
+/// Computes `y = alpha x + beta y`. A vector whose scalar is zero is not read.
+///
+/// # Errors
+/// [`Error::Shape`](crate::Error::Shape) if the lengths differ.
+#[inline]
+pub fn axpby<T: Scalar>(alpha: T, x: VecRef<T>, beta: T, y: VecMut<T>) -> Result {
+    same_length("axpby", x.len(), y.len())?;
+    if alpha == T::ZERO {
+        scale_matrix(beta, y.into_col(), None);
+        return Ok(());
+    }
+    let (n, conjugate, x, y) = (x.len(), x.is_conjugated(), Line::from(x), Line::from(y));
+    elementwise::<T>(n, 2, move |k, at, len| {
+        let part = Combine::copy(len, 1, x.skip(at).as_col(), y.skip(at).as_col());
+        // SAFETY: the same part of both views.
+        unsafe { (k.combine)(&Combine { alpha, conjugate, beta, ..part }) }
+    });
+    Ok(())
+}
+
+/// Copies `x` to `y`.
+///
+/// # Errors
+/// [`Error::Shape`](crate::Error::Shape) if the lengths differ.
+#[inline]
+pub fn copy<T: Scalar>(x: VecRef<T>, y: VecMut<T>) -> Result {
+    same_length("copy", x.len(), y.len())?;
+    if x.stride() != 1 || y.stride() != 1 || x.is_conjugated() || x.is_empty() {
+        return axpby(T::ONE, x, T::ZERO, y);
+    }
+    let (n, x, y) = (x.len(), Line::from(x), Line::from(y));
+    // SAFETY: the same part of two contiguous views. The C library's copy knows best when to bypass
+    // the caches.
+    elementwise::<T>(n, 2, move |_, at, len| unsafe { x.at(at).copy_to(y.at(at), len) });
+    Ok(())
+}
+
+/// Computes `x = alpha x`. Unlike other routines, it multiplies by a zero, so NaN stays NaN.
+///
+/// # Errors
+/// None on the host.
+#[inline]
+pub fn scal<T: Scalar>(alpha: T, x: VecMut<T>) -> Result {
+    if alpha != T::ONE {
+        let (n, x) = (x.len(), Line::from(x));
+        // SAFETY: a part of the view.
+        elementwise::<T>(n, 1, move |k, at, len| unsafe { (k.scale)(len, x.skip(at), alpha) });
+    }
+    Ok(())
+}
+
+/// As [`scal`], multiplying both parts of each entry by a real number.
+///
+/// # Errors
+/// None on the host.
+#[inline]
+pub fn scal_real<T: Scalar>(alpha: T::Real, x: VecMut<T>) -> Result {
+    if alpha != T::Real::ONE {
+        let (n, x) = (x.len(), Line::from(x));
+        // SAFETY: a part of the view.
+        elementwise::<T>(n, 1, move |k, at, len| unsafe { (k.scale_real)(len, x.skip(at), alpha) });
+    }
+    Ok(())
+}
+
+/// Exchanges `x` and `y`.
+///
+/// # Errors
+/// [`Error::Shape`](crate::Error::Shape) if the lengths differ.
+#[inline]
+pub fn swap<T: Scalar>(x: VecMut<T>, y: VecMut<T>) -> Result {
+    same_length("swap", x.len(), y.len())?;
+    let (n, x, y) = (x.len(), Line::from(x), Line::from(y));
+    // SAFETY: the same part of both views.
+    elementwise::<T>(n, 2, move |k, at, len| unsafe { (k.swap)(len, x.skip(at), y.skip(at)) });
+    Ok(())
+}
+
+#[inline(always)]
+fn rotate<T: Scalar>(x: VecMut<T>, y: VecMut<T>, matrix: [T; 4]) {
+    let (n, x, y) = (x.len(), Line::from(x), Line::from(y));
+    // SAFETY: the same part of two views of one length.
+    elementwise::<T>(n, 2, move |k, at, len| unsafe {
+        (k.rotate)(len, x.skip(at), y.skip(at), matrix)
+    });
+}
+
+/// Applies a plane rotation: `(x, y) = (c x + s y, c y - conj(s) x)`.
+///
+/// # Errors
+/// [`Error::Shape`](crate::Error::Shape) if the lengths differ.
+#[inline]
+pub fn rot<T: Scalar>(x: VecMut<T>, y: VecMut<T>, c: T::Real, s: T) -> Result {
+    same_length("rot", x.len(), y.len())?;
+    rotate(x, y, [T::from_real(c), s, -s.conj(), T::from_real(c)]);
+    Ok(())
+}
+
+/// Applies a modified rotation: `(x, y) = (h11 x + h12 y, h21 x + h22 y)`.
+///
+/// # Errors
+/// [`Error::Shape`](crate::Error::Shape) if the lengths differ.
+#[inline]
+pub fn rotm<R: Real>(x: VecMut<R>, y: VecMut<R>, h: &ModifiedGivens<R>) -> Result {
+    same_length("rotm", x.len(), y.len())?;
+    if !matches!(h, ModifiedGivens::Identity) {
+        rotate(x, y, h.entries());
+    }
+    Ok(())
+}

@@ -1,0 +1,196 @@
+//! Products of a general or symmetric matrix with a vector.
+
+use super::stored::{Stored, reading, writing};
+use crate::threads::{Pool, for_parts};
+use crate::{level3::geam::scale_matrix, machine::Machine, scratch::Loan};
+use ferroblas_kernel::internal::{Diagonals, GROUP, Line, Strided, Sweep, Workers, pieces};
+use ferroblas_types::internal::check::{self, vector};
+use ferroblas_types::{Diag, Result, Scalar, Uplo, VecMut, VecRef};
+use std::ops::Range;
+
+/// The most of a vector that is swept along before moving to the next columns. It stays in L2.
+const WINDOW_BYTES: usize = 64 << 10;
+
+/// Checks the shapes. Returns `y` if there is a product to add, and else scales it and is done.
+#[inline(always)]
+fn prepare<'y, T: Scalar>(
+    routine: &'static str,
+    alpha: T,
+    a: &Stored<T>,
+    x: VecRef<T>,
+    beta: T,
+    y: VecMut<'y, T>,
+) -> Result<Option<VecMut<'y, T>>> {
+    check::product(routine, ("a", a.view_shape()), vector("x", x.len()), vector("y", y.len()))?;
+    if alpha == T::ZERO || a.shape.is_empty() {
+        scale_matrix(beta, y.into_col(), None);
+        return Ok(None);
+    }
+    Ok(Some(y))
+}
+
+/// # Safety
+/// `n` elements at `y` are this call's alone, and initialised unless `beta` is zero.
+#[inline(always)]
+pub unsafe fn scale<T: Scalar>(machine: Machine, beta: T, n: usize, y: Line<T>) {
+    // SAFETY: the caller's promise; zero bits are a zero.
+    unsafe {
+        if beta == T::ZERO {
+            y.ptr.write_bytes(0, n);
+        } else if beta != T::ONE {
+            (machine.kernels().scale)(n, y, beta);
+        }
+    }
+}
+
+#[inline(always)]
+pub fn general<T: Scalar>(
+    routine: &'static str,
+    alpha: T,
+    a: Stored<T>,
+    x: VecRef<T>,
+    beta: T,
+    y: VecMut<T>,
+) -> Result {
+    let Some(y) = prepare(routine, alpha, &a, x, beta, y)? else { return Ok(()) };
+    let (machine, len) = (Machine::get(), y.len());
+    reading(
+        x,
+        #[inline(always)]
+        |x| {
+            writing(
+                y,
+                beta != T::ZERO,
+                #[inline(always)]
+                |y| {
+                    // SAFETY: the whole matrix, and contiguous vectors of the lengths that fit it.
+                    unsafe {
+                        scale(machine, beta, len, y);
+                        add_product(machine, &a, 0..a.shape.rows, 0..a.shape.cols, alpha, x, y);
+                    }
+                    Ok(())
+                },
+            )
+        },
+    )
+}
+
+/// Adds the product of a block of the stored columns, or of its transpose, to `y`.
+///
+/// # Safety
+/// The block is within `a`. The vectors are contiguous and indexed as `a` is; the entries that the
+/// block reads of `x` are apart from those that it writes of `y`.
+#[inline(always)]
+pub unsafe fn add_product<T: Scalar>(
+    machine: Machine,
+    a: &Stored<T>,
+    rows: Range<usize>,
+    cols: Range<usize>,
+    alpha: T,
+    x: Line<T>,
+    y: Line<T>,
+) {
+    let kernel = if a.transposed { machine.kernels().dots } else { machine.kernels().axpys };
+    let entries = a.entries().min(rows.len().saturating_mul(cols.len()));
+    let (threads, window) =
+        (machine.threads_to_pass::<T>(entries), machine.block(WINDOW_BYTES / size_of::<T>()));
+    let whole = Sweep { a: a.columns, rows, cols, alpha, x: x.ptr, y: y.ptr };
+    // SAFETY: the caller's promise.
+    unsafe {
+        if threads == 1 && whole.rows.len() <= window {
+            kernel(&whole);
+        } else {
+            in_windows(kernel, &whole, a.transposed, threads, window);
+        }
+    }
+}
+
+/// # Safety
+/// `whole` is valid for `kernel`, which makes dot products if `dots`.
+#[inline(never)]
+unsafe fn in_windows<T: Scalar>(
+    kernel: unsafe fn(&Sweep<T>),
+    whole: &Sweep<T>,
+    dots: bool,
+    threads: usize,
+    window: usize,
+) {
+    let diagonals = whole.a.diagonals;
+    let run = |rows: Range<usize>, cols: Range<usize>| {
+        for rows in pieces(rows, window) {
+            // Only the columns that reach these rows, in whole groups.
+            let reach = diagonals.t().rows_of_any(&rows, &cols);
+            let start = reach.start - (reach.start - cols.start) % GROUP;
+            let end = cols.end.min(start + (reach.end - start).next_multiple_of(GROUP));
+            // SAFETY: a part of the block, whose entries of `y` no other thread has.
+            unsafe { kernel(&Sweep { rows, cols: start..end, ..*whole }) };
+        }
+    };
+    // The parts of a triangle are unequal, so there are several for each thread.
+    let parts = if diagonals == Diagonals::ALL { threads } else { 4 * threads };
+    let (rows, cols) = (&whole.rows, &whole.cols);
+    match dots {
+        true => for_parts(threads, parts, cols.clone(), GROUP, |cols| run(rows.clone(), cols)),
+        false => for_parts(threads, parts, rows.clone(), 16, |rows| run(rows, cols.clone())),
+    }
+}
+
+pub fn symmetric<T: Scalar>(
+    routine: &'static str,
+    hermitian: bool,
+    uplo: Uplo,
+    alpha: T,
+    mut a: Stored<T>,
+    x: VecRef<T>,
+    beta: T,
+    y: VecMut<T>,
+) -> Result {
+    check::square(routine, ("a", a.view_shape()))?;
+    let Some(y) = prepare(routine, alpha, &a, x, beta, y)? else { return Ok(()) };
+    let (machine, n, uplo) = (Machine::get(), y.len(), a.keep(uplo, Diag::Unit));
+    // The transpose of a Hermitian matrix is its conjugate.
+    a.columns.conjugate ^= T::IS_COMPLEX && hermitian && a.transposed;
+
+    // Every column adds to many entries of y, so each part of the columns has a sum of its own. The
+    // parts follow from the shape, and are few enough that adding their sums up costs little.
+    let height = n.min(a.columns.diagonals.width());
+    let by_size = a.entries() / machine.block((1 << 20) / size_of::<T>());
+    let parts = 1 << by_size.min(height / machine.block(128)).clamp(1, 32).ilog2();
+    let cut = |part: usize| {
+        let share = part as f64 / parts as f64;
+        let share = match uplo {
+            _ if height + 1 < n => share,
+            Uplo::Upper => share.sqrt(),
+            Uplo::Lower => 1.0 - (1.0 - share).sqrt(),
+        };
+        if part == parts { n } else { (share * n as f64) as usize / GROUP * GROUP }
+    };
+
+    let (kernels, loan) = (machine.kernels(), Loan::new::<T>((parts - 1).saturating_mul(n))?);
+    let others = Strided::columns(loan.ptr::<T>(), n);
+    reading(x, |x| {
+        writing(y, beta != T::ZERO, |y| {
+            let add = |cols: Range<usize>, beta: T, sum: Line<T>| {
+                let sweep = Sweep { a: a.columns, rows: 0..n, cols, alpha, x: x.at(0), y: sum.ptr };
+                // SAFETY: columns of the triangle, and a sum of length `n` that is this part's alone.
+                unsafe {
+                    scale(machine, beta, n, sum);
+                    (kernels.symmetric)(&sweep, hermitian);
+                }
+            };
+            if parts == 1 {
+                add(0..n, beta, y);
+                return Ok(());
+            }
+            Pool.run(machine.threads_to_pass::<T>(a.entries()), parts, &|part, _| match part {
+                0 => add(0..cut(1), beta, y),
+                _ => add(cut(part)..cut(part + 1), T::ZERO, others.col(part - 1)),
+            });
+            // SAFETY: every part has filled its sum.
+            (1..parts).for_each(|part| unsafe {
+                (kernels.axpy)(n, others.col(part - 1), y, T::ONE, false)
+            });
+            Ok(())
+        })
+    })
+}

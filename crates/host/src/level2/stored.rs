@@ -1,0 +1,160 @@
+//! Any matrix as columns in memory, and any vector as a contiguous one.
+
+use crate::{machine::Machine, scratch};
+use ferroblas_kernel::internal::{Columns, Combine, Diagonals, Line, Strided};
+use ferroblas_types::{
+    BandRef, Diag, Layout, MatMut, MatRef, PackedMut, PackedRef, Result, Scalar, Shape, Uplo,
+    VecMut, VecRef,
+};
+
+/// A view whose columns are as close to contiguous as can be: the matrix, or else its transpose.
+/// It borrows what the view did, for the length of one routine.
+#[derive(Clone, Copy)]
+pub struct Stored<T> {
+    pub columns: Columns<T>,
+    /// The shape of `columns`.
+    pub shape: Shape,
+    pub transposed: bool,
+}
+
+impl<T: Scalar> Stored<T> {
+    #[inline(always)]
+    fn new(start: Strided<T>, shape: Shape, diagonals: Diagonals, conjugate: bool) -> Self {
+        // The stride of a single row or column means nothing, so then the long way decides.
+        let (down, across) = (start.rs.unsigned_abs(), start.cs.unsigned_abs());
+        let transposed = if shape.rows == 1 {
+            across == 1
+        } else {
+            down != 1 && across < down && shape.cols > 1
+        };
+        let (start, shape, diagonals) = match transposed {
+            true => (start.t(), shape.t(), diagonals.t()),
+            false => (start, shape, diagonals),
+        };
+        Self { columns: Columns { start, curve: 0, diagonals, conjugate }, shape, transposed }
+    }
+
+    /// The shape of the view.
+    #[inline(always)]
+    pub fn view_shape(&self) -> Shape {
+        if self.transposed { self.shape.t() } else { self.shape }
+    }
+
+    /// Keeps the view's triangle `uplo`, without the diagonal if that is unit. Returns which
+    /// triangle of the columns that is.
+    #[inline(always)]
+    pub fn keep(&mut self, uplo: Uplo, diag: Diag) -> Uplo {
+        let uplo = if self.transposed { uplo.flip() } else { uplo };
+        self.columns.diagonals = self.columns.diagonals.triangle(uplo, diag);
+        uplo
+    }
+
+    /// About how many entries are stored.
+    #[inline(always)]
+    pub fn entries(&self) -> usize {
+        let height = self.shape.rows.min(self.columns.diagonals.width());
+        let is_triangle = self.columns.diagonals != Diagonals::ALL && height == self.shape.rows;
+        height.saturating_mul(self.shape.cols) >> u8::from(is_triangle)
+    }
+}
+
+impl<T: Scalar> From<MatRef<'_, T>> for Stored<T> {
+    #[inline(always)]
+    fn from(a: MatRef<T>) -> Self {
+        Self::new(a.into(), a.shape(), Diagonals::ALL, a.is_conjugated())
+    }
+}
+
+impl<T: Scalar> From<MatMut<'_, T>> for Stored<T> {
+    #[inline(always)]
+    fn from(a: MatMut<T>) -> Self {
+        let shape = a.shape();
+        Self::new(a.into(), shape, Diagonals::ALL, false)
+    }
+}
+
+impl<T: Scalar> From<BandRef<'_, T>> for Stored<T> {
+    #[inline(always)]
+    fn from(a: BandRef<T>) -> Self {
+        let start = Strided { ptr: a.as_ptr().cast_mut(), rs: a.row_stride(), cs: a.col_stride() };
+        let (diagonals, conjugate) = (Diagonals::band(a.below(), a.above()), a.is_conjugated());
+        let (start, shape, diagonals, transposed) = match start.rs {
+            1 => (start, a.shape(), diagonals, false),
+            _ => (start.t(), a.shape().t(), diagonals.t(), true),
+        };
+        Self { columns: Columns { start, curve: 0, diagonals, conjugate }, shape, transposed }
+    }
+}
+
+impl<T: Scalar> From<PackedRef<'_, T>> for Stored<T> {
+    #[inline(always)]
+    fn from(a: PackedRef<T>) -> Self {
+        let (n, transposed) = (a.order(), a.layout() == Layout::RowMajor);
+        let uplo = if transposed { a.uplo().flip() } else { a.uplo() };
+        let (cs, curve) = if uplo == Uplo::Upper { (1, 1) } else { (n as isize - 1, -1) };
+        let start = Strided { ptr: a.as_ptr().cast_mut(), rs: 1, cs };
+        let (diagonals, conjugate) =
+            (Diagonals::ALL.triangle(uplo, Diag::NonUnit), a.is_conjugated());
+        Self {
+            columns: Columns { start, curve, diagonals, conjugate },
+            shape: Shape::new(n, n),
+            transposed,
+        }
+    }
+}
+
+impl<T: Scalar> From<PackedMut<'_, T>> for Stored<T> {
+    #[inline(always)]
+    fn from(mut a: PackedMut<T>) -> Self {
+        let (ptr, mut stored) = (a.as_mut_ptr(), Self::from(a.as_ref()));
+        stored.columns.start.ptr = ptr;
+        stored
+    }
+}
+
+/// # Safety
+/// `n` entries are readable in `from`, and writable in `to`.
+pub unsafe fn copy_line<T: Scalar>(n: usize, from: Line<T>, conjugate: bool, to: Line<T>) {
+    let copy = Combine { conjugate, ..Combine::copy(n, 1, from.as_col(), to.as_col()) };
+    // SAFETY: the caller's promise.
+    unsafe { (Machine::get().kernels().combine)(&copy) }
+}
+
+/// Calls `work` with the entries of `x` next to each other, copying them if they are not.
+#[inline(always)]
+pub fn reading<T: Scalar>(x: VecRef<T>, work: impl FnOnce(Line<T>) -> Result) -> Result {
+    let (n, conjugate, from) = (x.len(), x.is_conjugated(), Line::from(x));
+    let copies = from.stride != 1 || conjugate;
+    let loan = scratch::Loan::new::<T>(if copies { n } else { 0 })?;
+    let line = if copies { Line::contiguous(loan.ptr()) } else { from };
+    if copies {
+        // SAFETY: the view, and scratch of its length.
+        unsafe { copy_line(n, from, conjugate, line) };
+    }
+    work(line)
+}
+
+/// Calls `work` with the entries of `y` next to each other, and keeps what it makes of them. They
+/// are uninitialised unless `reads`. If `work` fails, it must have written nothing.
+#[inline(always)]
+pub fn writing<T: Scalar>(
+    y: VecMut<T>,
+    reads: bool,
+    work: impl FnOnce(Line<T>) -> Result,
+) -> Result {
+    let (n, y) = (y.len(), Line::from(y));
+    let copies = y.stride != 1;
+    let loan = scratch::Loan::new::<T>(if copies { n } else { 0 })?;
+    let line = if copies { Line::contiguous(loan.ptr()) } else { y };
+    // SAFETY: the view, and scratch of its length.
+    unsafe {
+        if copies && reads {
+            copy_line(n, y, false, line);
+        }
+        work(line)?;
+        if copies {
+            copy_line(n, line, false, y);
+        }
+    }
+    Ok(())
+}

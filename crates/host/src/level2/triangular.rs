@@ -1,0 +1,84 @@
+//! Products and solves with a triangular matrix and a vector.
+
+use super::product::{add_product, scale};
+use super::stored::{Stored, copy_line, writing};
+use crate::{machine::Machine, scratch::Loan};
+use ferroblas_kernel::internal::{Line, Solve};
+use ferroblas_types::internal::check::{self, vector};
+use ferroblas_types::{Diag, Result, Scalar, Uplo, VecMut};
+
+/// A larger triangle is solved in blocks of this order, so that threads can do what lies between.
+const BLOCK: usize = 1024;
+
+/// Returns the order.
+fn check_shapes<T: Scalar>(routine: &'static str, a: &Stored<T>, x: usize) -> Result<usize> {
+    check::square(routine, ("a", a.view_shape()))?;
+    check::that(routine, a.shape.rows == x, ("a", a.shape), vector("x", x))?;
+    Ok(x)
+}
+
+pub fn multiply<T: Scalar>(
+    routine: &'static str,
+    uplo: Uplo,
+    diag: Diag,
+    mut a: Stored<T>,
+    x: VecMut<T>,
+) -> Result {
+    let (machine, n) = (Machine::get(), check_shapes(routine, &a, x.len())?);
+    if n == 0 {
+        return Ok(());
+    }
+    a.keep(uplo, diag);
+    // With a copy to read from, this is a general product with fewer diagonals.
+    let loan = Loan::new::<T>(n)?;
+    let before = Line::contiguous(loan.ptr());
+    writing(x, true, |x| {
+        // SAFETY: the triangle, and two contiguous vectors of its order.
+        unsafe {
+            copy_line(n, x, false, before);
+            scale(machine, if diag == Diag::Unit { T::ONE } else { T::ZERO }, n, x);
+            add_product(machine, &a, 0..n, 0..n, T::ONE, before, x);
+        }
+        Ok(())
+    })
+}
+
+pub fn solve<T: Scalar>(
+    routine: &'static str,
+    uplo: Uplo,
+    diag: Diag,
+    mut a: Stored<T>,
+    x: VecMut<T>,
+) -> Result {
+    let (machine, n) = (Machine::get(), check_shapes(routine, &a, x.len())?);
+    let (forward, uplo, transposed) = (uplo == Uplo::Lower, a.keep(uplo, Diag::Unit), a.transposed);
+    let size =
+        if a.columns.diagonals.width() > machine.block(BLOCK) { machine.block(BLOCK) } else { n };
+    writing(x, true, |x| {
+        let mut left = 0..n;
+        while !left.is_empty() {
+            let len = size.min(left.len());
+            let block =
+                if forward { left.start..left.start + len } else { left.end - len..left.end };
+            left = if forward { block.end..left.end } else { left.start..block.start };
+            let beside = if uplo == Uplo::Lower { block.end..n } else { 0..block.start };
+            let beside = a.columns.diagonals.rows_of_any(&block, &beside);
+            // SAFETY: a block on the diagonal, and the stored rows beside it, which index other
+            // entries of x than its columns do.
+            unsafe {
+                let subtract =
+                    || add_product(machine, &a, beside.clone(), block.clone(), -T::ONE, x, x);
+                if transposed && !beside.is_empty() {
+                    subtract();
+                }
+                let own =
+                    Solve { a: a.columns, uplo, diag, transposed, block: block.clone(), x: x.ptr };
+                (machine.kernels().solve)(&own);
+                if !transposed && !beside.is_empty() {
+                    subtract();
+                }
+            }
+        }
+        Ok(())
+    })
+}

@@ -1,0 +1,84 @@
+//! Adds outer products of vectors to a matrix.
+
+use super::stored::{Stored, reading};
+use crate::{machine::Machine, threads::for_parts};
+use ferroblas_kernel::internal::{Line, Term, Update};
+use ferroblas_types::internal::check::{self, vector};
+use ferroblas_types::{Diag, Result, Scalar, Uplo, VecRef};
+
+/// `alpha u vᵀ`.
+type Outer<'a, T> = (T, VecRef<'a, T>, VecRef<'a, T>);
+
+pub fn general<T: Scalar>(
+    routine: &'static str,
+    alpha: T,
+    x: VecRef<T>,
+    y: VecRef<T>,
+    a: Stored<T>,
+) -> Result {
+    let shape = a.view_shape();
+    check::that(routine, x.len() == shape.rows, vector("x", x.len()), ("a", shape))?;
+    check::that(routine, y.len() == shape.cols, vector("y", y.len()), ("a", shape))?;
+    add(a, (alpha, x, y), None, false)
+}
+
+pub fn symmetric<T: Scalar>(
+    routine: &'static str,
+    hermitian: bool,
+    uplo: Uplo,
+    alpha: T,
+    x: VecRef<T>,
+    y: Option<VecRef<T>>,
+    mut a: Stored<T>,
+) -> Result {
+    check::square(routine, ("a", a.view_shape()))?;
+    for (name, len) in [("x", x.len()), ("y", y.unwrap_or(x).len())] {
+        check::that(routine, len == a.shape.rows, vector(name, len), ("a", a.shape))?;
+    }
+    a.keep(uplo, Diag::NonUnit);
+    let (first, second) = match (y, hermitian) {
+        (None, false) => ((alpha, x, x), None),
+        (None, true) => ((alpha, x, x.conj()), None),
+        (Some(y), false) => ((alpha, x, y), Some((alpha, y, x))),
+        (Some(y), true) => ((alpha, x, y.conj()), Some((alpha.conj(), y, x.conj()))),
+    };
+    add(a, first, second, hermitian)
+}
+
+fn add<T: Scalar>(
+    a: Stored<T>,
+    first: Outer<T>,
+    second: Option<Outer<T>>,
+    hermitian: bool,
+) -> Result {
+    if first.0 == T::ZERO || a.shape.is_empty() {
+        return Ok(());
+    }
+    let machine = Machine::get();
+    let threads = machine.threads_to_pass::<T>(a.entries());
+    let run = |first: Term<T>, second: Option<Term<T>>| {
+        for_parts(threads, 4 * threads, 0..a.shape.cols, 1, |cols| {
+            let update =
+                Update { a: a.columns, rows: 0..a.shape.rows, cols, first, second, hermitian };
+            // SAFETY: columns that are this task's alone, and vectors that fit the matrix.
+            unsafe { (machine.kernels().update)(&update) }
+        });
+        Ok(())
+    };
+    with_term(first, a.transposed, |first| match second {
+        Some(second) => with_term(second, a.transposed, |second| run(first, Some(second))),
+        None => run(first, None),
+    })
+}
+
+/// The vector that runs down the columns is used for each of them, so it is made contiguous.
+fn with_term<T: Scalar>(
+    (alpha, u, v): Outer<T>,
+    transposed: bool,
+    work: impl FnOnce(Term<T>) -> Result,
+) -> Result {
+    let (u, v) = if transposed { (v, u) } else { (u, v) };
+    let (stored, v) =
+        (if u.is_conjugated() { u.conj() } else { u }, (Line::from(v), v.is_conjugated()));
+    reading(stored, |line| work(Term { alpha, u: (line, u.is_conjugated()), v }))
+}

@@ -1,0 +1,147 @@
+//! The routines that make one pass over a matrix: sums, transposes and scalings.
+
+use crate::{machine::Machine, threads::for_parts};
+use ferroblas_kernel::internal::{Combine, Diagonals, Kernels, Line, Strided, pieces};
+use ferroblas_types::{
+    Diag, MatMut, MatRef, Result, Scalar, Shape, Side, Uplo, VecRef, internal::check,
+};
+use std::ops::Range;
+
+/// The side of the blocks in which a matrix is transposed: a few fit L1 together.
+const TRANSPOSED_BLOCK: usize = 32;
+/// The entries in a block that is passed over twice, when nothing is transposed.
+const BLOCK: usize = 1024;
+
+/// Whether `c` is better taken transposed, so that its columns are the contiguous direction.
+fn lies_by_rows<T: Scalar>(c: &MatMut<T>) -> bool {
+    c.cols() > 1 && (c.rows() == 1 || c.row_stride().unsigned_abs() > c.col_stride().unsigned_abs())
+}
+
+/// Runs `work` on blocks that cover a matrix, on threads if it is large.
+fn in_blocks<T: Scalar>(
+    shape: Shape,
+    transposes: bool,
+    work: impl Fn(&Kernels<T>, Range<usize>, Range<usize>) + Sync,
+) {
+    if shape.is_empty() {
+        return;
+    }
+    let machine = Machine::get();
+    let threads = machine.threads_to_pass::<T>(shape.rows.saturating_mul(shape.cols));
+    let height = machine.block(if transposes { TRANSPOSED_BLOCK } else { BLOCK }).min(shape.rows);
+    let width = if transposes { TRANSPOSED_BLOCK } else { BLOCK / height };
+    let cover = |rows: Range<usize>, cols: Range<usize>| {
+        for cols in pieces(cols, width) {
+            pieces(rows.clone(), height)
+                .for_each(|rows| work(machine.kernels(), rows, cols.clone()));
+        }
+    };
+    match shape.cols >= threads * width {
+        true => {
+            for_parts(threads, threads, 0..shape.cols, width, |cols| cover(0..shape.rows, cols))
+        }
+        false => {
+            for_parts(threads, threads, 0..shape.rows, height, |rows| cover(rows, 0..shape.cols))
+        }
+    }
+}
+
+/// `C = beta C`, in one triangle or all over, without reading C if `beta` is zero.
+#[inline(never)]
+pub(crate) fn scale_matrix<T: Scalar>(beta: T, c: MatMut<T>, triangle: Option<Uplo>) {
+    if beta == T::ONE {
+        return;
+    }
+    let (c, triangle) =
+        if lies_by_rows(&c) { (c.t(), triangle.map(Uplo::flip)) } else { (c, triangle) };
+    let region =
+        triangle.map_or(Diagonals::ALL, |uplo| Diagonals::ALL.triangle(uplo, Diag::NonUnit));
+    let (shape, c) = (c.shape(), Strided::from(c));
+    in_blocks::<T>(shape, false, |kernels, rows, cols| {
+        for col in cols {
+            let rows = region.rows(col, &rows);
+            let (n, line) = (rows.len(), c.col(col).skip(rows.start));
+            // SAFETY: entries of the view that this task alone has; zero bits are a zero.
+            unsafe {
+                match beta == T::ZERO {
+                    true if line.stride == 1 && n > 0 => line.ptr.write_bytes(0, n),
+                    true => (0..n).for_each(|row| *line.at(row) = T::ZERO),
+                    false => (kernels.scale)(n, line, beta),
+                }
+            }
+        }
+    });
+}
+
+/// Sets a block of `c` to `alpha` times that of `a`, plus `beta` times itself.
+///
+/// # Safety
+/// The block is within both, and is this task's alone in `c`.
+unsafe fn combine<T: Scalar>(
+    kernels: &Kernels<T>,
+    (rows, cols): (&Range<usize>, &Range<usize>),
+    alpha: T,
+    a: MatRef<T>,
+    beta: T,
+    c: Strided<T>,
+) {
+    let [x, y] = [a.into(), c].map(|matrix: Strided<T>| matrix.skip(rows.start, cols.start));
+    let block = Combine {
+        alpha,
+        conjugate: a.is_conjugated(),
+        beta,
+        ..Combine::copy(rows.len(), cols.len(), x, y)
+    };
+    // SAFETY: the caller's promise.
+    unsafe { (kernels.combine)(&block) }
+}
+
+/// Computes `C = alpha A + beta B`. A matrix whose scalar is zero is not read, so
+/// `geam(1, a.t(), 0, a.t(), c)` transposes.
+///
+/// # Errors
+/// [`Error::Shape`](crate::Error::Shape) if the shapes differ.
+pub fn geam<T: Scalar>(alpha: T, a: MatRef<T>, beta: T, b: MatRef<T>, c: MatMut<T>) -> Result {
+    check::geam("geam", a.shape(), b.shape(), c.shape())?;
+    let (a, b, c) = if lies_by_rows(&c) { (a.t(), b.t(), c.t()) } else { (a, b, c) };
+    let terms = [(alpha, a), (beta, b)].into_iter().filter(|(scalar, _)| *scalar != T::ZERO);
+    if terms.clone().next().is_none() {
+        scale_matrix(T::ZERO, c, None);
+        return Ok(());
+    }
+    let transposes = terms.clone().any(|(_, matrix)| matrix.row_stride() != 1);
+    let (shape, c) = (c.shape(), Strided::from(c));
+    in_blocks(shape, transposes, |kernels, rows, cols| {
+        for ((scalar, matrix), keep) in terms.clone().zip([T::ZERO, T::ONE]) {
+            // SAFETY: the shapes are equal, and blocks are disjoint.
+            unsafe { combine(kernels, (&rows, &cols), scalar, matrix, keep, c) };
+        }
+    });
+    Ok(())
+}
+
+/// Computes `C = diag(x) A` or `C = A diag(x)`, with the diagonal matrix on `side`.
+///
+/// # Errors
+/// [`Error::Shape`](crate::Error::Shape) if the shapes do not fit.
+pub fn dgmm<T: Scalar>(side: Side, a: MatRef<T>, x: VecRef<T>, c: MatMut<T>) -> Result {
+    check::dgmm("dgmm", side, a.shape(), x.len(), c.shape())?;
+    let (side, a, c) = if lies_by_rows(&c) { (side.flip(), a.t(), c.t()) } else { (side, a, c) };
+    let (shape, c, factors) = (c.shape(), Strided::from(c), Line::from(x));
+    in_blocks(shape, a.row_stride() != 1, |kernels, rows, cols| {
+        // SAFETY: the shapes fit, and blocks are disjoint.
+        unsafe {
+            combine(kernels, (&rows, &cols), T::ONE, a, T::ZERO, c);
+            for col in cols {
+                let (n, line) = (rows.len(), c.col(col).skip(rows.start));
+                match side {
+                    Side::Left => {
+                        (kernels.multiply)(n, factors.skip(rows.start), line, x.is_conjugated())
+                    }
+                    Side::Right => (kernels.scale)(n, line, x.get(col).unwrap_or_default()),
+                }
+            }
+        }
+    });
+    Ok(())
+}

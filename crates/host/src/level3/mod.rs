@@ -1,0 +1,9 @@
+//! Level 3: operations on matrices.
+
+pub(crate) mod geam;
+pub(crate) mod product;
+mod triangular;
+
+pub use geam::{dgmm, geam};
+pub use product::{gemm, gemmtr, hemm, her2k, herk, symm, syr2k, syrk};
+pub use triangular::{trmm, trsm};

@@ -1,0 +1,244 @@
+//! The routines that are one structured product: symmetry is the packer's job, and a triangular
+//! result the tile loop's.
+
+use super::geam::scale_matrix;
+use crate::{level2, machine::Machine, scratch::Loan, threads, threads::Pool};
+use ferroblas_kernel::internal::{Form, Kernels, Operand, Plan, Product};
+use ferroblas_types::{MatMut, MatRef, Result, Scalar, Side, Uplo, internal::check};
+
+/// Computes `C = alpha A B + beta C`.
+///
+/// Pass `a.t()`, `a.conj()` or `a.adjoint()` to transpose or conjugate a factor. If `beta` is zero
+/// `c` is not read, and if `alpha` is zero `a` and `b` are not; the same holds for every routine. A
+/// product of 64 cubed or less allocates nothing.
+///
+/// # Errors
+/// [`Error::Shape`](crate::Error::Shape) if the three shapes do not fit.
+#[inline(always)]
+pub fn gemm<T: Scalar>(alpha: T, a: MatRef<T>, b: MatRef<T>, beta: T, mut c: MatMut<T>) -> Result {
+    check::gemm("gemm", a.shape(), b.shape(), c.shape())?;
+    let (m, n, k) = (c.rows(), c.cols(), a.cols());
+    if m.min(n) == 1 && m.max(n).max(k) > 64 && as_gemv(alpha, a, b, beta, c.as_mut()).is_ok() {
+        return Ok(());
+    }
+    multiply(alpha, general(a, b), k, beta, c, None);
+    Ok(())
+}
+
+/// A product with one column or one row. It fails, having written nothing, if it has no memory.
+#[inline(never)]
+fn as_gemv<T: Scalar>(alpha: T, a: MatRef<T>, b: MatRef<T>, beta: T, c: MatMut<T>) -> Result {
+    let (a, x, y) = match c.cols() {
+        1 => (a, b.col(0)?, c.col(0)?),
+        _ => (b.t(), a.row(0)?, c.row(0)?),
+    };
+    level2::general("gemm", alpha, a.into(), x, beta, y)
+}
+
+#[inline(always)]
+fn general<T: Scalar>(a: MatRef<T>, b: MatRef<T>) -> [Operand<T>; 2] {
+    [Operand::new(a, Form::General), Operand::new(b.t(), Form::General)]
+}
+
+/// The factors are `k` deep, fit `c`, and are borrowed by the caller.
+#[inline(always)]
+fn multiply<T: Scalar>(
+    alpha: T,
+    factors: [Operand<T>; 2],
+    k: usize,
+    beta: T,
+    c: MatMut<T>,
+    triangle: Option<Uplo>,
+) {
+    if alpha == T::ZERO || k == 0 || c.shape().is_empty() {
+        return scale_matrix(beta, c, triangle);
+    }
+    let machine = Machine::get();
+    // SAFETY: the callers have checked the shapes, and no size is zero.
+    unsafe { run(machine, machine.kernels(), &Product::new(alpha, factors, k, beta, c, triangle)) }
+}
+
+/// # Safety
+/// The product is valid, and the instruction set of `kernels` is available.
+#[inline(always)]
+pub unsafe fn run<T: Scalar>(machine: Machine, kernels: &Kernels<T>, product: &Product<T>) {
+    #[inline(never)]
+    unsafe fn planned<T: Scalar>(machine: Machine, kernels: &Kernels<T>, product: &Product<T>) {
+        let plan = Plan::new(product, kernels, &machine.tuning(), threads());
+        // SAFETY: the caller's promise, and the scratch is as long as the plan asks.
+        unsafe {
+            match Loan::new::<T>(plan.scratch_len()) {
+                Ok(scratch) => product.run(kernels, &plan, scratch.ptr(), &Pool),
+                Err(_) => product.run_on_stack(kernels),
+            }
+        }
+    }
+    // SAFETY: the caller's promise.
+    unsafe {
+        match product.is_small() && machine.takes_shortcuts() {
+            true => product.run_on_stack(kernels),
+            false => planned(machine, kernels, product),
+        }
+    }
+}
+
+/// As [`gemm`], for only the triangle `uplo` of a square C.
+///
+/// # Errors
+/// [`Error::Shape`](crate::Error::Shape) or [`Error::NotSquare`](crate::Error::NotSquare) if the
+/// shapes do not fit.
+pub fn gemmtr<T: Scalar>(
+    uplo: Uplo,
+    alpha: T,
+    a: MatRef<T>,
+    b: MatRef<T>,
+    beta: T,
+    c: MatMut<T>,
+) -> Result {
+    check::gemmtr("gemmtr", a.shape(), b.shape(), c.shape())?;
+    multiply(alpha, general(a, b), a.cols(), beta, c, Some(uplo));
+    Ok(())
+}
+
+fn mirrored<T: Scalar>(
+    form: fn(Uplo) -> Form,
+    side: Side,
+    uplo: Uplo,
+    alpha: T,
+    a: MatRef<T>,
+    b: MatRef<T>,
+    beta: T,
+    c: MatMut<T>,
+) {
+    let factors = match side {
+        Side::Left => [Operand::new(a, form(uplo)), Operand::new(b.t(), Form::General)],
+        Side::Right => [Operand::new(b, Form::General), Operand::new(a.t(), form(uplo.flip()))],
+    };
+    multiply(alpha, factors, a.rows(), beta, c, None);
+}
+
+/// Computes `C = alpha A B + beta C` or `C = alpha B A + beta C` for a symmetric A on `side`,
+/// reading only its triangle `uplo`.
+///
+/// # Errors
+/// As for [`gemmtr`].
+pub fn symm<T: Scalar>(
+    side: Side,
+    uplo: Uplo,
+    alpha: T,
+    a: MatRef<T>,
+    b: MatRef<T>,
+    beta: T,
+    c: MatMut<T>,
+) -> Result {
+    check::symm("symm", side, a.shape(), b.shape(), c.shape())?;
+    mirrored(Form::Symmetric, side, uplo, alpha, a, b, beta, c);
+    Ok(())
+}
+
+/// As [`symm`], for a Hermitian A. The imaginary parts of its diagonal are taken to be zero.
+///
+/// # Errors
+/// As for [`gemmtr`].
+pub fn hemm<T: Scalar>(
+    side: Side,
+    uplo: Uplo,
+    alpha: T,
+    a: MatRef<T>,
+    b: MatRef<T>,
+    beta: T,
+    c: MatMut<T>,
+) -> Result {
+    check::symm("hemm", side, a.shape(), b.shape(), c.shape())?;
+    mirrored(Form::Hermitian, side, uplo, alpha, a, b, beta, c);
+    Ok(())
+}
+
+/// Computes `C = alpha A Aᵀ + beta C` in the triangle `uplo`. Pass `a.t()` for `Aᵀ A`.
+///
+/// # Errors
+/// As for [`gemmtr`].
+pub fn syrk<T: Scalar>(uplo: Uplo, alpha: T, a: MatRef<T>, beta: T, c: MatMut<T>) -> Result {
+    check::rank_k("syrk", a.shape(), a.shape(), c.shape())?;
+    gemmtr(uplo, alpha, a, a.t(), beta, c)
+}
+
+/// Computes `C = alpha A Bᵀ + alpha B Aᵀ + beta C` in the triangle `uplo`.
+///
+/// # Errors
+/// As for [`gemmtr`].
+pub fn syr2k<T: Scalar>(
+    uplo: Uplo,
+    alpha: T,
+    a: MatRef<T>,
+    b: MatRef<T>,
+    beta: T,
+    mut c: MatMut<T>,
+) -> Result {
+    check::rank_k("syr2k", a.shape(), b.shape(), c.shape())?;
+    gemmtr(uplo, alpha, a, b.t(), beta, c.as_mut())?;
+    gemmtr(uplo, alpha, b, a.t(), T::ONE, c)
+}
+
+/// Runs a Hermitian update. The diagonal is made real before it, so that what its imaginary parts
+/// held cannot spread, and after it, where rounding leaves traces. As in the reference BLAS, an
+/// update that adds nothing and scales by one touches nothing.
+fn hermitian<T: Scalar>(
+    adds: bool,
+    beta: T::Real,
+    mut c: MatMut<T>,
+    update: impl FnOnce(T, MatMut<T>) -> Result,
+) -> Result {
+    let make_real = |c: &mut MatMut<T>| {
+        for index in 0..if T::IS_COMPLEX { c.rows() } else { 0 } {
+            if let Some(entry) = c.get_mut(index, index) {
+                *entry = T::from_real(entry.re());
+            }
+        }
+    };
+    if !adds && beta == T::Real::ONE {
+        return Ok(());
+    } else if beta != T::Real::ZERO {
+        make_real(&mut c);
+    }
+    update(T::from_real(beta), c.as_mut())?;
+    make_real(&mut c);
+    Ok(())
+}
+
+/// Computes `C = alpha A Aᴴ + beta C` in the triangle `uplo`, and leaves its diagonal real. Pass
+/// `a.adjoint()` for `Aᴴ A`.
+///
+/// # Errors
+/// As for [`gemmtr`].
+pub fn herk<T: Scalar>(
+    uplo: Uplo,
+    alpha: T::Real,
+    a: MatRef<T>,
+    beta: T::Real,
+    c: MatMut<T>,
+) -> Result {
+    check::rank_k("herk", a.shape(), a.shape(), c.shape())?;
+    let adds = alpha != T::Real::ZERO && a.cols() > 0;
+    hermitian(adds, beta, c, |beta, c| gemmtr(uplo, T::from_real(alpha), a, a.adjoint(), beta, c))
+}
+
+/// Computes `C = alpha A Bᴴ + conj(alpha) B Aᴴ + beta C` in the triangle `uplo`, and leaves its
+/// diagonal real.
+///
+/// # Errors
+/// As for [`gemmtr`].
+pub fn her2k<T: Scalar>(
+    uplo: Uplo,
+    alpha: T,
+    a: MatRef<T>,
+    b: MatRef<T>,
+    beta: T::Real,
+    c: MatMut<T>,
+) -> Result {
+    check::rank_k("her2k", a.shape(), b.shape(), c.shape())?;
+    hermitian(alpha != T::ZERO && a.cols() > 0, beta, c, |beta, mut c| {
+        gemmtr(uplo, alpha, a, b.adjoint(), beta, c.as_mut())?;
+        gemmtr(uplo, alpha.conj(), b, a.adjoint(), T::ONE, c)
+    })
+}

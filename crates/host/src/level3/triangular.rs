@@ -1,0 +1,138 @@
+//! Products and solves with a triangular matrix.
+//!
+//! The triangle is halved until it is small. What lies between the halves is a general product, so
+//! almost all of the work runs at gemm's speed.
+
+use super::{geam::scale_matrix, gemm};
+use crate::{machine::Machine, scratch::Loan, threads::for_parts, trmv, trsv};
+use ferroblas_kernel::internal::{Combine, Diagonals, Panel, Strided, Triangle};
+use ferroblas_types::{Diag, MatMut, MatRef, Result, Scalar, Side, Uplo, internal::check};
+
+/// Computes `B = alpha A B` or `B = alpha B A` for the triangle `uplo` of A, on `side`.
+///
+/// # Errors
+/// [`Error::Shape`](crate::Error::Shape) or [`Error::NotSquare`](crate::Error::NotSquare) if `a` is
+/// not square or does not fit `b`.
+pub fn trmm<T: Scalar>(
+    side: Side,
+    uplo: Uplo,
+    diag: Diag,
+    alpha: T,
+    a: MatRef<T>,
+    b: MatMut<T>,
+) -> Result {
+    check::sided("trmm", side, a.shape(), b.shape())?;
+    start(false, side, uplo, diag, alpha, a, b)
+}
+
+/// Solves `A X = alpha B` or `X A = alpha B` for the triangle `uplo` of A, on `side`, overwriting B
+/// with X. A zero on the diagonal is no error: it gives infinity or NaN.
+///
+/// # Errors
+/// As for [`trmm`].
+pub fn trsm<T: Scalar>(
+    side: Side,
+    uplo: Uplo,
+    diag: Diag,
+    alpha: T,
+    a: MatRef<T>,
+    b: MatMut<T>,
+) -> Result {
+    check::sided("trsm", side, a.shape(), b.shape())?;
+    start(true, side, uplo, diag, alpha, a, b)
+}
+
+fn start<T: Scalar>(
+    solves: bool,
+    side: Side,
+    uplo: Uplo,
+    diag: Diag,
+    alpha: T,
+    a: MatRef<T>,
+    b: MatMut<T>,
+) -> Result {
+    if alpha == T::ZERO || b.shape().is_empty() {
+        scale_matrix(T::ZERO, b, None);
+        return Ok(());
+    }
+    // Transposing turns a left side into a right one.
+    let (uplo, a, mut b) =
+        if side == Side::Left { (uplo.flip(), a.t(), b.t()) } else { (uplo, a, b) };
+    if b.rows() == 1 && alpha == T::ONE {
+        // One right-hand side would leave the lanes idle. This can fail only for want of memory.
+        let with_vector = if solves { trsv } else { trmv };
+        if with_vector(uplo.flip(), diag, a.t(), b.as_mut().row(0)?).is_ok() {
+            return Ok(());
+        }
+    }
+    Job { machine: Machine::get(), solves, uplo, diag }.halve(alpha, a, b)
+}
+
+/// What stays the same through the halving. The triangle is on the right.
+struct Job {
+    machine: Machine,
+    solves: bool,
+    uplo: Uplo,
+    diag: Diag,
+}
+
+impl Job {
+    fn halve<T: Scalar>(&self, alpha: T, a: MatRef<T>, b: MatMut<T>) -> Result {
+        let (n, leaf) = (a.rows(), self.machine.block(Triangle::<T>::MAX));
+        if n <= leaf {
+            self.leaf(alpha, a, b);
+            return Ok(());
+        }
+        let half = n.div_ceil(leaf) / 2 * leaf;
+        let (head, tail) = (a.submatrix(..half, ..half)?, a.submatrix(half.., half..)?);
+        let (left, right) = b.split_at_col(half)?;
+        // The columns of `source` depend on no others; `link` carries them to those of `sink`.
+        let ((source_a, mut source), link, (sink_a, mut sink)) = match self.uplo {
+            Uplo::Upper => ((head, left), a.submatrix(..half, half..)?, (tail, right)),
+            Uplo::Lower => ((tail, right), a.submatrix(half.., ..half)?, (head, left)),
+        };
+        if self.solves {
+            self.halve(alpha, source_a, source.as_mut())?;
+            between(-T::ONE, source.as_ref(), link, alpha, sink.as_mut())?;
+            self.halve(T::ONE, sink_a, sink)
+        } else {
+            self.halve(alpha, sink_a, sink.as_mut())?;
+            between(alpha, source.as_ref(), link, T::ONE, sink)?;
+            self.halve(alpha, source_a, source)
+        }
+    }
+
+    #[inline(never)]
+    fn leaf<T: Scalar>(&self, alpha: T, a: MatRef<T>, b: MatMut<T>) {
+        let &Self { machine, solves, uplo, diag } = self;
+        let (kernels, order, rows, b) = (machine.kernels(), a.rows(), b.rows(), Strided::from(b));
+        let mut triangle =
+            Triangle { order, entries: a.into(), conjugate: a.is_conjugated(), uplo, diag };
+        // A triangle that is read many times is first made compact, so that it stays in L1.
+        let spread =
+            a.row_stride().unsigned_abs().max(a.col_stride().unsigned_abs()) > 2 * Panel::COLS;
+        let compact =
+            (spread && rows > 4 * Panel::rows::<T>()).then(|| Loan::new::<T>(order * order));
+        if let Some(Ok(loan)) = &compact {
+            let to = Strided::columns(loan.ptr(), order);
+            let to = if triangle.entries.rs == 1 { to } else { to.t() };
+            let diagonals = Diagonals::ALL.triangle(uplo, diag);
+            let copy = Combine { diagonals, ..Combine::copy(order, order, triangle.entries, to) };
+            // SAFETY: the stored triangle, and scratch for its square.
+            unsafe { (kernels.combine)(&copy.along_y()) };
+            triangle.entries = to;
+        }
+        let operations =
+            (rows / kernels.lanes + 1).saturating_mul(order * order) >> u8::from(!T::IS_COMPLEX);
+        let threads = machine.threads_for(operations);
+        // SAFETY: the triangle fits B and is small enough, and tasks have rows of their own.
+        let apply = |rows| unsafe { triangle.apply(kernels, solves, alpha, b, rows) };
+        for_parts(threads, threads, 0..rows, machine.block(Panel::rows::<T>()), apply);
+    }
+}
+
+/// gemm, out of line, to keep the recursion's frames small.
+#[inline(never)]
+fn between<T: Scalar>(alpha: T, a: MatRef<T>, b: MatRef<T>, beta: T, c: MatMut<T>) -> Result {
+    gemm(alpha, a, b, beta, c)
+}

@@ -1,0 +1,278 @@
+//! Routines on `f16` and `bf16`, which sum in `f32` and round to the result's type once.
+//!
+//! ```
+//! use ferroblas_host::{MatMut, MatRef, bf16, mixed};
+//!
+//! let (a, mut c) = ([bf16::from_f32(3.0); 500], [0.0f32]);
+//! let a = MatRef::row_major(&a, 1, 500)?;
+//! mixed::gemm(1.0, a, a.t(), 0.0, MatMut::col_major(&mut c, 1, 1)?)?;
+//! assert_eq!(c, [4500.0]);
+//! # Ok::<(), ferroblas_host::Error>(())
+//! ```
+//!
+//! Subnormal inputs count at their value, with one exception. On AMD processors with AVX-512 BF16,
+//! [`gemm`] on `bf16` uses that extension, which treats subnormal inputs and sums (under about
+//! 1.2e-38) as zero and always rounds to nearest. `FERROBLAS_ISA=avx2` avoids it.
+
+use crate::level1::{reduce, same_length};
+use crate::level3::{geam::scale_matrix, product::run};
+use crate::{machine::Machine, scratch::Loan, threads::for_parts};
+use ferroblas_kernel::internal::{
+    Conversion, Convert, Form, Kernels, Operand, Panel, Product, Strided, pieces,
+};
+use ferroblas_types::internal::check::{self, vector};
+use ferroblas_types::{
+    Element, ElementType, MatMut, MatRef, Mixed, Result, Scalar, Shape, VecMut, VecRef,
+};
+use std::{any::Any, ops::Range};
+
+/// The entries of a vector that are converted at a time.
+const RUN: usize = 512;
+/// The side of the blocks in which a 16-bit result is summed: large, since each packs A and B anew.
+const RESULT_BLOCK: usize = 1056;
+
+/// Every `Mixed` type sums in `f32`. The signatures leave room for ones that do not.
+fn single<S: Element>(scalar: S) -> f32 {
+    *(&scalar as &dyn Any).downcast_ref().expect("`Mixed` is sealed")
+}
+
+fn widening<E: Element>() -> Conversion {
+    match E::TYPE {
+        ElementType::F16 => Conversion::WidenF16,
+        ElementType::Bf16 => Conversion::WidenBf16,
+        _ => Conversion::WidenF32,
+    }
+}
+
+/// # Safety
+/// `shape` entries are readable in `from`, and writable in `to`, in the conversion's types.
+unsafe fn convert<A, B>(conversion: Conversion, shape: Shape, from: Strided<A>, to: Strided<B>) {
+    let job = Convert {
+        conversion,
+        rows: shape.rows,
+        cols: shape.cols,
+        from: from.cast(),
+        to: to.cast(),
+    };
+    // SAFETY: the caller's promise.
+    unsafe { (Machine::get().kernels::<f32>().convert)(&job) }
+}
+
+/// Converts `from` to the next wider type `W`, at `space`, keeping its contiguous direction.
+///
+/// # Safety
+/// `space` has room for the entries, and is left alone while the result is used.
+unsafe fn widened<'a, E: Element, W: Scalar>(from: MatRef<E>, space: *mut W) -> MatRef<'a, W> {
+    let Shape { rows, cols } = from.shape();
+    let by_rows = from.row_stride() != 1 && from.col_stride() == 1 && cols > 1;
+    let to =
+        if by_rows { Strided::columns(space, cols).t() } else { Strided::columns(space, rows) };
+    // SAFETY: the caller's promise.
+    unsafe {
+        convert(widening::<E>(), from.shape(), from.into(), to);
+        MatRef::from_raw_parts(space, rows, cols, to.rs, to.cs)
+    }
+}
+
+/// Lets `update` work on `c` as `f32`: in place if it is that, and else at `space`.
+///
+/// # Safety
+/// Unless `O` is `f32`, `space` has room for the entries and is this call's alone.
+unsafe fn in_single<O: Element>(
+    c: MatMut<O>,
+    reads: bool,
+    space: *mut f32,
+    update: impl FnOnce(MatMut<f32>) -> Result,
+) -> Result {
+    let (shape, c) = (c.shape(), Strided::from(c));
+    let narrowing = match O::TYPE {
+        ElementType::F16 => Some(Conversion::NarrowF16),
+        ElementType::Bf16 => Some(Conversion::NarrowBf16),
+        _ => None,
+    };
+    let sums = if narrowing.is_some() { Strided::columns(space, shape.rows) } else { c.cast() };
+    // SAFETY: the view, and the caller's space; any other result of a `Mixed` type is `f32`.
+    unsafe {
+        if reads && narrowing.is_some() {
+            convert(widening::<O>(), shape, c, sums);
+        }
+        update(MatMut::from_raw_parts(sums.ptr, shape.rows, shape.cols, sums.rs, sums.cs))?;
+        if let Some(narrowing) = narrowing {
+            convert(narrowing, shape, sums, c);
+        }
+    }
+    Ok(())
+}
+
+/// Shares out the entries of `y`, and runs `update` on each run of them as `f32`.
+fn by_runs<O: Element>(
+    y: VecMut<O>,
+    reads: bool,
+    entries: usize,
+    update: impl Fn(Range<usize>, VecMut<f32>) -> Result + Sync,
+) {
+    let (machine, n, y) = (Machine::get(), y.len(), Strided::from(y.into_col()));
+    let (threads, run) = (machine.threads_to_pass::<f32>(entries), machine.block(RUN));
+    for_parts(threads, threads, 0..n, run, |part| {
+        for run in pieces(part, run) {
+            let mut space = [std::mem::MaybeUninit::<f32>::uninit(); RUN];
+            // SAFETY: entries of the view that this task alone has, and space for as many.
+            let done = unsafe {
+                let y = MatMut::from_raw_parts(y.at(run.start, 0), run.len(), 1, y.rs, 0);
+                in_single(y, reads, space.as_mut_ptr().cast(), |y| update(run, y.col(0)?))
+            };
+            debug_assert!(done.is_ok(), "the shapes fit, and nothing allocates");
+        }
+    });
+}
+
+/// Computes `C = alpha A B + beta C`, as [`crate::gemm`] does.
+///
+/// # Errors
+/// [`Error::Shape`](crate::Error::Shape) if the shapes do not fit, and
+/// [`Error::Memory`](crate::Error::Memory) if there is no scratch for the sums of a 16-bit result.
+pub fn gemm<I: Mixed<O>, O: Element>(
+    alpha: I::Sum,
+    a: MatRef<I>,
+    b: MatRef<I>,
+    beta: I::Sum,
+    c: MatMut<O>,
+) -> Result {
+    check::gemm("gemm", a.shape(), b.shape(), c.shape())?;
+    let (alpha, beta, machine, k) = (single(alpha), single(beta), Machine::get(), a.cols());
+    let by_rows = c.row_stride().unsigned_abs() > c.col_stride().unsigned_abs();
+    let (a, b, mut c) = if by_rows { (b.t(), a.t(), c.t()) } else { (a, b, c) };
+    if c.shape().is_empty() {
+        return Ok(());
+    }
+    let pairs = Kernels::for_bf16_pairs(machine.isa()).filter(|_| I::TYPE == ElementType::Bf16);
+    let (kernels, form, depth) = match pairs {
+        Some(kernels) => (kernels, Form::Bf16Pairs(k), k.div_ceil(2)),
+        None => (machine.kernels(), Form::Narrow(widening::<I>()), k),
+    };
+    let narrow = O::TYPE != ElementType::F32;
+    let side = |len: usize| if narrow { len.min(machine.block(RESULT_BLOCK)) } else { len };
+    let (height, width) = (side(c.rows()), side(c.cols()));
+    let space = Loan::new::<f32>(if narrow { height * width } else { 0 })?;
+    for cols in pieces(0..c.cols(), width) {
+        for rows in pieces(0..c.rows(), height) {
+            let lines = [a.submatrix(rows.clone(), ..)?, b.t().submatrix(cols.clone(), ..)?];
+            let update = |sums: MatMut<f32>| {
+                if alpha == 0.0 || k == 0 {
+                    scale_matrix(beta, sums, None);
+                } else {
+                    let factors = lines.map(|lines| Operand::new(lines, form));
+                    // SAFETY: the shapes fit, no size is zero, and `form` is that of `I`.
+                    unsafe {
+                        run(
+                            machine,
+                            kernels,
+                            &Product::new(alpha, factors, depth, beta, sums, None),
+                        )
+                    };
+                }
+                Ok(())
+            };
+            // SAFETY: the space holds a block.
+            unsafe {
+                in_single(
+                    c.as_mut().submatrix(rows, cols.clone())?,
+                    beta != 0.0,
+                    space.ptr(),
+                    update,
+                )?
+            };
+        }
+    }
+    Ok(())
+}
+
+/// Computes `y = alpha A x + beta y`, as [`crate::gemv`] does.
+///
+/// # Errors
+/// [`Error::Shape`](crate::Error::Shape) if the shapes do not fit.
+pub fn gemv<I: Mixed<O>, O: Element>(
+    alpha: I::Sum,
+    a: MatRef<I>,
+    x: VecRef<I>,
+    beta: I::Sum,
+    y: VecMut<O>,
+) -> Result {
+    check::product("gemv", ("a", a.shape()), vector("x", x.len()), vector("y", y.len()))?;
+    let (alpha, beta, room) = (single(alpha), single(beta), Panel::rows::<f32>() * Panel::COLS);
+    // Blocks are long in the direction in which A is contiguous.
+    let width = if a.row_stride() == 1 { room / RUN } else { RUN };
+    by_runs(y, beta != 0.0, a.rows().saturating_mul(a.cols()), |run, mut y| {
+        let (mut block, mut x_space, mut sums) = (Panel::new(), [0.0; RUN], [0.0; RUN]);
+        let sums = &mut sums[..run.len()];
+        for cols in pieces(0..if alpha == 0.0 { 0 } else { a.cols() }, width) {
+            // SAFETY: each space holds what is put there, and is not touched until the next round.
+            let x = unsafe { widened(x.subvector(cols.clone())?.into_col(), x_space.as_mut_ptr()) }
+                .col(0)?;
+            for rows in pieces(0..run.len(), room / width) {
+                let part =
+                    a.submatrix(run.start + rows.start..run.start + rows.end, cols.clone())?;
+                // SAFETY: as above.
+                let part = unsafe { widened(part, block.ptr()) };
+                crate::gemv(1.0, part, x, 1.0, VecMut::new(&mut sums[rows]))?;
+            }
+        }
+        crate::axpby(if a.cols() == 0 { 0.0 } else { alpha }, VecRef::new(sums), beta, y.as_mut())
+    });
+    Ok(())
+}
+
+/// Computes `y = alpha x + y`. If `alpha` is zero, `x` is not read.
+///
+/// # Errors
+/// [`Error::Shape`](crate::Error::Shape) if the lengths differ.
+pub fn axpy<I: Mixed<O>, O: Element>(alpha: I::Sum, x: VecRef<I>, y: VecMut<O>) -> Result {
+    same_length("axpy", x.len(), y.len())?;
+    let alpha = single(alpha);
+    if alpha != 0.0 {
+        by_runs(y, true, x.len(), |run, y| {
+            let mut space = [std::mem::MaybeUninit::<f32>::uninit(); RUN];
+            // SAFETY: the space holds a run.
+            let x = unsafe { widened(x.subvector(run)?.into_col(), space.as_mut_ptr().cast()) };
+            crate::axpy(alpha, x.col(0)?, y)
+        });
+    }
+    Ok(())
+}
+
+/// The sum of `x[i] y[i]`, as the type that the caller asks for.
+///
+/// # Errors
+/// [`Error::Shape`](crate::Error::Shape) if the lengths differ.
+pub fn dot<I: Mixed<O>, O: Element>(x: VecRef<I>, y: VecRef<I>) -> Result<O> {
+    same_length("dot", x.len(), y.len())?;
+    let (sum, mut result) = ([wide_dot::<I, f32>(x, y)], [O::default()]);
+    let store = |to: MatMut<f32>| crate::copy(VecRef::new(&sum), to.col(0)?);
+    // SAFETY: space for the one entry.
+    unsafe { in_single(VecMut::new(&mut result).into_col(), false, &mut 0.0, store)? };
+    Ok(result[0])
+}
+
+/// The dot product of vectors of one length, in the next wider type `W`.
+pub(crate) fn wide_dot<E: Element, W: Scalar>(x: VecRef<E>, y: VecRef<E>) -> W {
+    let (n, x, y) = (x.len(), Strided::from(x.into_col()), Strided::from(y.into_col()));
+    let part = |kernels: &Kernels<W>, part: Range<usize>| {
+        let mut space = [std::mem::MaybeUninit::<[W; RUN]>::uninit(); 2];
+        let wide = Strided::columns(space.as_mut_ptr().cast::<W>(), RUN);
+        pieces(part, RUN).fold(W::ZERO, |sum, run| {
+            // SAFETY: a run of each view, and a column of space for each.
+            unsafe {
+                for (col, from) in [x, y].into_iter().enumerate() {
+                    convert(
+                        widening::<E>(),
+                        Shape::new(run.len(), 1),
+                        from.skip(run.start, 0),
+                        wide.skip(0, col),
+                    );
+                }
+                sum + (kernels.dot)(run.len(), wide.col(0), wide.col(1), false)
+            }
+        })
+    };
+    reduce(n, part, |a, b| a + b)
+}

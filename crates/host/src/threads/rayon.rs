@@ -1,0 +1,31 @@
+//! The tasks on the application's rayon pool, in place of ours.
+
+use super::float_mode::FloatMode;
+use ferroblas_kernel::internal::Workers;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+/// The current rayon pool.
+pub struct Pool;
+
+// SAFETY: the counter hands out each index once, each seat is one job, and the scope outlasts them.
+unsafe impl Workers for Pool {
+    fn run(&self, threads: usize, tasks: usize, task: &(dyn Fn(usize, usize) + Sync)) {
+        if threads.min(tasks) <= 1 {
+            return (0..tasks).for_each(|index| task(index, 0));
+        }
+        let (next, mode) = (AtomicUsize::new(0), FloatMode::current());
+        let work = |seat| {
+            let own = FloatMode::current();
+            mode.adopt();
+            let claims = std::iter::repeat_with(|| next.fetch_add(1, Relaxed));
+            claims.take_while(|&index| index < tasks).for_each(|index| task(index, seat));
+            own.adopt();
+        };
+        rayon::in_place_scope(|scope| {
+            for seat in 1..threads.min(tasks) {
+                scope.spawn(move |_| work(seat));
+            }
+            work(0);
+        });
+    }
+}

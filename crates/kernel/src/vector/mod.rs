@@ -1,0 +1,17 @@
+//! The kernels that make one pass over their data: Levels 1 and 2, and sums of matrices.
+//!
+//! Every kernel here is `unsafe` on the same terms: the instruction set is available, the entries
+//! that it names are readable, and those that it writes are writable and used by no other thread.
+
+mod columns;
+mod elementwise;
+mod reduce;
+mod sweep;
+mod walk;
+
+pub use columns::Columns;
+pub use elementwise::{Combine, Term, Update};
+pub(crate) use elementwise::{axpy, combine, multiply, rotate, scale, scale_real, swap, update};
+pub(crate) use reduce::{asum, dot, extreme, sum_squares};
+pub use sweep::{GROUP, Solve, Sweep};
+pub(crate) use sweep::{solve, sweep, symmetric};

@@ -1,0 +1,175 @@
+//! Kernels that make one number of a vector.
+
+use super::walk::walk;
+use crate::simd::{Lanes, Simd};
+use crate::strided::Line;
+use ferroblas_types::{Real, Scalar};
+use num_traits::Float;
+
+/// Adds up `N` vectors, a power of two, in a tree.
+#[inline(always)]
+fn total<R: Real, S: Simd<R>, const N: usize>(s: S, mut sums: [S::Vector; N]) -> S::Vector {
+    for level in 1..=N.ilog2() {
+        for i in 0..N >> level {
+            sums[i] = s.add(sums[i], sums[i + (N >> level)]);
+        }
+    }
+    sums[0]
+}
+
+#[inline(always)]
+fn sum_lanes<R: Real, S: Simd<R>, const N: usize>(s: S, sums: [S::Vector; N]) -> R {
+    let [even, odd] = s.sum_pairs(total(s, sums));
+    even + odd
+}
+
+#[inline(always)]
+pub unsafe fn dot<T: Scalar, S: Simd<T::Real>>(
+    lanes: Lanes<T, S>,
+    n: usize,
+    x: Line<T>,
+    y: Line<T>,
+    conjugate: bool,
+) -> T {
+    // Two loads for each step let four sums cover the latency.
+    const SUMS: usize = 4;
+    let s = lanes.simd;
+    let (mut direct, mut crossed) = ([s.zero(); SUMS], [s.zero(); SUMS]);
+    walk!(lanes, n, [x, y], SUMS, |at| {
+        // SAFETY: the module's terms.
+        let (u, v) = unsafe { (at.load(x), at.load(y)) };
+        direct[at.slot] = s.mul_add(u, v, direct[at.slot]);
+        if T::IS_COMPLEX {
+            crossed[at.slot] = s.mul_add(u, s.swap_pairs(v), crossed[at.slot]);
+        }
+    });
+    lanes.finish_dot(total(s, direct), total(s, crossed), conjugate)
+}
+
+/// Enough sums to cover the latency when each step has one load.
+const SUMS: usize = 8;
+
+#[inline(always)]
+pub unsafe fn asum<T: Scalar, S: Simd<T::Real>>(
+    lanes: Lanes<T, S>,
+    n: usize,
+    x: Line<T>,
+) -> T::Real {
+    let (s, mut sums) = (lanes.simd, [lanes.simd.zero(); SUMS]);
+    // SAFETY: the module's terms.
+    walk!(lanes, n, [x], SUMS, |at| sums[at.slot] =
+        s.add(sums[at.slot], s.abs(unsafe { at.load(x) })));
+    sum_lanes(s, sums)
+}
+
+/// The limit keeps the squares finite, so that no overflow is signalled for a norm that has none.
+#[inline(always)]
+pub unsafe fn sum_squares<T: Scalar, S: Simd<T::Real>>(
+    lanes: Lanes<T, S>,
+    n: usize,
+    x: Line<T>,
+    [scale, limit]: [T::Real; 2],
+) -> T::Real {
+    let (s, mut sums) = (lanes.simd, [lanes.simd.zero(); SUMS]);
+    let (factor, limit) = (s.splat(scale), s.splat(limit));
+    macro_rules! sum {
+        ($slots:expr, |$v:ident| $scaled:expr) => {
+            walk!(lanes, n, [x], $slots, |at| {
+                // SAFETY: the module's terms.
+                let $v = s.abs(unsafe { at.load(x) });
+                let size = s.min(limit, $scaled);
+                sums[at.slot] = s.mul_add(size, size, sums[at.slot]);
+            })
+        };
+    }
+    if scale == T::Real::ONE {
+        sum!(SUMS, |v| v)
+    } else {
+        sum!(2usize, |v| s.mul(v, factor))
+    }
+    sum_lanes(s, sums)
+}
+
+#[inline(always)]
+pub unsafe fn extreme<T: Scalar, S: Simd<T::Real>>(
+    lanes: Lanes<T, S>,
+    n: usize,
+    x: Line<T>,
+    sign: T::Real,
+) -> Option<(usize, T::Real)> {
+    let one = T::Real::ONE;
+    // SAFETY: the module's terms. With a constant sign, iamax's loop loses an operation.
+    unsafe { if sign == one { largest(lanes, n, x, one) } else { largest(lanes, n, x, -one) } }
+}
+
+/// Finds the largest value of each run of entries, then searches only the run that had the best.
+#[inline(always)]
+unsafe fn largest<T: Scalar, S: Simd<T::Real>>(
+    lanes: Lanes<T, S>,
+    n: usize,
+    x: Line<T>,
+    sign: T::Real,
+) -> Option<(usize, T::Real)> {
+    const MAXIMA: usize = 4;
+    let (s, len, zero) = (lanes.simd, Lanes::<T, S>::LEN, T::Real::ZERO);
+    let lowest = T::Real::from_f64(f64::NEG_INFINITY);
+    if x.stride != 1 || n < len {
+        let mut best = None;
+        for index in 0..n {
+            // SAFETY: the module's terms.
+            let entry = unsafe { *x.at(index) };
+            let value = sign * (entry.re().abs() + entry.im().abs());
+            if best.map_or(value >= lowest, |(_, best)| value > best) {
+                best = Some((index, value));
+            }
+        }
+        return best;
+    }
+
+    // The last vector overlaps the one before it, which does no harm to a maximum.
+    let signs = s.splat(sign * zero);
+    macro_rules! values {
+        ($index:expr) => {{
+            // SAFETY: a whole vector, which ends at or before `n`.
+            let parts = s.abs(unsafe { lanes.load(x.ptr.add($index)) });
+            s.xor(if T::IS_COMPLEX { s.add(parts, s.swap_pairs(parts)) } else { parts }, signs)
+        }};
+    }
+    let (mut best, mut best_start, mut start) = (lowest, 0, 0);
+    let mut maxima = [s.splat(lowest); MAXIMA];
+    while start < n {
+        let (mut index, end) = (start, n.min(start + 64 * len));
+        while index + MAXIMA * len <= end {
+            for slot in 0..MAXIMA {
+                maxima[slot] = s.max(values!(index + slot * len), maxima[slot]);
+            }
+            index += MAXIMA * len;
+        }
+        while index < end {
+            maxima[0] = s.max(values!(index.min(n - len)), maxima[0]);
+            index += len;
+        }
+        let (merged, so_far) =
+            (s.max(s.max(maxima[0], maxima[1]), s.max(maxima[2], maxima[3])), s.splat(best));
+        if s.equal_bits(s.max(merged, so_far), so_far).count_ones() as usize != S::LANES {
+            let mut each = [lowest; 16];
+            // SAFETY: no vector has more lanes.
+            unsafe { s.store(each.as_mut_ptr(), s.max(merged, s.swap_pairs(merged))) };
+            for pair in 0..S::LANES / 2 {
+                best = if each[2 * pair] > best { each[2 * pair] } else { best };
+            }
+            best_start = start;
+        }
+        start = end;
+    }
+    let (mut index, target) = (best_start, s.splat(best));
+    while index < n {
+        let first = index.min(n - len);
+        let found = s.equal_bits(values!(first), target);
+        if found != 0 {
+            return Some((first + found.trailing_zeros() as usize / Lanes::<T, S>::PARTS, best));
+        }
+        index += len;
+    }
+    None
+}

@@ -1,0 +1,81 @@
+//! Walks along vectors of any stride, so that a kernel says only what happens at one step.
+
+use crate::simd::{Lanes, Simd};
+use crate::strided::Line;
+use ferroblas_types::Scalar;
+
+/// A place along the vectors: a SIMD vector of entries if all are contiguous, else one entry.
+#[derive(Clone, Copy)]
+pub struct Step<T: Scalar, S: Simd<T::Real>> {
+    pub lanes: Lanes<T, S>,
+    /// Which of the unrolled steps this is, for kernels that keep a sum for each.
+    pub slot: usize,
+    pub index: usize,
+    pub mask: Option<S::Mask>,
+    pub contiguous: bool,
+}
+
+impl<T: Scalar, S: Simd<T::Real>> Step<T, S> {
+    #[inline(always)]
+    fn address(self, line: Line<T>) -> *mut T {
+        if self.contiguous { line.ptr.wrapping_add(self.index) } else { line.at(self.index) }
+    }
+
+    /// The entries of `line` here, with zeros in the idle lanes.
+    ///
+    /// # Safety
+    /// `line` is one of those being walked, and is readable.
+    #[inline(always)]
+    pub unsafe fn load(self, line: Line<T>) -> S::Vector {
+        // SAFETY: the caller's promise.
+        unsafe { self.lanes.load_some(self.address(line), self.mask) }
+    }
+
+    /// # Safety
+    /// `line` is one of those being walked, and is writable.
+    #[inline(always)]
+    pub unsafe fn store(self, line: Line<T>, v: S::Vector) {
+        // SAFETY: the caller's promise.
+        unsafe { self.lanes.store_some(self.address(line), v, self.mask) }
+    }
+}
+
+/// Runs `$body` for each [`Step`] over `$n` entries of the lines, in order, unrolled `$slots` times.
+///
+/// The steps depend on the length and the strides, never on addresses, so neither does a sum.
+macro_rules! walk {
+    ($lanes:expr, $n:expr, [$($line:expr),+], $slots:expr, |$step:ident| $body:expr) => {{
+        let (lanes, n, mut index) = ($lanes, $n, 0);
+        if $($line.stride == 1)&&+ {
+            let len = $crate::simd::Lanes::<T, S>::LEN;
+            $crate::vector::walk::walk!(@run lanes, n, index, len, None, true, $slots, |$step| $body);
+            if index < n {
+                let mask = Some(lanes.first(n - index));
+                let $step = $crate::vector::walk::Step { lanes, slot: $slots - 1, index, mask, contiguous: true };
+                $body;
+            }
+        } else {
+            let one = Some(lanes.first(1));
+            $crate::vector::walk::walk!(@run lanes, n, index, 1, one, false, $slots.min(2), |$step| $body);
+        }
+    }};
+    (@run $lanes:ident, $n:ident, $index:ident, $len:expr, $mask:expr, $contiguous:expr, $slots:expr, |$step:ident| $body:expr) => {
+        let first = $crate::vector::walk::Step { lanes: $lanes, slot: 0, index: 0, mask: $mask, contiguous: $contiguous };
+        while $n - $index >= $slots * $len {
+            for slot in 0..$slots {
+                let $step = $crate::vector::walk::Step { slot, index: $index + slot * $len, ..first };
+                $body;
+            }
+            $index += $slots * $len;
+        }
+        for slot in 0..$slots {
+            if slot + 1 == $slots || $n - $index < $len {
+                break;
+            }
+            let $step = $crate::vector::walk::Step { slot, index: $index, ..first };
+            $body;
+            $index += $len;
+        }
+    };
+}
+pub(super) use walk;
