@@ -20,6 +20,10 @@ void cblas_xerbla_64(int64_t position, const char *routine, const char *format, 
 ";
 
 const FORTRAN_TYPES: &str = "\
+/* Complex results are returned by value, as gfortran returns them. */
+typedef struct { float re, im; } ferroblas_complex_float;
+typedef struct { double re, im; } ferroblas_complex_double;
+
 /* Called with the position of a bad argument. A program may define its own. */
 void xerbla_(const char *routine, const int32_t *position, size_t routine_len);
 void xerbla_64_(const char *routine, const int64_t *position, size_t routine_len);
@@ -41,8 +45,17 @@ pub fn header(cblas: bool) -> String {
 }
 
 fn declaration(symbol: &Symbol) -> String {
-    let parameters: Vec<_> =
+    let mut parameters: Vec<_> =
         symbol.parameters.iter().map(|(ty, name)| [*ty, name].concat()).collect();
+    let mut returns = symbol.result;
+    if symbol.result_is_last {
+        parameters.push(format!(
+            "{}*result",
+            if returns.contains("complex") { "void " } else { returns }
+        ));
+        returns = "void ";
+    }
     let list = if parameters.is_empty() { "void".into() } else { parameters.join(", ") };
-    format!("{}{}({list});\n", symbol.returns, symbol.name).replace("INT", symbol.integer)
+    format!("{returns}{}({list});\n", symbol.name)
+        .replace("INT", &format!("int{}_t", symbol.integer_bits))
 }

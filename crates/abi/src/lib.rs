@@ -22,10 +22,14 @@
 //! argument goes to `xerbla_` or `cblas_xerbla`, which a program may replace; ours print and return.
 
 mod argument;
+mod batch;
 mod header;
+mod level1;
+mod level2;
 mod level3;
 mod operand;
 mod routine;
+mod support;
 mod xerbla;
 
 /// For the other ferroblas crates only. Anything here may change in any release.
@@ -36,6 +40,13 @@ pub mod internal {
 
     /// Every routine's every symbol.
     pub fn symbols() -> impl Iterator<Item = &'static Symbol> {
-        [crate::level3::SYMBOLS].into_iter().flatten().copied().flatten().copied().flatten()
+        use crate::{batch, level1, level2, level3, support};
+        [level1::SYMBOLS, level2::SYMBOLS, level3::SYMBOLS, batch::SYMBOLS, support::SYMBOLS]
+            .into_iter()
+            .flatten()
+            .copied()
+            .flatten()
+            .copied()
+            .flatten()
     }
 }

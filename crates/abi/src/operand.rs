@@ -1,7 +1,8 @@
 //! Makes views of the arrays that a caller passes, checking what BLAS checks.
 
-use crate::argument::{Bad, Checked, Leading};
-use ferroblas_host::{Element, Layout, MatMut, MatRef, Op};
+use crate::argument::{Bad, Checked, Increment, Leading};
+use ferroblas_host::{BandRef, Element, Layout, MatMut, MatRef, Op, Uplo, VecMut, VecRef};
+use std::io::Write;
 
 impl Leading {
     /// The row and column strides of a stored matrix.
@@ -49,9 +50,103 @@ pub unsafe fn output<'a, T: Element>(
     Ok(unsafe { MatMut::from_raw_parts(ptr, rows, cols, row_stride, col_stride) })
 }
 
-/// Takes the result of a routine whose views were made from the same sizes, and so must fit.
+/// A band matrix with `below` and `above` diagonals beside the main one.
+///
+/// # Safety
+/// As for [`input`].
+#[inline(always)]
+pub unsafe fn band<'a, T: Element>(
+    layout: Layout,
+    (rows, cols): (usize, usize),
+    (below, above): (usize, usize),
+    ptr: *const T,
+    leading: Leading,
+) -> Checked<BandRef<'a, T>> {
+    let wide_enough = usize::try_from(leading.value).ok().filter(|&value| value > below + above);
+    let leading = wide_enough.ok_or(Bad(leading.position))?;
+    // SAFETY: the caller's promise, and the band fits the leading dimension.
+    Ok(unsafe { BandRef::from_raw_parts(ptr, layout, rows, cols, below, above, leading) })
+}
+
+/// The diagonals below and above the main one, in a symmetric or triangular band of `k`.
+#[inline(always)]
+pub fn half(uplo: Uplo, k: usize) -> (usize, usize) {
+    if uplo == Uplo::Lower { (k, 0) } else { (0, k) }
+}
+
+/// The triangle of `op(A)` that is stored, when that of A is `uplo`.
+#[inline(always)]
+pub fn after(op: Op, uplo: Uplo) -> Uplo {
+    if op == Op::NoTrans { uplo } else { uplo.flip() }
+}
+
+impl Increment {
+    #[inline(always)]
+    pub fn get(self) -> Checked<isize> {
+        if self.0.value == 0 { Err(Bad(self.0.position)) } else { Ok(self.0.value) }
+    }
+}
+
+/// The first entry of a vector. With a negative increment, that is the last in memory.
+#[inline(always)]
+fn first<T>(n: usize, ptr: *const T, increment: isize) -> *const T {
+    if increment < 0 { ptr.wrapping_offset((1 - n as isize).wrapping_mul(increment)) } else { ptr }
+}
+
+/// # Safety
+/// As for [`input`].
+#[inline(always)]
+pub unsafe fn vector<'a, T: Element>(n: usize, ptr: *const T, increment: isize) -> VecRef<'a, T> {
+    // SAFETY: the caller's promise.
+    unsafe { VecRef::from_raw_parts(first(n, ptr, increment), n, increment) }
+}
+
+/// # Safety
+/// As for [`output`], and the increment is zero only if there is at most one entry.
+#[inline(always)]
+pub unsafe fn vector_mut<'a, T: Element>(n: usize, ptr: *mut T, increment: isize) -> VecMut<'a, T> {
+    // SAFETY: the caller's promise.
+    unsafe { VecMut::from_raw_parts(first(n, ptr, increment).cast_mut(), n, increment) }
+}
+
+/// Runs `routine` on two vectors, given as their length and addresses. An output whose increment is
+/// zero is no view, so if `one_by_one` it runs on each pair of entries in turn.
+#[inline(always)]
+pub fn pairwise<T>(
+    n: usize,
+    (x, incx): (*const T, isize),
+    (y, incy): (*mut T, isize),
+    one_by_one: bool,
+    routine: impl Fn(usize, *mut T, *mut T) -> ferroblas_host::Result,
+) -> Checked {
+    #[cold]
+    #[inline(never)]
+    fn in_turn<T>(
+        n: usize,
+        x: (*const T, isize),
+        y: (*const T, isize),
+        routine: impl Fn(*mut T, *mut T) -> ferroblas_host::Result,
+    ) -> Checked {
+        let at = |(ptr, increment): (*const T, isize), index: usize| {
+            first(n, ptr, increment)
+                .cast_mut()
+                .wrapping_offset(increment.wrapping_mul(index as isize))
+        };
+        (0..n).try_for_each(|index| fitted(routine(at(x, index), at(y, index))))
+    }
+    match one_by_one {
+        true => in_turn(n, (x, incx), (y, incy), move |x, y| routine(1, x, y)),
+        false => fitted(routine(n, x.cast_mut(), y)),
+    }
+}
+
+/// Takes the result of a routine whose views were made from the same sizes, and so fit. It can
+/// still lack the memory to copy a vector, which BLAS has no way to report but in words.
 #[inline(always)]
 pub fn fitted<R: Default>(result: ferroblas_host::Result<R>) -> Checked<R> {
-    debug_assert!(result.is_ok());
-    Ok(result.unwrap_or_default())
+    #[cold]
+    fn complain(error: &ferroblas_host::Error) {
+        let _ = writeln!(std::io::stderr(), "ferroblas: a call did nothing: {error}");
+    }
+    Ok(result.inspect_err(complain).unwrap_or_default())
 }

@@ -78,7 +78,18 @@ unsafe fn print_fortran(name: *const c_char, len: usize, position: i64) {
 }
 
 macro_rules! default_handlers {
-    ($int:ty, $fortran:ident, $c:ident) => {
+    ($int:ty, $fortran:ident, $c:ident, $array:ident) => {
+        /// For callers that cannot make a Fortran string.
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn $array(name: *const c_char, len: &$int, position: &$int) {
+            let (mut padded, len) = ([b' '; 32], (*len).clamp(0, 32) as usize);
+            // SAFETY: the caller passes `len` characters.
+            unsafe {
+                padded.as_mut_ptr().copy_from(name.cast(), len);
+                <$int>::handlers().0(padded.as_ptr().cast(), position, padded.len());
+            }
+        }
+
         mod $fortran {
             #[unsafe(no_mangle)]
             unsafe extern "C" fn $fortran(
@@ -104,8 +115,8 @@ macro_rules! default_handlers {
         }
     };
 }
-default_handlers!(i32, xerbla_, cblas_xerbla);
-default_handlers!(i64, xerbla_64_, cblas_xerbla_64);
+default_handlers!(i32, xerbla_, cblas_xerbla, xerbla_array_);
+default_handlers!(i64, xerbla_64_, cblas_xerbla_64, xerbla_array_64_);
 
 /// The reference CBLAS's global variables, which programs built against it refer to.
 #[allow(non_upper_case_globals)]
