@@ -104,11 +104,11 @@ fn replay_names_a_bad_line_and_runs_around_an_unsupported_one() {
 fn the_built_in_suites_verify() {
     let bench = run_with(
         &[],
-        "bench --suite quick --suite small --suite large -v -i 1 -j 0 --rounds 1",
+        "bench --suite quick --suite small --suite large --suite vector -v -i 1 -j 0 --rounds 1",
         b"",
     );
     assert_eq!(bench.status, 0, "{}", bench.err);
-    assert!(bench.out.matches(" ok ").count() >= 36, "{}", bench.out);
+    assert!(bench.out.matches(" ok ").count() >= 80, "{}", bench.out);
 }
 
 #[test]
@@ -135,4 +135,34 @@ fn a_peer_with_a_wrong_answer_is_status_1() {
     let output = bench.output().unwrap();
     assert_eq!(output.status.code(), Some(1));
     assert!(String::from_utf8_lossy(&output.stderr).contains("on idle: 16384 of 16384"));
+}
+
+#[test]
+fn every_routine_runs_and_verifies_in_every_type() {
+    let flags = "-m 21 -n 17 -k 5 --kl 2 --ku 3 --alpha 0.5 --alphai 1 --beta -2 --incx 2 --incy -1 --batch 15";
+    let mut lines = Vec::new();
+    for &routine in ferroblas_flops::Routine::ALL {
+        let types = match routine.as_str() {
+            "dsdot" | "sdsdot" => "s",
+            "rotm" | "rotmg" => "s d",
+            "gemm" | "gemv" | "axpy" | "dot" => "s d c z h bf16_r",
+            _ => "s d c z",
+        };
+        let forms: &[&str] =
+            if routine.level() == 3 { &["", "_batched", "_strided_batched"] } else { &[""] };
+        let transposed = if routine.as_str().starts_with("her") { "C" } else { "T" };
+        for (ty, form) in types.split(' ').flat_map(|ty| forms.iter().map(move |form| (ty, form))) {
+            let line = format!("-f {routine}{form} -r {ty} {flags}");
+            lines.push(format!("{line} --transposeA {transposed} --side R --uplo L --diag U"));
+            lines.push(line);
+        }
+    }
+    lines.push(format!("-f dotc -r z {flags}"));
+    lines.push(format!("-f gemm_strided_batched_ex --a_type h --c_type s --stride_b 0 {flags}"));
+    let bench = replay(lines.join("\n").as_bytes());
+    assert_eq!(bench.status, 0, "{}", bench.err);
+    assert_eq!(
+        results(&bench).iter().filter(|result| result.ends_with(" ok")).count(),
+        lines.len()
+    );
 }

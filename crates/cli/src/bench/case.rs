@@ -10,6 +10,13 @@ fn size() -> clap::builder::RangedI64ValueParser<usize> {
     clap::builder::RangedI64ValueParser::new().range(0..=MAX)
 }
 
+fn increment(text: &str) -> Result<i32, String> {
+    text.parse()
+        .ok()
+        .filter(|&value| value != 0)
+        .ok_or("expected a whole number other than 0".into())
+}
+
 #[derive(Clone, Copy, Debug, ValueEnum)]
 #[value(rename_all = "snake_case")]
 pub enum Initialization {
@@ -25,7 +32,7 @@ pub enum Initialization {
 #[derive(Args, Clone, Debug)]
 #[command(rename_all = "snake_case")]
 pub struct Case {
-    /// The routine, without its type letter, such as gemm
+    /// The routine without its type letter, such as gemm; Level 3 also with _batched or _strided_batched
     #[arg(short, long)]
     pub function: Option<String>,
     /// The element type: s, d, c, z, h, or f32_r, f64_r, f32_c, f64_c, f16_r, bf16_r
@@ -74,10 +81,10 @@ pub struct Case {
     #[arg(long, alias = "batch", default_value_t = 1, value_parser = size())]
     pub batch_count: usize,
     /// The increment of x
-    #[arg(long, default_value_t = 1)]
+    #[arg(long, default_value_t = 1, value_parser = increment)]
     pub incx: i32,
     /// The increment of y
-    #[arg(long, default_value_t = 1)]
+    #[arg(long, default_value_t = 1, value_parser = increment)]
     pub incy: i32,
     /// The real part of alpha
     #[arg(long, default_value_t = 1.0, allow_hyphen_values = true)]
@@ -149,6 +156,20 @@ impl Case {
     /// The routine's name.
     pub fn routine(&self) -> &str {
         self.function.as_deref().unwrap_or_default()
+    }
+
+    /// The leading dimension given for operand `a`, `b` or `c`.
+    pub fn leading_of(&self, operand: char) -> Option<usize> {
+        Self::pick(operand, [self.lda, self.ldb, self.ldc])
+    }
+
+    /// The batch stride given for operand `a`, `b` or `c`.
+    pub fn stride_of(&self, operand: char) -> Option<usize> {
+        Self::pick(operand, [self.stride_a, self.stride_b, self.stride_c])
+    }
+
+    fn pick(operand: char, values: [Option<usize>; 3]) -> Option<usize> {
+        values["abc".find(operand)?]
     }
 
     /// The element types of the inputs and of the output.

@@ -1,4 +1,5 @@
-//! The libraries in a race. All are called alike, through the Fortran interface, ours too.
+//! The libraries in a race. All are called alike, through the Fortran interface, ours too,
+//! wherever that has the routine.
 
 use anyhow::{Context, Result, ensure};
 use std::{env, ffi::c_int, path::PathBuf, str::FromStr};
@@ -35,6 +36,8 @@ impl Library {
             for library in ["OMP", "OPENBLAS", "MKL", "BLIS", "RAYON", "FERROBLAS"] {
                 env::set_var(format!("{library}_NUM_THREADS"), threads.to_string());
             }
+            // Results are returned as gfortran returns them.
+            env::set_var("MKL_INTERFACE_LAYER", "GNU,LP64");
             // Peers may each bring an OpenMP runtime.
             env::set_var("KMP_DUPLICATE_LIB_OK", "TRUE");
         }
@@ -53,6 +56,10 @@ impl Library {
         let is_blas = ["dgemm_", "sgemm_"].iter().any(|name| library.symbol(name).is_some());
         ensure!(is_blas, "peer {} is no BLAS: it has neither dgemm_ nor sgemm_", peer.name);
         Ok(library)
+    }
+
+    pub fn is_ours(&self) -> bool {
+        self.loaded.is_none()
     }
 
     /// The address of a function, if the library has it.

@@ -43,7 +43,7 @@ pub fn run(
                 wait_until_idle();
             }
             problem.restore();
-            let mut calls = |count| problem.call(*entry, count);
+            let mut calls = |count| _ = problem.call(*entry, count);
             times.push(time_turn(&mut calls, case.cold_iters, case.iters));
         }
     }

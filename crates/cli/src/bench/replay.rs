@@ -13,6 +13,8 @@ pub enum Suite {
     Large,
     /// Small and skinny Level 3 calls
     Small,
+    /// Levels 1 and 2
+    Vector,
 }
 
 impl Suite {
@@ -21,6 +23,7 @@ impl Suite {
             Self::Quick => include_str!("../../suites/quick.txt"),
             Self::Large => include_str!("../../suites/large.txt"),
             Self::Small => include_str!("../../suites/small.txt"),
+            Self::Vector => include_str!("../../suites/vector.txt"),
         };
         parse("suite", text).expect("the built-in suites are tested")
     }

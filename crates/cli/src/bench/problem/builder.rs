@@ -1,93 +1,132 @@
-//! Collects a problem's arguments in order, drawing and storing its operands on the way.
+//! Collects one problem's arguments in Fortran's order, drawing its operands on the way.
 
-use super::Problem;
+use super::array::{Access, Array, ArrayLayout, Operand, Slot};
+use super::{Form, fortran::Returns};
 use crate::bench::case::{Case, Initialization};
 use anyhow::{Result, ensure};
-use ferroblas_flops::Call;
-use ferroblas_host::{ElementType, Layout};
-use ferroblas_testkit::check::{Mismatch, Verdict};
-use ferroblas_testkit::{Generator, Matrix, Part, Pattern, Placement, Stored, Value};
-use std::{any::Any, cell::RefCell, ffi::c_void, rc::Rc};
+use ferroblas_flops::{Call, Routine};
+use ferroblas_host::{Layout, Scalar, Uplo};
+use ferroblas_testkit::{
+    Generator, Matrix, Part, Pattern, Placement, Stored, Value, check::Verdict,
+};
+use std::{any::Any, ffi::c_void, rc::Rc};
 
 /// hipblas-bench's seed.
 const SEED: u64 = 69069;
 
-/// An operand in memory.
-pub struct Operand<T> {
-    stored: RefCell<Stored<T>>,
-    /// The first contents of an output.
-    first: Option<Vec<T>>,
+enum Argument {
+    Scalar(Rc<dyn Any>),
+    /// An integer that a CBLAS routine takes by value.
+    Immediate(isize),
+    Array(usize),
 }
 
-/// An operand of any type.
-pub trait Array {
-    fn restore(&self);
+/// A call through the Rust API, which gives the routine's result or zero.
+type Native = Box<dyn Fn(&[Slot]) -> ferroblas_host::Result<f64>>;
+
+/// One problem.
+pub struct Single {
+    pub label: String,
+    pub call: Call,
+    pub symbol: String,
+    pub returns: Returns,
+    pub native: Option<Native>,
+    pub arrays: Vec<Rc<dyn Array>>,
+    /// Takes what the routine returned.
+    pub check: Box<dyn Fn(f64) -> Verdict>,
+    arguments: Vec<Argument>,
 }
 
-impl<T: Value> Array for Operand<T> {
-    fn restore(&self) {
-        if let Some(first) = &self.first {
-            self.stored.borrow_mut().data_mut().copy_from_slice(first);
-        }
+impl Single {
+    /// The Fortran arguments, for a problem whose arrays are in `slots`.
+    pub fn arguments(&self, slots: &[Slot], problem: usize) -> Vec<*mut c_void> {
+        let address = |argument: &Argument| match *argument {
+            Argument::Scalar(ref value) => Rc::as_ptr(value).cast_mut().cast(),
+            Argument::Immediate(value) => std::ptr::without_provenance_mut(value as usize),
+            Argument::Array(index) => slots[index].address(problem).cast(),
+        };
+        self.arguments.iter().map(address).collect()
     }
-}
-
-impl<T: Value> Operand<T> {
-    /// What the operand holds now, if nothing around it was written.
-    pub fn read(&self) -> Result<Matrix<T>, Mismatch> {
-        self.stored.borrow().read()
-    }
-}
-
-/// What a routine does with an operand.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Access {
-    Read,
-    Update,
-    /// Written without being read, so it starts as NaN.
-    Write,
 }
 
 pub struct Builder {
     pub case: Case,
     pub generator: Generator,
-    element: ElementType,
-    offset: usize,
+    pub form: Form,
+    /// The symbol's name without its underscore: at first, the type's letter and the routine's name.
+    pub name: String,
+    /// Whether integers go by value, as to a CBLAS routine.
+    pub is_cblas: bool,
+    pub single: Single,
+    is_first: bool,
     letters: String,
     sizes: Vec<String>,
     notes: String,
-    arguments: Vec<*mut c_void>,
-    scalars: Vec<Rc<dyn Any>>,
-    arrays: Vec<Rc<dyn Array>>,
 }
 
 impl Builder {
-    pub fn new(case: &Case, offset: usize) -> Result<Self> {
+    pub fn new(case: &Case, routine: Routine, form: Form, seed: usize) -> Result<Self> {
         let pattern = match case.initialization {
             Initialization::Hpl => Pattern::Uniform,
             Initialization::RandInt => Pattern::Integers,
             Initialization::TrigFloat => Pattern::Trigonometric,
         };
+        let (element, output) = case.types()?;
+        let mut call = Call::new(routine, element, [case.m, case.n, case.k]);
+        (call.output, call.kl, call.ku) = (output, case.kl, case.ku);
+        (call.op_a, call.side, call.diag) = (case.transa, case.side, case.diag);
+        let [label, symbol, letters, notes] = Default::default();
+        let (returns, check) = (Returns::Nothing, Box::new(|_| unreachable!("`finish` sets it")));
+        let single = Single {
+            label,
+            call,
+            symbol,
+            returns,
+            native: None,
+            arrays: Vec::new(),
+            check,
+            arguments: Vec::new(),
+        };
         Ok(Self {
             case: case.clone(),
-            generator: Generator::new(SEED, pattern),
-            element: case.types()?.0,
-            offset,
-            letters: String::new(),
+            generator: Generator::new(SEED + seed as u64, pattern),
+            form,
+            name: format!("{}{routine}", element.prefix()),
+            is_cblas: false,
+            single,
+            is_first: seed == 0,
+            letters,
             sizes: Vec::new(),
-            notes: String::new(),
-            arguments: Vec::new(),
-            scalars: Vec::new(),
-            arrays: Vec::new(),
+            notes,
         })
+    }
+
+    pub fn routine(&self) -> Routine {
+        self.single.call.routine
+    }
+
+    /// Whether the routine is one of those whose names begin with `he`, `hb` or `hp`. For a real
+    /// type, it takes the name of its symmetric twin.
+    pub fn is_hermitian(&mut self) -> bool {
+        let (name, element) = (self.routine().as_str(), self.single.call.element);
+        if let (Some(rest), false) = (name.strip_prefix('h'), element.is_complex()) {
+            self.name = format!("{}s{}", element.prefix(), rest.replacen('e', "y", 1));
+        }
+        name.starts_with('h')
     }
 
     /// Passes a value that the routine only reads.
     pub fn pass<V: Copy + 'static>(&mut self, value: V) -> V {
-        let kept = Rc::new(value);
-        self.arguments.push(Rc::as_ptr(&kept).cast_mut().cast());
-        self.scalars.push(kept);
+        self.single.arguments.push(Argument::Scalar(Rc::new(value)));
         value
+    }
+
+    fn integer(&mut self, value: isize) {
+        if self.is_cblas {
+            self.single.arguments.push(Argument::Immediate(value));
+        } else {
+            self.pass(value as i32);
+        }
     }
 
     /// Passes the character arguments.
@@ -102,10 +141,11 @@ impl Builder {
     pub fn sizes(&mut self, sizes: &[usize]) {
         for &size in sizes {
             self.sizes.push(size.to_string());
-            self.pass(size as i32);
+            self.integer(size as isize);
         }
     }
 
+    /// Passes alpha. For a real `T`, that is its real part.
     pub fn alpha<T: Value>(&mut self) -> T {
         self.pass(T::of(self.case.alpha, self.case.alphai))
     }
@@ -114,10 +154,16 @@ impl Builder {
         self.pass(T::of(self.case.beta, self.case.betai))
     }
 
+    /// Passes a scalar that is of the real type if `real`.
+    pub fn scalar<T: super::Tested>(&mut self, real: bool, of: fn(&Case) -> (f64, f64)) -> T {
+        let (re, im) = of(&self.case);
+        if real { T::from_real(self.pass(T::Real::of(re, 0.0))) } else { self.pass(T::of(re, im)) }
+    }
+
     /// Refuses, before the allocator would abort, an operand that spans `rows` by `cols` elements
     /// when there is no room for it and its copies.
     pub fn reserve(&self, rows: usize, cols: usize) -> Result<()> {
-        let bytes = rows.saturating_mul(cols).saturating_mul(4 * self.element.size());
+        let bytes = rows.saturating_mul(cols).saturating_mul(4 * self.single.call.element.size());
         let fits = Vec::<u8>::new().try_reserve_exact(bytes).is_ok();
         ensure!(fits, "there is not enough memory for an operand of {rows}x{cols}");
         Ok(())
@@ -128,40 +174,59 @@ impl Builder {
         Ok(self.generator.general(rows, cols))
     }
 
+    pub fn mirrored<T: Value>(&mut self, hermitian: bool, n: usize) -> Result<Matrix<T>> {
+        self.reserve(n, n)?;
+        Ok(if hermitian { self.generator.hermitian(n) } else { self.generator.symmetric(n) })
+    }
+
+    /// A triangle whose eigenvalues have modulus one and which is nearly diagonal, so that a
+    /// million products or solves in place drift to neither infinity nor subnormal numbers. Its
+    /// other entries are still far larger than the rounding error of a check.
+    pub fn triangular<T: Value>(&mut self, n: usize) -> Result<Matrix<T>> {
+        self.reserve(n, n)?;
+        let drawn = self.generator.triangular::<T>(n, self.case.uplo, self.case.diag);
+        let shrink = T::Wide::from_real(if T::EPSILON > 1e-10 { 1e-2 } else { 1e-5 });
+        Ok(Matrix::from_fn(n, n, |row, col| match drawn[(row, col)].widen() {
+            entry if row == col => T::of(entry.re().signum(), 0.0),
+            entry => T::narrow(entry * shrink),
+        }))
+    }
+
     /// Passes `part` of `matrix` as an array.
-    pub fn array<T: Value>(
+    fn array<T: Value>(
         &mut self,
+        name: char,
         matrix: &Matrix<T>,
         placement: Placement,
+        step: isize,
         part: Part,
         access: Access,
     ) -> Rc<Operand<T>> {
-        let mut stored = Stored::new(matrix, placement, part).shifted(self.offset / size_of::<T>());
-        if access == Access::Write {
-            stored.poison();
-        }
-        self.arguments.push(stored.data_mut().as_mut_ptr().cast());
-        let first = (access != Access::Read).then(|| stored.data().to_vec());
-        let operand = Rc::new(Operand { stored: RefCell::new(stored), first });
-        self.arrays.push(operand.clone());
+        let (rows, cols, element_size) = (matrix.rows(), matrix.cols(), size_of::<T>());
+        let layout = ArrayLayout { name, rows, cols, step, element_size, access };
+        let operand = Rc::new(Operand::new(layout, Stored::new(matrix, placement, part)));
+        self.single.arguments.push(Argument::Array(self.single.arrays.len()));
+        self.single.arrays.push(operand.clone());
         operand
     }
 
+    /// Passes a few numbers as an array.
+    pub fn numbers<T: Value>(&mut self, numbers: &[T], access: Access) -> Rc<Operand<T>> {
+        self.array('p', &Matrix::column(numbers), Placement::vector(1), 1, Part::ALL, access)
+    }
+
     /// The leading dimension that the case gives operand `name`, raised to `least`.
-    pub fn leading(&mut self, name: char, least: usize) -> usize {
-        let asked = match name {
-            'a' => self.case.lda,
-            'b' => self.case.ldb,
-            _ => self.case.ldc,
-        };
-        let (asked, least) = (asked.unwrap_or(least.max(1)), least.max(1));
-        if asked < least {
+    fn leading(&mut self, name: char, least: usize, cols: usize) -> Result<usize> {
+        let least = least.max(1);
+        let asked = self.case.leading_of(name).unwrap_or(least);
+        if asked < least && self.is_first {
             let origin = &self.case.origin;
             crate::status::warn(format_args!("{origin}ld{name} is raised from {asked} to {least}"));
         } else if asked > least {
             self.notes += &format!(" ld{name}={asked}");
         }
-        asked.max(least)
+        self.reserve(asked.max(least), cols)?;
+        Ok(asked.max(least))
     }
 
     /// Passes `part` of `matrix` in column-major order, and its leading dimension.
@@ -172,21 +237,76 @@ impl Builder {
         part: Part,
         access: Access,
     ) -> Result<Rc<Operand<T>>> {
-        let leading = self.leading(name, matrix.rows());
-        self.reserve(leading, matrix.cols())?;
-        let operand = self.array(matrix, Placement::dense(Layout::ColMajor, leading), part, access);
-        self.pass(leading as i32);
+        let leading = self.leading(name, matrix.rows(), matrix.cols())?;
+        let placement = Placement::dense(Layout::ColMajor, leading);
+        let operand = self.array(name, matrix, placement, leading as isize, part, access);
+        self.integer(leading as isize);
         Ok(operand)
     }
 
-    /// The problem, as a call of the routine `name` with the element type's letter before it.
-    pub fn finish(self, name: &str, call: Call, check: impl Fn() -> Verdict + 'static) -> Problem {
-        let Self { element, letters, sizes, notes, arguments, scalars, arrays, .. } = self;
-        let name = format!("{}{name}", element.prefix());
-        let words = [name.as_str(), &letters, &sizes.join("x")].map(String::from);
-        let label = words.into_iter().filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
-        let (symbol, cost, check) = (format!("{name}_"), call.cost(), Box::new(check));
-        Problem { label: label + &notes, element, cost, symbol, arguments, scalars, arrays, check }
+    /// Passes `part` of a band matrix A, and its leading dimension.
+    pub fn band<T: Value>(
+        &mut self,
+        matrix: &Matrix<T>,
+        (below, above): (usize, usize),
+        part: Part,
+    ) -> Result<Rc<Operand<T>>> {
+        let leading = self.leading('a', below + above + 1, matrix.cols())?;
+        let placement = Placement::Band(Layout::ColMajor, below, above, leading);
+        let operand = self.array('a', matrix, placement, leading as isize, part, Access::Read);
+        self.integer(leading as isize);
+        Ok(operand)
+    }
+
+    /// Passes `part` of a packed matrix A.
+    pub fn packed<T: Value>(
+        &mut self,
+        matrix: &Matrix<T>,
+        uplo: Uplo,
+        part: Part,
+        access: Access,
+    ) -> Rc<Operand<T>> {
+        self.array('a', matrix, Placement::Packed(Layout::ColMajor, uplo), 0, part, access)
+    }
+
+    /// Draws and passes vector `x` or `y`, and its increment. It is NaN if it must not be `read`.
+    pub fn vector<T: Value>(
+        &mut self,
+        name: char,
+        len: usize,
+        read: bool,
+        access: Access,
+    ) -> Result<(Matrix<T>, Rc<Operand<T>>)> {
+        let increment = if name == 'x' { self.case.incx } else { self.case.incy } as isize;
+        self.reserve(len, increment.unsigned_abs())?;
+        if increment != 1 {
+            self.notes += &format!(" inc{name}={increment}");
+        }
+        let (vector, part) =
+            (self.generator.general(len, 1), if read { Part::ALL } else { Part::NONE });
+        let operand =
+            self.array(name, &vector, Placement::vector(increment), increment, part, access);
+        self.integer(increment);
+        Ok((vector, operand))
+    }
+
+    /// Sets the call through the Rust API, for batches and for routines that have no symbol. Its
+    /// slots are the arrays in the order in which they were passed.
+    pub fn native(&mut self, call: impl Fn(&[Slot]) -> ferroblas_host::Result + 'static) {
+        self.single.native = Some(Box::new(move |slots| call(slots).map(|()| 0.0)));
+    }
+
+    /// The problem, with a check of what the routine returns and writes.
+    pub fn finish(self, check: impl Fn(f64) -> Verdict + 'static) -> Result<Single> {
+        let Self { name, letters, sizes, mut notes, single, is_cblas, .. } = self;
+        if single.call.output != single.call.element {
+            notes += &format!(" to {}", single.call.output);
+        }
+        let words =
+            [name.clone(), letters, sizes.join("x")].into_iter().filter(|word| !word.is_empty());
+        let label = words.collect::<Vec<_>>().join(" ") + &notes;
+        let symbol = if is_cblas { format!("cblas_{name}_sub") } else { format!("{name}_") };
+        Ok(Single { label, symbol, check: Box::new(check), ..single })
     }
 }
 

@@ -5,23 +5,55 @@ use std::ffi::c_void;
 /// The hidden lengths of up to four character arguments follow the others.
 const LENGTH: usize = 1;
 
-/// Calls `function` `count` times.
+/// What a routine returns.
+#[derive(Clone, Copy)]
+pub enum Returns {
+    Nothing,
+    Single,
+    Double,
+    Integer,
+}
+
+/// Calls `function` `count` times, and gives the last result, or zero.
 ///
 /// # Safety
-/// It is a Fortran routine that may be called with these arguments.
-pub unsafe fn call(function: *const (), arguments: &[*mut c_void], count: u32) {
+/// It is a routine that may be called with these arguments, and returns what `returns` says.
+pub unsafe fn call(
+    function: *const (),
+    returns: Returns,
+    arguments: &[*mut c_void],
+    count: u32,
+) -> f64 {
+    // SAFETY: the caller's promise.
+    unsafe {
+        match returns {
+            Returns::Nothing => {
+                repeat::<()>(function, arguments, count);
+                0.0
+            }
+            Returns::Single => repeat::<f32>(function, arguments, count).into(),
+            Returns::Double => repeat::<f64>(function, arguments, count),
+            Returns::Integer => repeat::<i32>(function, arguments, count).into(),
+        }
+    }
+}
+
+/// # Safety
+/// As for `call`.
+unsafe fn repeat<R: Default>(function: *const (), arguments: &[*mut c_void], count: u32) -> R {
+    let mut result = R::default();
     macro_rules! arities {
         ($([$($argument:ident)+])+) => {
             match *arguments {
                 $([$($argument),+] => {
-                    type Routine =
-                        unsafe extern "C" fn($($argument: *mut c_void,)+ usize, usize, usize, usize);
+                    type Routine<R> =
+                        unsafe extern "C" fn($($argument: *mut c_void,)+ usize, usize, usize, usize) -> R;
                     // SAFETY: the caller's promise. In the C convention the caller clears the stack,
                     // so lengths that the routine does not take do no harm.
                     unsafe {
-                        let routine = std::mem::transmute::<*const (), Routine>(function);
+                        let routine = std::mem::transmute::<*const (), Routine<R>>(function);
                         for _ in 0..count {
-                            routine($($argument,)+ LENGTH, LENGTH, LENGTH, LENGTH);
+                            result = routine($($argument,)+ LENGTH, LENGTH, LENGTH, LENGTH);
                         }
                     }
                 })+
@@ -29,5 +61,10 @@ pub unsafe fn call(function: *const (), arguments: &[*mut c_void], count: u32) {
             }
         };
     }
-    arities!([a b c d e f g h i j k l m]);
+    arities!(
+        [a b c] [a b c d] [a b c d e] [a b c d e f] [a b c d e f g] [a b c d e f g h]
+        [a b c d e f g h i] [a b c d e f g h i j] [a b c d e f g h i j k]
+        [a b c d e f g h i j k l] [a b c d e f g h i j k l m]
+    );
+    result
 }

@@ -1,85 +1,195 @@
 //! Turns a case into a call that can be made, repeated and checked.
 
+mod array;
 mod builder;
 mod fortran;
+mod level1;
+mod level2;
 mod level3;
+mod mixed;
 
 use super::{case::Case, library::Library};
-use anyhow::{Result, bail};
-use builder::{Array, Builder};
-use ferroblas_flops::Cost;
-use ferroblas_host::{ElementType, c32, c64};
-use ferroblas_testkit::check::Verdict;
-use std::{any::Any, ffi::c_void, rc::Rc};
+use anyhow::{Result, bail, ensure};
+use array::{Array, Slot};
+use builder::{Builder, Single};
+use ferroblas_flops::{Cost, Routine};
+use ferroblas_host::{ElementType, Scalar, bf16, c32, c64, f16};
+use ferroblas_testkit::{Value, check::Mismatch, check::Verdict};
+use std::ffi::c_void;
 
-/// A call with its operands.
+/// The different problems that a batch cycles through. A prime, so that no likely mistake in a
+/// stride lands on an equal one.
+const DISTINCT: usize = 13;
+
+/// A scalar type that routines take and the test kit checks.
+trait Tested: Scalar<Real: Value<Wide = f64>> + Value {}
+impl<T: Scalar<Real: Value<Wide = f64>> + Value> Tested for T {}
+
+/// A call with its operands: one problem, or a batch.
 pub struct Problem {
     pub label: String,
     pub element: ElementType,
     pub cost: Cost,
-    symbol: String,
-    /// Pointers into `scalars` and `arrays`, in the Fortran routine's order.
-    arguments: Vec<*mut c_void>,
-    #[expect(dead_code, reason = "owns what `arguments` point to")]
-    scalars: Vec<Rc<dyn Any>>,
-    arrays: Vec<Rc<dyn Array>>,
-    check: Box<dyn Fn() -> Verdict>,
+    /// The distinct problems, which own the scalars and do the checking.
+    singles: Vec<Single>,
+    /// The memory that calls work on, an array for each operand.
+    slots: Vec<Slot>,
+    /// The Fortran arguments of each problem in the batch.
+    arguments: Vec<Vec<*mut c_void>>,
+    is_batch: bool,
 }
 
-/// A library's function for a problem.
+/// How a library makes the call: by a symbol, once for each problem, or through our Rust API.
 #[derive(Clone, Copy)]
-pub struct Entry(*const ());
+pub struct Entry(Option<*const ()>);
 
 impl Problem {
     pub fn entry(&self, library: &Library) -> Option<Entry> {
-        library.symbol(&self.symbol).map(Entry)
+        let single = &self.singles[0];
+        let symbol = library.symbol(&single.symbol);
+        if library.is_ours() && single.native.is_some() && (self.is_batch || symbol.is_none()) {
+            return Some(Entry(None));
+        }
+        symbol.map(|symbol| Entry(Some(symbol)))
     }
 
     /// Gives the outputs their first values again.
     pub fn restore(&mut self) {
-        self.arrays.iter().for_each(|array| array.restore());
+        for (index, slot) in self.slots.iter_mut().enumerate() {
+            slot.restore(|problem| &*self.singles[problem % self.singles.len()].arrays[index]);
+        }
     }
 
-    /// Makes the call `count` times.
-    pub fn call(&mut self, entry: Entry, count: u32) {
-        // SAFETY: the entry is the BLAS routine for which the arguments were built.
-        unsafe { fortran::call(entry.0, &self.arguments, count) }
+    /// Makes the call `count` times, and returns the last result, or zero.
+    pub fn call(&mut self, entry: Entry, count: u32) -> f64 {
+        let single = &self.singles[0];
+        let Some(symbol) = entry.0 else {
+            let native = single.native.as_ref().expect("the entry is native");
+            let call = |_, _| native(&self.slots).expect("the operands were made to fit");
+            return (0..count).fold(0.0, call);
+        };
+        // SAFETY: the symbol is the BLAS routine for which the arguments were built.
+        let call =
+            |arguments, count| unsafe { fortran::call(symbol, single.returns, arguments, count) };
+        match &self.arguments[..] {
+            [only] => call(only, count),
+            batch => (0..count).flat_map(|_| batch).fold(0.0, |_, arguments| call(arguments, 1)),
+        }
     }
 
-    /// Makes the call once, on fresh operands, and checks the result.
+    /// Makes the call once, on fresh operands, and checks every result.
     pub fn verify(&mut self, entry: Entry) -> Verdict {
         self.restore();
-        self.call(entry, 1);
-        (self.check)()
+        let returned = self.call(entry, 1);
+        for problem in 0..self.arguments.len() {
+            let single = &self.singles[problem % self.singles.len()];
+            let within = |why| {
+                if self.is_batch { Mismatch::new(format!("problem {problem}: {why}")) } else { why }
+            };
+            for (slot, array) in self.slots.iter().zip(&single.arrays) {
+                slot.hand_back(problem, &**array).map_err(within)?;
+            }
+            (single.check)(returned).map_err(within)?;
+        }
+        Ok(())
     }
 }
 
-type Build = fn(Builder) -> Result<Problem>;
+type Build = fn(Builder) -> Result<Single>;
 
-fn builder_for(case: &Case) -> Result<Build> {
-    let (routine, (input, output)) = (case.routine(), case.types()?);
-    let routine = routine.strip_suffix("_ex").unwrap_or(routine);
-    let build = match input {
-        _ if input != output => None,
-        ElementType::F32 => level3::find::<f32>(routine),
-        ElementType::F64 => level3::find::<f64>(routine),
-        ElementType::C32 => level3::find::<c32>(routine),
-        ElementType::C64 => level3::find::<c64>(routine),
-        _ => None,
+/// How a case's problems are passed.
+#[derive(Clone, Copy, PartialEq)]
+enum Form {
+    Single,
+    Strided,
+    Lists,
+}
+
+fn parse(case: &Case) -> Result<(Routine, Form, Build)> {
+    let (input, output) = case.types()?;
+    let name = case.routine().strip_suffix("_ex").unwrap_or(case.routine());
+    let (name, form) = match (name.strip_suffix("_strided_batched"), name.strip_suffix("_batched"))
+    {
+        (Some(name), _) => (name, Form::Strided),
+        (_, Some(name)) => (name, Form::Lists),
+        _ => (name, Form::Single),
     };
-    let Some(build) = build else {
+    let routine = match name {
+        // hipBLAS's names, in which a plain dot does not conjugate.
+        "dot" => Some(Routine::Dotu),
+        "dotc" => Some(Routine::Dot),
+        "gerc" => Some(Routine::Ger),
+        "gemmt" => Some(Routine::Gemmtr),
+        _ => name.parse().ok(),
+    };
+    fn standard<T: Tested>(routine: Routine) -> Option<Build> {
+        [level1::find::<T>, level2::find::<T>, level3::find::<T>][usize::from(routine.level()) - 1](
+            routine,
+        )
+    }
+    let found = routine.filter(|routine| form == Form::Single || routine.level() == 3).and_then(
+        |routine| {
+            let find = match (input, output) {
+                (ElementType::F16, ElementType::F16) => mixed::find::<f16, f16>,
+                (ElementType::F16, ElementType::F32) => mixed::find::<f16, f32>,
+                (ElementType::Bf16, ElementType::Bf16) => mixed::find::<bf16, bf16>,
+                (ElementType::Bf16, ElementType::F32) => mixed::find::<bf16, f32>,
+                (ElementType::F32, ElementType::F32) => standard::<f32>,
+                (ElementType::F64, ElementType::F64) => standard::<f64>,
+                (ElementType::C32, ElementType::C32) => standard::<c32>,
+                (ElementType::C64, ElementType::C64) => standard::<c64>,
+                _ => return None,
+            };
+            Some((routine, form, find(routine)?))
+        },
+    );
+    let Some(found) = found else {
         let result =
             if input == output { String::new() } else { format!(" with a result in {output}") };
         bail!("there is no routine {} for {input}{result}", case.routine());
     };
-    Ok(build)
+    Ok(found)
 }
 
 pub fn check_supported(case: &Case) -> Result<()> {
-    builder_for(case).map(drop)
+    parse(case).map(drop)
 }
 
 /// Draws the operands, which start `offset` bytes past a cache line.
 pub fn build(case: &Case, offset: usize) -> Result<Problem> {
-    builder_for(case)?(Builder::new(case, offset)?)
+    let (routine, form, build) = parse(case)?;
+    let count = if form == Form::Single { 1 } else { case.batch_count };
+    ensure!(count > 0, "an empty batch has nothing to time");
+    let stride = |array: &dyn Array| {
+        if form == Form::Strided { case.stride_of(array.layout().name) } else { None }
+    };
+    // A stride of zero shares an operand, and then the problems cannot differ.
+    let shares = form == Form::Strided && [case.stride_a, case.stride_b].contains(&Some(0));
+    let seeds = 0..if shares { 1 } else { count.min(DISTINCT) };
+    let singles = seeds
+        .map(|seed| build(Builder::new(case, routine, form, seed)?))
+        .collect::<Result<Vec<_>>>()?;
+
+    let first = &singles[0];
+    let slot = |index: usize| {
+        let array = |problem: usize| &*singles[problem % singles.len()].arrays[index];
+        Slot::new(array, count, stride(array(0)), offset)
+    };
+    let slots = (0..first.arrays.len()).map(slot).collect::<Result<Vec<_>>>()?;
+    let arguments = (0..count).map(|problem| first.arguments(&slots, problem)).collect();
+    let (mut call, mut label) = (first.call, first.label.clone());
+    call.batch = count;
+    if form != Form::Single {
+        label += &format!(" {}={count}", if form == Form::Lists { "list" } else { "batch" });
+    }
+    let is_batch = form != Form::Single;
+    Ok(Problem {
+        label,
+        element: call.element,
+        cost: call.cost(),
+        singles,
+        slots,
+        arguments,
+        is_batch,
+    })
 }

@@ -1,0 +1,183 @@
+//! The Level 1 problems.
+
+use super::array::Access::{Read, Update, Write};
+use super::builder::{Builder, Single, scaled_by};
+use super::{Build, Tested, fortran::Returns};
+use anyhow::{Result, ensure};
+use ferroblas_flops::Routine::{self, *};
+use ferroblas_host::{ElementType, Real, Scalar};
+use ferroblas_testkit::Matrix;
+use ferroblas_testkit::check::{self, Product, exact};
+
+pub fn find<T: Tested>(routine: Routine) -> Option<Build> {
+    Some(match routine {
+        Asum | Nrm2 | Iamax | Iamin => reduction::<T>,
+        Dot | Dotu => dot::<T>,
+        Dsdot | Sdsdot if T::TYPE == ElementType::F32 => wide_dot,
+        Axpy | Axpby | Copy => sum::<T>,
+        Scal | ScalReal => scal::<T>,
+        Swap | Rot => pair::<T>,
+        Rotm if !T::IS_COMPLEX => pair::<T>,
+        Rotg => rotg::<T>,
+        Rotmg if !T::IS_COMPLEX => rotmg::<T>,
+        _ => return None,
+    })
+}
+
+fn real_result<T: Scalar>() -> Returns {
+    if size_of::<T::Real>() == 4 { Returns::Single } else { Returns::Double }
+}
+
+/// The letter of the real type, if `T` is complex and the routine's name has both.
+fn second_letter<T: Tested>() -> &'static str {
+    if T::IS_COMPLEX { <T::Real as ferroblas_host::Element>::TYPE.prefix() } else { "" }
+}
+
+fn reduction<T: Tested>(mut call: Builder) -> Result<Single> {
+    let (routine, n) = (call.routine(), call.case.n);
+    ensure!(
+        call.case.incx > 0 || routine == Nrm2,
+        "{routine} does nothing unless incx is positive"
+    );
+    (call.name, call.single.returns) = match routine {
+        Iamax | Iamin => {
+            (format!("i{}{}", T::TYPE.prefix(), &routine.as_str()[1..]), Returns::Integer)
+        }
+        _ => (format!("{}{}", second_letter::<T>(), call.name), real_result::<T>()),
+    };
+    call.sizes(&[n]);
+    let (x, _) = call.vector::<T>('x', n, true, Read)?;
+    call.finish(move |got| match routine {
+        Asum => check::asum(&x, got),
+        Nrm2 => check::nrm2(&x, got),
+        _ => check::extreme(&x, routine == Iamax, (got as usize).checked_sub(1)),
+    })
+}
+
+/// Libraries disagree on how Fortran returns a complex number, so those dots go through CBLAS.
+fn dot<T: Tested>(mut call: Builder) -> Result<Single> {
+    let (conjugates, n) = (call.routine() == Dot, call.case.n);
+    let suffix = if !T::IS_COMPLEX {
+        ""
+    } else if conjugates {
+        "c"
+    } else {
+        "u"
+    };
+    (call.name, call.is_cblas) = (format!("{}dot{suffix}", T::TYPE.prefix()), T::IS_COMPLEX);
+    call.single.returns = if T::IS_COMPLEX { Returns::Nothing } else { real_result::<T>() };
+    call.sizes(&[n]);
+    let ((x, _), (y, _)) =
+        (call.vector::<T>('x', n, true, Read)?, call.vector('y', n, true, Read)?);
+    let result = T::IS_COMPLEX.then(|| call.numbers(&[T::ZERO], Write));
+    call.finish(move |returned| {
+        let got = result
+            .as_ref()
+            .map_or(Ok(Matrix::column(&[T::of(returned, 0.0)])), |result| result.read())?;
+        Product::new(T::ONE, &if conjugates { x.conj() } else { x.clone() }.t(), &y).check(&got)
+    })
+}
+
+fn wide_dot(mut call: Builder) -> Result<Single> {
+    let (adds, n) = (call.routine() == Sdsdot, call.case.n);
+    call.name = call.routine().to_string();
+    call.single.returns = if adds { Returns::Single } else { Returns::Double };
+    call.sizes(&[n]);
+    let start = Matrix::column(&[if adds { call.alpha::<f32>() } else { 0.0 }]);
+    let ((x, _), (y, _)) =
+        (call.vector::<f32>('x', n, true, Read)?, call.vector('y', n, true, Read)?);
+    call.finish(move |got| {
+        let want = Product::new(1.0, &x.t(), &y).plus(1.0, &start);
+        if adds {
+            want.check(&Matrix::column(&[got as f32]))
+        } else {
+            want.check(&Matrix::column(&[got]))
+        }
+    })
+}
+
+fn sum<T: Tested>(mut call: Builder) -> Result<Single> {
+    let (routine, n) = (call.routine(), call.case.n);
+    call.sizes(&[n]);
+    let alpha = if routine == Copy { T::ONE } else { call.alpha() };
+    let (x, _) = call.vector::<T>('x', n, alpha != T::ZERO, Read)?;
+    let beta = match routine {
+        Axpby => call.beta(),
+        Axpy => T::ONE,
+        _ => T::ZERO,
+    };
+    let (y, result) = call.vector::<T>('y', n, true, scaled_by(beta))?;
+    call.finish(move |_| match routine {
+        Copy => exact(&result.read()?, &x),
+        _ => Product::sum(alpha, &x, beta, &y).check(&result.read()?),
+    })
+}
+
+fn scal<T: Tested>(mut call: Builder) -> Result<Single> {
+    let (real, n) = (call.routine() == ScalReal, call.case.n);
+    ensure!(call.case.incx > 0, "scal does nothing unless incx is positive");
+    call.name = format!("{}{}scal", T::TYPE.prefix(), if real { second_letter::<T>() } else { "" });
+    call.sizes(&[n]);
+    // Libraries return at once for an alpha of one, which is the default, so that is timed as -1.
+    if (call.case.alpha, call.case.alphai) == (1.0, 0.0) {
+        call.case.alpha = -1.0;
+    }
+    let alpha = call.scalar::<T>(real, |case| (case.alpha, case.alphai));
+    let (x, result) = call.vector::<T>('x', n, true, Update)?;
+    call.finish(move |_| Product::sum(alpha, &x, T::ZERO, &x).check(&result.read()?))
+}
+
+fn pair<T: Tested>(mut call: Builder) -> Result<Single> {
+    let (routine, n) = (call.routine(), call.case.n);
+    call.sizes(&[n]);
+    let ((x, new_x), (y, new_y)) =
+        (call.vector::<T>('x', n, true, Update)?, call.vector('y', n, true, Update)?);
+    let [c, s] = if routine == Swap { [0.0, 1.0] } else { [0.6, 0.8] }.map(T::Real::from_f64);
+    if routine == Rot {
+        call.name = format!("{}{}rot", T::TYPE.prefix(), second_letter::<T>());
+        call.pass(c);
+        call.pass(s);
+    } else if routine == Rotm {
+        call.pass([-T::Real::ONE, c, -s, s, c]);
+    }
+    call.finish(move |_| match routine {
+        Swap => exact(&new_x.read()?.beside(&new_y.read()?), &y.beside(&x)),
+        _ => check::rotated(
+            [c, s, -s, c].map(T::from_real),
+            [&x, &y],
+            [&new_x.read()?, &new_y.read()?],
+        ),
+    })
+}
+
+fn rotg<T: Tested>(mut call: Builder) -> Result<Single> {
+    let drawn = call.general::<T>(2, 1)?;
+    let (a, b) = (drawn[(0, 0)], drawn[(1, 0)]);
+    let (r, _) = (call.numbers(&[a], Update), call.numbers(&[b], Update));
+    let (c, s) = (call.numbers(&[T::Real::ZERO], Write), call.numbers(&[T::ZERO], Write));
+    call.finish(move |_| {
+        let (r, c, s) = (r.read()?, T::from_real(c.read()?[(0, 0)]), s.read()?[(0, 0)]);
+        let [a, b, zero] = [a, b, T::ZERO].map(|x| Matrix::column(&[x]));
+        check::rotated([c, s, -s.conj(), c], [&a, &b], [&r, &zero])?;
+        Product::new(T::ONE, &Matrix::column(&[c, s]).t(), &Matrix::column(&[c, s.conj()]))
+            .check(&Matrix::column(&[T::ONE]))
+    })
+}
+
+fn rotmg<T: Tested>(mut call: Builder) -> Result<Single> {
+    let drawn = call.general::<T>(2, 1)?;
+    let (x, y) = (drawn[(0, 0)], drawn[(1, 0)]);
+    let [_, _, new_x] = [T::ONE, T::ONE + T::ONE, x].map(|value| call.numbers(&[value], Update));
+    call.pass(y);
+    let param = call.numbers(&[T::ZERO; 5], Update);
+    call.finish(move |_| {
+        let matrix = match *param.read()?.entries() {
+            [flag, _, h21, h12, _] if flag == T::ZERO => [T::ONE, h12, h21, T::ONE],
+            [flag, h11, _, _, h22] if flag == T::ONE => [h11, T::ONE, -T::ONE, h22],
+            [_, h11, h21, h12, h22] => [h11, h12, h21, h22],
+            _ => unreachable!("five entries were passed"),
+        };
+        let [x, y, zero] = [x, y, T::ZERO].map(|value| Matrix::column(&[value]));
+        check::rotated(matrix, [&x, &y], [&new_x.read()?, &zero])
+    })
+}

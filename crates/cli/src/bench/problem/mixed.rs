@@ -1,0 +1,66 @@
+//! The problems on 16-bit types, which have no BLAS symbols.
+
+use super::array::Access::{Read, Update};
+use super::builder::{Builder, Single};
+use super::{Build, Form, level2, level3, level3::batched};
+use crate::bench::case::Case;
+use anyhow::Result;
+use ferroblas_flops::Routine;
+use ferroblas_host::{Mixed, batch, mixed};
+use ferroblas_testkit::{Matrix, Value, check::Product};
+
+pub fn find<I: Value<Wide = f64> + Mixed<O, Sum = f32>, O: Value<Wide = f64>>(
+    routine: Routine,
+) -> Option<Build> {
+    let gemm = |mut call: Builder| {
+        let Case { transa, transb, alpha, beta, .. } = call.case;
+        batched!(call, |a: I = transa, b: I = transb; c: O| batch::gemm_mixed(alpha as f32, a, b, beta as f32, c));
+        level3::product::<I, f32, O>(call)
+    };
+    let gemv = |mut call: Builder| {
+        let Case { transa, alpha, beta, .. } = call.case;
+        // SAFETY: the slots are A, x and y, in these types, each with one view.
+        call.native(move |slots| unsafe {
+            let (a, x) = (slots[0].matrix::<I>(0).op(transa), slots[1].vector(0));
+            let beta = if x.is_empty() { 1.0 } else { beta as f32 };
+            mixed::gemv::<I, O>(alpha as f32, a, x, beta, slots[2].vector_mut(0))
+        });
+        level2::general::<I, f32, O>(call)
+    };
+    match routine {
+        Routine::Gemm => Some(gemm),
+        Routine::Gemv => Some(gemv),
+        Routine::Axpy => Some(axpy::<I, O>),
+        Routine::Dot | Routine::Dotu => Some(dot::<I, O>),
+        _ => None,
+    }
+}
+
+fn axpy<I: Value<Wide = f64> + Mixed<O, Sum = f32>, O: Value<Wide = f64>>(
+    mut call: Builder,
+) -> Result<Single> {
+    let (n, alpha) = (call.case.n, call.alpha::<f32>());
+    call.sizes(&[n]);
+    let (x, _) = call.vector::<I>('x', n, alpha != 0.0, Read)?;
+    let (y, result) = call.vector::<O>('y', n, true, Update)?;
+    // SAFETY: the slots are those passed above, each with one view.
+    call.native(move |slots| unsafe {
+        mixed::axpy::<I, O>(alpha, slots[0].vector(0), slots[1].vector_mut(0))
+    });
+    call.finish(move |_| Product::sum(alpha, &x, 1.0, &y).check(&result.read()?))
+}
+
+fn dot<I: Value<Wide = f64> + Mixed<O, Sum = f32>, O: Value<Wide = f64>>(
+    mut call: Builder,
+) -> Result<Single> {
+    let n = call.case.n;
+    call.name = format!("{}dot", I::TYPE.prefix());
+    call.sizes(&[n]);
+    let ((x, _), (y, _)) =
+        (call.vector::<I>('x', n, true, Read)?, call.vector('y', n, true, Read)?);
+    // SAFETY: the slots are those passed above.
+    call.single.native = Some(Box::new(|slots| unsafe {
+        mixed::dot::<I, O>(slots[0].vector(0), slots[1].vector(0)).map(O::widen)
+    }));
+    call.finish(move |got| Product::new(1.0, &x.t(), &y).check(&Matrix::column(&[O::narrow(got)])))
+}
