@@ -80,3 +80,79 @@ fn a_bad_argument_returns_and_writes_nothing() {
     }
     assert_eq!(c, [c64::new(7.0, 0.0); 4]);
 }
+
+unsafe extern "C" {
+    fn cblas_dcopy(n: c_int, x: *const f64, incx: c_int, y: *mut f64, incy: c_int);
+    fn cblas_daxpy(n: c_int, alpha: f64, x: *const f64, incx: c_int, y: *mut f64, incy: c_int);
+    fn cblas_dswap(n: c_int, x: *mut f64, incx: c_int, y: *mut f64, incy: c_int);
+    fn cblas_dscal(n: c_int, alpha: f64, x: *mut f64, incx: c_int);
+    fn cblas_dnrm2(n: c_int, x: *const f64, incx: c_int) -> f64;
+    fn cblas_dasum(n: c_int, x: *const f64, incx: c_int) -> f64;
+    fn idamax_64_(n: &i64, x: *const f64, incx: &i64) -> i64;
+    fn cblas_dsyr(
+        layout: c_int,
+        uplo: c_int,
+        n: c_int,
+        alpha: f64,
+        x: *const f64,
+        incx: c_int,
+        a: *mut f64,
+        lda: c_int,
+    );
+    fn cblas_zgemv(
+        layout: c_int,
+        trans: c_int,
+        m: c_int,
+        n: c_int,
+        alpha: &c64,
+        a: *const c64,
+        lda: c_int,
+        x: *const c64,
+        incx: c_int,
+        beta: &c64,
+        y: *mut c64,
+        incy: c_int,
+    );
+}
+
+#[test]
+fn zero_and_negative_increments_are_the_references() {
+    let (x, mut y, mut a) = ([1.0, 2.0, 4.0], [0.0; 3], [0.0; 4]);
+    let (from, to) = (x.as_ptr(), y.as_mut_ptr());
+    // SAFETY: every call stays within the arrays.
+    unsafe {
+        let y = || to.cast::<[f64; 3]>().read();
+        cblas_dcopy(3, from, 0, to, 1);
+        assert_eq!(y(), [1.0; 3]);
+        cblas_daxpy(3, 2.0, from, 1, to, 0);
+        assert_eq!(y(), [15.0, 1.0, 1.0]);
+        cblas_dcopy(3, from, -1, to, 0);
+        cblas_dscal(3, 9.0, to, -1);
+        assert_eq!(y(), [1.0; 3]);
+        cblas_dcopy(3, from, 1, to, -1);
+        assert_eq!(y(), [4.0, 2.0, 1.0]);
+        cblas_dswap(2, to, 0, to.add(1), 1);
+        assert_eq!(y(), [1.0, 4.0, 2.0]);
+        assert_eq!(
+            [cblas_dnrm2(4, from.add(1), 0), cblas_dnrm2(-1, from, 1), cblas_dasum(3, from, -1)],
+            [4.0, 0.0, 0.0]
+        );
+        assert_eq!(
+            [idamax_64_(&3, from, &1), idamax_64_(&0, from, &1), idamax_64_(&3, from, &0)],
+            [3, 0, 0]
+        );
+        cblas_dsyr(102, 121, 2, 1.0, from, -1, a.as_mut_ptr(), 2);
+    }
+    assert_eq!(a, [4.0, 0.0, 2.0, 1.0]);
+}
+
+#[test]
+fn gemv_with_an_empty_matrix_leaves_y_alone() {
+    let (zero, mut y, nothing) = (c64::new(0.0, 0.0), [c64::new(7.0, 1.0); 2], std::ptr::null());
+    // SAFETY: y has its two entries, and the other arrays have none.
+    unsafe {
+        cblas_zgemv(102, 111, 2, 0, &zero, nothing, 2, nothing, 1, &zero, y.as_mut_ptr(), 1);
+        cblas_zgemv(101, 113, 0, 2, &zero, nothing, 2, nothing, 1, &zero, y.as_mut_ptr(), 1);
+    }
+    assert_eq!(y, [c64::new(7.0, 1.0); 2]);
+}

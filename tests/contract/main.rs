@@ -2,16 +2,17 @@
 //! routine to.
 
 mod allocation;
+mod edges;
+mod foreign;
 mod interface;
 mod numbers;
 mod process;
+mod refusals;
+mod rotations;
 
 use ferroblas_host::{MatMut, MatRef, gemm};
 use ferroblas_testkit::{Generator, Matrix, Pattern, Value};
-
-/// A scalar type that routines take and the test kit checks.
-trait Tested: ferroblas_host::Scalar + Value {}
-impl<T: ferroblas_host::Scalar + Value> Tested for T {}
+use ferroblas_tests::Tested;
 
 /// Calls a generic function for each of the four types.
 macro_rules! each_type {

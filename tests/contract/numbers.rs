@@ -1,4 +1,4 @@
-//! What routines do with NaN, infinity, empty sizes, long strides and threads.
+//! What gemm does with NaN, infinity, empty sizes, long strides and threads.
 
 use crate::{Tested, each_type, filled, product, random, updated, view};
 use ferroblas_host::{MatMut, MatRef, gemm, with_threads};
@@ -135,18 +135,4 @@ fn large_products_have_the_same_bits_on_any_number_of_threads() {
             each_type!(test());
         }
     });
-}
-
-#[test]
-fn a_refused_call_says_why_and_writes_nothing() {
-    let mut c = [7.0; 6];
-    let mut refusal = |a: (usize, usize), b: (usize, usize)| {
-        let (a, b) = (filled(a.0, a.1, 1.0), filled(b.0, b.1, 1.0));
-        let c = MatMut::col_major(&mut c, 3, 2).unwrap();
-        gemm(1.0, view(&a), view(&b), 0.0, c).unwrap_err().to_string()
-    };
-    assert_eq!(refusal((3, 4), (5, 2)), "gemm: a is 3x4 but b is 5x2");
-    assert_eq!(refusal((2, 4), (4, 2)), "gemm: a is 2x4 but c is 3x2");
-    assert_eq!(refusal((3, 4), (4, 1)), "gemm: b is 4x1 but c is 3x2");
-    assert_eq!(c, [7.0; 6]);
 }

@@ -1,9 +1,13 @@
 //! Other people's programs and test suites, run on the libraries that `cargo xtask dist` built.
 
+mod lapack;
+mod mpi;
+mod netlib;
+mod programs;
 mod python;
 
 use std::{env, path::PathBuf};
-use xshell::{Shell, TempDir};
+use xshell::{Shell, TempDir, cmd};
 
 /// A path under the folder that `cargo xtask ci` names in `variable`.
 fn under(variable: &str, path: &str) -> PathBuf {
@@ -29,5 +33,20 @@ fn scratch() -> (Shell, TempDir) {
     let shell = Shell::new().unwrap();
     let folder = shell.create_temp_dir().unwrap();
     shell.change_dir(folder.path());
+    (shell, folder)
+}
+
+/// Where Debian keeps a package's libraries and testers.
+fn debian(path: &str) -> PathBuf {
+    PathBuf::from(format!("/usr/lib/{}-linux-gnu/{path}", env::consts::ARCH))
+}
+
+/// The same as `scratch`, with our `libblas.so.3` in place of the system's. Checks that `program`
+/// really gets it.
+fn swapped(program: &std::path::Path) -> (Shell, TempDir) {
+    let ((shell, folder), library) = (scratch(), dist("lib/libblas.so.3"));
+    shell.set_var("LD_LIBRARY_PATH", dist("lib"));
+    let linked = cmd!(shell, "ldd {program}").read().unwrap();
+    assert!(linked.contains(library.to_str().unwrap()), "{linked}");
     (shell, folder)
 }

@@ -1,7 +1,24 @@
 //! Property tests of every routine against the reference.
 
+mod batch;
+mod level1;
+mod level2;
 mod level3;
+mod mixed;
 
-/// A scalar type that routines take and the test kit checks.
-trait Tested: ferroblas_host::Scalar + ferroblas_testkit::Value {}
-impl<T: ferroblas_host::Scalar + ferroblas_testkit::Value> Tested for T {}
+use ferroblas_host::Op;
+use ferroblas_testkit::Matrix;
+use ferroblas_tests::Tested;
+
+/// The operation under which a symmetric or Hermitian matrix is itself.
+fn mirror(hermitian: bool) -> Op {
+    if hermitian { Op::ConjTrans } else { Op::Trans }
+}
+
+/// The matrix to store for `a`: if it is Hermitian, with nonsense in the diagonal's imaginary parts.
+fn spoil_diagonal<T: Tested>(hermitian: bool, a: &Matrix<T>) -> Matrix<T> {
+    let spoilt = |entry: T| T::from_parts(entry.re(), T::of(0.0, 1e6).im());
+    Matrix::from_fn(a.rows(), a.cols(), |i, j| {
+        if hermitian && i == j { spoilt(a[(i, j)]) } else { a[(i, j)] }
+    })
+}

@@ -119,7 +119,14 @@ impl Draw {
         self.placed(matrix, Placement::Strided(down, across), part)
     }
 
-    /// The same for an output that `beta` multiplies: all NaN if that is zero.
+    /// Draws a vector, and stores it with any increment for reading and writing.
+    pub fn vector<T: Value>(&mut self, len: usize) -> (Matrix<T>, Operand<T>) {
+        let vector = self.general(len, 1);
+        let stored = self.output(&vector, Part::ALL);
+        (vector, stored)
+    }
+
+    /// The same as `output`, for one that `beta` multiplies: all NaN if that is zero.
     pub fn scaled<T: Value, S: Value>(
         &mut self,
         beta: S,

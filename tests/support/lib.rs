@@ -13,8 +13,12 @@ pub use draw::Draw;
 pub use flags::quietly;
 pub use operand::Operand;
 
-use ferroblas_host::{Isa, internal::force, with_threads};
-use ferroblas_testkit::check::{Mismatch, Verdict};
+/// A scalar type that routines take and the test kit checks.
+pub trait Tested: Scalar<Real: Value<Wide = f64>> + Value {}
+impl<T: Scalar<Real: Value<Wide = f64>> + Value> Tested for T {}
+
+use ferroblas_host::{Isa, Scalar, internal::force, with_threads};
+use ferroblas_testkit::{Value, check::Mismatch, check::Verdict};
 use operand::Seat;
 use proptest::test_runner::{Config, RngSeed, TestCaseError, TestRunner};
 use std::sync::{Mutex, PoisonError};

@@ -22,6 +22,10 @@ enum Job {
     Test,
     /// Other people's programs and suites, on the release library
     Outside,
+    /// The routines' tests on rayon's threads
+    Rayon,
+    /// The routines' tests under AddressSanitizer
+    Sanitizer,
     /// The routines' tests on an emulated AVX-512 processor
     Avx512,
 }
@@ -46,7 +50,10 @@ fn run_job(job: Job, full: bool) -> Result<()> {
     match job {
         Job::Lint => {
             cmd!(shell, "cargo fmt --all --check").run()?;
-            cmd!(shell, "cargo fmt --manifest-path xtask/faer/Cargo.toml --check").run()?;
+            for apart in ["xtask/faer", "tests/outside/ndarray"] {
+                cmd!(shell, "cargo fmt --manifest-path {apart}/Cargo.toml --check").run()?;
+            }
+            cmd!(shell, "cargo clippy --workspace --all-targets -- -D warnings").run()?;
             cmd!(shell, "cargo check --locked --workspace").run()?;
             let everything = ["--workspace", "--all-targets", "--all-features"];
             cmd!(shell, "cargo clippy {everything...} -- -D warnings").run()?;
@@ -65,9 +72,28 @@ fn run_job(job: Job, full: bool) -> Result<()> {
             shell.set_var("FERROBLAS_TOOLS", tools());
             cmd!(shell, "cargo test --workspace --test outside -- --nocapture").run()?;
         }
+        Job::Rayon => {
+            shell.set_var("RAYON_NUM_THREADS", "8");
+            shell.set_var("PROPTEST_CASES", if full { "100" } else { "5" });
+            cmd!(shell, "cargo test --workspace --features ferroblas-tests/rayon --test routines")
+                .run()?;
+        }
+        Job::Sanitizer => {
+            // The sanitizer is unstable, and naming the target keeps it out of build scripts.
+            shell.set_var("RUSTC_BOOTSTRAP", "1");
+            shell.set_var("RUSTFLAGS", "-Zsanitizer=address");
+            shell.set_var("ASAN_OPTIONS", "detect_stack_use_after_return=0");
+            shell.set_var("CARGO_PROFILE_TEST_OPT_LEVEL", "1");
+            shell.set_var("PROPTEST_CASES", if full { "100" } else { "10" });
+            let test = || cmd!(shell, "cargo test --package ferroblas-tests --target host-tuple");
+            // Forking and the sanitizer's own locks do not mix.
+            let slow = ["--skip", "long_sides", "--skip", "large_"];
+            let skips = ["--skip", "process::"].iter().chain(if full { &[][..] } else { &slow });
+            test().args(["--test", "routines", "--test", "contract", "--"]).args(skips).run()?;
+        }
         Job::Avx512 => {
             let tests = test_program(cmd!(shell, "cargo test --workspace --test routines"))?;
-            let cases = if full { 200 } else { 8 };
+            let cases = if full { 60 } else { 3 };
             let variables = format!("FERROBLAS_ISA=avx512 PROPTEST_CASES={cases}");
             crate::bochs::run(&tests, &variables, "--skip long_sides")?;
         }

@@ -1,0 +1,60 @@
+//! Reference LAPACK's own tests, from Debian's liblapack-test, which also exit with 0 regardless.
+
+use crate::{debian, swapped};
+use ferroblas_host::Isa;
+use xshell::cmd;
+
+/// The reference BLAS passes 472 groups. Fused multiply-adds put a few ratios over their thresholds.
+const LEAST_PASSED: usize = 462;
+
+/// Each tester with each of its inputs.
+fn runs() -> Vec<(String, String)> {
+    let mut runs =
+        vec![("xlintstds".into(), "dstest".into()), ("xlintstzc".into(), "zctest".into())];
+    for p in "sdcz".chars() {
+        runs.push((format!("xlintst{p}"), format!("{p}test")));
+        runs.push((format!("xlintstrf{p}"), format!("{p}test_rfp")));
+        let shared = "nep sep se2 svd glm gqr gsv csd lse".split(' ').map(String::from);
+        let own =
+            "ec ed gg gd sb sg bal bak gbal gbak bb".split(' ').map(|name| format!("{p}{name}"));
+        runs.extend(shared.chain(own).map(|input| (format!("xeigtst{p}"), input)));
+    }
+    runs
+}
+
+#[test]
+fn the_suite_passes_but_for_the_listed_rounding_misses() {
+    let (shell, _folder) = swapped(&debian("lapack/xlintstd"));
+    // Which ratios cross a threshold depends on the order of the sums, so the list is for one ISA.
+    assert!(Isa::Avx2.is_available(), "the list of misses is for AVX2");
+    shell.set_var("FERROBLAS_ISA", "avx2");
+    let known: Vec<_> =
+        include_str!("lapack-misses.txt").lines().filter(|line| line.starts_with('x')).collect();
+    let (mut passed, mut error_exits, mut unknown) = (0, 0, Vec::new());
+    for (name, input) in runs() {
+        let (program, text) = (debian("lapack").join(&name), debian(&format!("lapack/{input}.in")));
+        let report = cmd!(shell, "{program}")
+            .stdin(shell.read_file(text).unwrap())
+            .ignore_stderr()
+            .read()
+            .unwrap();
+        passed += report.matches("passed the threshold").count();
+        error_exits += report.matches("passed the tests of the error exits").count();
+        let words = ["fail", "***", "returned info", "error code"];
+        for line in report
+            .lines()
+            .filter(|line| words.iter().any(|word| line.to_lowercase().contains(word)))
+        {
+            let miss = format!(
+                "{name} {input}: {}",
+                line.split_whitespace().collect::<Vec<_>>().join(" ")
+            );
+            if !known.contains(&miss.as_str()) {
+                unknown.push(miss);
+            }
+        }
+    }
+    println!("LAPACK: {passed} groups passed, and {error_exits} groups of error exits");
+    assert!(unknown.is_empty(), "{}", unknown.join("\n"));
+    assert!(passed >= LEAST_PASSED && error_exits > 0);
+}

@@ -1,0 +1,48 @@
+//! Programs of our own, built against the libraries as users would build theirs.
+
+use crate::{dist, scratch, source};
+use xshell::cmd;
+
+/// Builds a program against the shared library and then the static one, and runs each.
+fn build_and_run(compiler: &str, file: &str) {
+    let ((shell, _folder), file) = (scratch(), source(file));
+    shell.set_var("PKG_CONFIG_PATH", dist("lib/pkgconfig"));
+    for linking in [&[][..], &["--static"]] {
+        let flags =
+            cmd!(shell, "pkg-config --cflags --libs {linking...} ferroblas").read().unwrap();
+        let library = if linking.is_empty() { "-lferroblas" } else { "-l:libferroblas.a" };
+        let flags = flags.replace("-lferroblas", library);
+        let flags = flags.split_whitespace();
+        cmd!(shell, "{compiler} -Wall -Werror -O2 {file} {flags...} -o program")
+            .quiet()
+            .run()
+            .unwrap();
+        let path = if linking.is_empty() { dist("lib") } else { "".into() };
+        let program = shell.current_dir().join("program");
+        assert_eq!(
+            cmd!(shell, "{program}").env("LD_LIBRARY_PATH", path).read().unwrap().trim(),
+            "right"
+        );
+    }
+}
+
+#[test]
+fn a_c_program_gets_right_answers_and_its_own_error_handlers() {
+    build_and_run("gcc", "program.c");
+}
+
+#[test]
+fn a_fortran_program_gets_right_answers() {
+    build_and_run("gfortran", "program.f90");
+}
+
+#[test]
+fn an_ndarray_program_gets_right_answers_with_no_c_compiler_or_system_blas() {
+    let ((shell, _folder), manifest) = (scratch(), source("ndarray/Cargo.toml"));
+    let target = dist("..").join("ndarray-program");
+    let run = cmd!(shell, "cargo run --quiet --manifest-path {manifest} --target-dir {target}");
+    assert_eq!(run.env("CC", "false").read().unwrap(), "right");
+    let program = target.join("debug/ndarray-program");
+    assert!(!cmd!(shell, "ldd {program}").read().unwrap().contains("blas"));
+    assert!(cmd!(shell, "nm {program}").read().unwrap().contains("T cblas_dgemm"));
+}
