@@ -169,7 +169,7 @@ fn pivots_whose_reciprocals_are_out_of_range_still_divide() {
 #[test]
 fn large_calls_are_right_and_have_the_same_bits_on_any_number_of_threads() {
     fn test<T: Tested>() {
-        let (n, mut generator) = (1300, Generator::new(9, Pattern::Uniform));
+        let (n, mut generator) = (2100, Generator::new(9, Pattern::Uniform));
         let (a, triangle) =
             (generator.hermitian::<T>(n), generator.triangular::<T>(n, Lower, NonUnit));
         let (x, b, long) = (random::<T>(n, 1), random::<T>(n, 40), random::<T>(700_001, 1));

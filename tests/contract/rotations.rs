@@ -3,7 +3,7 @@
 use crate::each_type;
 use ferroblas_host::{ModifiedGivens, c64, rotg, rotmg};
 use ferroblas_testkit::{Generator, Matrix, Pattern, check};
-use ferroblas_tests::Tested;
+use ferroblas_tests::{Tested, quietly};
 
 #[test]
 fn rotg_follows_the_references_signs() {
@@ -30,7 +30,7 @@ fn rotg_eliminates_at_every_scale() {
         {
             let drawn = generator.general::<T>(2, 1);
             let (a, b) = (drawn[(0, 0)] * first, drawn[(1, 0)] * second);
-            let rotation = rotg(a, b);
+            let rotation = quietly(|| Ok(rotg(a, b))).unwrap();
             let (c, s, r) = (T::from_real(rotation.c).widen(), rotation.s.widen(), rotation.r);
             let pair = Matrix::column(&[a, b]);
             let bound = 8.0 * T::EPSILON * check::norm(&pair);
@@ -73,6 +73,7 @@ fn rotmg_ends_and_gives_zeros_where_there_is_no_rotation() {
     let mut infinite = f64::INFINITY;
     rotmg(&mut infinite, &mut 1.0, &mut 1.0, 1.0);
     assert_eq!(infinite, f64::INFINITY);
+    quietly(|| Ok([0.5, 3.0].map(|y| rotmg(&mut 1.0f32, &mut 2.0, &mut 1.0, y)))).unwrap();
     assert_eq!(rotmg(&mut 1.0, &mut 0.0, &mut 1.0, 1.0), ModifiedGivens::Identity);
     for (mut d1, mut d2, mut x, y) in [
         (1.0, (-25.0f64 / 729.0).next_up(), 5.0, 27.0),

@@ -31,13 +31,12 @@ fn run_all(variables: &[(&str, &str)], larger: bool) {
         {
             let read = || shell.read_file(debian("blas").join(input)).unwrap();
             let input = if level == 1 { String::new() } else { read() };
-            let input = if larger { with_larger_sizes(&input) } else { input };
+            let input = if larger && level > 1 { with_larger_sizes(&input) } else { input };
             let program = debian("blas").join(program);
-            report += &cmd!(shell, "{program}")
-                .envs(variables.iter().copied())
-                .stdin(input)
-                .read()
-                .unwrap();
+            let tester = cmd!(shell, "{program}").envs(variables.iter().copied()).stdin(input);
+            let output = tester.output().unwrap();
+            // gfortran lists the floating-point flags that were raised when a program stops.
+            report += &String::from_utf8_lossy(&[output.stdout, output.stderr].concat());
             report.push('\n');
         }
         if level > 1 {
@@ -48,7 +47,7 @@ fn run_all(variables: &[(&str, &str)], larger: bool) {
         report.lines().filter(move |line| words.iter().any(|word| line.contains(word)))
     };
     let failures: Vec<_> =
-        with(&["FAIL", "FATAL", "SUSPECT", "ABANDON", "****"]).take(40).collect();
+        with(&["FAIL", "FATAL", "SUSPECT", "ABANDON", "****", "IEEE_INVALID"]).take(40).collect();
     assert!(failures.is_empty(), "{variables:?}: {failures:#?}");
     assert_eq!(with(&["PASSED", "- PASS -"]).count(), PASSES, "{variables:?}");
     println!("netlib, {variables:?}, larger sizes {larger}: {PASSES} passes");

@@ -1,7 +1,7 @@
 ! Multiplies by a triangle, solves with it, and checks both against Fortran's own arithmetic.
 program triangle
   implicit none
-  integer, parameter :: n = 150
+  integer, parameter :: n = 90
   double precision :: a(n, n), x(n, n), b(n, n)
   complex(kind(1d0)) :: z(2)
   complex(kind(1d0)), external :: zdotc

@@ -1,5 +1,6 @@
 //! Making plane rotations: the two routines of Level 1 that take no vector.
 
+use ferroblas_kernel::internal::quotient;
 use ferroblas_types::{Real, Scalar};
 use num_traits::Float;
 
@@ -36,8 +37,8 @@ pub fn rotg<T: Scalar>(a: T, b: T) -> Givens<T> {
         return Givens { c: T::Real::ONE, s: T::ZERO, r: a };
     }
     let phase_of = |x: T| {
-        let near_one = scaled(x, |part| part / largest_part(x));
-        scaled(near_one, |part| part / modulus(near_one))
+        let near_one = scaled(x, |part| quotient(part, largest_part(x)));
+        scaled(near_one, |part| quotient(part, modulus(near_one)))
     };
     let phase = match T::IS_COMPLEX {
         true if a == T::ZERO => T::ONE,
@@ -45,11 +46,11 @@ pub fn rotg<T: Scalar>(a: T, b: T) -> Givens<T> {
         false => T::from_real(if a.re().abs() > b.re().abs() { a.re() } else { b.re() }.signum()),
     };
     let scale = largest_part(a).max(largest_part(b)).min(T::Real::max_value());
-    let (a, b) = (scaled(a, |part| part / scale), scaled(b, |part| part / scale));
+    let (a, b) = (scaled(a, |part| quotient(part, scale)), scaled(b, |part| quotient(part, scale)));
     let length = modulus(a).hypot(modulus(b));
     Givens {
-        c: if T::IS_COMPLEX { modulus(a) } else { a.re() * phase.re() } / length,
-        s: scaled(phase * b.conj(), |part| part / length),
+        c: quotient(if T::IS_COMPLEX { modulus(a) } else { a.re() * phase.re() }, length),
+        s: scaled(phase * b.conj(), |part| quotient(part, length)),
         r: scaled(phase, |part| part * length * scale),
     }
 }
@@ -91,16 +92,23 @@ pub fn rotmg<R: Real>(d1: &mut R, d2: &mut R, x: &mut R, y: R) -> ModifiedGivens
     } else if p2 == zero {
         return ModifiedGivens::Identity;
     } else if q1.abs() > q2.abs() {
-        let (h12, h21) = (p2 / p1, -y / *x);
+        let (h12, h21) = (quotient(p2, p1), quotient(-y, *x));
         // Rounding can make this zero when `d2` is negative.
         let u = one - h12 * h21;
-        (u > zero).then(|| (ModifiedGivens::UnitDiagonal { h12, h21 }, *d1 / u, *d2 / u, *x * u))
+        (u > zero).then(|| {
+            (ModifiedGivens::UnitDiagonal { h12, h21 }, quotient(*d1, u), quotient(*d2, u), *x * u)
+        })
     } else if q2 < zero {
         None
     } else {
-        let (h11, h22) = (p1 / p2, *x / y);
+        let (h11, h22) = (quotient(p1, p2), quotient(*x, y));
         let u = one + h11 * h22;
-        Some((ModifiedGivens::UnitOffDiagonal { h11, h22 }, *d2 / u, *d1 / u, y * u))
+        Some((
+            ModifiedGivens::UnitOffDiagonal { h11, h22 },
+            quotient(*d2, u),
+            quotient(*d1, u),
+            y * u,
+        ))
     };
     let nothing =
         (ModifiedGivens::Full { h11: zero, h12: zero, h21: zero, h22: zero }, zero, zero, zero);
@@ -130,7 +138,7 @@ fn rescale<R: Real>(weight: &mut R) -> R {
             size if size >= gamma * gamma => gamma,
             _ => break,
         };
-        (*weight, row) = (*weight / (step * step), row * step);
+        (*weight, row) = (quotient(*weight, step * step), row * step);
     }
     row
 }

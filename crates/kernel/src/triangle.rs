@@ -12,11 +12,18 @@ use crate::strided::{Strided, pieces};
 use crate::table::{Kernels, Panel};
 use crate::vector::Combine;
 use core::{mem::MaybeUninit, ops::Range};
-use ferroblas_types::{Diag, Scalar, Uplo};
+use ferroblas_types::{Diag, Real, Scalar, Uplo};
 use num_traits::Float;
 
 /// The columns of a strip: a whole number of tiles, for every type.
 const STRIP: usize = 6;
+
+/// `a / b`, out of line. The compiler would otherwise pair two `f32` divisions in a vector, whose two
+/// idle lanes divide zero by zero and raise the invalid flag.
+#[inline(never)]
+pub fn quotient<R: Real>(a: R, b: R) -> R {
+    a / b
+}
 
 /// Division by a pivot as multiplication: `x / pivot = x * scale * reciprocal`. The scale is a power
 /// of two, and is one unless the plain reciprocal would overflow or lose digits.
@@ -41,10 +48,12 @@ impl<T: Scalar> Pivot<T> {
         let reciprocal = if !T::IS_COMPLEX || im == T::Real::ZERO {
             T::from_real(one / re)
         } else if re.abs() >= im.abs() {
-            let (ratio, part) = (im / re, one / (re + im * (im / re)));
+            let ratio = quotient(im, re);
+            let part = quotient(one, re + im * ratio);
             T::from_parts(part, -ratio * part)
         } else {
-            let (ratio, part) = (re / im, one / (im + re * (re / im)));
+            let ratio = quotient(re, im);
+            let part = quotient(one, im + re * ratio);
             T::from_parts(ratio * part, -part)
         };
         Self { scale, reciprocal }

@@ -8,7 +8,7 @@ use ferroblas_types::internal::check::{self, vector};
 use ferroblas_types::{Diag, Result, Scalar, Uplo, VecMut};
 
 /// A larger triangle is solved in blocks of this order, so that threads can do what lies between.
-const BLOCK: usize = 1024;
+const BLOCK: usize = 2048;
 
 /// Returns the order.
 fn check_shapes<T: Scalar>(routine: &'static str, a: &Stored<T>, x: usize) -> Result<usize> {

@@ -5,7 +5,7 @@
 //! columns have, at the edge of a triangle or a band, are few and are done one by one.
 
 use super::Columns;
-use crate::simd::{Lanes, Simd};
+use crate::simd::{Lanes, Simd, opaque, prefetch};
 use crate::strided::{Diagonals, Line};
 use crate::triangle::Pivot;
 use core::ops::Range;
@@ -45,7 +45,8 @@ macro_rules! for_groups {
         if const { $size <= $widest } && $size <= $most {
             const $g: usize = $size;
             while $start + $g <= $end {
-                let $col = if $forward { $start } else { $end - $g };
+                // Opaque, or the compiler keeps dozens of running offsets, on the stack.
+                let $col = opaque((if $forward { $start } else { $end - $g }) as isize) as usize;
                 if $forward { $start += $g } else { $end -= $g }
                 $body;
             }
@@ -122,7 +123,10 @@ unsafe fn group<T: Scalar, S: Simd<T::Real>, const G: usize, const AXPY: bool, c
     conjugate_dots: bool,
 ) {
     let (s, len) = (lanes.simd, Lanes::<T, S>::LEN);
-    let (first, last) = (a.diagonals.rows(col, window), a.diagonals.rows(col + G - 1, window));
+    let (first, last) = match a.diagonals == Diagonals::ALL {
+        true => (window.clone(), window.clone()),
+        false => (a.diagonals.rows(col, window), a.diagonals.rows(col + G - 1, window)),
+    };
     let vectors_help = a.start.rs == 1 && a.diagonals.width() > 3;
     let common = last.start..if vectors_help { first.end.max(last.start) } else { last.start };
     let times_alpha =
@@ -225,7 +229,7 @@ unsafe fn group<T: Scalar, S: Simd<T::Real>, const G: usize, const AXPY: bool, c
                 {
                     for row in edge {
                         // Keeps the compiler from making vector code of a loop of a few rounds.
-                        let row = crate::simd::opaque(row as isize) as usize;
+                        let row = opaque(row as isize) as usize;
                         single!(g, row);
                     }
                 }
@@ -263,6 +267,14 @@ pub unsafe fn solve<T: Scalar, S: Simd<T::Real>>(lanes: Lanes<T, S>, job: &Solve
     let most = (a.diagonals.width() / 8).clamp(1, GROUP);
     for_groups!(block, widest::<T>(false), most, forward, |G, col| {
         let outside = if uplo == Uplo::Lower { col + G..block.end } else { block.start..col };
+        // The hardware cannot foresee where the next group's columns start.
+        let next = if forward { col + G } else { col.wrapping_sub(G) };
+        let top = if uplo == Uplo::Lower { next } else { a.diagonals.rows(next, block).start };
+        for g in 0..if G > 1 { G } else { 0 } {
+            let start = a.col(next.wrapping_add(g)).at(top);
+            prefetch(start);
+            prefetch(start.wrapping_byte_add(64));
+        }
         // SAFETY: the module's terms, and the group's own rows are not in the window.
         unsafe {
             if transposed {
