@@ -152,7 +152,8 @@ fn pivots_whose_reciprocals_are_out_of_range_still_divide() {
             let b = Matrix::from_fn(n, n, |_, _| T::of(size / 2.0, size / 2.0));
             for side in [Left, Right] {
                 let solve = |b: MatMut<T>| {
-                    Ok(quietly(|| trsm(side, Lower, NonUnit, T::ONE, view(&a), b)).unwrap())
+                    quietly(|| trsm(side, Lower, NonUnit, T::ONE, view(&a), b)).unwrap();
+                    Ok(())
                 };
                 exact(&updated(&b, solve), &filled(n, n, 0.5)).unwrap();
             }
@@ -211,4 +212,23 @@ fn large_calls_are_right_and_have_the_same_bits_on_any_number_of_threads() {
             test::<c32>();
         }
     });
+}
+
+#[test]
+fn columns_beyond_a_band_get_the_same_zeros_on_any_number_of_threads() {
+    let (a, x) = (vec![1.0; 101 * 8000], vec![1.0; 4000]);
+    let a = BandRef::new(&a, Layout::ColMajor, 4000, 8000, 50, 50, 101).unwrap().t();
+    let call =
+        || updated(&filled(8000, 1, 0.0), |y| gbmv(1.0, a, VecRef::new(&x), -1.0, y.col(0)?));
+    on_every_machine(|_| {
+        let [alone, shared] = [1, 3].map(|threads| with_threads(threads, call).map(f64::to_bits));
+        assert!(alone == shared);
+    });
+}
+
+#[test]
+fn a_batch_of_empty_problems_returns_however_many_there_are() {
+    let nothing = MatRef::<f64>::col_major(&[], 0, 0).unwrap();
+    let c = BatchMut::col_major(&mut [], 0, 0, usize::MAX).unwrap();
+    assert_eq!(batch::gemm(1.0, nothing, nothing, 0.0, c), Ok(()));
 }

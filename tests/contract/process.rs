@@ -1,9 +1,9 @@
 //! How the library behaves in a process: callers, forks, limits and floating-point modes.
 
 use crate::{filled, product, random};
-use ferroblas_host::{set_threads, threads, with_threads};
+use ferroblas_host::{VecMut, VecRef, axpy, set_threads, threads, with_threads};
 use ferroblas_testkit::check::{Product, exact};
-use ferroblas_tests::on_every_machine;
+use ferroblas_tests::{on_every_machine, quietly};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::{fs, panic, thread, time::Duration};
 
@@ -141,6 +141,18 @@ fn workers_round_as_the_caller_does() {
             let got = with_threads(4, || product(&a, &b));
             fesetround(0);
             exact(&got, &filled(600, 600, sum.into())).unwrap();
+        }
+    });
+}
+
+#[test]
+fn an_overflow_on_a_worker_is_flagged_on_the_caller() {
+    let (mut x, mut y) = (vec![1.0; 1_000_000], vec![0.0; 1_000_000]);
+    on_every_machine(|_| {
+        for last in [1e308, 1.0].repeat(10) {
+            (x[999_999], y[999_999]) = (last, 0.0);
+            let call = || with_threads(2, || axpy(10.0, VecRef::new(&x), VecMut::new(&mut y)));
+            assert_eq!(quietly(call).is_err(), last > 1.0);
         }
     });
 }

@@ -4,7 +4,8 @@ use crate::{debian, swapped};
 use ferroblas_host::Isa;
 use xshell::cmd;
 
-/// The reference BLAS passes 472 groups. Fused multiply-adds put a few ratios over their thresholds.
+/// The reference BLAS passes 472 groups. Fused multiply-adds put a few ratios over their
+/// thresholds.
 const LEAST_PASSED: usize = 462;
 
 /// Each tester with each of its inputs.

@@ -12,7 +12,10 @@ for_types!(40, lists, strided);
 /// Expands to a match on a routine's name, with the arguments taken from these variables, as a
 /// single call from `host` or as a batch from `batch`.
 macro_rules! any_routine {
-    ($module:ident, $routine:expr, $side:expr, $uplo:expr, $alpha:expr, $real:expr, $a:expr, $b:expr, $x:expr, $c:expr) => {
+    (
+        $module:ident, $routine:expr, $side:expr, $uplo:expr, $alpha:expr, $real:expr, $a:expr,
+        $b:expr, $x:expr, $c:expr
+    ) => {
         match $routine {
             "gemm" => $module::gemm($alpha, $a, $b, $alpha, $c),
             "gemmtr" => $module::gemmtr($uplo, $alpha, $a, $b, $alpha, $c),

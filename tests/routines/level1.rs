@@ -7,7 +7,11 @@ use ferroblas_tests::{Draw, Tested, for_types, quietly};
 
 for_types!(100, reductions, dots, sums, scalings, pairs);
 for_types!(60, rotm: f32, f64);
-for_types!(60, wide_dots: f32);
+
+#[test]
+fn dsdot_and_sdsdot() {
+    ferroblas_tests::check(60, wide_dots);
+}
 
 fn reductions<T: Tested>(draw: &mut Draw) -> Verdict {
     let (n, exponent) = (draw.size(3000), draw.pick(&[0.0, 0.0, -0.8, 0.8, -1.05]));
@@ -39,7 +43,7 @@ fn dots<T: Tested>(draw: &mut Draw) -> Verdict {
     Product::new(T::ONE, &x.conj().beside(&x).t(), &y).check(&Matrix::column(&got))
 }
 
-fn wide_dots<T>(draw: &mut Draw) -> Verdict {
+fn wide_dots(draw: &mut Draw) -> Verdict {
     let (n, start) = (draw.size(2000), draw.scalar::<f32>());
     let (x, y) = (draw.general::<f32>(n, 1), draw.general::<f32>(n, 1));
     let (sx, sy) = (draw.input(&x, Part::ALL), draw.input(&y, Part::ALL));

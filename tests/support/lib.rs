@@ -32,8 +32,8 @@ fn isas() -> Vec<Isa> {
     }
 }
 
-/// Runs `test(tiny_blocks)` on each instruction set, with real and with tiny blocks. That setting is
-/// the process's, so tests take turns.
+/// Runs `test(tiny_blocks)` on each instruction set, with real and with tiny blocks. That setting
+/// is the process's, so tests take turns.
 pub fn on_every_machine(mut test: impl FnMut(bool)) {
     static TURN: Mutex<()> = Mutex::new(());
     let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);

@@ -36,7 +36,8 @@ impl<T: Value> Operand<T> {
     ) -> Self {
         let bytes = size_of_val(stored.data());
         let room = (bytes + MARGIN).next_multiple_of(PAGE);
-        // SAFETY: a fresh mapping, whose middle is opened and has room for the array and its margin.
+        // SAFETY: a fresh mapping, whose middle is opened and has room for the array and its
+        // margin.
         unsafe {
             let flags = libc::MAP_PRIVATE | libc::MAP_ANON;
             let base = libc::mmap(ptr::null_mut(), room + 2 * PAGE, libc::PROT_NONE, flags, -1, 0);

@@ -1,7 +1,8 @@
 //! Runs a Linux program on an emulated Skylake-X, for machines without AVX-512.
 //!
-//! qemu does not emulate AVX-512 and Bochs does, but only as a whole PC. So this boots a kernel from
-//! a CD image whose initial file system holds the program, and reads its output from serial ports.
+//! qemu does not emulate AVX-512 and Bochs does, but only as a whole PC. So this boots a kernel
+//! from a CD image whose initial file system holds the program, and reads its output from serial
+//! ports.
 
 use anyhow::{Context, Result, ensure};
 use std::path::Path;
@@ -33,7 +34,8 @@ label linux
 kernel vmlinuz
 append initrd=initrd console=ttyS0,115200 clearcpuid=xsaves,xsavec reboot=t panic=-1 quiet nokaslr \
 mitigations=off cryptomgr.notests tsc=reliable no_timer_check audit=0 init_on_alloc=0 \
-initcall_blacklist=trace_eval_init,tracer_init_tracefs,cubictcp_register,ftrace_check_for_weak_functions
+initcall_blacklist=trace_eval_init,tracer_init_tracefs,cubictcp_register,\
+ftrace_check_for_weak_functions
 ";
 
 /// Runs `variables program arguments` as a shell would, and fails unless it succeeds.

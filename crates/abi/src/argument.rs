@@ -91,7 +91,8 @@ pub struct OpExcept<const INDEX: usize>(pub Op);
 macro_rules! restricted_ops {
     ($($index:literal)+) => {$(
         argument! { OpExcept<$index>, |raw, position|
-            fortran(*const c_char, Op::FORTRAN_TYPE) = Self::new(Op::from_fortran::<I>(raw, position)?, position);
+            fortran(*const c_char, Op::FORTRAN_TYPE) =
+                Self::new(Op::from_fortran::<I>(raw, position)?, position);
             c(c_int, Op::C_TYPE) = Self::new(Op::from_c::<I>(raw, position)?, position);
         }
     )+};
@@ -242,7 +243,10 @@ pub trait Returned: Default {
 pub type Index = Option<usize>;
 
 macro_rules! results {
-    ($($kind:ty, |$value:ident| $fortran:ty, $fortran_type:literal = $to_fortran:expr, $c:ty, $c_type:literal = $to_c:expr;)+) => {$(
+    (
+        $($kind:ty, |$value:ident| $fortran:ty, $fortran_type:literal = $to_fortran:expr,
+        $c:ty, $c_type:literal = $to_c:expr;)+
+    ) => {$(
         impl Returned for $kind {
             type Fortran<I: Integer> = $fortran;
             type C<I: Integer> = $c;
@@ -270,7 +274,8 @@ macro_rules! results {
 results!((): "void ", f32: "float ", f64: "double ");
 results!(c32: "ferroblas_complex_float ", c64: "ferroblas_complex_double ");
 results! {
-    usize, |count| I, "INT " = I::try_from(count).unwrap_or_default(), I, "INT " = count.to_fortran::<I>();
+    usize, |count| I, "INT " = I::try_from(count).unwrap_or_default(),
+        I, "INT " = count.to_fortran::<I>();
     Index, |index| I, "INT " = index.map_or(0, |index| index + 1).to_fortran::<I>(),
         usize, "size_t " = index.unwrap_or(0);
 }

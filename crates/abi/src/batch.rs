@@ -50,7 +50,8 @@ impl<T: Scalar> Group<T> {
         unsafe impl<F> Sync for Shared<F> {}
         let shared = &Shared(addresses);
         let multiplications = self.sizes.into_iter().fold(self.count, usize::saturating_mul);
-        share_out(self.count, multiplications, move |index| {
+        let count = if self.sizes[..2].contains(&0) { 0 } else { self.count };
+        share_out(count, multiplications, move |index| {
             // SAFETY: the caller's promise. The group has been checked, so no error is lost.
             let _ = unsafe { self.one(Some(({ shared }.0)(index))) };
         });
@@ -75,7 +76,9 @@ crate::routine::routines! {
         let mut first = 0;
         for g in 0..group_count {
             let group = group(g)?;
-            group.run(|index| (*a.add(first + index), *b.add(first + index), *c.add(first + index)));
+            group.run(|index| (
+                *a.add(first + index), *b.add(first + index), *c.add(first + index)
+            ));
             first += group.count;
         }
         Ok(())
@@ -87,7 +90,8 @@ crate::routine::routines! {
        a: *const T, lda: Leading, stridea: usize, b: *const T, ldb: Leading, strideb: usize,
        beta: T, c: *mut T, ldc: Leading, stridec: Leading, batch_size: usize) {
         let (ops, sizes, leading) = ([transa, transb], [m, n, k], [lda, ldb, ldc]);
-        let group = Group { layout, ops, sizes, leading, scalars: [alpha, beta], count: batch_size };
+        let group =
+            Group { layout, ops, sizes, leading, scalars: [alpha, beta], count: batch_size };
         group.check()?;
         // Outputs that are closer than one column or row must overlap.
         let run = if layout == Layout::ColMajor { m } else { n };
@@ -96,7 +100,8 @@ crate::routine::routines! {
         }
         group.run(|index| {
             let c = c.wrapping_offset(stridec.value.wrapping_mul(index as isize));
-            (a.wrapping_add(index.wrapping_mul(stridea)), b.wrapping_add(index.wrapping_mul(strideb)), c)
+            let a = a.wrapping_add(index.wrapping_mul(stridea));
+            (a, b.wrapping_add(index.wrapping_mul(strideb)), c)
         });
         Ok(())
     }

@@ -19,7 +19,8 @@
 //! ```
 //!
 //! Every routine is there with 32-bit integers, and with 64-bit ones under `_64` names. A bad
-//! argument goes to `xerbla_` or `cblas_xerbla`, which a program may replace; ours print and return.
+//! argument goes to `xerbla_` or `cblas_xerbla`, which a program may replace; ours print and
+//! return.
 
 mod argument;
 mod batch;

@@ -23,10 +23,10 @@ unsafe impl Sync for Symbol {}
 /// [fortran cblas] ["sname" f32, "dname" f64] fn(layout; n: usize, x: *mut T) -> Real { body }
 /// ```
 ///
-/// `T` is the type beside each name, and `Real` that of its parts. Parameters are in Fortran's order
-/// and of the kinds in `argument`; one before a semicolon is the layout, which only C passes. The
-/// body returns a `Checked`, and may rely on the arrays being what BLAS requires. The first list
-/// says which symbols there are, each also with `_64`:
+/// `T` is the type beside each name, and `Real` that of its parts. Parameters are in Fortran's
+/// order and of the kinds in `argument`; one before a semicolon is the layout, which only C passes.
+/// The body returns a `Checked`, and may rely on the arrays being what BLAS requires. The first
+/// list says which symbols there are, each also with `_64`:
 ///
 /// | Face | Symbol | Result |
 /// |---|---|---|
@@ -38,7 +38,9 @@ unsafe impl Sync for Symbol {}
 macro_rules! routines {
     ($($faces:tt $names:tt fn $parameters:tt $(-> $result:ty)? $body:block)+) => {
         pub static SYMBOLS: $crate::routine::Symbols =
-            &[$($crate::routine::routines!(@names $names $faces $parameters ($($result)?) $body)),+];
+            &[$(
+                $crate::routine::routines!(@names $names $faces $parameters ($($result)?) $body)
+            ),+];
     };
     (@names [$($name:literal $scalar:ty),+] $faces:tt $parameters:tt $result:tt $body:block) => {
         &[$({
@@ -50,7 +52,9 @@ macro_rules! routines {
             $crate::routine::routines!(@body $name $faces $parameters $body)
         }),+]
     };
-    (@body $name:literal $faces:tt ($layout:ident; $($parameter:ident: $kind:ty),*) $body:block) => {
+    (
+        @body $name:literal $faces:tt ($layout:ident; $($parameter:ident: $kind:ty),*) $body:block
+    ) => {
         $crate::routine::routines!(@faces $name $faces [$layout] ($($parameter: $kind),*) $body)
     };
     (@body $name:literal $faces:tt $parameters:tt $body:block) => {
@@ -74,27 +78,39 @@ macro_rules! routines {
     };
 
     (@fortran $name:literal $wide:literal $int:ident $layout:tt $parameters:tt) => {
-        $crate::routine::routines!(@from_fortran [$name, $wide, "_"] $name $int $layout $parameters [])
+        $crate::routine::routines!(
+            @from_fortran [$name, $wide, "_"] $name $int $layout $parameters []
+        )
     };
     (@fortran_sub $name:literal $wide:literal $int:ident $layout:tt $parameters:tt) => {
-        $crate::routine::routines!(@from_fortran [$name, "sub", $wide, "_"] $name $int $layout $parameters [result])
+        $crate::routine::routines!(
+            @from_fortran [$name, "sub", $wide, "_"] $name $int $layout $parameters [result]
+        )
     };
     (@cblas $name:literal $wide:literal $int:ident $layout:tt $parameters:tt) => {
         $crate::routine::routines!(@from_c ["cblas_", $name] $wide $int $layout $parameters [])
     };
     (@cblas_sub $name:literal $wide:literal $int:ident $layout:tt $parameters:tt) => {
-        $crate::routine::routines!(@from_c ["cblas_", $name, "_sub"] $wide $int $layout $parameters [result])
+        $crate::routine::routines!(
+            @from_c ["cblas_", $name, "_sub"] $wide $int $layout $parameters [result]
+        )
     };
     (@c $name:literal $wide:literal $int:ident $layout:tt $parameters:tt) => {
         $crate::routine::routines!(@from_c [$name] $wide $int $layout $parameters [])
     };
-    (@from_fortran $symbol:tt $name:literal $int:ident [$($layout:ident)?] $parameters:tt $out:tt) => {
+    (
+        @from_fortran $symbol:tt $name:literal $int:ident [$($layout:ident)?] $parameters:tt $out:tt
+    ) => {
         $crate::routine::routines!(@symbol $symbol $int Fortran FORTRAN_TYPE from_fortran to_fortran
             report_fortran($name) [$($layout = ferroblas_host::Layout::ColMajor)?] $parameters $out)
     };
-    (@from_c [$($part:literal),+] $wide:literal $int:ident [$($layout:ident)?] ($($parameters:tt)*) $out:tt) => {
+    (
+        @from_c [$($part:literal),+] $wide:literal $int:ident [$($layout:ident)?]
+        ($($parameters:tt)*) $out:tt
+    ) => {
         $crate::routine::routines!(@symbol [$($part,)+ $wide] $int C C_TYPE from_c to_c
-            report_c(concat!($($part,)+ "\0")) [] ($($layout: ferroblas_host::Layout,)? $($parameters)*) $out)
+            report_c(concat!($($part,)+ "\0")) []
+            ($($layout: ferroblas_host::Layout,)? $($parameters)*) $out)
     };
     (
         @symbol [$($part:literal),+] $int:ident $Raw:ident $TYPE:ident $decode:ident $encode:ident
@@ -106,7 +122,9 @@ macro_rules! routines {
         type Raw = <Output as Returned>::$Raw<$int>;
         #[unsafe(export_name = concat!($($part),+))]
         #[allow(unused_mut, unused_variables, clippy::let_and_return, clippy::let_unit_value)]
-        unsafe extern "C" fn symbol($($parameter: <$kind as Argument>::$Raw<$int>,)* $($out: *mut Raw)?)
+        unsafe extern "C" fn symbol(
+            $($parameter: <$kind as Argument>::$Raw<$int>,)* $($out: *mut Raw)?
+        )
             -> $crate::routine::routines!(@unless [$($out)?] Raw, ()) {
             let mut position = 0;
             // SAFETY: the caller passes valid references, and arrays as BLAS requires.

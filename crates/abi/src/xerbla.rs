@@ -10,7 +10,8 @@ use std::io::Write;
 type FortranHandler<I> = unsafe extern "C" fn(*const c_char, *const I, usize);
 type CHandler<I> = unsafe extern "C" fn(I, *const c_char, *const c_char, ...);
 
-// Declared apart from their definitions: stable Rust can call a variadic function but not define one.
+// Declared apart from their definitions: stable Rust can call a variadic function but not define
+// one.
 unsafe extern "C" {
     fn xerbla_(name: *const c_char, position: *const i32, name_len: usize);
     fn xerbla_64_(name: *const c_char, position: *const i64, name_len: usize);

@@ -50,7 +50,8 @@ fn info_follows_the_environment() {
 
 #[test]
 fn a_case_takes_hipblas_flags() {
-    let flags = "-f gemm -r f64_c --transposeA c -m 9 -n 8 --sizek 7 --alpha -1e-1 --betai -2 --lda 3 --ldc 12";
+    let flags = "-f gemm -r f64_c --transposeA c -m 9 -n 8 --sizek 7 --alpha -1e-1 \
+                 --betai -2 --lda 3 --ldc 12";
     for verify in ["--verify", "-v 1"] {
         let bench = run_with(&[], &format!("bench {verify} {flags} --csv --rounds 1"), b"");
         assert_eq!((bench.status, results(&bench)), (0, vec!["zgemm CN 9x8x7 ldc=12 ok".into()]));
@@ -83,7 +84,8 @@ fn bad_usage_is_status_2_and_a_missing_peer_3() {
 #[test]
 fn replay_reads_logs_and_scripts_however_they_were_saved() {
     let text = "#!/bin/sh\n\n./rocblas-bench -f gemm -r s -m 3 -n 4 \\\n  -k 5 --algo 0  # a note\n\
-                -f 'gemm_ex' --a_type d --compute_type d -m 0 -n 2 -k 2 --initialization random_int\n";
+                -f 'gemm_ex' --a_type d --compute_type d -m 0 -n 2 -k 2 \
+                --initialization random_int\n";
     let utf16 = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     let windows = format!("\u{feff}{}", text.replace('\n', "\r\n")).into_bytes();
     for bytes in [text.into(), windows, utf16] {
@@ -139,7 +141,8 @@ fn a_peer_with_a_wrong_answer_is_status_1() {
 
 #[test]
 fn every_routine_runs_and_verifies_in_every_type() {
-    let flags = "-m 21 -n 17 -k 5 --kl 2 --ku 3 --alpha 0.5 --alphai 1 --beta -2 --incx 2 --incy -1 --batch 15";
+    let flags = "-m 21 -n 17 -k 5 --kl 2 --ku 3 --alpha 0.5 --alphai 1 --beta -2 \
+                 --incx 2 --incy -1 --batch 15";
     let mut lines = Vec::new();
     for &routine in ferroblas_flops::Routine::ALL {
         let types = match routine.as_str() {

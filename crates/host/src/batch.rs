@@ -121,7 +121,8 @@ pub fn share_out(count: usize, multiplications: usize, solve: impl Fn(usize) + S
 /// Defines batched routines. Within `check` and `depth`, the parameters are one problem's values.
 macro_rules! batched {
     ($(
-        $name:ident = $single:path, [$($generics:tt)+] ($($parameter:ident: $type:ty),+; $output:ident: $element:ty)
+        $name:ident = $single:path, [$($generics:tt)+]
+        ($($parameter:ident: $type:ty),+; $output:ident: $element:ty)
         check $check:ident($($checked:expr),+) depth $depth:expr;
     )+) => {$(
         #[doc = concat!("A batch of [`", stringify!($single), "`].")]
@@ -129,7 +130,9 @@ macro_rules! batched {
         /// # Errors
         /// [`Error::Count`](crate::Error::Count) if a list has the wrong length, and otherwise as
         /// for a single call.
-        pub fn $name<'a, $($generics)+, Out: Outputs<$element>>($($parameter: impl Each<$type>,)+ $output: Out) -> Result {
+        pub fn $name<'a, $($generics)+, Out: Outputs<$element>>(
+            $($parameter: impl Each<$type>,)+ $output: Out
+        ) -> Result {
             let (routine, count) = (concat!("batch::", stringify!($name)), $output.count());
             $(check::count(routine, stringify!($parameter), $parameter.count(), count)?;)+
             let differ = Out::VARIES $(|| varies(&$parameter))+;
@@ -137,17 +140,27 @@ macro_rules! batched {
             for index in 0..if differ { count } else { count.min(1) } {
                 #[allow(unused_variables)]
                 let ($($parameter,)+ $output) = ($($parameter.at(index),)+ $output.at(index));
-                check::$check(routine, $($checked),+).map_err(|error| check::in_problem(index, error))?;
-                let factors = [$output.rows(), $output.cols(), $depth, if differ { 1 } else { count }];
-                multiplications = multiplications.saturating_add(factors.into_iter().fold(1, usize::saturating_mul));
+                check::$check(routine, $($checked),+)
+                    .map_err(|error| check::in_problem(index, error))?;
+                let factors =
+                    [$output.rows(), $output.cols(), $depth, if differ { 1 } else { count }];
+                multiplications = multiplications.saturating_add(
+                    factors.into_iter().fold(1, usize::saturating_mul)
+                );
+            }
+            if !Out::VARIES && count > 0 && $output.at(0).shape().is_empty() {
+                return Ok(());
             }
             let failure = OnceLock::new();
             share_out(count, multiplications, |index| {
                 let out = $output.at(index);
-                // SAFETY: the outputs are disjoint and borrowed exclusively, and each index runs once.
+                // SAFETY: the outputs are disjoint and borrowed exclusively, and each index runs
+                // once.
                 let out = unsafe {
                     let ptr = out.as_ptr().cast_mut();
-                    MatMut::from_raw_parts(ptr, out.rows(), out.cols(), out.row_stride(), out.col_stride())
+                    MatMut::from_raw_parts(
+                        ptr, out.rows(), out.cols(), out.row_stride(), out.col_stride()
+                    )
                 };
                 if let Err(error) = $single($($parameter.at(index),)+ out) {
                     let _ = failure.set(error);

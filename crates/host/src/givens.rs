@@ -30,8 +30,8 @@ fn modulus<T: Scalar>(x: T) -> T::Real {
 
 /// The rotation that turns `(a, b)` into `(r, 0)`, with no overflow or underflow on the way.
 ///
-/// As in the reference BLAS, a real `r` has the sign of the larger of `a` and `b`, and a complex one
-/// the phase of `a`.
+/// As in the reference BLAS, a real `r` has the sign of the larger of `a` and `b`, and a complex
+/// one the phase of `a`.
 pub fn rotg<T: Scalar>(a: T, b: T) -> Givens<T> {
     if b == T::ZERO {
         return Givens { c: T::Real::ONE, s: T::ZERO, r: a };

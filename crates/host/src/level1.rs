@@ -83,8 +83,8 @@ pub fn asum<T: Scalar>(x: VecRef<T>) -> Result<T::Real> {
 #[inline]
 pub fn nrm2<T: Scalar>(x: VecRef<T>) -> Result<T::Real> {
     // Parts are capped at `limit`, whose square can be added up safely. A sum of `limit²` or more
-    // may hide a capped part, and one under `least` a vanished one; either is redone, scaled so that
-    // the largest number is under `limit` or the smallest has an exact square.
+    // may hide a capped part, and one under `least` a vanished one; either is redone, scaled so
+    // that the largest number is under `limit` or the smallest has an exact square.
     let exponents =
         if size_of::<T::Real>() == 4 { [50, -70, -80, 84] } else { [490, -900, -540, 600] };
     let [limit, least, down, up] =

@@ -20,7 +20,7 @@
 //!
 //! | Feature | Gives |
 //! |---|---|
-//! | `ndarray`, `nalgebra` | `From` conversions of their matrices and vectors into views, without copying |
+//! | `ndarray`, `nalgebra` | `From` conversions of their arrays into views, without copying |
 //! | `rayon` | Tasks run on the current rayon pool, which does not survive `fork` as ours does |
 //!
 //! | Variable | Meaning |
@@ -51,6 +51,11 @@ pub use level2::*;
 pub use level3::*;
 pub use machine::isa;
 pub use threads::{set_threads, threads, with_threads};
+
+/// The README's example.
+#[cfg(doctest)]
+#[doc = include_str!("../../../README.md")]
+struct Readme;
 
 /// For the other ferroblas crates only. Anything here may change in any release.
 #[doc(hidden)]

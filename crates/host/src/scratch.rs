@@ -42,7 +42,8 @@ thread_local! {
     static KEPT: [Cell<Option<Allocation>>; 4] = const { [const { Cell::new(None) }; 4] };
 }
 
-/// Uninitialised memory, aligned to a cache line, that goes back to this thread's store when dropped.
+/// Uninitialised memory, aligned to a cache line, that goes back to this thread's store when
+/// dropped.
 pub struct Loan(Option<Allocation>);
 
 impl Loan {

@@ -33,8 +33,8 @@ impl Caches {
 pub(crate) struct Features {
     pub avx2: bool,
     pub avx512: bool,
-    /// AVX-512 BF16, on AMD. By the vendors' throughput figures it does twice the work of FMA there,
-    /// and no more than FMA on Intel.
+    /// AVX-512 BF16, on AMD. By the vendors' throughput figures it does twice the work of FMA
+    /// there, and no more than FMA on Intel.
     pub fast_bf16: bool,
 }
 

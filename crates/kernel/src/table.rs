@@ -101,7 +101,10 @@ impl Panel {
 
 /// Makes a table entry of a kernel that takes the token first.
 macro_rules! entry {
-    ($kernel:expr, $a:ident $(: $type:ty)? $(, $b:ident $(, $c:ident $(, $d:ident $(, $e:ident)?)?)?)?) => {
+    (
+        $kernel:expr, $a:ident $(: $type:ty)?
+        $(, $b:ident $(, $c:ident $(, $d:ident $(, $e:ident)?)?)?)?
+    ) => {
         |$a $(: $type)? $(, $b $(, $c $(, $d $(, $e)?)?)?)?| {
             // SAFETY: whoever calls an entry promises the table's instruction set, and the rest of
             // what the kernel needs.
@@ -112,7 +115,9 @@ macro_rules! entry {
                     $a, ($($b)?), ($($($c)?)?), ($($($($d)?)?)?), ($($($($($e)?)?)?)?),
                     #[inline(always)]
                     |$a, ($($b)?), ($($($c)?)?), ($($($($d)?)?)?), ($($($($($e)?)?)?)?)| {
-                        $kernel(simd::Lanes::new(S::assume()), $a $(, $b $(, $c $(, $d $(, $e)?)?)?)?)
+                        $kernel(
+                            simd::Lanes::new(S::assume()), $a $(, $b $(, $c $(, $d $(, $e)?)?)?)?
+                        )
                     },
                 )
             }

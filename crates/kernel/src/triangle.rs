@@ -18,15 +18,15 @@ use num_traits::Float;
 /// The columns of a strip: a whole number of tiles, for every type.
 const STRIP: usize = 6;
 
-/// `a / b`, out of line. The compiler would otherwise pair two `f32` divisions in a vector, whose two
-/// idle lanes divide zero by zero and raise the invalid flag.
+/// `a / b`, out of line. The compiler would otherwise pair two `f32` divisions in a vector, whose
+/// two idle lanes divide zero by zero and raise the invalid flag.
 #[inline(never)]
 pub fn quotient<R: Real>(a: R, b: R) -> R {
     a / b
 }
 
-/// Division by a pivot as multiplication: `x / pivot = x * scale * reciprocal`. The scale is a power
-/// of two, and is one unless the plain reciprocal would overflow or lose digits.
+/// Division by a pivot as multiplication: `x / pivot = x * scale * reciprocal`. The scale is a
+/// power of two, and is one unless the plain reciprocal would overflow or lose digits.
 #[derive(Clone, Copy)]
 pub struct Pivot<T: Scalar> {
     scale: T::Real,
@@ -147,7 +147,8 @@ impl<T: Scalar> Triangle<T> {
                 }
                 let strips = n.div_ceil(STRIP);
                 for strip in 0..strips {
-                    // A solve needs the finished columns to the left, and a product the untouched ones.
+                    // A solve needs the finished columns to the left, and a product the untouched
+                    // ones.
                     let col = STRIP * if solves { strip } else { strips - 1 - strip };
                     let (width, c) = (STRIP.min(n - col), x.skip(0, col));
                     let pivots = (!unit).then(|| pivots.as_ptr().add(col).cast());

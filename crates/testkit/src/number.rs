@@ -82,6 +82,7 @@ values! {
     bf16, bf16 => f64, bf16::to_f64, bf16::from_f64;
     f32, f32 => f64, f64::from, |x| x as f32;
     f64, f64 => f64, f64::from, f64::from;
-    c32, f32 => c64, |z: c32| c64::new(z.re.into(), z.im.into()), |z: c64| c32::new(z.re as f32, z.im as f32);
+    c32, f32 => c64, |z: c32| c64::new(z.re.into(), z.im.into()),
+        |z: c64| c32::new(z.re as f32, z.im as f32);
     c64, f64 => c64, c64::from, c64::from;
 }

@@ -55,7 +55,8 @@ impl Part {
 pub enum Placement {
     /// With a row stride and a column stride, of either sign.
     Strided(isize, isize),
-    /// In band storage, with so many diagonals below and above the main one, and a leading dimension.
+    /// In band storage, with so many diagonals below and above the main one, and a leading
+    /// dimension.
     Band(Layout, usize, usize, usize),
     /// One triangle, in packed storage.
     Packed(Layout, Uplo),
@@ -114,8 +115,9 @@ impl Placement {
 /// NaN elements on each side of an array: more than any vector holds.
 const MARGIN: usize = 64;
 
-/// A matrix in memory, which starts on a cache line unless it is a clone. Padding, margins and the entries outside its
-/// [`Part`] are NaN, so a routine that reads them gives NaN and one that writes them is caught.
+/// A matrix in memory, which starts on a cache line unless it is a clone. Padding, margins and the
+/// entries outside its [`Part`] are NaN, so a routine that reads them gives NaN and one that writes
+/// them is caught.
 #[derive(Clone, Debug)]
 pub struct Stored<T> {
     buffer: Vec<T>,

@@ -304,7 +304,8 @@ impl<'a, T: Element> MatMut<'a, T> {
     ///
     /// # Safety
     /// All entries are distinct and lie, aligned, in one allocation. Those that are read through
-    /// the view are initialised, and nothing else touches those that it reads or writes during `'a`.
+    /// the view are initialised, and nothing else touches those that it reads or writes during
+    /// `'a`.
     #[inline]
     pub const unsafe fn from_raw_parts(
         ptr: *mut T,

@@ -6,7 +6,8 @@ use core::{fmt, str::FromStr};
 macro_rules! option {
     (
         $(#[$doc:meta])* $name:ident, $what:literal, $expected:literal;
-        $($(#[$variant_doc:meta])* $variant:ident = $letter:literal, $text:literal $(| $alias:literal)*;)+
+        $($(#[$variant_doc:meta])* $variant:ident = $letter:literal,
+            $text:literal $(| $alias:literal)*;)+
     ) => {
         $(#[$doc])*
         ///

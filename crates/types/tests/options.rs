@@ -9,10 +9,11 @@ fn what_is_printed_parses_back_in_any_case() {
             assert_eq!(<$option>::ALL.iter().map(|o| o.to_char()).collect::<String>(), $letters);
             for &option in <$option>::ALL {
                 let (name, letter) = (option.to_string(), option.to_char());
-                for text in [name.to_uppercase(), name, letter.into(), letter.to_lowercase().collect()] {
+                let small = letter.to_ascii_lowercase();
+                for text in [name.to_uppercase(), name, letter.into(), small.into()] {
                     assert_eq!(text.parse(), Ok(option));
                 }
-                assert_eq!(letter.to_ascii_lowercase().try_into(), Ok(option));
+                assert_eq!(small.try_into(), Ok(option));
             }
             for text in ["", "x", "nn", "é", " l"] {
                 assert!(text.parse::<$option>().is_err());

@@ -32,7 +32,8 @@ pub enum Initialization {
 #[derive(Args, Clone, Debug)]
 #[command(rename_all = "snake_case")]
 pub struct Case {
-    /// The routine without its type letter, such as gemm; Level 3 also with _batched or _strided_batched
+    /// The routine without its type letter, such as gemm; Level 3 also with _batched or
+    /// _strided_batched
     #[arg(short, long)]
     pub function: Option<String>,
     /// The element type: s, d, c, z, h, or f32_r, f64_r, f32_c, f64_c, f16_r, bf16_r
@@ -147,9 +148,10 @@ macro_rules! other_flags {
 // The types must agree with the others. The rest choose among a GPU library's internals, or place
 // an output that we write over C.
 other_flags! {
-    values: b_type, d_type, compute_type, compute_type_gemm, ldd, stride_d, stride_x, stride_y, algo,
-        solution_index, flags, device, parallel_devices, api, workspace, workspace_size;
-    switches: atomics_allowed, atomics_not_allowed, log_function_name, log_datatype, fortran, inplace;
+    values: b_type, d_type, compute_type, compute_type_gemm, ldd, stride_d, stride_x, stride_y,
+        algo, solution_index, flags, device, parallel_devices, api, workspace, workspace_size;
+    switches: atomics_allowed, atomics_not_allowed, log_function_name, log_datatype, fortran,
+        inplace;
 }
 
 impl Case {

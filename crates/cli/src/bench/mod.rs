@@ -24,7 +24,9 @@ Examples:
 
 #[derive(Args)]
 #[command(after_help = EXAMPLES, allow_negative_numbers = true, args_override_self = true)]
-#[command(group(ArgGroup::new("cases").args(["function", "replay", "suite"]).multiple(true).required(true)))]
+#[command(group(
+    ArgGroup::new("cases").args(["function", "replay", "suite"]).multiple(true).required(true)
+))]
 pub struct Options {
     /// Run the cases in FILE, one line of flags each; `-` is standard input
     #[arg(long, value_name = "FILE")]
@@ -42,7 +44,8 @@ pub struct Options {
     #[arg(long, default_value_t = 7, value_parser = clap::value_parser!(u16).range(1..))]
     rounds: u16,
     /// Start the operands this many bytes past a cache line
-    #[arg(long, value_name = "BYTES", default_value_t = 0, value_parser = clap::value_parser!(u8).range(..64))]
+    #[arg(long, value_name = "BYTES", default_value_t = 0)]
+    #[arg(value_parser = clap::value_parser!(u8).range(..64))]
     offset: u8,
     /// Print comma-separated values instead of a table
     #[arg(long)]

@@ -115,7 +115,8 @@ pub fn table(libraries: &[Library], rows: &[Row]) -> String {
     if let Some(worst) = ratios.iter().copied().reduce(f64::min) {
         let mean = (ratios.iter().map(|ratio| ratio.ln()).sum::<f64>() / ratios.len() as f64).exp();
         lines.push(format!(
-            "\nOur speed over the fastest peer in each case: geometric mean {mean:.3}, worst {worst:.2}."
+            "\nOur speed over the fastest peer in each case: \
+             geometric mean {mean:.3}, worst {worst:.2}."
         ));
     }
     lines.join("\n")

@@ -16,13 +16,16 @@ use ferroblas_types::{
 
 /// Defines routines, with the errors that they all have.
 macro_rules! routines {
-    ($($(#[$doc:meta])+ fn $name:ident($($parameter:ident: $type:ty),+) = $operation:path [$($argument:expr),+];)+) => {$(
+    (
+        $($(#[$doc:meta])+ fn $name:ident($($parameter:ident: $type:ty),+) =
+        $operation:path [$($argument:expr),+];)+
+    ) => {$(
         $(#[$doc])+
         ///
         /// # Errors
-        /// [`Error::Shape`](crate::Error::Shape) or [`Error::NotSquare`](crate::Error::NotSquare) if
-        /// the shapes do not fit, and [`Error::Memory`](crate::Error::Memory) if a vector that must
-        /// be copied cannot be.
+        /// [`Error::Shape`](crate::Error::Shape) or [`Error::NotSquare`](crate::Error::NotSquare)
+        /// if the shapes do not fit, and [`Error::Memory`](crate::Error::Memory) if a vector that
+        /// must be copied cannot be.
         #[inline(always)]
         pub fn $name<T: Scalar>($($parameter: $type),+) -> Result {
             $operation(stringify!($name), $($argument),+)

@@ -95,9 +95,13 @@ pub unsafe fn add_product<T: Scalar>(
     let (threads, window) =
         (machine.threads_to_pass::<T>(entries), machine.block(WINDOW_BYTES / size_of::<T>()));
     let whole = Sweep { a: a.columns, rows, cols, alpha, x: x.ptr, y: y.ptr };
+    // Windows skip the columns that have no entry, and one sweep would add a zero for each.
+    let diagonals = whole.a.diagonals;
+    let reaches_all = diagonals == Diagonals::ALL
+        || diagonals.t().rows_of_any(&whole.rows, &whole.cols) == whole.cols;
     // SAFETY: the caller's promise.
     unsafe {
-        if threads == 1 && whole.rows.len() <= window {
+        if threads == 1 && reaches_all && whole.rows.len() <= window {
             kernel(&whole);
         } else {
             in_windows(kernel, &whole, a.transposed, threads, window);
@@ -172,7 +176,8 @@ pub fn symmetric<T: Scalar>(
         writing(y, beta != T::ZERO, |y| {
             let add = |cols: Range<usize>, beta: T, sum: Line<T>| {
                 let sweep = Sweep { a: a.columns, rows: 0..n, cols, alpha, x: x.at(0), y: sum.ptr };
-                // SAFETY: columns of the triangle, and a sum of length `n` that is this part's alone.
+                // SAFETY: columns of the triangle, and a sum of length `n` that is this part's
+                // alone.
                 unsafe {
                     scale(machine, beta, n, sum);
                     (kernels.symmetric)(&sweep, hermitian);

@@ -3,9 +3,11 @@
 //! The caller works too, and waits for tasks, never for threads. So any number of workers is
 //! correct, even none: one that is asleep, preempted or could not be started just takes no task.
 
-use super::float_mode::FloatMode;
+use super::float_mode::{FloatMode, raise_flags, take_flags};
 use ferroblas_kernel::internal::Workers;
-use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::{
+    AtomicBool, AtomicPtr, AtomicU32, AtomicU64, AtomicUsize, Ordering::SeqCst,
+};
 use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 use std::{hint, ptr, thread};
@@ -34,6 +36,8 @@ struct Job<'a> {
     task: &'a (dyn Fn(usize, usize) + Sync),
     tasks: usize,
     mode: FloatMode,
+    /// The floating-point flags that workers have raised.
+    raised: AtomicU32,
 }
 
 #[derive(Default)]
@@ -81,7 +85,7 @@ impl Shared {
             return false;
         }
         self.start(threads - 1);
-        let job = Job { task, tasks, mode: FloatMode::current() };
+        let job = Job { task, tasks, mode: FloatMode::current(), raised: AtomicU32::new(0) };
         self.job.store(ptr::from_ref(&job).cast_mut().cast(), SeqCst);
         self.unfinished.store(tasks, SeqCst);
         // The caller keeps the first task, so repeated calls find their data in the same caches.
@@ -89,6 +93,7 @@ impl Shared {
         self.offered.notify();
         self.work(0, Some(tasks));
         self.finished.wait_until(|| self.unfinished.load(SeqCst) == 0);
+        raise_flags(job.raised.load(SeqCst));
         self.busy.store(false, SeqCst);
         true
     }
@@ -96,6 +101,8 @@ impl Shared {
     fn start(&'static self, workers: usize) {
         for seat in self.started.load(SeqCst) + 1..=workers {
             let spawned = thread::Builder::new().name("ferroblas".into()).spawn(move || {
+                // A new thread inherits its maker's flags.
+                take_flags();
                 loop {
                     self.offered.wait_until(|| unclaimed(self.offer.load(SeqCst), seat).is_some());
                     self.work(seat, self.claim(seat));
@@ -125,6 +132,9 @@ impl Shared {
             let job = unsafe { &*self.job.load(SeqCst) };
             job.mode.adopt();
             run_or_abort(job, job.tasks - left, seat);
+            if seat > 0 {
+                job.raised.fetch_or(take_flags(), SeqCst);
+            }
             if self.unfinished.fetch_sub(1, SeqCst) == 1 {
                 self.finished.notify();
             }

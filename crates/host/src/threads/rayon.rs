@@ -1,8 +1,8 @@
 //! The tasks on the application's rayon pool, in place of ours.
 
-use super::float_mode::FloatMode;
+use super::float_mode::{FloatMode, raise_flags, take_flags};
 use ferroblas_kernel::internal::Workers;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
 
 /// The current rayon pool.
 pub struct Pool;
@@ -13,13 +13,15 @@ unsafe impl Workers for Pool {
         if threads.min(tasks) <= 1 {
             return (0..tasks).for_each(|index| task(index, 0));
         }
-        let (next, mode) = (AtomicUsize::new(0), FloatMode::current());
+        let (next, raised, mode) = (AtomicUsize::new(0), AtomicU32::new(0), FloatMode::current());
         let work = |seat| {
-            let own = FloatMode::current();
+            let (own, own_flags) = (FloatMode::current(), take_flags());
             mode.adopt();
             let claims = std::iter::repeat_with(|| next.fetch_add(1, Relaxed));
             claims.take_while(|&index| index < tasks).for_each(|index| task(index, seat));
+            raised.fetch_or(take_flags(), Relaxed);
             own.adopt();
+            raise_flags(own_flags);
         };
         rayon::in_place_scope(|scope| {
             for seat in 1..threads.min(tasks) {
@@ -27,5 +29,6 @@ unsafe impl Workers for Pool {
             }
             work(0);
         });
+        raise_flags(raised.into_inner());
     }
 }

@@ -19,8 +19,8 @@ pub unsafe trait Workers {
 
 /// `C = alpha A B + beta C`, for all of C or one triangle.
 ///
-/// A product is valid when `m`, `n` and `k` are positive, what is stored of A and B is readable, and
-/// the region of C is writable, apart from A and B, and readable unless `beta` is zero.
+/// A product is valid when `m`, `n` and `k` are positive, what is stored of A and B is readable,
+/// and the region of C is writable, apart from A and B, and readable unless `beta` is zero.
 #[derive(Clone, Copy)]
 pub struct Product<T> {
     pub(super) m: usize,
@@ -177,7 +177,8 @@ impl<T: Scalar> Product<T> {
                     });
                 }
                 workers.run(plan.threads, tasks, &|task, seat| {
-                    // The longest rows of a triangle go first, so that short tasks even out the end.
+                    // The longest rows of a triangle go first, so that short tasks even out the
+                    // end.
                     let task = if self.region.first == 0 { tasks - 1 - task } else { task };
                     let rows = share(0..self.m, mr, plan.row_tasks, task / plan.col_tasks);
                     let part = share(cols.clone(), nr, plan.col_tasks, task % plan.col_tasks);
@@ -211,8 +212,8 @@ impl<T: Scalar> Product<T> {
                 continue;
             }
             for depth in pieces(slab.clone(), plan.kc) {
-                // SAFETY: a part of the valid product, of at most `mc` by `kc` entries of A, and the
-                // plan packs what its tiles cannot read.
+                // SAFETY: a part of the valid product, of at most `mc` by `kc` entries of A, and
+                // the plan packs what its tiles cannot read.
                 unsafe {
                     let a = match plan.pack_a {
                         true => self.a.pack(kernels, true, packed_a, rows.clone(), depth.clone()),
@@ -268,8 +269,8 @@ impl<T: Scalar> Product<T> {
     }
 
     /// Multiplies a block a column of tiles at a time. Tiles that cross the edge of the region, or
-    /// whose columns are not contiguous, go to a buffer that is then added to C. Blocks start on the
-    /// grid of tiles, so which tiles those are does not depend on how C was cut.
+    /// whose columns are not contiguous, go to a buffer that is then added to C. Blocks start on
+    /// the grid of tiles, so which tiles those are does not depend on how C was cut.
     ///
     /// # Safety
     /// `block` is valid within `region`, except that its C has this product's row stride.

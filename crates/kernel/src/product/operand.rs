@@ -137,7 +137,8 @@ impl<T: Scalar> Destination<T> {
         let (direct, mirrored) = ((stored, false), (stored.t(), hermitian));
         let (below, above) =
             if uplo == Uplo::Lower { (direct, mirrored) } else { (mirrored, direct) };
-        // Packs what lies to the sides of the square on the diagonal, and returns the square's columns.
+        // Packs what lies to the sides of the square on the diagonal, and returns the square's
+        // columns.
         let sides = |lines: &Range<usize>, depth: &Range<usize>| {
             let [start, end] = [lines.start, lines.end].map(|at| at.clamp(depth.start, depth.end));
             // SAFETY: each side is read from the stored triangle.

@@ -8,7 +8,8 @@ use crate::simd::{Lanes, Simd, prefetch};
 use crate::strided::Strided;
 use ferroblas_types::Scalar;
 
-/// A piece of an operand to pack. Its entries must be readable, and its micro-panels writable whole.
+/// A piece of an operand to pack. Its entries must be readable, and its micro-panels writable
+/// whole.
 #[derive(Clone, Copy)]
 pub struct Packing<T> {
     /// Where the first entry goes.

@@ -219,7 +219,8 @@ unsafe fn tiles<
 /// Sets a tile of C to `alpha * sums + beta * C`.
 ///
 /// # Safety
-/// The vectors at `offsets` in `NR` columns from `c` are writable, and readable unless beta is zero.
+/// The vectors at `offsets` in `NR` columns from `c` are writable, and readable unless beta is
+/// zero.
 #[inline(always)]
 unsafe fn update<T: Scalar, S: Simd<T::Real>, const MV: usize, const NR: usize>(
     lanes: Lanes<T, S>,

@@ -144,7 +144,8 @@ impl<T: Scalar, S: Simd<T::Real>> Lanes<T, S> {
     /// That many scalars are readable at `row(0)` to `row(LEN - 1)`.
     #[inline(always)]
     pub unsafe fn load_transposed(self, row: impl Fn(usize) -> *const T) -> [S::Vector; 4] {
-        // Loading blocks straight to their places leaves only shuffles within blocks, the cheap kind.
+        // Loading blocks straight to their places leaves only shuffles within blocks, the cheap
+        // kind.
         let mut v = [self.simd.zero(); 4];
         for i in 0..Self::BLOCK {
             let mut from = [core::ptr::null(); MAX_BLOCKS];

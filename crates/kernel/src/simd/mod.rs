@@ -169,7 +169,9 @@ pub fn prefetch<T>(address: *const T) {
     #[cfg(target_arch = "aarch64")]
     // SAFETY: a prefetch never faults and changes nothing that a program can see.
     unsafe {
-        core::arch::asm!("prfm pldl1keep, [{}]", in(reg) address, options(nostack, readonly, preserves_flags));
+        core::arch::asm!(
+            "prfm pldl1keep, [{}]", in(reg) address, options(nostack, readonly, preserves_flags)
+        );
     }
     let _ = address;
 }
@@ -182,14 +184,19 @@ pub fn opaque(mut offset: isize) -> isize {
     #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
     // SAFETY: there is no instruction.
     unsafe {
-        core::arch::asm!("/* {} */", inout(reg) offset, options(pure, nomem, nostack, preserves_flags));
+        core::arch::asm!(
+            "/* {} */", inout(reg) offset, options(pure, nomem, nostack, preserves_flags)
+        );
     }
     offset
 }
 
 /// Defines a token whose kernels are compiled with `$feature`s.
 macro_rules! token {
-    ($(#[$doc:meta])* $name:ident, registers: $registers:expr $(, features: $features:literal)? $(; $($more:tt)+)?) => {
+    (
+        $(#[$doc:meta])* $name:ident, registers: $registers:expr
+        $(, features: $features:literal)? $(; $($more:tt)+)?
+    ) => {
         $(#[$doc])*
         #[derive(Clone, Copy)]
         pub struct $name(());
@@ -268,7 +275,10 @@ macro_rules! operations {
     (@sum_pairs $r:ty, $($rest:tt)+) => {
         $crate::simd::operations!(@@ [] [Self::Vector] [$r; 2], $($rest)+);
     };
-    (@@ [$($unsafe:tt)?] [$($type:ty),*] $output:ty, $name:ident($($argument:ident),*) = $body:expr) => {
+    (
+        @@ [$($unsafe:tt)?] [$($type:ty),*] $output:ty, $name:ident($($argument:ident),*) =
+        $body:expr
+    ) => {
         #[inline(always)]
         #[allow(unused_unsafe)]
         $($unsafe)? fn $name(self, $($argument: $type),*) -> $output {

@@ -65,7 +65,8 @@ macro_rules! portable {
 
             operations! { $real;
                 splat(x) = [x; $lanes].into();
-                splat_pair(even, odd) = from_fn::<_, $lanes, _>(|lane| [even, odd][lane % 2]).into();
+                splat_pair(even, odd) =
+                    from_fn::<_, $lanes, _>(|lane| [even, odd][lane % 2]).into();
                 first(count) = count;
                 load(from) = from.cast::<[$real; $lanes]>().read().into();
                 store(to, v) = to.cast::<[$real; $lanes]>().write(v.into());

@@ -1,8 +1,8 @@
 //! Matrix-vector products and solves, all from one kernel over a group of columns.
 //!
 //! The kernel does several axpys, several dot products, or both at once, so that the vectors are
-//! loaded once for the group and a symmetric matrix is read once. Rows that only some of the group's
-//! columns have, at the edge of a triangle or a band, are few and are done one by one.
+//! loaded once for the group and a symmetric matrix is read once. Rows that only some of the
+//! group's columns have, at the edge of a triangle or a band, are few and are done one by one.
 
 use super::Columns;
 use crate::simd::{Lanes, Simd, opaque, prefetch};
@@ -41,7 +41,10 @@ macro_rules! for_groups {
         let Range { mut start, mut end } = $cols.clone();
         for_groups!(@each start, end, $widest, $most, $forward, |$g, $col| $body, 8 4 2 1);
     }};
-    (@each $start:ident, $end:ident, $widest:expr, $most:expr, $forward:expr, |$g:ident, $col:ident| $body:expr, $($size:literal)+) => {$(
+    (
+        @each $start:ident, $end:ident, $widest:expr, $most:expr, $forward:expr,
+        |$g:ident, $col:ident| $body:expr, $($size:literal)+
+    ) => {$(
         if const { $size <= $widest } && $size <= $most {
             const $g: usize = $size;
             while $start + $g <= $end {
@@ -132,7 +135,8 @@ unsafe fn group<T: Scalar, S: Simd<T::Real>, const G: usize, const AXPY: bool, c
     let times_alpha =
         |value: T| if T::IS_COMPLEX && alpha == T::ONE { value } else { alpha * value };
 
-    // SAFETY: rows of these columns that are stored and in the window, and their entries of x and y.
+    // SAFETY: rows of these columns that are stored and in the window, and their entries of x and
+    // y.
     unsafe {
         let (mut columns, mut scalars) = ([a.col(col); G], [T::ZERO; G]);
         let mut factors = [lanes.factor(T::ZERO); G];
@@ -270,7 +274,7 @@ pub unsafe fn solve<T: Scalar, S: Simd<T::Real>>(lanes: Lanes<T, S>, job: &Solve
         // The hardware cannot foresee where the next group's columns start.
         let next = if forward { col + G } else { col.wrapping_sub(G) };
         let top = if uplo == Uplo::Lower { next } else { a.diagonals.rows(next, block).start };
-        for g in 0..if G > 1 { G } else { 0 } {
+        for g in 0..G {
             let start = a.col(next.wrapping_add(g)).at(top);
             prefetch(start);
             prefetch(start.wrapping_byte_add(64));

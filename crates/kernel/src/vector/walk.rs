@@ -40,30 +40,39 @@ impl<T: Scalar, S: Simd<T::Real>> Step<T, S> {
     }
 }
 
-/// Runs `$body` for each [`Step`] over `$n` entries of the lines, in order, unrolled `$slots` times.
+/// Runs `$body` for each [`Step`] over `$n` entries of the lines, in order, unrolled `$slots`
+/// times.
 ///
 /// The steps depend on the length and the strides, never on addresses, so neither does a sum.
 macro_rules! walk {
     ($lanes:expr, $n:expr, [$($line:expr),+], $slots:expr, |$step:ident| $body:expr) => {{
+        use $crate::vector::walk::Step;
         let (lanes, n, mut index) = ($lanes, $n, 0);
         if $($line.stride == 1)&&+ {
             let len = $crate::simd::Lanes::<T, S>::LEN;
-            $crate::vector::walk::walk!(@run lanes, n, index, len, None, true, $slots, |$step| $body);
+            $crate::vector::walk::walk!(
+                @run lanes, n, index, len, None, true, $slots, |$step| $body
+            );
             if index < n {
                 let mask = Some(lanes.first(n - index));
-                let $step = $crate::vector::walk::Step { lanes, slot: $slots - 1, index, mask, contiguous: true };
+                let $step = Step { lanes, slot: $slots - 1, index, mask, contiguous: true };
                 $body;
             }
         } else {
             let one = Some(lanes.first(1));
-            $crate::vector::walk::walk!(@run lanes, n, index, 1, one, false, $slots.min(2), |$step| $body);
+            $crate::vector::walk::walk!(
+                @run lanes, n, index, 1, one, false, $slots.min(2), |$step| $body
+            );
         }
     }};
-    (@run $lanes:ident, $n:ident, $index:ident, $len:expr, $mask:expr, $contiguous:expr, $slots:expr, |$step:ident| $body:expr) => {
-        let first = $crate::vector::walk::Step { lanes: $lanes, slot: 0, index: 0, mask: $mask, contiguous: $contiguous };
+    (
+        @run $lanes:ident, $n:ident, $index:ident, $len:expr, $mask:expr, $contiguous:expr,
+        $slots:expr, |$step:ident| $body:expr
+    ) => {
+        let first = Step { lanes: $lanes, slot: 0, index: 0, mask: $mask, contiguous: $contiguous };
         while $n - $index >= $slots * $len {
             for slot in 0..$slots {
-                let $step = $crate::vector::walk::Step { slot, index: $index + slot * $len, ..first };
+                let $step = Step { slot, index: $index + slot * $len, ..first };
                 $body;
             }
             $index += $slots * $len;
@@ -72,7 +81,7 @@ macro_rules! walk {
             if slot + 1 == $slots || $n - $index < $len {
                 break;
             }
-            let $step = $crate::vector::walk::Step { slot, index: $index, ..first };
+            let $step = Step { slot, index: $index, ..first };
             $body;
             $index += $len;
         }

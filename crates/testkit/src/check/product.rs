@@ -45,7 +45,8 @@ impl<W: Value<Wide = W> + Scalar<Real = f64>> Product<W> {
         Self::new(W::ONE, &left, &b.beside(&a).t().map(mirror))
     }
 
-    /// `alpha A + beta B`, as one column of all their entries. A matrix whose scalar is zero may hold anything.
+    /// `alpha A + beta B`, as one column of all their entries. A matrix whose scalar is zero may
+    /// hold anything.
     pub fn sum<S: Value<Wide = W>, T: Value<Wide = W>, U: Value<Wide = W>>(
         alpha: S,
         a: &Matrix<T>,
@@ -70,8 +71,8 @@ impl<W: Value<Wide = W> + Scalar<Real = f64>> Product<W> {
 
     /// Checks `got`, whose sums were formed in `T`'s precision, or in `f32` for a 16-bit type.
     ///
-    /// Each entry must be within `(k + 2) eps (|alpha| |A| |B| + |beta| |C|)`, twice that if complex,
-    /// which no correct order of summation can break. The whole must be within
+    /// Each entry must be within `(k + 2) eps (|alpha| |A| |B| + |beta| |C|)`, twice that if
+    /// complex, which no correct order of summation can break. The whole must be within
     /// `eps (sqrt(k + 2) |alpha| ‖A‖ ‖B‖ + 2 |beta| ‖C‖)`, again doubled if complex. A large result
     /// is checked in sampled entries, and as a whole through its product with a random vector.
     ///
@@ -162,7 +163,8 @@ impl<W: Value<Wide = W> + Scalar<Real = f64>> Product<W> {
                 c_x += self.c[(row, col)] * x[(col, 0)];
                 c_squares += self.c[(row, col)].magnitude().powi(2);
             }
-            // Random signs make the errors add up like a random walk; this is many deviations of it.
+            // Random signs make the errors add up like a random walk; this is many deviations of
+            // it.
             let size = modulus(self.alpha) * a_squares.sqrt() * b_norm
                 + modulus(self.beta) * c_squares.sqrt();
             let tested = sum_epsilon::<T>() * ((k + 2) as f64).sqrt() + narrowing::<T>();

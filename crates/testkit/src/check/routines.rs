@@ -37,8 +37,8 @@ pub fn extreme<T: Value>(x: &Matrix<T>, largest: bool, got: Option<usize>) -> Ve
     }
 }
 
-/// Checks that each `(x[i], y[i])` of `got` is that of `before` multiplied by a 2 by 2 matrix, given
-/// row by row.
+/// Checks that each `(x[i], y[i])` of `got` is that of `before` multiplied by a 2 by 2 matrix,
+/// given row by row.
 ///
 /// # Errors
 /// As for [`Product::check`].

@@ -53,7 +53,8 @@ pub struct Builder {
     pub case: Case,
     pub generator: Generator,
     pub form: Form,
-    /// The symbol's name without its underscore: at first, the type's letter and the routine's name.
+    /// The symbol's name without its underscore: at first, the type's letter and the routine's
+    /// name.
     pub name: String,
     /// Whether integers go by value, as to a CBLAS routine.
     pub is_cblas: bool,

@@ -47,9 +47,11 @@ unsafe fn repeat<R: Default>(function: *const (), arguments: &[*mut c_void], cou
             match *arguments {
                 $([$($argument),+] => {
                     type Routine<R> =
-                        unsafe extern "C" fn($($argument: *mut c_void,)+ usize, usize, usize, usize) -> R;
-                    // SAFETY: the caller's promise. In the C convention the caller clears the stack,
-                    // so lengths that the routine does not take do no harm.
+                        unsafe extern "C" fn(
+                            $($argument: *mut c_void,)+ usize, usize, usize, usize
+                        ) -> R;
+                    // SAFETY: the caller's promise. In the C convention the caller clears the
+                    // stack, so lengths that the routine does not take do no harm.
                     unsafe {
                         let routine = std::mem::transmute::<*const (), Routine<R>>(function);
                         for _ in 0..count {

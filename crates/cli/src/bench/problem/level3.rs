@@ -24,7 +24,10 @@ pub fn find<T: Tested>(routine: Routine) -> Option<Build> {
 /// Sets the native call: `$body` with the first slots as inputs, each under an operation, and the
 /// last as the output. They are strided batches, or lists if the case asks for those.
 macro_rules! batched {
-    ($call:ident, |$($input:ident: $element:ty = $op:expr),+; $output:ident: $result:ty| $body:expr) => {{
+    (
+        $call:ident, |$($input:ident: $element:ty = $op:expr),+; $output:ident: $result:ty|
+        $body:expr
+    ) => {{
         let lists = $call.form == Form::Lists;
         // SAFETY: the slots are the operands that were passed, in these types, each with one view.
         $call.native(move |slots| unsafe {
@@ -32,12 +35,14 @@ macro_rules! batched {
             $(let $input = inputs.next().expect("it was passed");)+
             if lists {
                 let all = 0..last.count();
-                $(let $input: Vec<_> = all.clone().map(|at| $input.matrix::<$element>(at).op($op)).collect();)+
+                $(let $input: Vec<_> =
+                    all.clone().map(|at| $input.matrix::<$element>(at).op($op)).collect();)+
                 let mut $output: Vec<_> = all.map(|at| last.matrix_mut::<$result>(at)).collect();
                 let ($($input,)+ $output) = ($(&$input[..],)+ &mut $output[..]);
                 $body
             } else {
-                let ($($input,)+ $output) = ($($input.batch::<$element>()?.op($op),)+ last.batch_mut::<$result>()?);
+                let ($($input,)+ $output) =
+                    ($($input.batch::<$element>()?.op($op),)+ last.batch_mut::<$result>()?);
                 $body
             }
         });

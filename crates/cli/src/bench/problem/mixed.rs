@@ -14,7 +14,10 @@ pub fn find<I: Value<Wide = f64> + Mixed<O, Sum = f32>, O: Value<Wide = f64>>(
 ) -> Option<Build> {
     let gemm = |mut call: Builder| {
         let Case { transa, transb, alpha, beta, .. } = call.case;
-        batched!(call, |a: I = transa, b: I = transb; c: O| batch::gemm_mixed(alpha as f32, a, b, beta as f32, c));
+        batched!(
+            call, |a: I = transa, b: I = transb; c: O|
+            batch::gemm_mixed(alpha as f32, a, b, beta as f32, c)
+        );
         level3::product::<I, f32, O>(call)
     };
     let gemv = |mut call: Builder| {
