@@ -50,14 +50,13 @@ where
     Product::new(alpha, &a, &b).plus(beta, &c).check(&sc.read()?)
 }
 
-/// Against the `half` crate: every number widened, and every number plus half a step rounded.
-#[test]
-fn every_16_bit_number_converts_exactly() {
-    fn test<H>(from_bits: fn(u16) -> H)
-    where
-        H: Value<Wide = f64> + Mixed<H, Sum = f32> + Mixed<f32, Sum = f32>,
-    {
-        let all: Vec<H> = (0..=u16::MAX).map(from_bits).collect();
+/// Against the `half` crate: every number widened, and one and a half times every number rounded.
+fn converts_exactly<H>(from_bits: fn(u16) -> H)
+where
+    H: Value<Wide = f64> + Mixed<H, Sum = f32> + Mixed<f32, Sum = f32>,
+{
+    let all: Vec<H> = (0..=u16::MAX).map(from_bits).collect();
+    on_every_machine(|_| {
         let mut wide = vec![0.0f32; all.len()];
         mixed::axpy(1.0, VecRef::new(&all), VecMut::new(&mut wide)).unwrap();
         exact(&Matrix::column(&wide), &Matrix::column(&all).map(|x| x.widen() as f32)).unwrap();
@@ -67,9 +66,15 @@ fn every_16_bit_number_converts_exactly() {
         mixed::axpy(0.5, VecRef::new(&all), VecMut::new(&mut sums)).unwrap();
         exact(&Matrix::column(&sums), &Matrix::column(&all).map(|x| H::narrow(1.5 * x.widen())))
             .unwrap();
-    }
-    on_every_machine(|_| {
-        test(f16::from_bits);
-        test(bf16::from_bits);
     });
+}
+
+#[test]
+fn every_f16_converts_exactly() {
+    converts_exactly(f16::from_bits);
+}
+
+#[test]
+fn every_bf16_converts_exactly() {
+    converts_exactly(bf16::from_bits);
 }

@@ -1,11 +1,11 @@
-//! Runs a Linux program on an emulated Skylake-X, for machines without AVX-512.
+//! Runs Linux programs on an emulated Skylake-X, for machines without AVX-512.
 //!
 //! qemu does not emulate AVX-512 and Bochs does, but only as a whole PC. So this boots a kernel
-//! from a CD image whose initial file system holds the program, and reads its output from serial
+//! from a CD image whose initial file system holds the programs, and reads their output from serial
 //! ports.
 
 use anyhow::{Context, Result, ensure};
-use std::path::Path;
+use std::{collections::BTreeSet, path::PathBuf};
 use xshell::cmd;
 
 const MACHINE: &str = "\
@@ -38,24 +38,27 @@ initcall_blacklist=trace_eval_init,tracer_init_tracefs,cubictcp_register,\
 ftrace_check_for_weak_functions
 ";
 
-/// Runs `variables program arguments` as a shell would, and fails unless it succeeds.
-pub fn run(program: &Path, variables: &str, arguments: &str) -> Result<()> {
+/// Runs a shell script in an empty folder, and fails unless it succeeds. The guest has `files` at
+/// their own paths, with the libraries that they load.
+pub fn run(files: &[PathBuf], script: &str) -> Result<()> {
     let shell = crate::shell()?;
     let folder = shell.create_temp_dir()?;
     shell.change_dir(folder.path());
     shell.create_dir("cd")?;
     shell.copy_file("/bin/busybox", shell.create_dir("root/bin")?)?;
-    cmd!(shell, "strip {program} -o root/program").quiet().run()?;
-    let linked = cmd!(shell, "ldd {program}").read()?;
-    let libraries = linked.split_whitespace().filter(|word| word.starts_with('/'));
-    cmd!(shell, "cp --dereference --parents {libraries...} root").quiet().run()?;
-    let init = format!(
-        "#!/bin/busybox sh\n/bin/busybox --install -s /bin\nexport PATH=/bin\nmkdir -p /dev /proc\n\
+    // ldd fails if one of the files is no program, and still lists the others' libraries.
+    let linked = cmd!(shell, "ldd {files...}").ignore_status().ignore_stderr().read()?;
+    let is_library = |word: &&str| word.starts_with('/') && !word.ends_with(':');
+    let libraries: BTreeSet<_> = linked.split_whitespace().filter(is_library).collect();
+    let copy = cmd!(shell, "cp --dereference --parents {files...} {libraries...} root");
+    copy.quiet().ignore_stderr().run()?;
+    shell.write_file("root/script", script)?;
+    let init = "#!/bin/busybox sh\n/bin/busybox --install -s /bin\nexport PATH=/bin\n\
+         mkdir -p /dev /proc /run\n\
          mount -t devtmpfs dev /dev\nmount -t proc proc /proc\n\
          exec 3>/dev/ttyS1 4>/dev/ttyS2\nstty 115200 raw <&3\nstty 115200 raw <&4\n\
-         {variables} /program {arguments} </dev/null >&3 2>&3\necho $? >&4\n\
-         exec 3>&- 4>&-\nreboot -f\n"
-    );
+         cd /run\nsh -e /script </dev/null >&3 2>&3\necho $? >&4\n\
+         exec 3>&- 4>&-\nreboot -f\n";
     shell.write_file("root/init", init)?;
     let archive = "cd root && chmod +x init && find . | busybox cpio -o -H newc >../cd/initrd";
     cmd!(shell, "sh -c {archive}").quiet().ignore_stderr().run()?;
@@ -72,7 +75,7 @@ pub fn run(program: &Path, variables: &str, arguments: &str) -> Result<()> {
     shell.write_file("machine", MACHINE)?;
     // Debian's build starts in its debugger, and its exit status means nothing.
     shell.write_file("debugger", "continue\n")?;
-    eprintln!("Under Bochs: {variables} {} {arguments}", program.display());
+    eprintln!("Under Bochs:\n{script}");
     let bochs = cmd!(shell, "timeout -s KILL 3h bochs-bin -q -f machine -rc debugger");
     let ended = bochs.env("TERM", "dumb").stdin("").ignore_status().output()?;
     let read = |name| shell.read_file(name).unwrap_or_default();
@@ -80,7 +83,7 @@ pub fn run(program: &Path, variables: &str, arguments: &str) -> Result<()> {
     let (status, errors) = (read("status.txt"), String::from_utf8_lossy(&ended.stderr));
     ensure!(
         status.trim() == "0",
-        "the program ended with {status:?}\n{}{errors}",
+        "the script ended with {status:?}\n{}{errors}",
         read("console.txt")
     );
     Ok(())

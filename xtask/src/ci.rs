@@ -26,7 +26,7 @@ enum Job {
     Rayon,
     /// The routines' tests under AddressSanitizer
     Sanitizer,
-    /// The routines' tests on an emulated AVX-512 processor
+    /// The routines' tests and Netlib's testers on an emulated AVX-512 processor
     Avx512,
 }
 
@@ -39,6 +39,23 @@ pub fn run(options: &Options) -> Result<()> {
     }
     Ok(())
 }
+
+/// Netlib's testers at their stock sizes, judged as `tests/outside/netlib.rs` judges them. A warning
+/// of ours would mean that AVX-512 was not used.
+const NETLIB: &str = r"
+at=/usr/lib/x86_64-linux-gnu/blas
+for p in s d c z; do
+    $at/xblat1$p; $at/x${p}cblat1
+    for l in 2 3; do
+        $at/xblat$l$p <$at/${p}blat$l.in; cat ${p}blat$l.out; $at/x${p}cblat$l <$at/${p}in$l
+    done
+done >report 2>&1
+if grep -E 'FAIL|FATAL|SUSPECT|ABANDON|\*\*\*\*|IEEE_INVALID|ferroblas:|preload' report
+then exit 1; fi
+passes=$(grep -cE 'PASSED|- PASS -' report)
+echo netlib, avx512: $passes passes
+[ $passes = 566 ]
+";
 
 /// Where `.ci/run` installs what Debian does not have.
 pub fn tools() -> PathBuf {
@@ -94,8 +111,19 @@ fn run_job(job: Job, full: bool) -> Result<()> {
         Job::Avx512 => {
             let tests = test_program(cmd!(shell, "cargo test --workspace --test routines"))?;
             let cases = if full { 60 } else { 3 };
-            let variables = format!("FERROBLAS_ISA=avx512 PROPTEST_CASES={cases}");
-            crate::bochs::run(&tests, &variables, "--skip long_sides")?;
+            let library = crate::dist::build(None)?.join("lib/libblas.so.3");
+            // Bochs 2.7 rounds f16 ties away from zero (2049 to 2050), which processors do not. The
+            // AVX2 kernels use the same instruction, and run that test natively.
+            let skips = "--skip long_sides --skip every_f16";
+            let script = format!(
+                "export FERROBLAS_ISA=avx512\nPROPTEST_CASES={cases} {} {skips}\n\
+                 export LD_PRELOAD={}\n{NETLIB}",
+                tests.display(),
+                library.display()
+            );
+            let testers = shell.read_dir("/usr/lib/x86_64-linux-gnu/blas")?;
+            let testers = testers.into_iter().filter(|path| path.is_file());
+            crate::bochs::run(&testers.chain([tests, library]).collect::<Vec<_>>(), &script)?;
         }
     }
     Ok(())
