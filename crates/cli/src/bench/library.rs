@@ -2,7 +2,7 @@
 //! wherever that has the routine.
 
 use anyhow::{Context, Result, ensure};
-use std::{env, ffi::c_int, path::PathBuf, str::FromStr};
+use std::{env, ffi::c_int, path::Path, path::PathBuf, str::FromStr};
 
 /// A `--peer` flag.
 #[derive(Clone)]
@@ -19,6 +19,18 @@ impl FromStr for Peer {
             text.split_once('=').filter(|(name, paths)| !name.is_empty() && !paths.is_empty());
         let (name, paths) = parts.ok_or("expected NAME=LIBRARY")?;
         Ok(Self { name: name.into(), paths: env::split_paths(paths).collect() })
+    }
+}
+
+/// Binds every symbol at once. MKL makes its OpenMP runtime global at its first call, and a peer
+/// that bound lazily after that would mix two runtimes and crash.
+fn open(path: &Path) -> Result<libloading::Library, libloading::Error> {
+    // SAFETY: the user asked for this library's code to run.
+    unsafe {
+        #[cfg(unix)]
+        return libloading::os::unix::Library::open(Some(path), libc::RTLD_NOW).map(Into::into);
+        #[cfg(not(unix))]
+        return libloading::Library::new(path);
     }
 }
 
@@ -48,9 +60,7 @@ impl Library {
     fn load(peer: &Peer) -> Result<Self> {
         let mut library = Self { name: peer.name.clone(), loaded: None };
         for path in &peer.paths {
-            // SAFETY: the user asked for this library's code to run.
-            let loaded = unsafe { libloading::Library::new(path) };
-            let loaded = loaded.with_context(|| format!("cannot load {}", path.display()))?;
+            let loaded = open(path).with_context(|| format!("cannot load {}", path.display()))?;
             library.loaded = Some(Box::leak(Box::new(loaded)));
         }
         let is_blas = ["dgemm_", "sgemm_"].iter().any(|name| library.symbol(name).is_some());
