@@ -88,7 +88,7 @@ impl Plan {
         let near =
             |lines: usize, stride| lines.saturating_mul(k) <= l2 / 4 && !aliases::<T>(stride);
         // The rest of L2 is for B and C on their way through.
-        let a_room = l2 * 3 / 8;
+        let a_room = l2 / 2;
 
         let mut plan = Self { nr, nc: n, mc: m.next_multiple_of(mr), ..Self::default() };
         if product.suits_dots(kernels) {
@@ -108,11 +108,11 @@ impl Plan {
             plan.nc = even_parts(n, l2 / 2 / (m + plan.kc), nr);
             plan.pack_a = true;
         } else {
-            // A micro-panel of B stays in L1 while at least six of A come from L2. With too few
+            // A micro-panel of B stays in L1 while at least ten of A come from L2. With too few
             // rows for that to matter, long columns of B stream best.
             let streams_b = product.b.is_general() && m <= 2 * mr && n > 8 * nr;
             let deepest =
-                if streams_b { a_room / m } else { (l1 * 9 / 16 / nr).min(a_room / 6 / mr) };
+                if streams_b { a_room / m } else { (l1 * 9 / 16 / nr).min(a_room / 10 / mr) };
             plan.kc = even_parts(k, deepest, 4);
             plan.mc = even_parts(m, a_room / plan.kc, mr);
             plan.pack_a = a.rs != 1 || !(n <= 2 * nr || a.cs == mr as isize || near(m, a.cs));
