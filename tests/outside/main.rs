@@ -46,7 +46,7 @@ fn debian(path: &str) -> PathBuf {
 fn swapped(program: &std::path::Path) -> (Shell, TempDir) {
     let ((shell, folder), library) = (scratch(), dist("lib/libblas.so.3"));
     shell.set_var("LD_LIBRARY_PATH", dist("lib"));
-    let linked = cmd!(shell, "ldd {program}").read().unwrap();
+    let linked = cmd!(shell, "{program}").env("LD_TRACE_LOADED_OBJECTS", "1").read().unwrap();
     assert!(linked.contains(library.to_str().unwrap()), "{linked}");
     (shell, folder)
 }

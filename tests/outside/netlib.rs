@@ -46,20 +46,30 @@ fn run_all(variables: &[(&str, &str)], larger: bool) {
     let with = |words: &'static [&str]| {
         report.lines().filter(move |line| words.iter().any(|word| line.contains(word)))
     };
-    let failures: Vec<_> =
-        with(&["FAIL", "FATAL", "SUSPECT", "ABANDON", "****", "IEEE_INVALID"]).take(40).collect();
+    // A warning of ours would mean that a setting was ignored.
+    let alarms = &["FAIL", "FATAL", "SUSPECT", "ABANDON", "****", "IEEE_INVALID", "ferroblas:"];
+    let failures: Vec<_> = with(alarms).take(40).collect();
     assert!(failures.is_empty(), "{variables:?}: {failures:#?}");
     assert_eq!(with(&["PASSED", "- PASS -"]).count(), PASSES, "{variables:?}");
     println!("netlib, {variables:?}, larger sizes {larger}: {PASSES} passes");
 }
 
-#[test]
-fn the_testers_pass_on_every_instruction_set() {
-    for isa in Isa::available() {
-        for larger in [false, true] {
-            run_all(&[("FERROBLAS_ISA", isa.as_str())], larger);
-        }
+/// Runs them on the instruction set that the environment names, or else on all that there are.
+fn run_on_each_instruction_set(larger: bool) {
+    let named = std::env::var("FERROBLAS_ISA").ok().map(|name| vec![name.parse().unwrap()]);
+    for isa in named.unwrap_or_else(|| Isa::available().collect::<Vec<Isa>>()) {
+        run_all(&[("FERROBLAS_ISA", isa.as_str())], larger);
     }
+}
+
+#[test]
+fn the_testers_pass_at_stock_sizes() {
+    run_on_each_instruction_set(false);
+}
+
+#[test]
+fn the_testers_pass_at_larger_sizes() {
+    run_on_each_instruction_set(true);
 }
 
 #[test]

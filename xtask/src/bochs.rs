@@ -76,7 +76,7 @@ pub fn run(files: &[PathBuf], script: &str) -> Result<()> {
     // Debian's build starts in its debugger, and its exit status means nothing.
     shell.write_file("debugger", "continue\n")?;
     eprintln!("Under Bochs:\n{script}");
-    let bochs = cmd!(shell, "timeout -s KILL 3h bochs-bin -q -f machine -rc debugger");
+    let bochs = cmd!(shell, "timeout -s KILL 12h bochs-bin -q -f machine -rc debugger");
     let ended = bochs.env("TERM", "dumb").stdin("").ignore_status().output()?;
     let read = |name| shell.read_file(name).unwrap_or_default();
     print!("{}", read("output.txt"));

@@ -40,23 +40,6 @@ pub fn run(options: &Options) -> Result<()> {
     Ok(())
 }
 
-/// Netlib's testers at their stock sizes, judged as `tests/outside/netlib.rs` judges them. A warning
-/// of ours would mean that AVX-512 was not used.
-const NETLIB: &str = r"
-at=/usr/lib/x86_64-linux-gnu/blas
-for p in s d c z; do
-    $at/xblat1$p; $at/x${p}cblat1
-    for l in 2 3; do
-        $at/xblat$l$p <$at/${p}blat$l.in; cat ${p}blat$l.out; $at/x${p}cblat$l <$at/${p}in$l
-    done
-done >report 2>&1
-if grep -E 'FAIL|FATAL|SUSPECT|ABANDON|\*\*\*\*|IEEE_INVALID|ferroblas:|preload' report
-then exit 1; fi
-passes=$(grep -cE 'PASSED|- PASS -' report)
-echo netlib, avx512: $passes passes
-[ $passes = 566 ]
-";
-
 /// Where `.ci/run` installs what Debian does not have.
 pub fn tools() -> PathBuf {
     crate::root().join("target/tools")
@@ -110,20 +93,25 @@ fn run_job(job: Job, full: bool) -> Result<()> {
         }
         Job::Avx512 => {
             let tests = test_program(cmd!(shell, "cargo test --workspace --test routines"))?;
-            let cases = if full { 60 } else { 3 };
-            let library = crate::dist::build(None)?.join("lib/libblas.so.3");
+            let outside = test_program(cmd!(shell, "cargo test --workspace --test outside"))?;
+            let (cases, netlib) = if full { (60, "pass_at") } else { (3, "pass_at_stock") };
+            let dist = crate::dist::build(None)?;
             // Bochs 2.7 rounds f16 ties away from zero (2049 to 2050), which processors do not. The
             // AVX2 kernels use the same instruction, and run that test natively.
             let skips = "--skip long_sides --skip every_f16";
             let script = format!(
-                "export FERROBLAS_ISA=avx512\nPROPTEST_CASES={cases} {} {skips}\n\
-                 export LD_PRELOAD={}\n{NETLIB}",
+                "export FERROBLAS_ISA=avx512 FERROBLAS_DIST={} TMPDIR=/run\n\
+                 PROPTEST_CASES={cases} {} {skips}\n\
+                 {} --nocapture netlib::the_testers_{netlib} | tee report\n\
+                 grep -q 'test result: ok. [1-9]' report\n",
+                dist.display(),
                 tests.display(),
-                library.display()
+                outside.display()
             );
             let testers = shell.read_dir("/usr/lib/x86_64-linux-gnu/blas")?;
             let testers = testers.into_iter().filter(|path| path.is_file());
-            crate::bochs::run(&testers.chain([tests, library]).collect::<Vec<_>>(), &script)?;
+            let ours = [tests, outside, dist.join("lib/libblas.so.3")];
+            crate::bochs::run(&testers.chain(ours).collect::<Vec<_>>(), &script)?;
         }
     }
     Ok(())
