@@ -3,24 +3,9 @@
 use crate::{filled, product, random};
 use ferroblas_host::{VecMut, VecRef, axpy, set_threads, threads, with_threads};
 use ferroblas_testkit::check::{Product, exact};
-use ferroblas_tests::{on_every_machine, quietly};
+use ferroblas_tests::{in_child, on_every_machine, quietly};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::{fs, panic, thread, time::Duration};
-
-/// Runs `test` in a forked child, which has a minute.
-fn in_child(test: impl FnOnce()) {
-    // SAFETY: the child runs only `test`, and leaves without the parent's exit handlers.
-    unsafe {
-        let child = libc::fork();
-        if child == 0 {
-            libc::alarm(60);
-            libc::_exit(panic::catch_unwind(panic::AssertUnwindSafe(test)).is_err().into());
-        }
-        let mut status = 0;
-        assert_eq!(libc::waitpid(child, &mut status, 0), child);
-        assert_eq!(status, 0, "the child failed");
-    }
-}
 
 /// The state letter of each of the process's threads.
 fn thread_states() -> Vec<char> {

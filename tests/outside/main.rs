@@ -3,6 +3,7 @@
 mod lapack;
 mod mpi;
 mod netlib;
+mod profiling;
 mod programs;
 mod python;
 

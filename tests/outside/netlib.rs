@@ -2,7 +2,6 @@
 //! so their reports are searched for failures and their passes are counted.
 
 use crate::{debian, dist, swapped};
-use ferroblas_host::Isa;
 use std::collections::BTreeSet;
 use xshell::cmd;
 
@@ -54,10 +53,8 @@ fn run_all(variables: &[(&str, &str)], larger: bool) {
     println!("netlib, {variables:?}, larger sizes {larger}: {PASSES} passes");
 }
 
-/// Runs them on the instruction set that the environment names, or else on all that there are.
 fn run_on_each_instruction_set(larger: bool) {
-    let named = std::env::var("FERROBLAS_ISA").ok().map(|name| vec![name.parse().unwrap()]);
-    for isa in named.unwrap_or_else(|| Isa::available().collect::<Vec<Isa>>()) {
+    for isa in ferroblas_tests::isas() {
         run_all(&[("FERROBLAS_ISA", isa.as_str())], larger);
     }
 }

@@ -73,10 +73,6 @@ fn triangle_storage(draw: &mut Draw, uplo: Uplo) -> (Storage, usize) {
     draw.pick(&[(Storage::Dense, usize::MAX), (band, k), (Storage::Packed(uplo), usize::MAX)])
 }
 
-fn unless_zero<T: Tested>(alpha: T, part: Part) -> Part {
-    if alpha == T::ZERO { Part::NONE } else { part }
-}
-
 fn general<T: Tested>(draw: &mut Draw) -> Verdict {
     let [m, n, below, above] = [300, 300, 90, 90].map(|most| draw.size(most));
     let (storage, part) = draw.pick(&[
@@ -86,7 +82,7 @@ fn general<T: Tested>(draw: &mut Draw) -> Verdict {
     let (alpha, beta) = (draw.scalar::<T>(), draw.scalar::<T>());
     let (a, x, y) =
         (draw.generator.within(m, n, part), draw.general(n, 1), draw.general::<T>(m, 1));
-    let sa = Any::new(draw, storage, &a, unless_zero(alpha, part));
+    let sa = Any::new(draw, storage, &a, part.unless_zero(alpha));
     let (sx, mut sy) = (draw.factor(alpha, &x, Part::ALL), draw.scaled(beta, &y, Part::ALL));
     quietly(|| match storage {
         Storage::Dense => host::gemv(alpha, sa.operand.view(), sx.vector(), beta, sy.vector_mut()),
@@ -106,7 +102,7 @@ fn symmetric<T: Tested>(draw: &mut Draw) -> Verdict {
         draw,
         storage,
         &spoil_diagonal(hermitian, &a),
-        unless_zero(alpha, Part::half_band(uplo, width)),
+        Part::half_band(uplo, width).unless_zero(alpha),
     );
     let (sx, mut sy) = (draw.factor(alpha, &x, Part::ALL), draw.scaled(beta, &y, Part::ALL));
     let (x_view, y_view) = (sx.vector(), sy.vector_mut());

@@ -45,10 +45,6 @@ fn gemmtr<T: Tested>(draw: &mut Draw) -> Verdict {
     Product::new(alpha, &a, &b).plus(beta, &c).in_triangle(uplo).check(&sc.read()?)
 }
 
-fn sided<T: Tested>(side: Side, alpha: T, a: &Matrix<T>, b: &Matrix<T>) -> Product<T::Wide> {
-    if side == Side::Left { Product::new(alpha, a, b) } else { Product::new(alpha, b, a) }
-}
-
 /// A side, the order of the matrix on it, and the shape of the other.
 fn sides(draw: &mut Draw, most: usize) -> (Side, usize, usize, usize) {
     let (side, order, other) = (draw.pick(Side::ALL), draw.size(most), draw.size(160));
@@ -66,7 +62,7 @@ fn symm<T: Tested>(draw: &mut Draw) -> Verdict {
     let (sb, mut sc) = (draw.factor(alpha, &b, Part::ALL), draw.scaled(beta, &c, Part::ALL));
     let routine = if hermitian { host::hemm } else { host::symm };
     quietly(|| routine(side, uplo, alpha, sa.view(), sb.view(), beta, sc.view_mut()))?;
-    sided(side, alpha, &a, &b).plus(beta, &c).check(&sc.read()?)
+    Product::sided(side, alpha, &a, &b).plus(beta, &c).check(&sc.read()?)
 }
 
 fn rank_k<T: Tested>(draw: &mut Draw) -> Verdict {
@@ -106,7 +102,7 @@ fn triangular<T: Tested>(draw: &mut Draw) -> Verdict {
     quietly(|| routine(side, uplo, diag, alpha, sa.view(), sb.view_mut()))?;
     match solves {
         true => check::solved(side, &a, alpha, &b, &sb.read()?),
-        false => sided(side, alpha, &a, &b).check(&sb.read()?),
+        false => Product::sided(side, alpha, &a, &b).check(&sb.read()?),
     }
 }
 

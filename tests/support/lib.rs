@@ -10,22 +10,19 @@ mod flags;
 mod operand;
 
 pub use draw::Draw;
+pub use ferroblas_testkit::Tested;
 pub use flags::quietly;
 pub use operand::Operand;
 
-/// A scalar type that routines take and the test kit checks.
-pub trait Tested: Scalar<Real: Value<Wide = f64>> + Value {}
-impl<T: Scalar<Real: Value<Wide = f64>> + Value> Tested for T {}
-
-use ferroblas_host::{Isa, Scalar, internal::force, with_threads};
-use ferroblas_testkit::{Value, check::Mismatch, check::Verdict};
+use ferroblas_host::{Isa, internal::force, with_threads};
+use ferroblas_testkit::{check::Mismatch, check::Verdict};
 use operand::Seat;
 use proptest::test_runner::{Config, RngSeed, TestCaseError, TestRunner};
 use std::sync::{Mutex, PoisonError};
-use std::{env, thread};
+use std::{env, panic, thread};
 
 /// The instruction sets to test: all that the machine has, or the one in `FERROBLAS_ISA`.
-fn isas() -> Vec<Isa> {
+pub fn isas() -> Vec<Isa> {
     match env::var("FERROBLAS_ISA") {
         Ok(name) => vec![name.parse().unwrap()],
         Err(_) => Isa::available().collect(),
@@ -51,8 +48,23 @@ pub fn on_small_stack<R: Send>(work: impl FnOnce() -> R + Send) -> R {
     let size = if env::var_os("ASAN_OPTIONS").is_some() { 1 << 20 } else { 64 << 10 };
     thread::scope(|scope| {
         let thread = thread::Builder::new().stack_size(size).spawn_scoped(scope, work).unwrap();
-        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        thread.join().unwrap_or_else(|payload| panic::resume_unwind(payload))
     })
+}
+
+/// Runs `test` in a forked child, which has a minute.
+pub fn in_child(test: impl FnOnce()) {
+    // SAFETY: the child runs only `test`, and leaves without the parent's exit handlers.
+    unsafe {
+        let child = libc::fork();
+        if child == 0 {
+            libc::alarm(60);
+            libc::_exit(panic::catch_unwind(panic::AssertUnwindSafe(test)).is_err().into());
+        }
+        let mut status = 0;
+        assert_eq!(libc::waitpid(child, &mut status, 0), child);
+        assert_eq!(status, 0, "the child failed");
+    }
 }
 
 /// Checks `property` on seeded cases: `cases` on each machine, or `PROPTEST_CASES`.

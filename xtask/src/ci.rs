@@ -64,18 +64,20 @@ fn run_job(job: Job, full: bool) -> Result<()> {
         }
         Job::Test => {
             cmd!(shell, "cargo test --workspace").run()?;
-            cmd!(shell, "cargo test --workspace --bench kernels --bench overhead -- --quiet")
-                .run()?;
+            cmd!(shell, "cargo test --workspace --bench * -- --quiet").run()?;
         }
         Job::Outside => {
-            shell.set_var("FERROBLAS_DIST", crate::dist::build(None)?);
+            shell.set_var("FERROBLAS_DIST", crate::dist::build(None, false)?);
+            let with_papi = crate::dist::build(Some(&crate::target().join("dist-papi")), true)?;
+            shell.set_var("FERROBLAS_DIST_PAPI", with_papi);
             shell.set_var("FERROBLAS_TOOLS", tools());
             cmd!(shell, "cargo test --workspace --test outside -- --nocapture").run()?;
         }
         Job::Rayon => {
             shell.set_var("RAYON_NUM_THREADS", "8");
             shell.set_var("PROPTEST_CASES", if full { "100" } else { "5" });
-            cmd!(shell, "cargo test --workspace --features ferroblas-tests/rayon --test routines")
+            cmd!(shell, "cargo test --workspace --features ferroblas-tests/rayon")
+                .args(["--test", "routines", "--test", "counters"])
                 .run()?;
         }
         Job::Sanitizer => {
@@ -95,7 +97,7 @@ fn run_job(job: Job, full: bool) -> Result<()> {
             let tests = test_program(cmd!(shell, "cargo test --workspace --test routines"))?;
             let outside = test_program(cmd!(shell, "cargo test --workspace --test outside"))?;
             let (cases, netlib) = if full { (60, "pass_at") } else { (3, "pass_at_stock") };
-            let dist = crate::dist::build(None)?;
+            let dist = crate::dist::build(None, false)?;
             // Bochs 2.7 rounds f16 ties away from zero (2049 to 2050), which processors do not. The
             // AVX2 kernels use the same instruction, and run that test natively.
             let skips = "--skip long_sides --skip every_f16";

@@ -23,7 +23,7 @@ fn install(from: &Path, to: &Path) -> Result<()> {
 }
 
 /// Fills the prefix, and returns it.
-pub fn build(prefix: Option<&Path>) -> Result<PathBuf> {
+pub fn build(prefix: Option<&Path>, papi: bool) -> Result<PathBuf> {
     ensure!(cfg!(target_os = "linux"), "dist links ELF libraries, so it runs on Linux only");
     let prefix = prefix.map_or_else(|| Ok(crate::target().join("dist")), std::path::absolute)?;
     let shell = crate::shell()?;
@@ -32,13 +32,10 @@ pub fn build(prefix: Option<&Path>) -> Result<PathBuf> {
     let (lib, include, built) = (lib?, include?, crate::target().join("release"));
     install(&build_program()?, &bin?.join("ferroblas"))?;
 
+    let abi =
+        ["--release", "--package=ferroblas-abi", "--features", if papi { "papi" } else { "" }];
     let link = |kind: &str, flags: &[&str]| {
-        cmd!(
-            shell,
-            "cargo rustc --release --package ferroblas-abi --lib --crate-type {kind} -- {flags...}"
-        )
-        .quiet()
-        .run()
+        cmd!(shell, "cargo rustc {abi...} --lib --crate-type {kind} -- {flags...}").quiet().run()
     };
     for name in ["libferroblas.so", "libblas.so.3"] {
         // `nodelete`, because the pool's threads and the fork handler outlive any dlclose.

@@ -23,6 +23,9 @@ enum Task {
         /// Where to put them [default: target/dist]
         #[arg(long, value_name = "DIR")]
         prefix: Option<PathBuf>,
+        /// Publish the counters as PAPI events; the libraries then always count
+        #[arg(long)]
+        papi: bool,
     },
     /// Run what CI runs; `.ci/run` installs what that needs
     Ci(ci::Options),
@@ -52,6 +55,6 @@ fn main() -> Result<()> {
         Task::Bench(options) => bench::run(&options),
         Task::Ci(options) => ci::run(&options),
         Task::Peers => peers::install(),
-        Task::Dist { prefix } => dist::build(prefix.as_deref()).map(drop),
+        Task::Dist { prefix, papi } => dist::build(prefix.as_deref(), papi).map(drop),
     }
 }

@@ -2,7 +2,11 @@
 
 use crate::argument::{Bad, Checked, Leading, PerGroup};
 use crate::operand::{fitted, input, output};
-use ferroblas_host::{self as host, Layout, Op, Scalar, c32, c64, internal::share_out};
+use ferroblas_counters::internal::{Arguments, Recording, is_wanted};
+use ferroblas_counters::{Call, Routine};
+use ferroblas_host::{
+    self as host, Layout, MatMut, MatRef, Op, Scalar, c32, c64, internal::share_out,
+};
 
 /// Problems that differ only in their addresses.
 struct Group<T> {
@@ -17,28 +21,38 @@ struct Group<T> {
 type Addresses<T> = (*const T, *const T, *mut T);
 
 impl<T: Scalar> Group<T> {
-    /// Checks the leading dimensions, and multiplies if there are addresses.
+    /// One problem's A, B and C, if the leading dimensions are right.
     ///
     /// # Safety
-    /// The arrays are as gemm requires.
-    unsafe fn one(&self, addresses: Option<Addresses<T>>) -> Checked {
-        let &Self { layout, ops, sizes: [m, n, k], leading, scalars: [alpha, beta], .. } = self;
-        let (a, b, c) = addresses.unwrap_or_default();
-        // SAFETY: the caller's promise; views of no address are not used.
-        let (a, b, c) = unsafe {
+    /// The arrays are as gemm requires, if the views are used.
+    unsafe fn views<'a>(
+        &self,
+        (a, b, c): Addresses<T>,
+    ) -> Checked<(MatRef<'a, T>, MatRef<'a, T>, MatMut<'a, T>)> {
+        let &Self { layout, ops, sizes: [m, n, k], leading, .. } = self;
+        // SAFETY: the caller's promise.
+        unsafe {
             let a = input(layout, ops[0], (m, k), a, leading[0])?;
-            (
-                a,
-                input(layout, ops[1], (k, n), b, leading[1])?,
-                output(layout, (m, n), c, leading[2])?,
-            )
+            let b = input(layout, ops[1], (k, n), b, leading[1])?;
+            Ok((a, b, output(layout, (m, n), c, leading[2])?))
+        }
+    }
+
+    /// The call that a group which has been checked counts as, given the strides of a strided one.
+    fn describe(&self, strides: Option<[usize; 3]>) -> Call {
+        // SAFETY: the views are not read.
+        let Ok((a, b, c)) = (unsafe { self.views(Default::default()) }) else {
+            unreachable!("the group has been checked")
         };
-        if addresses.is_some() { fitted(host::gemm(alpha, a, b, beta, c)) } else { Ok(()) }
+        let mut arguments = Arguments::new(Routine::Gemm);
+        arguments.alpha(&self.scalars[0]).a(&a).b(&b).beta(&self.scalars[1]).c(&c);
+        let [a, b, c] = strides.unwrap_or_default();
+        *arguments.strided(self.count).spacing("a", a).spacing("b", b).spacing("c", c).call()
     }
 
     fn check(&self) -> Checked {
         // SAFETY: there are no arrays.
-        unsafe { self.one(None) }
+        unsafe { self.views(Default::default()) }.map(drop)
     }
 
     /// # Safety
@@ -53,7 +67,9 @@ impl<T: Scalar> Group<T> {
         let count = if self.sizes[..2].contains(&0) { 0 } else { self.count };
         share_out(count, multiplications, move |index| {
             // SAFETY: the caller's promise. The group has been checked, so no error is lost.
-            let _ = unsafe { self.one(Some(({ shared }.0)(index))) };
+            let _ = unsafe { self.views(({ shared }.0)(index)) }.and_then(|(a, b, c)| {
+                fitted(host::gemm(self.scalars[0], a, b, self.scalars[1], c))
+            });
         });
     }
 }
@@ -73,6 +89,11 @@ crate::routine::routines! {
             count: group_size.at(g)?,
         });
         (0..group_count).try_for_each(|g| group(g)?.check())?;
+        let filled = (0..group_count).flat_map(group).filter(|group| group.count > 0);
+        let _call = match is_wanted() {
+            true => Recording::start_list(filled.map(|group| group.describe(None))),
+            false => Recording::NONE,
+        };
         let mut first = 0;
         for g in 0..group_count {
             let group = group(g)?;
@@ -98,6 +119,11 @@ crate::routine::routines! {
         if batch_size > 1 && m.min(n) > 0 && stridec.value < run as isize {
             return Err(Bad(stridec.position));
         }
+        let strides = [stridea, strideb, stridec.value.unsigned_abs()];
+        let _call = match is_wanted() && batch_size > 0 {
+            true => Recording::start(&group.describe(Some(strides))),
+            false => Recording::NONE,
+        };
         group.run(|index| {
             let c = c.wrapping_offset(stridec.value.wrapping_mul(index as isize));
             let a = a.wrapping_add(index.wrapping_mul(stridea));

@@ -2,7 +2,7 @@
 //! As in the reference, a general product with an empty matrix leaves `y` alone.
 
 use crate::argument::{Increment, Leading};
-use crate::operand::{after, band, fitted, half, input, output, vector, vector_mut};
+use crate::operand::{after, band, fitted, input, output, vector, vector_mut};
 use ferroblas_host::{self as host, Diag, Op, PackedMut, PackedRef, Uplo, c32, c64};
 
 crate::routine::routines! {
@@ -35,7 +35,7 @@ crate::routine::routines! {
     [fortran cblas] ["ssbmv" f32, "dsbmv" f64, "chbmv" c32, "zhbmv" c64]
     fn(layout; uplo: Uplo, n: usize, k: usize, alpha: T, a: *const T, lda: Leading, x: *const T,
        incx: Increment, beta: T, y: *mut T, incy: Increment) {
-        let a = band(layout, (n, n), half(uplo, k), a, lda)?;
+        let a = band(layout, (n, n), uplo.band(k), a, lda)?;
         let (x, y) = (vector(n, x, incx.get()?), vector_mut(n, y, incy.get()?));
         fitted(host::hbmv(uplo, alpha, a, x, beta, y))
     }
@@ -58,7 +58,7 @@ crate::routine::routines! {
     [fortran cblas] ["stbmv" f32, "dtbmv" f64, "ctbmv" c32, "ztbmv" c64]
     fn(layout; uplo: Uplo, trans: Op, diag: Diag, n: usize, k: usize, a: *const T, lda: Leading,
        x: *mut T, incx: Increment) {
-        let a = band(layout, (n, n), half(uplo, k), a, lda)?;
+        let a = band(layout, (n, n), uplo.band(k), a, lda)?;
         fitted(host::tbmv(after(trans, uplo), diag, a.op(trans), vector_mut(n, x, incx.get()?)))
     }
 
@@ -79,7 +79,7 @@ crate::routine::routines! {
     [fortran cblas] ["stbsv" f32, "dtbsv" f64, "ctbsv" c32, "ztbsv" c64]
     fn(layout; uplo: Uplo, trans: Op, diag: Diag, n: usize, k: usize, a: *const T, lda: Leading,
        x: *mut T, incx: Increment) {
-        let a = band(layout, (n, n), half(uplo, k), a, lda)?;
+        let a = band(layout, (n, n), uplo.band(k), a, lda)?;
         fitted(host::tbsv(after(trans, uplo), diag, a.op(trans), vector_mut(n, x, incx.get()?)))
     }
 

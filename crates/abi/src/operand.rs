@@ -1,6 +1,7 @@
 //! Makes views of the arrays that a caller passes, checking what BLAS checks.
 
 use crate::argument::{Bad, Checked, Increment, Leading};
+use ferroblas_counters::internal::as_one_call;
 use ferroblas_host::{BandRef, Element, Layout, MatMut, MatRef, Op, Uplo, VecMut, VecRef};
 use std::io::Write;
 
@@ -68,12 +69,6 @@ pub unsafe fn band<'a, T: Element>(
     Ok(unsafe { BandRef::from_raw_parts(ptr, layout, rows, cols, below, above, leading) })
 }
 
-/// The diagonals below and above the main one, in a symmetric or triangular band of `k`.
-#[inline(always)]
-pub fn half(uplo: Uplo, k: usize) -> (usize, usize) {
-    if uplo == Uplo::Lower { (k, 0) } else { (0, k) }
-}
-
 /// The triangle of `op(A)` that is stored, when that of A is `uplo`.
 #[inline(always)]
 pub fn after(op: Op, uplo: Uplo) -> Uplo {
@@ -132,7 +127,8 @@ pub fn pairwise<T>(
                 .cast_mut()
                 .wrapping_offset(increment.wrapping_mul(index as isize))
         };
-        (0..n).try_for_each(|index| fitted(routine(at(x, index), at(y, index))))
+        let each = |index| fitted(routine(at(x, index), at(y, index)));
+        as_one_call(n, [x.1, y.1], || (0..n).try_for_each(each))
     }
     match one_by_one {
         true => in_turn(n, (x, incx), (y, incy), move |x, y| routine(1, x, y)),

@@ -2,7 +2,10 @@
 
 mod bench;
 mod info;
+mod profile;
+mod roof;
 mod status;
+mod text;
 
 use clap::{Parser, Subcommand};
 use status::{Outcome, Status, With};
@@ -22,14 +25,18 @@ enum Command {
     Info,
     /// Time and verify routines, alone or against other BLAS libraries
     Bench(Box<bench::Options>),
+    /// Count and time a program's BLAS calls, or show saved profiles
+    Profile(profile::Options),
 }
 
-fn run(command: Command) -> Outcome {
+fn run(command: Command) -> Outcome<ExitCode> {
     ferroblas_host::internal::check_environment().with(Status::Usage)?;
     match command {
-        Command::Info => info::run(),
-        Command::Bench(options) => bench::run(*options),
+        Command::Info => info::run()?,
+        Command::Bench(options) => bench::run(*options)?,
+        Command::Profile(options) => return profile::run(&options),
     }
+    Ok(ExitCode::SUCCESS)
 }
 
 fn main() -> ExitCode {

@@ -44,8 +44,9 @@ pub fn warn(text: impl std::fmt::Display) {
     let _ = writeln!(io::stderr(), "ferroblas: {text}");
 }
 
-pub fn exit(outcome: Outcome) -> ExitCode {
-    let Err(Failure(status, error)) = outcome else { return ExitCode::SUCCESS };
-    warn(format_args!("{error:#}"));
-    ExitCode::from(status as u8)
+pub fn exit(outcome: Outcome<ExitCode>) -> ExitCode {
+    outcome.unwrap_or_else(|Failure(status, error)| {
+        warn(format_args!("{error:#}"));
+        ExitCode::from(status as u8)
+    })
 }

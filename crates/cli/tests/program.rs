@@ -1,5 +1,7 @@
 //! The program as a user runs it.
 
+use ferroblas_host::counters::Profile;
+use std::collections::BTreeSet;
 use std::io::Write;
 use std::process::{Command, Stdio};
 
@@ -139,8 +141,8 @@ fn a_peer_with_a_wrong_answer_is_status_1() {
     assert!(String::from_utf8_lossy(&output.stderr).contains("on idle: 16384 of 16384"));
 }
 
-#[test]
-fn every_routine_runs_and_verifies_in_every_type() {
+/// Lines for every routine in every type.
+fn every_routine() -> Vec<String> {
     let flags = "-m 21 -n 17 -k 5 --kl 2 --ku 3 --alpha 0.5 --alphai 1 --beta -2 \
                  --incx 2 --incy -1 --batch 15";
     let mut lines = Vec::new();
@@ -162,10 +164,113 @@ fn every_routine_runs_and_verifies_in_every_type() {
     }
     lines.push(format!("-f dotc -r z {flags}"));
     lines.push(format!("-f gemm_strided_batched_ex --a_type h --c_type s --stride_b 0 {flags}"));
+    lines
+}
+
+#[test]
+fn every_routine_runs_and_verifies_in_every_type() {
+    let lines = every_routine();
     let bench = replay(lines.join("\n").as_bytes());
     assert_eq!(bench.status, 0, "{}", bench.err);
     assert_eq!(
         results(&bench).iter().filter(|result| result.ends_with(" ok")).count(),
         lines.len()
     );
+}
+
+/// A path for a test's own file.
+fn temporary(name: &str) -> String {
+    format!("{}/{name}", env!("CARGO_TARGET_TMPDIR"))
+}
+
+#[test]
+fn every_routine_is_counted_once_as_it_was_called_and_replays_as_itself() {
+    let (saved, lines) = (temporary("every.json"), every_routine().join("\n"));
+    let count = |flags: &str, input: &[u8]| {
+        let _ = std::fs::remove_file(&saved);
+        let arguments = format!("bench --replay - --csv -i 1 -j 0 --rounds 1 {flags}");
+        let bench = run_with(&[("FERROBLAS_PROFILE", &saved)], &arguments, input);
+        assert_eq!(bench.status, 0, "{}", bench.err);
+        let text = std::fs::read_to_string(&saved).unwrap();
+        (results(&bench), Profile::from_json(&text).unwrap(), text)
+    };
+    let (cases, first, text) = count("", lines.as_bytes());
+    assert_eq!(first.total().calls, cases.len() as u64);
+    // The bench names a case by the arguments that it passes, and the counters by the views.
+    let head = |label: &str| {
+        let words = label.split(' ').take_while(|word| !word.contains(['=', '-']) && *word != "to");
+        let words: Vec<_> = words.collect();
+        words.join(" ")
+    };
+    let calls = |profile: &Profile| -> BTreeSet<_> {
+        profile.rows().iter().map(|row| row.call.unwrap()).collect()
+    };
+    // Conjugating a real matrix only transposes it.
+    let real = |case: &str| match case.starts_with(['s', 'd']) {
+        true => case.replace('C', "T"),
+        false => case.into(),
+    };
+    assert_eq!(
+        calls(&first).iter().map(|call| head(&call.to_string())).collect::<BTreeSet<_>>(),
+        cases.iter().map(|case| head(&real(case))).collect()
+    );
+    assert_eq!(calls(&count("--shapes 9999", text.as_bytes()).1), calls(&first));
+}
+
+/// A profile of dot products of these lengths, each called `n` times, the longest first.
+fn dots(lengths: std::ops::Range<usize>) -> String {
+    let row = |n| {
+        format!(
+            r#"{{"device":"host","routine":"dot","element":"f64","arguments":{{"n":{n}}},
+                "calls":{n},"flops":{n},"bytes":{n},"nanoseconds":{n}}}"#
+        )
+    };
+    let rows = lengths.map(row).collect::<Vec<_>>().join(",");
+    format!(r#"{{"format":"ferroblas-profile","version":1,"rows":[{rows}]}}"#)
+}
+
+#[test]
+fn a_replay_weighs_each_case_and_keeps_the_work_of_similar_shapes() {
+    let bench =
+        run_with(&[], "bench --replay - --csv --rounds 1 --shapes 2", dots(32..66).as_bytes());
+    assert!(bench.err.contains("1 cases stand for 32 similar ones"), "{}", bench.err);
+    let lines: Vec<Vec<_>> =
+        bench.out.lines().skip(1).map(|line| line.split(',').collect()).collect();
+    let cases: Vec<_> = lines.iter().map(|line| (line[0].trim_matches('"'), line[7])).collect();
+    assert_eq!(cases, [("ddot 65", "65"), ("ddot 64", "64"), ("ddot 49", "1529"), ("total", "")]);
+    let number = |line: usize, field: usize| lines[line][field].parse::<f64>().unwrap();
+    let weighed: f64 = (0..3).map(|line| number(line, 3) * number(line, 7)).sum();
+    assert!((weighed - number(3, 3)).abs() < 1658.0 * 1e-4, "{}", bench.out);
+}
+
+#[test]
+fn saved_profiles_are_merged_converted_and_drawn() {
+    let (first, picture) = (temporary("first.json"), temporary("picture.svg"));
+    std::fs::write(&first, dots(3..5)).unwrap();
+    let show =
+        |flags: &str| run_with(&[], &format!("profile {first} - {flags}"), dots(4..6).as_bytes());
+    let lines =
+        "-f dot -r d -n 4 --calls 8\n-f dot -r d -n 5 --calls 5\n-f dot -r d -n 3 --calls 3\n";
+    assert_eq!(show("--lines -").out, lines);
+    assert_eq!(Profile::from_json(&show("--save -").out).unwrap().total().calls, 16);
+    assert!(show(&format!("--top 1 --svg {picture}")).out.contains("\n2 more "));
+    let svg = std::fs::read_to_string(picture).unwrap();
+    assert!(svg.contains("ddot") && svg.matches("<circle").count() == 3, "{svg}");
+}
+
+#[test]
+fn a_bad_profile_or_output_is_status_2() {
+    let whole = dots(1..3);
+    for (text, message) in [
+        (&whole[..100], "cut short"),
+        ("{\"events\": []}", "not a ferroblas profile"),
+        (&whole.replace("\"version\":1", "\"version\":7"), "format version 7"),
+    ] {
+        for arguments in ["profile -", "bench --replay -"] {
+            let refused = run_with(&[], arguments, text.as_bytes());
+            assert!(refused.status == 2 && refused.err.contains(message), "{}", refused.err);
+        }
+    }
+    let refused = run_with(&[], "profile --save no-such-folder/calls.json -- true", b"");
+    assert!(refused.status == 2 && refused.err.contains("cannot write"), "{}", refused.err);
 }

@@ -1,8 +1,9 @@
 //! Describes a BLAS call, and counts the work that it asks for.
 //!
-//! Counts follow LAPACK Working Note 41: scaling by alpha and beta is left out, a division counts
-//! as a multiplication, a complex multiplication is six flops and a complex addition two. Only
-//! stored entries are counted, and a unit diagonal is not multiplied by.
+//! Counts follow LAPACK Working Note 41: scaling by alpha and beta is left out, each term of a sum
+//! is an addition, a complex multiplication is six flops and a complex addition two. A complex
+//! division is eleven, and square roots are left out. Only stored entries are counted, a unit
+//! diagonal is not multiplied by, and a term whose scalar is zero costs nothing.
 //!
 //! ```
 //! use ferroblas_flops::{Call, ElementType, Routine};
@@ -14,9 +15,11 @@
 
 mod call;
 mod cost;
+mod label;
+mod named;
 mod routine;
 
-pub use call::Call;
+pub use call::{Batching, Call, Rotation, Scaling};
 pub use cost::Cost;
-pub use ferroblas_types::{Diag, ElementType, Error, Op, Side};
+pub use ferroblas_types::{Diag, ElementType, Error, Op, Side, Uplo};
 pub use routine::Routine;

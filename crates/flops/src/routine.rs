@@ -1,32 +1,12 @@
 //! The routines, by name.
 
-use core::{fmt, str::FromStr};
-use ferroblas_types::{Error, internal::parse_error};
+use Routine::*;
+use ferroblas_types::ElementType;
 
-macro_rules! routines {
-    ($($variant:ident $name:literal)+) => {
-        /// A routine, whatever its element type. Parses from its name in any letter case.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-        #[non_exhaustive]
-        pub enum Routine {
-            $(#[doc = concat!("`", $name, "`.")] $variant,)+
-        }
+crate::named::named! {
+    /// A routine, whatever its element type, under the name of its function in the Rust API.
+    Routine, "routine", "a BLAS name without its type letter";
 
-        impl Routine {
-            /// Every routine, level by level.
-            pub const ALL: &[Self] = &[$(Self::$variant),+];
-
-            /// The name of its function in the Rust API.
-            pub const fn as_str(self) -> &'static str {
-                match self {
-                    $(Self::$variant => $name,)+
-                }
-            }
-        }
-    };
-}
-
-routines! {
     Asum "asum" Axpby "axpby" Axpy "axpy" Copy "copy" Dot "dot" Dotu "dotu" Dsdot "dsdot"
     Iamax "iamax" Iamin "iamin" Nrm2 "nrm2" Rot "rot" Rotg "rotg" Rotm "rotm" Rotmg "rotmg"
     Scal "scal" ScalReal "scal_real" Sdsdot "sdsdot" Swap "swap"
@@ -42,21 +22,29 @@ routines! {
 impl Routine {
     /// 1 for routines on vectors, 2 for those on a matrix and vectors, and 3 for those on matrices.
     pub fn level(self) -> u8 {
-        1 + u8::from(self >= Self::Gbmv) + u8::from(self >= Self::Dgmm)
+        1 + u8::from(self >= Gbmv) + u8::from(self >= Dgmm)
     }
-}
 
-impl fmt::Display for Routine {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.as_str())
-    }
-}
-
-impl FromStr for Routine {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self, Error> {
-        let named = Self::ALL.iter().find(|routine| routine.as_str().eq_ignore_ascii_case(text));
-        named.copied().ok_or(parse_error("routine", "a BLAS name without its type letter"))
+    /// The routine that this one is for `element`. On real numbers, hemv is symv, dotu is dot,
+    /// and so on.
+    #[must_use]
+    pub fn for_type(self, element: ElementType) -> Self {
+        match self {
+            _ if element.is_complex() => self,
+            Dotu => Dot,
+            ScalReal => Scal,
+            Geru => Ger,
+            Hbmv => Sbmv,
+            Hemv => Symv,
+            Her => Syr,
+            Her2 => Syr2,
+            Hpmv => Spmv,
+            Hpr => Spr,
+            Hpr2 => Spr2,
+            Hemm => Symm,
+            Her2k => Syr2k,
+            Herk => Syrk,
+            _ => self,
+        }
     }
 }

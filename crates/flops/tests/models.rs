@@ -18,7 +18,9 @@ fn a_band_has_the_entries_that_enumeration_finds() {
 fn empty_calls_cost_nothing_and_huge_ones_do_not_overflow() {
     for &routine in Routine::ALL {
         assert_eq!(routine.to_string().parse(), Ok(routine));
-        assert_eq!(Call::new(routine, ElementType::C64, [0; 3]).cost(), Default::default());
+        let takes_no_vector = matches!(routine, Routine::Rotg | Routine::Rotmg);
+        let empty = Call::new(routine, ElementType::C64, [0; 3]).cost();
+        assert_eq!(empty == Default::default(), !takes_no_vector, "{routine}");
         let cost = |size| Call::new(routine, ElementType::C64, [size; 3]).cost();
         assert!(cost(usize::MAX).flops >= cost(1 << 20).flops, "{routine}");
     }

@@ -19,6 +19,8 @@
 //! share out the problems, and each result has the bits that a single call gives.
 
 use crate::{machine::Machine, threads::for_parts, with_threads};
+use ferroblas_counters::internal::{Arguments, Recording, is_wanted};
+use ferroblas_counters::{Routine, describe};
 use ferroblas_types::internal::check;
 use ferroblas_types::{
     BatchMut, BatchRef, Diag, Element, MatMut, MatRef, Mixed, Result, Scalar, Side, Uplo, VecRef,
@@ -34,6 +36,10 @@ mod sealed {
         /// `None` for one value that all problems share.
         fn count(&self) -> Option<usize>;
         fn at(&self, index: usize) -> V;
+        /// The distance between the matrices of a strided batch.
+        fn spacing(&self) -> usize {
+            0
+        }
     }
 
     pub trait Outputs<T> {
@@ -41,6 +47,9 @@ mod sealed {
         fn count(&self) -> usize;
         /// The address is one that may be written through.
         fn at(&self, index: usize) -> MatRef<'_, T>;
+        fn spacing(&self) -> usize {
+            0
+        }
     }
 }
 
@@ -78,6 +87,9 @@ impl<'a, T: Element> sealed::Each<MatRef<'a, T>> for BatchRef<'a, T> {
     fn at(&self, index: usize) -> MatRef<'a, T> {
         self.get(index).expect("the count was checked")
     }
+    fn spacing(&self) -> usize {
+        self.stride()
+    }
 }
 
 impl<T: Element> sealed::Outputs<T> for BatchMut<'_, T> {
@@ -86,6 +98,9 @@ impl<T: Element> sealed::Outputs<T> for BatchMut<'_, T> {
     }
     fn at(&self, index: usize) -> MatRef<'_, T> {
         self.as_ref().get(index).expect("the count was checked")
+    }
+    fn spacing(&self) -> usize {
+        self.as_ref().stride()
     }
 }
 
@@ -121,7 +136,7 @@ pub fn share_out(count: usize, multiplications: usize, solve: impl Fn(usize) + S
 /// Defines batched routines. Within `check` and `depth`, the parameters are one problem's values.
 macro_rules! batched {
     ($(
-        $name:ident = $single:path, [$($generics:tt)+]
+        $name:ident = $single:path as $routine:ident, [$($generics:tt)+]
         ($($parameter:ident: $type:ty),+; $output:ident: $element:ty)
         check $check:ident($($checked:expr),+) depth $depth:expr;
     )+) => {$(
@@ -148,6 +163,25 @@ macro_rules! batched {
                     factors.into_iter().fold(1, usize::saturating_mul)
                 );
             }
+            let problem = |index| {
+                *describe!(
+                    Routine::$routine, $($parameter = $parameter.at(index),)+
+                    $output = $output.at(index)
+                )
+            };
+            let _call = match is_wanted() && count > 0 {
+                false => Recording::NONE,
+                true if differ => Recording::start_list((0..count).map(problem)),
+                true => Recording::start(
+                    Arguments::new(Routine::$routine)
+                        $(.$parameter(&$parameter.at(0))
+                            .spacing(stringify!($parameter), $parameter.spacing()))+
+                        .$output(&$output.at(0))
+                        .spacing(stringify!($output), $output.spacing())
+                        .strided(count)
+                        .call(),
+                ),
+            };
             if !Out::VARIES && count > 0 && $output.at(0).shape().is_empty() {
                 return Ok(());
             }
@@ -172,51 +206,51 @@ macro_rules! batched {
 }
 
 batched! {
-    gemm = crate::gemm, [T: Scalar] (alpha: T, a: MatRef<'a, T>, b: MatRef<'a, T>, beta: T; c: T)
+    gemm = crate::gemm as Gemm, [T: Scalar] (alpha: T, a: MatRef<'a, T>, b: MatRef<'a, T>, beta: T; c: T)
     check gemm(a.shape(), b.shape(), c.shape()) depth a.cols();
 
-    gemm_mixed = crate::mixed::gemm, [I: Mixed<O>, O: Element]
+    gemm_mixed = crate::mixed::gemm as Gemm, [I: Mixed<O>, O: Element]
     (alpha: I::Sum, a: MatRef<'a, I>, b: MatRef<'a, I>, beta: I::Sum; c: O)
     check gemm(a.shape(), b.shape(), c.shape()) depth a.cols();
 
-    gemmtr = crate::gemmtr, [T: Scalar]
+    gemmtr = crate::gemmtr as Gemmtr, [T: Scalar]
     (uplo: Uplo, alpha: T, a: MatRef<'a, T>, b: MatRef<'a, T>, beta: T; c: T)
     check gemmtr(a.shape(), b.shape(), c.shape()) depth a.cols() / 2;
 
-    symm = crate::symm, [T: Scalar]
+    symm = crate::symm as Symm, [T: Scalar]
     (side: Side, uplo: Uplo, alpha: T, a: MatRef<'a, T>, b: MatRef<'a, T>, beta: T; c: T)
     check symm(side, a.shape(), b.shape(), c.shape()) depth a.cols();
 
-    hemm = crate::hemm, [T: Scalar]
+    hemm = crate::hemm as Hemm, [T: Scalar]
     (side: Side, uplo: Uplo, alpha: T, a: MatRef<'a, T>, b: MatRef<'a, T>, beta: T; c: T)
     check symm(side, a.shape(), b.shape(), c.shape()) depth a.cols();
 
-    syrk = crate::syrk, [T: Scalar] (uplo: Uplo, alpha: T, a: MatRef<'a, T>, beta: T; c: T)
+    syrk = crate::syrk as Syrk, [T: Scalar] (uplo: Uplo, alpha: T, a: MatRef<'a, T>, beta: T; c: T)
     check rank_k(a.shape(), a.shape(), c.shape()) depth a.cols() / 2;
 
-    herk = crate::herk, [T: Scalar]
+    herk = crate::herk as Herk, [T: Scalar]
     (uplo: Uplo, alpha: T::Real, a: MatRef<'a, T>, beta: T::Real; c: T)
     check rank_k(a.shape(), a.shape(), c.shape()) depth a.cols() / 2;
 
-    syr2k = crate::syr2k, [T: Scalar]
+    syr2k = crate::syr2k as Syr2k, [T: Scalar]
     (uplo: Uplo, alpha: T, a: MatRef<'a, T>, b: MatRef<'a, T>, beta: T; c: T)
     check rank_k(a.shape(), b.shape(), c.shape()) depth a.cols();
 
-    her2k = crate::her2k, [T: Scalar]
+    her2k = crate::her2k as Her2k, [T: Scalar]
     (uplo: Uplo, alpha: T, a: MatRef<'a, T>, b: MatRef<'a, T>, beta: T::Real; c: T)
     check rank_k(a.shape(), b.shape(), c.shape()) depth a.cols();
 
-    trmm = crate::trmm, [T: Scalar]
+    trmm = crate::trmm as Trmm, [T: Scalar]
     (side: Side, uplo: Uplo, diag: Diag, alpha: T, a: MatRef<'a, T>; b: T)
     check sided(side, a.shape(), b.shape()) depth a.cols() / 2;
 
-    trsm = crate::trsm, [T: Scalar]
+    trsm = crate::trsm as Trsm, [T: Scalar]
     (side: Side, uplo: Uplo, diag: Diag, alpha: T, a: MatRef<'a, T>; b: T)
     check sided(side, a.shape(), b.shape()) depth a.cols() / 2;
 
-    geam = crate::geam, [T: Scalar] (alpha: T, a: MatRef<'a, T>, beta: T, b: MatRef<'a, T>; c: T)
+    geam = crate::geam as Geam, [T: Scalar] (alpha: T, a: MatRef<'a, T>, beta: T, b: MatRef<'a, T>; c: T)
     check geam(a.shape(), b.shape(), c.shape()) depth 4;
 
-    dgmm = crate::dgmm, [T: Scalar] (side: Side, a: MatRef<'a, T>, x: VecRef<'a, T>; c: T)
+    dgmm = crate::dgmm as Dgmm, [T: Scalar] (side: Side, a: MatRef<'a, T>, x: VecRef<'a, T>; c: T)
     check dgmm(side, a.shape(), x.len(), c.shape()) depth 4;
 }

@@ -1,5 +1,6 @@
 //! Making plane rotations: the two routines of Level 1 that take no vector.
 
+use ferroblas_counters::{Rotation, Routine, record};
 use ferroblas_kernel::internal::quotient;
 use ferroblas_types::{Real, Scalar};
 use num_traits::Float;
@@ -33,6 +34,7 @@ fn modulus<T: Scalar>(x: T) -> T::Real {
 /// As in the reference BLAS, a real `r` has the sign of the larger of `a` and `b`, and a complex
 /// one the phase of `a`.
 pub fn rotg<T: Scalar>(a: T, b: T) -> Givens<T> {
+    let _call = record!(Routine::Rotg, element = T::TYPE);
     if b == T::ZERO {
         return Givens { c: T::Real::ONE, s: T::ZERO, r: a };
     }
@@ -70,6 +72,14 @@ pub enum ModifiedGivens<R> {
 }
 
 impl<R: Real> ModifiedGivens<R> {
+    pub(crate) fn form(&self) -> Rotation {
+        match self {
+            Self::Identity => Rotation::Identity,
+            Self::Full { .. } => Rotation::Full,
+            Self::UnitDiagonal { .. } | Self::UnitOffDiagonal { .. } => Rotation::UnitPair,
+        }
+    }
+
     /// `[h11, h12, h21, h22]`.
     pub fn entries(&self) -> [R; 4] {
         match *self {
@@ -84,6 +94,7 @@ impl<R: Real> ModifiedGivens<R> {
 /// The modified rotation that eliminates `y` from `(sqrt(d1) x, sqrt(d2) y)`. The weights and `x`
 /// become those of the result. Where there is no such rotation, they and the matrix become zero.
 pub fn rotmg<R: Real>(d1: &mut R, d2: &mut R, x: &mut R, y: R) -> ModifiedGivens<R> {
+    let _call = record!(Routine::Rotmg, element = R::TYPE);
     let (zero, one) = (R::ZERO, R::ONE);
     let (p1, p2) = (*d1 * *x, *d2 * y);
     let (q1, q2) = (p1 * *x, p2 * y);

@@ -2,6 +2,7 @@
 
 use crate::threads::{Pool, for_parts};
 use crate::{ModifiedGivens, level3::geam::scale_matrix, machine::Machine};
+use ferroblas_counters::{Rotation, Routine, record};
 use ferroblas_kernel::internal::{Combine, Kernels, Line, Workers, share};
 use ferroblas_types::internal::check::{self, vector};
 use ferroblas_types::{Real, Result, Scalar, VecMut, VecRef};
@@ -68,6 +69,7 @@ fn cold<R>(work: impl FnOnce() -> R) -> R {
 /// None on the host.
 #[inline]
 pub fn asum<T: Scalar>(x: VecRef<T>) -> Result<T::Real> {
+    let _call = record!(Routine::Asum, x);
     let line = Line::from(x);
     // SAFETY: a part of the view.
     let part = move |k: &Kernels<T>, part: Range<usize>| unsafe {
@@ -82,6 +84,7 @@ pub fn asum<T: Scalar>(x: VecRef<T>) -> Result<T::Real> {
 /// None on the host.
 #[inline]
 pub fn nrm2<T: Scalar>(x: VecRef<T>) -> Result<T::Real> {
+    let _call = record!(Routine::Nrm2, x);
     // Parts are capped at `limit`, whose square can be added up safely. A sum of `limit²` or more
     // may hide a capped part, and one under `least` a vanished one; either is redone, scaled so
     // that the largest number is under `limit` or the smallest has an exact square.
@@ -132,6 +135,7 @@ fn extreme<T: Scalar>(x: VecRef<T>, sign: T::Real) -> Option<usize> {
 /// None on the host.
 #[inline]
 pub fn iamax<T: Scalar>(x: VecRef<T>) -> Result<Option<usize>> {
+    let _call = record!(Routine::Iamax, x);
     Ok(extreme(x, T::Real::ONE))
 }
 
@@ -141,6 +145,7 @@ pub fn iamax<T: Scalar>(x: VecRef<T>) -> Result<Option<usize>> {
 /// None on the host.
 #[inline]
 pub fn iamin<T: Scalar>(x: VecRef<T>) -> Result<Option<usize>> {
+    let _call = record!(Routine::Iamin, x);
     Ok(extreme(x, -T::Real::ONE))
 }
 
@@ -151,7 +156,8 @@ pub fn iamin<T: Scalar>(x: VecRef<T>) -> Result<Option<usize>> {
 #[inline(always)]
 pub fn dot<T: Scalar>(x: VecRef<T>, y: VecRef<T>) -> Result<T> {
     same_length("dot", x.len(), y.len())?;
-    dotu(x.conj(), y)
+    let _call = record!(Routine::Dot, x, y);
+    Ok(sum_of_products(x.conj(), y))
 }
 
 /// The sum of `x[i] y[i]`.
@@ -161,13 +167,19 @@ pub fn dot<T: Scalar>(x: VecRef<T>, y: VecRef<T>) -> Result<T> {
 #[inline(always)]
 pub fn dotu<T: Scalar>(x: VecRef<T>, y: VecRef<T>) -> Result<T> {
     same_length("dotu", x.len(), y.len())?;
+    let _call = record!(Routine::Dotu, x, y);
+    Ok(sum_of_products(x, y))
+}
+
+#[inline(always)]
+fn sum_of_products<T: Scalar>(x: VecRef<T>, y: VecRef<T>) -> T {
     let (u, v, just_one) = (Line::from(x), Line::from(y), x.is_conjugated() != y.is_conjugated());
     let part = move |k: &Kernels<T>, part: Range<usize>| {
         // SAFETY: the same part of both views.
         unsafe { (k.dot)(part.end - part.start, u.skip(part.start), v.skip(part.start), just_one) }
     };
     let sum = reduce(x.len(), part, |a, b| a + b);
-    Ok(if y.is_conjugated() { sum.conj() } else { sum })
+    if y.is_conjugated() { sum.conj() } else { sum }
 }
 
 /// The sum of `x[i] y[i]`, formed in double precision.
@@ -176,6 +188,7 @@ pub fn dotu<T: Scalar>(x: VecRef<T>, y: VecRef<T>) -> Result<T> {
 /// [`Error::Shape`](crate::Error::Shape) if the lengths differ.
 pub fn dsdot(x: VecRef<f32>, y: VecRef<f32>) -> Result<f64> {
     same_length("dsdot", x.len(), y.len())?;
+    let _call = record!(Routine::Dsdot, x, y);
     Ok(crate::mixed::wide_dot(x, y))
 }
 
@@ -185,6 +198,7 @@ pub fn dsdot(x: VecRef<f32>, y: VecRef<f32>) -> Result<f64> {
 /// [`Error::Shape`](crate::Error::Shape) if the lengths differ.
 pub fn sdsdot(start: f32, x: VecRef<f32>, y: VecRef<f32>) -> Result<f32> {
     same_length("sdsdot", x.len(), y.len())?;
+    let _call = record!(Routine::Sdsdot, x, y);
     Ok((f64::from(start) + dsdot(x, y)?) as f32)
 }
 
@@ -195,6 +209,7 @@ pub fn sdsdot(start: f32, x: VecRef<f32>, y: VecRef<f32>) -> Result<f32> {
 #[inline(always)]
 pub fn axpy<T: Scalar>(alpha: T, x: VecRef<T>, y: VecMut<T>) -> Result {
     same_length("axpy", x.len(), y.len())?;
+    let _call = record!(Routine::Axpy, alpha, x, y);
     if alpha != T::ZERO {
         let (n, conjugate, x, y) = (x.len(), x.is_conjugated(), Line::from(x), Line::from(y));
         // SAFETY: the same part of both views.
@@ -212,6 +227,7 @@ pub fn axpy<T: Scalar>(alpha: T, x: VecRef<T>, y: VecMut<T>) -> Result {
 #[inline]
 pub fn axpby<T: Scalar>(alpha: T, x: VecRef<T>, beta: T, y: VecMut<T>) -> Result {
     same_length("axpby", x.len(), y.len())?;
+    let _call = record!(Routine::Axpby, alpha, x, beta, y);
     if alpha == T::ZERO {
         scale_matrix(beta, y.into_col(), None);
         return Ok(());
@@ -232,6 +248,7 @@ pub fn axpby<T: Scalar>(alpha: T, x: VecRef<T>, beta: T, y: VecMut<T>) -> Result
 #[inline]
 pub fn copy<T: Scalar>(x: VecRef<T>, y: VecMut<T>) -> Result {
     same_length("copy", x.len(), y.len())?;
+    let _call = record!(Routine::Copy, x, y);
     if x.stride() != 1 || y.stride() != 1 || x.is_conjugated() || x.is_empty() {
         return axpby(T::ONE, x, T::ZERO, y);
     }
@@ -248,6 +265,7 @@ pub fn copy<T: Scalar>(x: VecRef<T>, y: VecMut<T>) -> Result {
 /// None on the host.
 #[inline]
 pub fn scal<T: Scalar>(alpha: T, x: VecMut<T>) -> Result {
+    let _call = record!(Routine::Scal, alpha, x);
     if alpha != T::ONE {
         let (n, x) = (x.len(), Line::from(x));
         // SAFETY: a part of the view.
@@ -262,6 +280,7 @@ pub fn scal<T: Scalar>(alpha: T, x: VecMut<T>) -> Result {
 /// None on the host.
 #[inline]
 pub fn scal_real<T: Scalar>(alpha: T::Real, x: VecMut<T>) -> Result {
+    let _call = record!(Routine::ScalReal, alpha, x);
     if alpha != T::Real::ONE {
         let (n, x) = (x.len(), Line::from(x));
         // SAFETY: a part of the view.
@@ -277,6 +296,7 @@ pub fn scal_real<T: Scalar>(alpha: T::Real, x: VecMut<T>) -> Result {
 #[inline]
 pub fn swap<T: Scalar>(x: VecMut<T>, y: VecMut<T>) -> Result {
     same_length("swap", x.len(), y.len())?;
+    let _call = record!(Routine::Swap, x, y);
     let (n, x, y) = (x.len(), Line::from(x), Line::from(y));
     // SAFETY: the same part of both views.
     elementwise::<T>(n, 2, move |k, at, len| unsafe { (k.swap)(len, x.skip(at), y.skip(at)) });
@@ -299,6 +319,7 @@ fn rotate<T: Scalar>(x: VecMut<T>, y: VecMut<T>, matrix: [T; 4]) {
 #[inline]
 pub fn rot<T: Scalar>(x: VecMut<T>, y: VecMut<T>, c: T::Real, s: T) -> Result {
     same_length("rot", x.len(), y.len())?;
+    let _call = record!(Routine::Rot, x, y, rotation = Rotation::of_sine(s));
     rotate(x, y, [T::from_real(c), s, -s.conj(), T::from_real(c)]);
     Ok(())
 }
@@ -310,6 +331,7 @@ pub fn rot<T: Scalar>(x: VecMut<T>, y: VecMut<T>, c: T::Real, s: T) -> Result {
 #[inline]
 pub fn rotm<R: Real>(x: VecMut<R>, y: VecMut<R>, h: &ModifiedGivens<R>) -> Result {
     same_length("rotm", x.len(), y.len())?;
+    let _call = record!(Routine::Rotm, x, y, rotation = h.form());
     if !matches!(h, ModifiedGivens::Identity) {
         rotate(x, y, h.entries());
     }

@@ -21,12 +21,14 @@
 //! | Feature | Gives |
 //! |---|---|
 //! | `ndarray`, `nalgebra` | `From` conversions of their arrays into views, without copying |
+//! | `papi` | The [`counters`] as PAPI events |
 //! | `rayon` | Tasks run on the current rayon pool, which does not survive `fork` as ours does |
 //!
 //! | Variable | Meaning |
 //! |---|---|
 //! | `FERROBLAS_NUM_THREADS`, else `OMP_NUM_THREADS` | The default for [`threads`] |
 //! | `FERROBLAS_ISA` | `avx512`, `avx2`, `baseline` or `scalar`, instead of the best [`isa`] |
+//! | `FERROBLAS_PROFILE` | `stderr`, a file or a folder, for a report from the [`counters`] at exit |
 
 pub mod batch;
 mod environment;
@@ -39,6 +41,7 @@ pub mod mixed;
 mod scratch;
 mod threads;
 
+pub use ferroblas_counters as counters;
 pub use ferroblas_kernel::Isa;
 pub use ferroblas_types::{
     Argument, BandRef, BatchMut, BatchRef, Complex, Diag, Element, ElementType, Error, Layout,

@@ -17,6 +17,7 @@
 use crate::level1::{reduce, same_length};
 use crate::level3::{geam::scale_matrix, product::run};
 use crate::{machine::Machine, scratch::Loan, threads::for_parts};
+use ferroblas_counters::{Routine, record};
 use ferroblas_kernel::internal::{
     Conversion, Convert, Form, Kernels, Operand, Panel, Product, Strided, pieces,
 };
@@ -139,6 +140,7 @@ pub fn gemm<I: Mixed<O>, O: Element>(
     c: MatMut<O>,
 ) -> Result {
     check::gemm("gemm", a.shape(), b.shape(), c.shape())?;
+    let _call = record!(Routine::Gemm, alpha, a, b, beta, c);
     let (alpha, beta, machine, k) = (single(alpha), single(beta), Machine::get(), a.cols());
     let by_rows = c.row_stride().unsigned_abs() > c.col_stride().unsigned_abs();
     let (a, b, mut c) = if by_rows { (b.t(), a.t(), c.t()) } else { (a, b, c) };
@@ -199,6 +201,7 @@ pub fn gemv<I: Mixed<O>, O: Element>(
     y: VecMut<O>,
 ) -> Result {
     check::product("gemv", ("a", a.shape()), vector("x", x.len()), vector("y", y.len()))?;
+    let _call = record!(Routine::Gemv, alpha, a, x, beta, y);
     let (alpha, beta, room) = (single(alpha), single(beta), Panel::rows::<f32>() * Panel::COLS);
     // Blocks are long in the direction in which A is contiguous.
     let width = if a.row_stride() == 1 { room / RUN } else { RUN };
@@ -228,6 +231,7 @@ pub fn gemv<I: Mixed<O>, O: Element>(
 /// [`Error::Shape`](crate::Error::Shape) if the lengths differ.
 pub fn axpy<I: Mixed<O>, O: Element>(alpha: I::Sum, x: VecRef<I>, y: VecMut<O>) -> Result {
     same_length("axpy", x.len(), y.len())?;
+    let _call = record!(Routine::Axpy, alpha, x, y);
     let alpha = single(alpha);
     if alpha != 0.0 {
         by_runs(y, true, x.len(), |run, y| {
@@ -246,6 +250,7 @@ pub fn axpy<I: Mixed<O>, O: Element>(alpha: I::Sum, x: VecRef<I>, y: VecMut<O>) 
 /// [`Error::Shape`](crate::Error::Shape) if the lengths differ.
 pub fn dot<I: Mixed<O>, O: Element>(x: VecRef<I>, y: VecRef<I>) -> Result<O> {
     same_length("dot", x.len(), y.len())?;
+    let _call = record!(Routine::Dot, x, y);
     let (sum, mut result) = ([wide_dot::<I, f32>(x, y)], [O::default()]);
     let store = |to: MatMut<f32>| crate::copy(VecRef::new(&sum), to.col(0)?);
     // SAFETY: space for the one entry.

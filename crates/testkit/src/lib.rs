@@ -23,5 +23,5 @@ mod stored;
 
 pub use generator::{Generator, Pattern};
 pub use matrix::Matrix;
-pub use number::{Number, Value};
+pub use number::{Normed, Number, Tested, Value};
 pub use stored::{Part, Placement, Stored};

@@ -1,11 +1,18 @@
 //! The numbers that the reference computes with, and the elements that routines are tested on.
 
 use ferroblas_types::{Element, Scalar, bf16, c32, c64, f16};
-use std::ops::{Add, Div, Mul, Sub};
+use num_traits::Float;
+use std::ops::{Add, Div, Mul, Neg, Sub};
 
 /// What the reference needs of a number. Open, so that it can run on exact or counting numbers.
 pub trait Number:
-    Copy + PartialEq + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Div<Output = Self>
+    Copy
+    + PartialEq
+    + Add<Output = Self>
+    + Sub<Output = Self>
+    + Mul<Output = Self>
+    + Div<Output = Self>
+    + Neg<Output = Self>
 {
     /// The additive identity.
     const NOUGHT: Self;
@@ -25,6 +32,49 @@ impl<T: Scalar> Number for T {
         self.conj()
     }
 }
+
+/// What the reference needs besides for norms, rotations and scaling by a real number. Open too.
+pub trait Normed: Number {
+    /// The type of a norm.
+    type Norm: Number + PartialOrd;
+
+    /// `|re| + |im|`.
+    fn sum_of_parts(self) -> Self::Norm;
+    /// `re² + im²`.
+    fn squared_modulus(self) -> Self::Norm;
+    /// The product with a real number.
+    #[must_use]
+    fn times(self, factor: Self::Norm) -> Self;
+    /// The quotient by a real number.
+    #[must_use]
+    fn over(self, divisor: Self::Norm) -> Self;
+    /// The square root of a real number.
+    fn root(square: Self::Norm) -> Self::Norm;
+}
+
+impl<T: Scalar> Normed for T {
+    type Norm = T::Real;
+
+    fn sum_of_parts(self) -> T::Real {
+        self.re().abs() + self.im().abs()
+    }
+    fn squared_modulus(self) -> T::Real {
+        self.re() * self.re() + self.im() * self.im()
+    }
+    fn times(self, factor: T::Real) -> Self {
+        T::from_parts(self.re() * factor, self.im() * factor)
+    }
+    fn over(self, divisor: T::Real) -> Self {
+        T::from_parts(self.re() / divisor, self.im() / divisor)
+    }
+    fn root(square: T::Real) -> T::Real {
+        square.sqrt()
+    }
+}
+
+/// A scalar type that routines take and the test kit checks.
+pub trait Tested: Scalar<Real: Value<Wide = f64>> + Value {}
+impl<T: Scalar<Real: Value<Wide = f64>> + Value> Tested for T {}
 
 /// An element type, with its precision and its conversions to double precision.
 pub trait Value: Element {

@@ -24,10 +24,8 @@ impl Part {
 
     /// The diagonal, with `width` more on one side of it.
     pub const fn half_band(uplo: Uplo, width: usize) -> Self {
-        match uplo {
-            Uplo::Lower => Self::band(width, 0),
-            Uplo::Upper => Self::band(0, width),
-        }
+        let (below, above) = uplo.band(width);
+        Self::band(below, above)
     }
 
     /// A triangle, with its diagonal.
@@ -39,6 +37,24 @@ impl Part {
     #[must_use]
     pub const fn with(self, diag: Diag) -> Self {
         Self { diagonal: matches!(diag, Diag::NonUnit), ..self }
+    }
+
+    /// This part of an input, or none of it if the scalar that multiplies it is zero.
+    #[must_use]
+    pub fn unless_zero<T: Value>(self, scalar: T) -> Self {
+        if scalar == T::default() { Self::NONE } else { self }
+    }
+
+    /// The same entries in the transpose.
+    #[must_use]
+    pub const fn t(self) -> Self {
+        Self { below: self.above, above: self.below, ..self }
+    }
+
+    /// The rows of column `col` that are within the part's outer diagonals, of so many `rows`.
+    pub(crate) fn rows(self, col: usize, rows: usize) -> std::ops::Range<usize> {
+        let end = col.saturating_add(self.below).saturating_add(1).min(rows);
+        col.saturating_sub(self.above).min(end)..end
     }
 
     /// Whether an entry belongs to the part.

@@ -87,6 +87,12 @@ impl<'a, T: Element> BatchRef<'a, T> {
         self.count
     }
 
+    /// The distance in elements from each to the next.
+    #[inline]
+    pub fn stride(&self) -> usize {
+        self.stride
+    }
+
     /// The shape of each.
     #[inline]
     pub fn shape(&self) -> Shape {

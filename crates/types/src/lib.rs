@@ -15,6 +15,7 @@
 
 mod band;
 mod batch;
+mod device;
 mod error;
 mod foreign;
 mod geometry;
@@ -27,6 +28,7 @@ mod vector;
 
 pub use band::BandRef;
 pub use batch::{BatchMut, BatchRef};
+pub use device::DeviceId;
 pub use error::{Argument, Error, Result};
 pub use half::{bf16, f16};
 pub use matrix::{MatMut, MatRef};

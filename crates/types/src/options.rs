@@ -124,6 +124,15 @@ impl Uplo {
             Self::Lower => Self::Upper,
         }
     }
+
+    /// The diagonals below and above the main one, in a band that has `width` on this side only.
+    #[inline]
+    pub const fn band(self, width: usize) -> (usize, usize) {
+        match self {
+            Self::Upper => (0, width),
+            Self::Lower => (width, 0),
+        }
+    }
 }
 
 impl Side {

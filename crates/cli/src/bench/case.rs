@@ -126,6 +126,9 @@ pub struct Case {
     /// Check the result against a plain reference: bare, or 0 or 1
     #[arg(short, long, num_args = 0..=1, default_value_t = 0, default_missing_value = "1")]
     pub verify: u8,
+    /// How often a workload makes this call; adds a total time to the report
+    #[arg(long, value_name = "N")]
+    pub calls: Option<u64>,
     #[command(flatten)]
     pub other: Other,
     /// Where the case was read, to begin a message with.

@@ -6,6 +6,7 @@ mod problem;
 mod race;
 mod replay;
 mod report;
+pub mod workload;
 
 use crate::status::{self, Failure, Outcome, Status, With};
 use anyhow::anyhow;
@@ -20,7 +21,8 @@ const EXAMPLES: &str = "\
 Examples:
   ferroblas bench -f gemm -r d -m 1000 -n 1000 -k 1000 --verify
   ferroblas bench --suite small --threads 1 --peer openblas=libopenblas.so.0
-  ferroblas bench --replay calls.txt --csv";
+  ferroblas bench --replay calls.txt --csv
+  ferroblas bench --replay profile.json --peer mkl=libmkl_rt.so";
 
 #[derive(Args)]
 #[command(after_help = EXAMPLES, allow_negative_numbers = true, args_override_self = true)]
@@ -28,9 +30,12 @@ Examples:
     ArgGroup::new("cases").args(["function", "replay", "suite"]).multiple(true).required(true)
 ))]
 pub struct Options {
-    /// Run the cases in FILE, one line of flags each; `-` is standard input
+    /// Run the cases in FILE: a profile, or one line of flags each; `-` is standard input
     #[arg(long, value_name = "FILE")]
     replay: Vec<PathBuf>,
+    /// Of a profile, run the N shapes with the most time exactly, and one of each kind of the rest
+    #[arg(long, value_name = "N", default_value_t = 100)]
+    shapes: usize,
     /// Run a built-in list of cases
     #[arg(long, value_enum)]
     suite: Vec<replay::Suite>,
@@ -63,7 +68,7 @@ impl Options {
         }
         let mut cases: Vec<Case> = self.suite.iter().flat_map(|suite| suite.cases()).collect();
         for path in &self.replay {
-            cases.extend(replay::read(path)?);
+            cases.extend(replay::read(path, self.shapes)?);
         }
         cases.retain(|case| self.case.function.is_none() || case.function == self.case.function);
         anyhow::ensure!(!cases.is_empty(), "there is no case to run");
@@ -91,7 +96,7 @@ pub fn run(options: Options) -> Outcome {
             Ok(mut problem) => {
                 progress.set_message(problem.label.clone());
                 let laps = race::run(&mut problem, case, &libraries, options.rounds.into());
-                let row = Row::new(&problem, laps);
+                let row = Row::new(&problem, case.calls, laps);
                 progress.suspend(|| row.complaints(&libraries).for_each(status::warn));
                 rows.push(row);
             }

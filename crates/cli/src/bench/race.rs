@@ -1,14 +1,14 @@
 //! Times libraries fairly: they take turns in one process, on the same buffers.
 
 use super::{case::Case, library::Library, problem::Problem};
-use ferroblas_host::internal::Pool;
-use ferroblas_host::{ElementType, isa, threads};
-use ferroblas_kernel::internal::{Kernels, Workers};
+use ferroblas_host::threads;
 use ferroblas_testkit::check::Verdict;
 use std::time::{Duration, Instant};
 
 /// Long enough to hide the clock and a timer tick, and short enough for many rounds.
 const TURN: Duration = Duration::from_millis(10);
+/// A workload has hundreds of cases, whose noise averages out in its total.
+const WORKLOAD_TURN: Duration = Duration::from_millis(2);
 
 /// One library's result in one case.
 pub struct Lap {
@@ -44,7 +44,8 @@ pub fn run(
             }
             problem.restore();
             let mut calls = |count| _ = problem.call(*entry, count);
-            times.push(time_turn(&mut calls, case.cold_iters, case.iters));
+            let length = if case.calls.is_some() { WORKLOAD_TURN } else { TURN };
+            times.push(time_turn(&mut calls, length, case.cold_iters, case.iters));
         }
     }
     let lap = |(_, verdict, mut times): (_, _, Vec<f64>)| {
@@ -55,7 +56,12 @@ pub fn run(
 }
 
 /// The mean time of a call, after warming up. `calls(n)` makes `n` calls.
-fn time_turn(calls: &mut dyn FnMut(u32), cold: Option<u32>, hot: Option<u32>) -> f64 {
+fn time_turn(
+    calls: &mut dyn FnMut(u32),
+    length: Duration,
+    cold: Option<u32>,
+    hot: Option<u32>,
+) -> f64 {
     let mut time = |count: Option<u32>, at_least: Duration| {
         let (start, mut done, mut batch) = (Instant::now(), 0.0, count.unwrap_or(1));
         loop {
@@ -68,10 +74,10 @@ fn time_turn(calls: &mut dyn FnMut(u32), cold: Option<u32>, hot: Option<u32>) ->
             batch = (done as u32 / 2).max(1);
         }
     };
-    let warm_up = time(cold, TURN / 2);
+    let warm_up = time(cold, length / 2);
     // A call this long has dwarfed whatever was cold, and is not worth making twice.
     let counts_as_timed = cold.is_none() && hot.is_none() && warm_up > 0.1;
-    if counts_as_timed { warm_up } else { time(hot, TURN) }
+    if counts_as_timed { warm_up } else { time(hot, length) }
 }
 
 /// Waits, for at most a second, until the last library's threads have stopped spinning.
@@ -91,21 +97,4 @@ fn wait_until_idle() {
             return;
         }
     }
-}
-
-/// The flop/s of multiply-adds on registers alone, on all threads, in the sums' precision.
-pub fn peak(element: ElementType) -> f64 {
-    let kernel = match element {
-        ElementType::F64 | ElementType::C64 => Kernels::<f64>::of(isa()).peak,
-        _ => Kernels::<f32>::of(isa()).peak,
-    };
-    let rate = |_| {
-        let (start, flops) = (Instant::now(), std::sync::atomic::AtomicUsize::new(0));
-        Pool.run(threads(), threads(), &|_, _| {
-            // SAFETY: the library's instruction set is available.
-            flops.fetch_add(unsafe { kernel(2_000_000) }, std::sync::atomic::Ordering::Relaxed);
-        });
-        flops.into_inner() as f64 / start.elapsed().as_secs_f64()
-    };
-    (0..15).map(rate).fold(0.0, f64::max)
 }

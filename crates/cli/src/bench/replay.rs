@@ -3,7 +3,7 @@
 use super::case::Case;
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::{Parser, ValueEnum};
-use std::{io::Read, path::Path};
+use std::path::Path;
 
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Suite {
@@ -37,32 +37,19 @@ struct Line {
     case: Case,
 }
 
-pub fn read(path: &Path) -> Result<Vec<Case>> {
-    let (name, mut bytes) = (path.display().to_string(), Vec::new());
-    let read = match name.as_str() {
-        "-" => std::io::stdin().read_to_end(&mut bytes),
-        _ => std::fs::File::open(path).and_then(|mut file| file.read_to_end(&mut bytes)),
+/// Reads lines of flags, or a profile, of which so many `shapes` are kept exactly.
+pub fn read(path: &Path, shapes: usize) -> Result<Vec<Case>> {
+    let (name, text) = (path.display().to_string(), crate::text::read(path)?);
+    if !text.trim_start().starts_with(['{', '[']) {
+        return parse(&name, &text);
+    }
+    let lines = super::workload::lines(&crate::profile::parse(path, &text)?, shapes);
+    let case = |line: &str| {
+        let origin = format!("{name}: {line}: ");
+        let case = parse_line(line).with_context(|| format!("{name}: {line}"));
+        case.map(|case| case.map(|case| Case { origin, ..case })).transpose()
     };
-    read.with_context(|| format!("cannot read {name}"))?;
-    parse(&name, &decode(&bytes))
-}
-
-/// UTF-8, or the UTF-16 that Windows shells write. Stray bytes matter only outside comments, where
-/// they fail to parse.
-fn decode(bytes: &[u8]) -> String {
-    let wide = |unit: fn([u8; 2]) -> u16| {
-        let units: Vec<u16> = bytes.as_chunks().0.iter().copied().map(unit).collect();
-        String::from_utf16_lossy(&units)
-    };
-    let text = match bytes {
-        [0xff, 0xfe, ..] => wide(u16::from_le_bytes),
-        [0xfe, 0xff, ..] => wide(u16::from_be_bytes),
-        _ => String::from_utf8_lossy(bytes).into_owned(),
-    };
-    text.replace(['\u{feff}', '\u{1a}'], "")
-        .replace("\r\n", "\n")
-        .replace('\r', "\n")
-        .replace('\u{a0}', " ")
+    lines.lines().filter_map(case).collect()
 }
 
 fn parse(name: &str, text: &str) -> Result<Vec<Case>> {

@@ -1,25 +1,27 @@
 //! Prints the results, as a table for people or as CSV for programs.
 
-use super::{library::Library, problem::Problem, race, race::Lap};
+use super::{library::Library, problem::Problem, race::Lap};
+use crate::roof;
 use comfy_table::{CellAlignment, Table, presets};
 use ferroblas_flops::Cost;
-use ferroblas_host::{ElementType, isa, threads};
+use ferroblas_host::{ElementType, counters::internal::duration, isa, threads};
 
 /// The results of one case.
 pub struct Row {
     label: String,
     element: ElementType,
     cost: Cost,
+    calls: Option<u64>,
     ours: Lap,
     peers: Vec<Option<Lap>>,
 }
 
 impl Row {
     /// `laps` has ours first.
-    pub fn new(problem: &Problem, mut laps: Vec<Option<Lap>>) -> Self {
+    pub fn new(problem: &Problem, calls: Option<u64>, mut laps: Vec<Option<Lap>>) -> Self {
         let ours = laps.remove(0).expect("problems are built only for routines that we have");
         let (label, element, cost) = (problem.label.clone(), problem.element, problem.cost);
-        Self { label, element, cost, ours, peers: laps }
+        Self { label, element, cost, calls, ours, peers: laps }
     }
 
     fn laps(&self) -> impl Iterator<Item = Option<&Lap>> {
@@ -62,22 +64,32 @@ fn verdict(lap: &Lap) -> &'static str {
     }
 }
 
-fn duration(seconds: f64) -> String {
-    let units = [(1.0, "s"), (1e-3, "ms"), (1e-6, "us")];
-    let (unit, name) = units.into_iter().find(|&(unit, _)| seconds >= unit).unwrap_or((1e-9, "ns"));
-    format!("{:.1$} {name}", seconds / unit, if seconds < 10.0 * unit { 2 } else { 1 })
+/// If the cases are a workload, each library's time for it, and the cases that it lacks, for which
+/// our time stands in.
+fn workload(libraries: &[Library], rows: &[Row]) -> Option<Vec<(f64, usize)>> {
+    rows.iter().find_map(|row| row.calls)?;
+    let total = |library: usize| {
+        rows.iter().fold((0.0, 0), |(seconds, lacks), row| {
+            let lap = row.laps().nth(library).flatten();
+            let more = lap.unwrap_or(&row.ours).seconds * row.calls.unwrap_or(1) as f64;
+            (seconds + more, lacks + usize::from(lap.is_none()))
+        })
+    };
+    Some((0..libraries.len()).map(total).collect())
 }
 
 pub fn table(libraries: &[Library], rows: &[Row]) -> String {
-    let (single, double) = (race::peak(ElementType::F32), race::peak(ElementType::F64));
+    let (single, double) = (roof::peak(ElementType::F32), roof::peak(ElementType::F64));
     let peers = &libraries[1..];
     let mut header = vec!["case", "time", "Gflop/s", "GB/s", "of peak", "check"];
+    let totals = workload(libraries, rows);
+    header.splice(1..1, totals.as_ref().map(|_| "calls"));
     header.extend(peers.iter().map(|peer| peer.name.as_str()));
     header.extend(peers.first().map(|_| "ratio"));
     let mut table = Table::new();
     table.load_style(presets::ASCII_MARKDOWN).set_header(header);
     for row in rows {
-        let is_double = matches!(row.element, ElementType::F64 | ElementType::C64);
+        let is_double = roof::is_double(row.element);
         let share = row.gflops(&row.ours) * 1e9 / if is_double { double } else { single };
         let mut cells = vec![
             row.label.clone(),
@@ -87,6 +99,7 @@ pub fn table(libraries: &[Library], rows: &[Row]) -> String {
             format!("{:.0}%", 100.0 * share),
             verdict(&row.ours).into(),
         ];
+        cells.splice(1..1, totals.as_ref().map(|_| row.calls.unwrap_or(1).to_string()));
         cells.extend(row.peers.iter().map(|lap| match lap {
             None => "-".into(),
             Some(Lap { verdict: Some(Err(_)), .. }) => "WRONG".into(),
@@ -119,23 +132,44 @@ pub fn table(libraries: &[Library], rows: &[Row]) -> String {
              geometric mean {mean:.3}, worst {worst:.2}."
         ));
     }
+    if let Some(totals) = totals {
+        lines.push("\nThe workload's total time:".into());
+        let width = libraries.iter().map(|library| library.name.len()).max().unwrap_or(0);
+        for (library, &(seconds, lacks)) in libraries.iter().zip(&totals) {
+            let mut line = format!("  {:width$}  {:>9}", library.name, duration(seconds));
+            if !library.is_ours() {
+                line += &format!(", {:.2} times ours", seconds / totals[0].0);
+            }
+            if lacks > 0 {
+                line += &format!(", with our time for the cases that it lacks: {lacks}");
+            }
+            lines.push(line);
+        }
+    }
     lines.join("\n")
 }
 
-/// One line for each case and library.
+/// One line for each case and library, and for each library's total if the cases are a workload.
 pub fn csv(libraries: &[Library], rows: &[Row]) -> String {
     let quoted = |text: &str| format!("\"{}\"", text.replace('"', "\"\""));
-    let mut lines = vec!["case,library,threads,us,gflops,gbytes,check".to_owned()];
+    let mut lines = vec!["case,library,threads,us,gflops,gbytes,check,calls".to_owned()];
     for row in rows {
         for (lap, library) in row.laps().zip(libraries) {
             let Some(lap) = lap else { continue };
             let (case, name, us) = (quoted(&row.label), quoted(&library.name), lap.seconds * 1e6);
             let (gflops, gbytes, check) = (row.gflops(lap), row.gbytes(lap), verdict(lap));
             lines.push(format!(
-                "{case},{name},{},{us:.4},{gflops:.3},{gbytes:.3},{check}",
-                threads()
+                "{case},{name},{},{us:.4},{gflops:.3},{gbytes:.3},{check},{}",
+                threads(),
+                row.calls.unwrap_or(1)
             ));
         }
+    }
+    for (library, (seconds, _)) in
+        libraries.iter().zip(workload(libraries, rows).unwrap_or_default())
+    {
+        let (name, us) = (quoted(&library.name), seconds * 1e6);
+        lines.push(format!("\"total\",{name},{},{us:.4},,,-,", threads()));
     }
     lines.join("\n")
 }

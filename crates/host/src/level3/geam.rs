@@ -1,6 +1,7 @@
 //! The routines that make one pass over a matrix: sums, transposes and scalings.
 
 use crate::{machine::Machine, threads::for_parts};
+use ferroblas_counters::{Routine, record};
 use ferroblas_kernel::internal::{Combine, Diagonals, Kernels, Line, Strided, pieces};
 use ferroblas_types::{
     Diag, MatMut, MatRef, Result, Scalar, Shape, Side, Uplo, VecRef, internal::check,
@@ -103,6 +104,7 @@ unsafe fn combine<T: Scalar>(
 /// [`Error::Shape`](crate::Error::Shape) if the shapes differ.
 pub fn geam<T: Scalar>(alpha: T, a: MatRef<T>, beta: T, b: MatRef<T>, c: MatMut<T>) -> Result {
     check::geam("geam", a.shape(), b.shape(), c.shape())?;
+    let _call = record!(Routine::Geam, alpha, a, beta, b, c);
     let (a, b, c) = if lies_by_rows(&c) { (a.t(), b.t(), c.t()) } else { (a, b, c) };
     let terms = [(alpha, a), (beta, b)].into_iter().filter(|(scalar, _)| *scalar != T::ZERO);
     if terms.clone().next().is_none() {
@@ -126,6 +128,7 @@ pub fn geam<T: Scalar>(alpha: T, a: MatRef<T>, beta: T, b: MatRef<T>, c: MatMut<
 /// [`Error::Shape`](crate::Error::Shape) if the shapes do not fit.
 pub fn dgmm<T: Scalar>(side: Side, a: MatRef<T>, x: VecRef<T>, c: MatMut<T>) -> Result {
     check::dgmm("dgmm", side, a.shape(), x.len(), c.shape())?;
+    let _call = record!(Routine::Dgmm, side, a, x, c);
     let (side, a, c) = if lies_by_rows(&c) { (side.flip(), a.t(), c.t()) } else { (side, a, c) };
     let (shape, c, factors) = (c.shape(), Strided::from(c), Line::from(x));
     in_blocks(shape, a.row_stride() != 1, |kernels, rows, cols| {

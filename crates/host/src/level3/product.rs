@@ -3,6 +3,7 @@
 
 use super::geam::scale_matrix;
 use crate::{level2, machine::Machine, scratch::Loan, threads, threads::Pool};
+use ferroblas_counters::{Routine, record};
 use ferroblas_kernel::internal::{Form, Kernels, Operand, Plan, Product};
 use ferroblas_types::{MatMut, MatRef, Result, Scalar, Side, Uplo, internal::check};
 
@@ -17,6 +18,7 @@ use ferroblas_types::{MatMut, MatRef, Result, Scalar, Side, Uplo, internal::chec
 #[inline(always)]
 pub fn gemm<T: Scalar>(alpha: T, a: MatRef<T>, b: MatRef<T>, beta: T, mut c: MatMut<T>) -> Result {
     check::gemm("gemm", a.shape(), b.shape(), c.shape())?;
+    let _call = record!(Routine::Gemm, alpha, a, b, beta, c);
     let (m, n, k) = (c.rows(), c.cols(), a.cols());
     if m.min(n) == 1 && m.max(n).max(k) > 64 && as_gemv(alpha, a, b, beta, c.as_mut()).is_ok() {
         return Ok(());
@@ -96,6 +98,7 @@ pub fn gemmtr<T: Scalar>(
     c: MatMut<T>,
 ) -> Result {
     check::gemmtr("gemmtr", a.shape(), b.shape(), c.shape())?;
+    let _call = record!(Routine::Gemmtr, uplo, alpha, a, b, beta, c);
     multiply(alpha, general(a, b), a.cols(), beta, c, Some(uplo));
     Ok(())
 }
@@ -132,6 +135,7 @@ pub fn symm<T: Scalar>(
     c: MatMut<T>,
 ) -> Result {
     check::symm("symm", side, a.shape(), b.shape(), c.shape())?;
+    let _call = record!(Routine::Symm, side, uplo, alpha, a, b, beta, c);
     mirrored(Form::Symmetric, side, uplo, alpha, a, b, beta, c);
     Ok(())
 }
@@ -150,6 +154,7 @@ pub fn hemm<T: Scalar>(
     c: MatMut<T>,
 ) -> Result {
     check::symm("hemm", side, a.shape(), b.shape(), c.shape())?;
+    let _call = record!(Routine::Hemm, side, uplo, alpha, a, b, beta, c);
     mirrored(Form::Hermitian, side, uplo, alpha, a, b, beta, c);
     Ok(())
 }
@@ -160,6 +165,7 @@ pub fn hemm<T: Scalar>(
 /// As for [`gemmtr`].
 pub fn syrk<T: Scalar>(uplo: Uplo, alpha: T, a: MatRef<T>, beta: T, c: MatMut<T>) -> Result {
     check::rank_k("syrk", a.shape(), a.shape(), c.shape())?;
+    let _call = record!(Routine::Syrk, uplo, alpha, a, beta, c);
     gemmtr(uplo, alpha, a, a.t(), beta, c)
 }
 
@@ -176,6 +182,7 @@ pub fn syr2k<T: Scalar>(
     mut c: MatMut<T>,
 ) -> Result {
     check::rank_k("syr2k", a.shape(), b.shape(), c.shape())?;
+    let _call = record!(Routine::Syr2k, uplo, alpha, a, b, beta, c);
     gemmtr(uplo, alpha, a, b.t(), beta, c.as_mut())?;
     gemmtr(uplo, alpha, b, a.t(), T::ONE, c)
 }
@@ -219,6 +226,7 @@ pub fn herk<T: Scalar>(
     c: MatMut<T>,
 ) -> Result {
     check::rank_k("herk", a.shape(), a.shape(), c.shape())?;
+    let _call = record!(Routine::Herk, uplo, alpha, a, beta, c);
     let adds = alpha != T::Real::ZERO && a.cols() > 0;
     hermitian(adds, beta, c, |beta, c| gemmtr(uplo, T::from_real(alpha), a, a.adjoint(), beta, c))
 }
@@ -237,6 +245,7 @@ pub fn her2k<T: Scalar>(
     c: MatMut<T>,
 ) -> Result {
     check::rank_k("her2k", a.shape(), b.shape(), c.shape())?;
+    let _call = record!(Routine::Her2k, uplo, alpha, a, b, beta, c);
     hermitian(alpha != T::ZERO && a.cols() > 0, beta, c, |beta, mut c| {
         gemmtr(uplo, alpha, a, b.adjoint(), beta, c.as_mut())?;
         gemmtr(uplo, alpha.conj(), b, a.adjoint(), T::ONE, c)

@@ -5,6 +5,7 @@
 
 use super::{geam::scale_matrix, gemm};
 use crate::{machine::Machine, scratch::Loan, threads::for_parts, trmv, trsv};
+use ferroblas_counters::{Routine, record};
 use ferroblas_kernel::internal::{Combine, Diagonals, Panel, Strided, Triangle};
 use ferroblas_types::{Diag, MatMut, MatRef, Result, Scalar, Side, Uplo, internal::check};
 
@@ -22,6 +23,7 @@ pub fn trmm<T: Scalar>(
     b: MatMut<T>,
 ) -> Result {
     check::sided("trmm", side, a.shape(), b.shape())?;
+    let _call = record!(Routine::Trmm, side, uplo, diag, alpha, a, b);
     start(false, side, uplo, diag, alpha, a, b)
 }
 
@@ -39,6 +41,7 @@ pub fn trsm<T: Scalar>(
     b: MatMut<T>,
 ) -> Result {
     check::sided("trsm", side, a.shape(), b.shape())?;
+    let _call = record!(Routine::Trsm, side, uplo, diag, alpha, a, b);
     start(true, side, uplo, diag, alpha, a, b)
 }
 

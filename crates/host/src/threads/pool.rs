@@ -4,6 +4,7 @@
 //! correct, even none: one that is asleep, preempted or could not be started just takes no task.
 
 use super::float_mode::{FloatMode, raise_flags, take_flags};
+use ferroblas_counters::internal::nested;
 use ferroblas_kernel::internal::Workers;
 use std::sync::atomic::{
     AtomicBool, AtomicPtr, AtomicU32, AtomicU64, AtomicUsize, Ordering::SeqCst,
@@ -103,10 +104,14 @@ impl Shared {
             let spawned = thread::Builder::new().name("ferroblas".into()).spawn(move || {
                 // A new thread inherits its maker's flags.
                 take_flags();
-                loop {
-                    self.offered.wait_until(|| unclaimed(self.offer.load(SeqCst), seat).is_some());
-                    self.work(seat, self.claim(seat));
-                }
+                let is_offered = || unclaimed(self.offer.load(SeqCst), seat).is_some();
+                // The routines that tasks call are parts of a call that is counted already.
+                nested(true, || {
+                    loop {
+                        self.offered.wait_until(is_offered);
+                        self.work(seat, self.claim(seat));
+                    }
+                })
             });
             if spawned.is_err() {
                 return;

@@ -1,6 +1,7 @@
 //! The tasks on the application's rayon pool, in place of ours.
 
 use super::float_mode::{FloatMode, raise_flags, take_flags};
+use ferroblas_counters::internal::nested;
 use ferroblas_kernel::internal::Workers;
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
 
@@ -18,16 +19,20 @@ unsafe impl Workers for Pool {
             let (own, own_flags) = (FloatMode::current(), take_flags());
             mode.adopt();
             let claims = std::iter::repeat_with(|| next.fetch_add(1, Relaxed));
-            claims.take_while(|&index| index < tasks).for_each(|index| task(index, seat));
+            let claims = claims.take_while(|&index| index < tasks);
+            nested(true, || claims.for_each(|index| task(index, seat)));
             raised.fetch_or(take_flags(), Relaxed);
             own.adopt();
             raise_flags(own_flags);
         };
-        rayon::in_place_scope(|scope| {
-            for seat in 1..threads.min(tasks) {
-                scope.spawn(move |_| work(seat));
-            }
-            work(0);
+        // While this thread waits it may take the application's jobs, whose calls are their own.
+        nested(false, || {
+            rayon::in_place_scope(|scope| {
+                for seat in 1..threads.min(tasks) {
+                    scope.spawn(move |_| work(seat));
+                }
+                work(0);
+            });
         });
         raise_flags(raised.into_inner());
     }

@@ -2,7 +2,7 @@
 
 use super::{Mismatch, Verdict, judge, modulus, norm, normwise, same_shape};
 use crate::{Generator, Matrix, Part, Pattern, Value, reference};
-use ferroblas_types::{Scalar, Uplo};
+use ferroblas_types::{Scalar, Side, Uplo};
 use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
 
 /// Products of more multiplications than this are sampled, not recomputed whole.
@@ -30,6 +30,11 @@ impl<W: Value<Wide = W> + Scalar<Real = f64>> Product<W> {
         let c = Matrix::from_fn(a.rows(), b.cols(), |_, _| W::ZERO);
         let (a, b) = (unless_zero(alpha, a), unless_zero(alpha, b));
         Self { alpha: alpha.widen(), a, b, beta: W::ZERO, c, triangle: None }
+    }
+
+    /// `alpha A B` or `alpha B A`, with A on `side`.
+    pub fn sided<T: Value<Wide = W>>(side: Side, alpha: T, a: &Matrix<T>, b: &Matrix<T>) -> Self {
+        if side == Side::Left { Self::new(alpha, a, b) } else { Self::new(alpha, b, a) }
     }
 
     /// `alpha A Bᵀ + alpha B Aᵀ`, or `alpha A Bᴴ + conj(alpha) B Aᴴ` if `hermitian`.

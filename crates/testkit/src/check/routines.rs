@@ -30,7 +30,7 @@ pub fn nrm2<T: Value>(x: &Matrix<T>, got: f64) -> Verdict {
 ///
 /// # Errors
 /// If it is not the reference's.
-pub fn extreme<T: Value>(x: &Matrix<T>, largest: bool, got: Option<usize>) -> Verdict {
+pub fn extreme<T: Scalar>(x: &Matrix<T>, largest: bool, got: Option<usize>) -> Verdict {
     match reference::extreme(x, largest) {
         want if want == got => Ok(()),
         want => Err(Mismatch(format!("the index is {got:?}, not {want:?}"))),

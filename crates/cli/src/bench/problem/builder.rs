@@ -4,7 +4,7 @@ use super::array::{Access, Array, ArrayLayout, Operand, Slot};
 use super::{Form, fortran::Returns};
 use crate::bench::case::{Case, Initialization};
 use anyhow::{Result, ensure};
-use ferroblas_flops::{Call, Routine};
+use ferroblas_flops::{Call, Routine, Scaling};
 use ferroblas_host::{Layout, Scalar, Uplo};
 use ferroblas_testkit::{
     Generator, Matrix, Part, Pattern, Placement, Stored, Value, check::Verdict,
@@ -53,8 +53,7 @@ pub struct Builder {
     pub case: Case,
     pub generator: Generator,
     pub form: Form,
-    /// The symbol's name without its underscore: at first, the type's letter and the routine's
-    /// name.
+    /// The symbol's name without its underscore.
     pub name: String,
     /// Whether integers go by value, as to a CBLAS routine.
     pub is_cblas: bool,
@@ -76,6 +75,13 @@ impl Builder {
         let mut call = Call::new(routine, element, [case.m, case.n, case.k]);
         (call.output, call.kl, call.ku) = (output, case.kl, case.ku);
         (call.op_a, call.side, call.diag) = (case.transa, case.side, case.diag);
+        let scaling = |re: f64, im: f64| match (re, if element.is_complex() { im } else { 0.0 }) {
+            (0.0, 0.0) => Scaling::Zero,
+            (1.0, 0.0) => Scaling::One,
+            _ => Scaling::Other,
+        };
+        (call.alpha, call.beta) =
+            (scaling(case.alpha, case.alphai), scaling(case.beta, case.betai));
         let [label, symbol, letters, notes] = Default::default();
         let (returns, check) = (Returns::Nothing, Box::new(|_| unreachable!("`finish` sets it")));
         let single = Single {
@@ -92,7 +98,7 @@ impl Builder {
             case: case.clone(),
             generator: Generator::new(SEED + seed as u64, pattern),
             form,
-            name: format!("{}{routine}", element.prefix()),
+            name: routine.name(element).to_string(),
             is_cblas: false,
             single,
             is_first: seed == 0,
@@ -106,14 +112,9 @@ impl Builder {
         self.single.call.routine
     }
 
-    /// Whether the routine is one of those whose names begin with `he`, `hb` or `hp`. For a real
-    /// type, it takes the name of its symmetric twin.
-    pub fn is_hermitian(&mut self) -> bool {
-        let (name, element) = (self.routine().as_str(), self.single.call.element);
-        if let (Some(rest), false) = (name.strip_prefix('h'), element.is_complex()) {
-            self.name = format!("{}s{}", element.prefix(), rest.replacen('e', "y", 1));
-        }
-        name.starts_with('h')
+    /// Whether the routine is one of those whose names begin with `he`, `hb` or `hp`.
+    pub fn is_hermitian(&self) -> bool {
+        self.routine().as_str().starts_with('h')
     }
 
     /// Passes a value that the routine only reads.
@@ -309,11 +310,6 @@ impl Builder {
         let symbol = if is_cblas { format!("cblas_{name}_sub") } else { format!("{name}_") };
         Ok(Single { label, symbol, check: Box::new(check), ..single })
     }
-}
-
-/// The part of an input that may be read, given the scalar that multiplies it.
-pub fn unless_zero<T: Value>(scalar: T, part: Part) -> Part {
-    if scalar == T::default() { Part::NONE } else { part }
 }
 
 /// The access to an output, given the scalar that multiplies it.

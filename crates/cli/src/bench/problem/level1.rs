@@ -28,23 +28,14 @@ fn real_result<T: Scalar>() -> Returns {
     if size_of::<T::Real>() == 4 { Returns::Single } else { Returns::Double }
 }
 
-/// The letter of the real type, if `T` is complex and the routine's name has both.
-fn second_letter<T: Tested>() -> &'static str {
-    if T::IS_COMPLEX { <T::Real as ferroblas_host::Element>::TYPE.prefix() } else { "" }
-}
-
 fn reduction<T: Tested>(mut call: Builder) -> Result<Single> {
     let (routine, n) = (call.routine(), call.case.n);
     ensure!(
         call.case.incx > 0 || routine == Nrm2,
         "{routine} does nothing unless incx is positive"
     );
-    (call.name, call.single.returns) = match routine {
-        Iamax | Iamin => {
-            (format!("i{}{}", T::TYPE.prefix(), &routine.as_str()[1..]), Returns::Integer)
-        }
-        _ => (format!("{}{}", second_letter::<T>(), call.name), real_result::<T>()),
-    };
+    call.single.returns =
+        if matches!(routine, Iamax | Iamin) { Returns::Integer } else { real_result::<T>() };
     call.sizes(&[n]);
     let (x, _) = call.vector::<T>('x', n, true, Read)?;
     call.finish(move |got| match routine {
@@ -57,14 +48,7 @@ fn reduction<T: Tested>(mut call: Builder) -> Result<Single> {
 /// Libraries disagree on how Fortran returns a complex number, so those dots go through CBLAS.
 fn dot<T: Tested>(mut call: Builder) -> Result<Single> {
     let (conjugates, n) = (call.routine() == Dot, call.case.n);
-    let suffix = if !T::IS_COMPLEX {
-        ""
-    } else if conjugates {
-        "c"
-    } else {
-        "u"
-    };
-    (call.name, call.is_cblas) = (format!("{}dot{suffix}", T::TYPE.prefix()), T::IS_COMPLEX);
+    call.is_cblas = T::IS_COMPLEX;
     call.single.returns = if T::IS_COMPLEX { Returns::Nothing } else { real_result::<T>() };
     call.sizes(&[n]);
     let ((x, _), (y, _)) =
@@ -80,7 +64,6 @@ fn dot<T: Tested>(mut call: Builder) -> Result<Single> {
 
 fn wide_dot(mut call: Builder) -> Result<Single> {
     let (adds, n) = (call.routine() == Sdsdot, call.case.n);
-    call.name = call.routine().to_string();
     call.single.returns = if adds { Returns::Single } else { Returns::Double };
     call.sizes(&[n]);
     let start = Matrix::column(&[if adds { call.alpha::<f32>() } else { 0.0 }]);
@@ -116,7 +99,6 @@ fn sum<T: Tested>(mut call: Builder) -> Result<Single> {
 fn scal<T: Tested>(mut call: Builder) -> Result<Single> {
     let (real, n) = (call.routine() == ScalReal, call.case.n);
     ensure!(call.case.incx > 0, "scal does nothing unless incx is positive");
-    call.name = format!("{}{}scal", T::TYPE.prefix(), if real { second_letter::<T>() } else { "" });
     call.sizes(&[n]);
     // Libraries return at once for an alpha of one, which is the default, so that is timed as -1.
     if (call.case.alpha, call.case.alphai) == (1.0, 0.0) {
@@ -134,7 +116,6 @@ fn pair<T: Tested>(mut call: Builder) -> Result<Single> {
         (call.vector::<T>('x', n, true, Update)?, call.vector('y', n, true, Update)?);
     let [c, s] = if routine == Swap { [0.0, 1.0] } else { [0.6, 0.8] }.map(T::Real::from_f64);
     if routine == Rot {
-        call.name = format!("{}{}rot", T::TYPE.prefix(), second_letter::<T>());
         call.pass(c);
         call.pass(s);
     } else if routine == Rotm {

@@ -1,14 +1,12 @@
 //! The Level 2 problems. The complex symmetric ones have no BLAS symbol, so they have native calls.
 
 use super::array::{Access, Operand};
-use super::builder::{Builder, Single, scaled_by, unless_zero};
+use super::builder::{Builder, Single, scaled_by};
 use super::{Build, Tested};
 use crate::bench::case::Case;
 use anyhow::Result;
 use ferroblas_flops::Routine::{self, *};
-use ferroblas_host::{
-    self as host, BandRef, Layout::ColMajor, Op, PackedMut, PackedRef, Side, Uplo,
-};
+use ferroblas_host::{self as host, BandRef, Layout::ColMajor, Op, PackedMut, PackedRef, Side};
 use ferroblas_testkit::check::{self, Product};
 use ferroblas_testkit::{Matrix, Part, Value};
 use std::rc::Rc;
@@ -29,10 +27,6 @@ enum Storage {
     Dense,
     Band,
     Packed,
-}
-
-fn half_band(uplo: Uplo, k: usize) -> (usize, usize) {
-    if uplo == Uplo::Lower { (k, 0) } else { (0, k) }
 }
 
 impl Builder {
@@ -58,7 +52,7 @@ impl Builder {
     ) -> Result<Rc<Operand<T>>> {
         match storage {
             Storage::Dense => self.dense('a', a, part, access),
-            Storage::Band => self.band(a, half_band(self.case.uplo, self.case.k), part),
+            Storage::Band => self.band(a, self.case.uplo.band(self.case.k), part),
             Storage::Packed => Ok(self.packed(a, self.case.uplo, part, access)),
         }
     }
@@ -74,7 +68,7 @@ pub fn general<I: Value, S: Value<Wide = I::Wide>, O: Value<Wide = I::Wide>>(
     call.options(&[transa.to_char()]);
     call.sizes(&[m, n, kl, ku][..if is_band { 4 } else { 2 }]);
     let alpha = call.alpha::<S>();
-    let part = unless_zero(alpha, part);
+    let part = part.unless_zero(alpha);
     if is_band {
         call.band(&a, (kl, ku), part)?
     } else {
@@ -99,14 +93,14 @@ fn symmetric<T: Tested>(mut call: Builder) -> Result<Single> {
     let (storage, width) = call.square();
     let (a, alpha) =
         (call.mirrored::<T>(hermitian, n)?.within(Part::band(width, width)), call.alpha::<T>());
-    call.triangle(storage, &a, unless_zero(alpha, Part::half_band(uplo, width)), Access::Read)?;
+    call.triangle(storage, &a, Part::half_band(uplo, width).unless_zero(alpha), Access::Read)?;
     let (x, _) = call.vector::<T>('x', n, alpha != T::ZERO, Access::Read)?;
     let beta = call.beta::<T>();
     let (y, result) = call.vector::<T>('y', n, true, scaled_by(beta))?;
     // SAFETY: the slots are those passed above, of `T`, and each has one view.
     call.native(move |slots| unsafe {
         let (a, x, y, (below, above)) =
-            (&slots[0], slots[1].vector(0), slots[2].vector_mut(0), half_band(uplo, k));
+            (&slots[0], slots[1].vector(0), slots[2].vector_mut(0), uplo.band(k));
         match storage {
             Storage::Dense => host::symv(uplo, alpha, a.matrix(0), x, beta, y),
             Storage::Packed => {
@@ -137,14 +131,6 @@ fn triangular<T: Tested>(mut call: Builder) -> Result<Single> {
 
 fn outer<T: Tested>(mut call: Builder) -> Result<Single> {
     let (Case { m, n, .. }, conjugates) = (call.case.clone(), call.routine() == Ger);
-    let suffix = if !T::IS_COMPLEX {
-        ""
-    } else if conjugates {
-        "c"
-    } else {
-        "u"
-    };
-    call.name = format!("{}ger{suffix}", T::TYPE.prefix());
     call.sizes(&[m, n]);
     let (a, alpha) = (call.general::<T>(m, n)?, call.alpha::<T>());
     let (x, _) = call.vector::<T>('x', m, alpha != T::ZERO, Access::Read)?;

@@ -1,7 +1,7 @@
 //! The Level 3 problems, each with the batch call that serves for its batches.
 
 use super::array::Access::{Read, Write};
-use super::builder::{Builder, Single, scaled_by, unless_zero};
+use super::builder::{Builder, Single, scaled_by};
 use super::{Build, Form, Tested};
 use crate::bench::case::Case;
 use anyhow::{Result, ensure};
@@ -72,8 +72,8 @@ pub fn product<I: Value, S: Value<Wide = I::Wide>, O: Value<Wide = I::Wide>>(
     call.options(&[uplo.to_char(), transa.to_char(), transb.to_char()][1 - skipped..]);
     call.sizes(&[m, n, k][skipped..]);
     let alpha = call.alpha::<S>();
-    call.dense('a', &a.op(transa), unless_zero(alpha, Part::ALL), Read)?;
-    call.dense('b', &b.op(transb), unless_zero(alpha, Part::ALL), Read)?;
+    call.dense('a', &a.op(transa), Part::ALL.unless_zero(alpha), Read)?;
+    call.dense('b', &b.op(transb), Part::ALL.unless_zero(alpha), Read)?;
     let beta = call.beta::<S>();
     let result =
         call.dense('c', &c, triangle.map_or(Part::ALL, Part::triangle), scaled_by(beta))?;
@@ -83,10 +83,6 @@ pub fn product<I: Value, S: Value<Wide = I::Wide>, O: Value<Wide = I::Wide>>(
     })
 }
 
-fn sided<T: Value>(side: Side, alpha: T, a: &Matrix<T>, b: &Matrix<T>) -> Product<T::Wide> {
-    if side == Side::Left { Product::new(alpha, a, b) } else { Product::new(alpha, b, a) }
-}
-
 fn symm<T: Tested>(mut call: Builder) -> Result<Single> {
     let (Case { side, uplo, m, n, .. }, hermitian) = (call.case.clone(), call.is_hermitian());
     let a = call.mirrored::<T>(hermitian, if side == Side::Left { m } else { n })?;
@@ -94,15 +90,15 @@ fn symm<T: Tested>(mut call: Builder) -> Result<Single> {
     call.options(&[side.to_char(), uplo.to_char()]);
     call.sizes(&[m, n]);
     let alpha = call.alpha::<T>();
-    call.dense('a', &a, unless_zero(alpha, Part::triangle(uplo)), Read)?;
-    call.dense('b', &b, unless_zero(alpha, Part::ALL), Read)?;
+    call.dense('a', &a, Part::triangle(uplo).unless_zero(alpha), Read)?;
+    call.dense('b', &b, Part::ALL.unless_zero(alpha), Read)?;
     let beta = call.beta::<T>();
     let result = call.dense('c', &c, Part::ALL, scaled_by(beta))?;
     batched!(call, |a: T = Op::NoTrans, b: T = Op::NoTrans; c: T| match hermitian {
         true => batch::hemm(side, uplo, alpha, a, b, beta, c),
         false => batch::symm(side, uplo, alpha, a, b, beta, c),
     });
-    call.finish(move |_| sided(side, alpha, &a, &b).plus(beta, &c).check(&result.read()?))
+    call.finish(move |_| Product::sided(side, alpha, &a, &b).plus(beta, &c).check(&result.read()?))
 }
 
 fn rank_k<T: Tested>(mut call: Builder) -> Result<Single> {
@@ -117,7 +113,7 @@ fn rank_k<T: Tested>(mut call: Builder) -> Result<Single> {
     call.sizes(&[n, k]);
     let alpha = call.scalar::<T>(hermitian && !two, |case| (case.alpha, case.alphai));
     for (name, factor) in ['a', 'b'].into_iter().zip([&a].into_iter().chain(&b)) {
-        call.dense(name, &factor.op(transa), unless_zero(alpha, Part::ALL), Read)?;
+        call.dense(name, &factor.op(transa), Part::ALL.unless_zero(alpha), Read)?;
     }
     let beta = call.scalar::<T>(hermitian, |case| (case.beta, case.betai));
     let result = call.dense('c', &c, Part::triangle(uplo), scaled_by(beta))?;
@@ -149,7 +145,7 @@ fn triangular<T: Tested>(mut call: Builder) -> Result<Single> {
     call.options(&[side.to_char(), uplo.to_char(), transa.to_char(), diag.to_char()]);
     call.sizes(&[m, n]);
     let alpha = call.alpha::<T>();
-    call.dense('a', &a, unless_zero(alpha, Part::triangle(uplo).with(diag)), Read)?;
+    call.dense('a', &a, Part::triangle(uplo).with(diag).unless_zero(alpha), Read)?;
     let result = call.dense('b', &b, Part::ALL, scaled_by(alpha))?;
     let uplo = if transa == Op::NoTrans { uplo } else { uplo.flip() };
     batched!(call, |a: T = transa; b: T| match solves {
@@ -158,7 +154,7 @@ fn triangular<T: Tested>(mut call: Builder) -> Result<Single> {
     });
     call.finish(move |_| match solves {
         true => check::solved(side, &a.op(transa), alpha, &b, &result.read()?),
-        false => sided(side, alpha, &a.op(transa), &b).check(&result.read()?),
+        false => Product::sided(side, alpha, &a.op(transa), &b).check(&result.read()?),
     })
 }
 
@@ -168,8 +164,8 @@ fn geam<T: Tested>(mut call: Builder) -> Result<Single> {
     call.options(&[transa.to_char(), transb.to_char()]);
     call.sizes(&[m, n]);
     let (alpha, beta) = (call.alpha::<T>(), call.beta::<T>());
-    call.dense('a', &a.op(transa), unless_zero(alpha, Part::ALL), Read)?;
-    call.dense('b', &b.op(transb), unless_zero(beta, Part::ALL), Read)?;
+    call.dense('a', &a.op(transa), Part::ALL.unless_zero(alpha), Read)?;
+    call.dense('b', &b.op(transb), Part::ALL.unless_zero(beta), Read)?;
     let result = call.dense('c', &a, Part::ALL, Write)?;
     batched!(call, |a: T = transa, b: T = transb; c: T| batch::geam(alpha, a, beta, b, c));
     call.finish(move |_| {

@@ -57,7 +57,6 @@ fn dot<I: Value<Wide = f64> + Mixed<O, Sum = f32>, O: Value<Wide = f64>>(
     mut call: Builder,
 ) -> Result<Single> {
     let n = call.case.n;
-    call.name = format!("{}dot", I::TYPE.prefix());
     call.sizes(&[n]);
     let ((x, _), (y, _)) =
         (call.vector::<I>('x', n, true, Read)?, call.vector('y', n, true, Read)?);

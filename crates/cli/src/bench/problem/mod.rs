@@ -13,17 +13,13 @@ use anyhow::{Result, bail, ensure};
 use array::{Array, Slot};
 use builder::{Builder, Single};
 use ferroblas_flops::{Cost, Routine};
-use ferroblas_host::{ElementType, Scalar, bf16, c32, c64, f16};
-use ferroblas_testkit::{Value, check::Mismatch, check::Verdict};
+use ferroblas_host::{ElementType, bf16, c32, c64, f16};
+use ferroblas_testkit::{Tested, check::Mismatch, check::Verdict};
 use std::ffi::c_void;
 
 /// The different problems that a batch cycles through. A prime, so that no likely mistake in a
 /// stride lands on an equal one.
 const DISTINCT: usize = 13;
-
-/// A scalar type that routines take and the test kit checks.
-trait Tested: Scalar<Real: Value<Wide = f64>> + Value {}
-impl<T: Scalar<Real: Value<Wide = f64>> + Value> Tested for T {}
 
 /// A call with its operands: one problem, or a batch.
 pub struct Problem {

@@ -1,0 +1,107 @@
+//! Runs a command with our library preloaded, and gathers its processes' profiles.
+
+use crate::status::{Outcome, Status, With};
+use anyhow::{Context, Result, ensure};
+use ferroblas_host::counters::Profile;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitStatus};
+use std::time::{Duration, Instant};
+use std::{env, ffi::OsString, fs};
+
+/// What became of a command.
+pub struct Run {
+    pub status: u8,
+    pub elapsed: Duration,
+    pub profile: Profile,
+    /// The processes that made calls, with a report and without.
+    pub reported: usize,
+    pub unreported: usize,
+}
+
+fn find_library(named: Option<&Path>) -> Result<PathBuf> {
+    let beside = || anyhow::Ok(env::current_exe()?.with_file_name("../lib/libblas.so.3"));
+    let path = named.map_or_else(beside, |named| Ok(named.into()))?;
+    let path = fs::canonicalize(&path).with_context(|| {
+        format!(
+            "cannot find the library at {}. `cargo xtask dist` builds it, and --library names it",
+            path.display()
+        )
+    })?;
+    // The loader would only warn of a file that it cannot preload, and run the program without it.
+    // SAFETY: the user asked for this library's code to run, and only an address is taken.
+    let is_ours = unsafe {
+        let library = libloading::Library::new(&path);
+        let library = library.with_context(|| format!("cannot load {}", path.display()))?;
+        library.get::<*const ()>("ferroblas_get_num_threads").is_ok()
+    };
+    ensure!(is_ours, "{} is not ferroblas's library, so it would count nothing", path.display());
+    Ok(path)
+}
+
+/// The value of `LD_PRELOAD`, in which a space or a colon ends a path.
+fn preload(library: PathBuf, folder: &Path) -> Result<OsString> {
+    let is_plain = |path: &Path| !path.to_string_lossy().contains([' ', ':']);
+    let mut path = library.clone();
+    if !is_plain(&path) {
+        path = folder.join("libblas.so.3");
+        ensure!(is_plain(&path), "LD_PRELOAD cannot name {}: set TMPDIR", path.display());
+        fs::copy(library, &path)?;
+    }
+    let mut value = path.into_os_string();
+    value.extend(env::var_os("LD_PRELOAD").into_iter().flat_map(|others| [":".into(), others]));
+    Ok(value)
+}
+
+/// The terminal sends an interrupt to the command too. This process stays, to report.
+fn outlast_interrupts() {
+    #[cfg(unix)]
+    for signal in [libc::SIGINT, libc::SIGQUIT] {
+        // A handler, because the command would inherit an ignored signal.
+        extern "C" fn nothing(_: libc::c_int) {}
+        // SAFETY: the handler does nothing.
+        unsafe {
+            if libc::signal(signal, nothing as *const () as libc::sighandler_t) == libc::SIG_IGN {
+                libc::signal(signal, libc::SIG_IGN);
+            }
+        }
+    }
+}
+
+/// The status as a shell gives it.
+fn code(status: ExitStatus) -> u8 {
+    #[cfg(unix)]
+    if let Some(signal) = std::os::unix::process::ExitStatusExt::signal(&status) {
+        return 128 + signal as u8;
+    }
+    status.code().unwrap_or(1) as u8
+}
+
+pub fn run(command: &[OsString], library: Option<&Path>) -> Outcome<Run> {
+    let status = if library.is_some() { Status::Usage } else { Status::CouldNotRun };
+    run_with(command, find_library(library).with(status)?).with(Status::CouldNotRun)
+}
+
+fn run_with(command: &[OsString], library: PathBuf) -> Result<Run> {
+    let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
+    let reports = std::path::absolute(folder.path().join("reports"))?;
+    fs::create_dir(&reports)?;
+    let mut child = Command::new(&command[0]);
+    child.args(&command[1..]).env("FERROBLAS_PROFILE", &reports);
+    child.env("LD_PRELOAD", preload(library, folder.path())?);
+    outlast_interrupts();
+    let start = Instant::now();
+    let status = child.status().with_context(|| format!("cannot run {}", command[0].display()))?;
+    let (status, elapsed) = (code(status), start.elapsed());
+
+    let mut run = Run { status, elapsed, profile: Profile::default(), reported: 0, unreported: 0 };
+    for report in fs::read_dir(reports)? {
+        match Profile::from_json(&fs::read_to_string(report?.path())?) {
+            Ok(profile) => {
+                run.profile.merge(&profile);
+                run.reported += 1;
+            }
+            Err(_) => run.unreported += 1,
+        }
+    }
+    Ok(run)
+}

@@ -1,0 +1,139 @@
+//! `ferroblas profile`: counts a program's calls, and shows, merges and converts saved profiles.
+
+mod launch;
+mod picture;
+
+use crate::status::{self, Failure, Outcome, Status, With};
+use anyhow::{Context, Result};
+use clap::{ArgGroup, Args};
+use ferroblas_host::counters::{Profile, internal::duration};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::{ffi::OsString, fs, process::ExitCode};
+
+const EXAMPLES: &str = "\
+Examples:
+  ferroblas profile --save solve.json -- python solve.py
+  ferroblas profile solve.json --svg solve.svg
+  ferroblas profile run.rank*.json --save run.json --lines calls.txt
+
+The report of a command goes to standard error, and its exit status is passed on.
+An output FILE may be `-`, for standard output.";
+
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+#[command(group(ArgGroup::new("source").args(["profiles", "command"]).required(true)))]
+pub struct Options {
+    /// Saved profiles, to be merged and shown
+    #[arg(value_name = "PROFILE")]
+    profiles: Vec<PathBuf>,
+    /// A program to run on our library, and its arguments
+    #[arg(last = true)]
+    command: Vec<OsString>,
+    /// Our libblas.so.3 [default: the one in ../lib from this program]
+    #[arg(long, value_name = "FILE", conflicts_with = "profiles")]
+    library: Option<PathBuf>,
+    /// The distinct calls that the table lists
+    #[arg(long, value_name = "N", default_value_t = 15)]
+    top: usize,
+    /// Write the profile as JSON
+    #[arg(short = 'o', long, value_name = "FILE")]
+    save: Option<PathBuf>,
+    /// Write it as comma-separated values
+    #[arg(long, value_name = "FILE")]
+    csv: Option<PathBuf>,
+    /// Write the calls as lines for `ferroblas bench --replay`
+    #[arg(long, value_name = "FILE")]
+    lines: Option<PathBuf>,
+    /// Draw the time by routine, and a roofline of this machine
+    #[arg(long, value_name = "FILE")]
+    svg: Option<PathBuf>,
+}
+
+type Render = fn(&Profile) -> Result<String>;
+
+impl Options {
+    fn outputs(&self) -> impl Iterator<Item = (&Path, Render)> {
+        let all: [(_, Render); 4] = [
+            (&self.save, |profile| Ok(profile.to_json())),
+            (&self.csv, |profile| Ok(profile.to_csv())),
+            (&self.lines, |profile| Ok(crate::bench::workload::lines(profile, usize::MAX))),
+            (&self.svg, picture::draw),
+        ];
+        all.into_iter().filter_map(|(path, render)| Some((path.as_deref()?, render)))
+    }
+}
+
+/// Reads a saved profile.
+pub fn parse(path: &Path, text: &str) -> Result<Profile> {
+    Profile::from_json(text).with_context(|| path.display().to_string())
+}
+
+fn is_stdout(path: &Path) -> bool {
+    path.as_os_str() == "-"
+}
+
+/// Finds out before a long run that its result could not be kept, and changes nothing.
+fn check_writable(path: &Path) -> Result<()> {
+    let tried = match fs::metadata(path) {
+        _ if is_stdout(path) => Ok(()),
+        Ok(found) if !found.is_file() && !found.is_dir() => Ok(()),
+        Ok(_) => fs::File::options().append(true).open(path).map(drop),
+        Err(_) => fs::File::create_new(path).and_then(|_| fs::remove_file(path)),
+    };
+    tried.with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Writes every output that can be written.
+fn write_outputs(options: &Options, profile: &Profile) -> Outcome {
+    let write = |(path, render): (&Path, Render)| {
+        let text = render(profile).with(Status::CouldNotRun)?;
+        if is_stdout(path) {
+            return status::print(text.trim_end());
+        }
+        let written = fs::write(path, text);
+        written.with_context(|| format!("cannot write {}", path.display())).with(Status::Usage)
+    };
+    options.outputs().map(write).fold(Ok(()), Result::and)
+}
+
+pub fn run(options: &Options) -> Outcome<ExitCode> {
+    options.outputs().try_for_each(|(path, _)| check_writable(path)).with(Status::Usage)?;
+    if options.command.is_empty() {
+        let mut merged = Profile::default();
+        for path in &options.profiles {
+            let read = crate::text::read(path).and_then(|text| parse(path, &text));
+            merged.merge(&read.with(Status::Usage)?);
+        }
+        if !options.outputs().any(|(path, _)| is_stdout(path)) {
+            status::print(&merged.table(options.top).to_string())?;
+        }
+        return write_outputs(options, &merged).map(|()| ExitCode::SUCCESS);
+    }
+
+    let run = launch::run(&options.command, options.library.as_deref())?;
+    if run.unreported > 0 {
+        status::warn(format_args!(
+            "the calls of {} of the processes are missing: a process that is killed, leaves by \
+             _exit or still runs has written no report",
+            run.unreported
+        ));
+    } else if run.profile.is_empty() {
+        status::warn(
+            "no BLAS call was seen. A BLAS that is linked statically or renamed, as in NumPy's \
+             own wheels, cannot be swapped",
+        );
+    }
+    if !run.profile.is_empty() {
+        let [busy, elapsed] =
+            [run.profile.total().time, run.elapsed].map(|time| duration(time.as_secs_f64()));
+        let (table, processes) = (run.profile.table(options.top), run.reported);
+        let summary = format!("{busy} in BLAS calls, of {elapsed} elapsed; processes: {processes}");
+        let _ = writeln!(std::io::stderr(), "\n{summary}\n\n{table}");
+        match write_outputs(options, &run.profile) {
+            Err(Failure(_, error)) if run.status != 0 => status::warn(format_args!("{error:#}")),
+            written => written?,
+        }
+    }
+    Ok(ExitCode::from(run.status))
+}

@@ -1,0 +1,121 @@
+//! Draws a profile: the time by routine, and a roofline.
+
+use crate::roof;
+use anyhow::{Result, ensure};
+use ferroblas_host::counters::{DeviceId, Profile, Row, Totals, internal::duration};
+use ferroblas_host::{ElementType, threads};
+use plotters::coord::Shift;
+use plotters::prelude::*;
+use plotters::style::text_anchor::{HPos, Pos, VPos};
+
+type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
+
+const FONT: &str = "sans-serif";
+/// Okabe and Ito's colours, which colour-blind readers can tell apart. The last is for the rest.
+const COLOURS: [RGBColor; 8] = [
+    RGBColor(0, 114, 178),
+    RGBColor(230, 159, 0),
+    RGBColor(0, 158, 115),
+    RGBColor(213, 94, 0),
+    RGBColor(204, 121, 167),
+    RGBColor(86, 180, 233),
+    RGBColor(200, 190, 40),
+    RGBColor(150, 150, 150),
+];
+/// The shapes that get a dot.
+const DOTS: usize = 300;
+
+pub fn draw(profile: &Profile) -> Result<String> {
+    ensure!(!profile.is_empty(), "the profile has no call to draw");
+    let (mut svg, routines) = (String::new(), profile.by_routine());
+    let root = SVGBackend::with_string(&mut svg, (1000, 420)).into_drawing_area();
+    root.fill(&WHITE)?;
+    let (left, right) = root.split_horizontally(420);
+    bars(&left, &routines, profile.total())?;
+    roofline(&right, profile, &routines)?;
+    root.present()?;
+    drop((root, left, right));
+    Ok(svg)
+}
+
+fn bars(area: &Area, routines: &[Row], total: Totals) -> Result<()> {
+    let (own, rest) = routines.split_at(routines.len().min(COLOURS.len() - 1));
+    let mut bars: Vec<_> = own.iter().map(|row| (row.name(), row.totals.time)).collect();
+    if !rest.is_empty() {
+        bars.push((format!("{} more", rest.len()), rest.iter().map(|row| row.totals.time).sum()));
+    }
+    let area = area.titled("Time by routine", (FONT, 22))?;
+    let longest = bars.iter().map(|bar| bar.1.as_secs_f64()).fold(1e-9, f64::max);
+    let text = |side| TextStyle::from((FONT, 16)).pos(Pos::new(side, VPos::Center));
+    let start = 20 + 8 * bars.iter().map(|bar| bar.0.len()).max().unwrap_or(0) as i32;
+    for (index, (name, time)) in bars.iter().enumerate() {
+        let (seconds, middle) = (time.as_secs_f64(), 35 + 42 * index as i32);
+        let end = start + 1 + (f64::from(300 - start) * seconds / longest) as i32;
+        let share = 100.0 * seconds / total.time.as_secs_f64().max(1e-9);
+        let corners = [(start, middle - 14), (end, middle + 14)];
+        area.draw(&Rectangle::new(corners, COLOURS[index].filled()))?;
+        area.draw_text(name, &text(HPos::Right), (start - 8, middle))?;
+        let figures = format!("{}, {share:.0}%", duration(seconds));
+        area.draw_text(&figures, &text(HPos::Left), (end + 6, middle))?;
+    }
+    Ok(())
+}
+
+fn roofline(area: &Area, profile: &Profile, routines: &[Row]) -> Result<()> {
+    let has_place = |row: &Row| row.totals.bytes > 0 && row.totals.gflops() > 0.0;
+    let rows: Vec<Row> = profile.rows().into_iter().filter(has_place).take(DOTS).collect();
+    let place =
+        |row: &Row| (row.totals.flops as f64 / row.totals.bytes as f64, row.totals.gflops());
+    let bandwidth = roof::bandwidth() / 1e9;
+    let mut roofs = Vec::new();
+    for element in [ElementType::F32, ElementType::F64] {
+        let is_alike = |row: &Row| roof::is_double(row.element) == roof::is_double(element);
+        if rows.iter().any(|row| row.device == DeviceId::Host && is_alike(row)) {
+            roofs.push((element, roof::peak(element) / 1e9));
+        }
+    }
+    let ridges = roofs.iter().map(|&(_, peak)| (peak / bandwidth, peak));
+    let (xs, ys): (Vec<f64>, Vec<f64>) = rows.iter().map(place).chain(ridges).unzip();
+    let span = |values: Vec<f64>| {
+        let (low, high) = values.iter().fold((1f64, 10f64), |(a, b), &x| (a.min(x), b.max(x)));
+        low / 2.0..high * 2.0
+    };
+    let (xs, ys) = (span(xs), span(ys));
+
+    let mut chart = ChartBuilder::on(area)
+        .caption("Roofline: a dot for each shape, sized by its time", (FONT, 22))
+        .margin_right(20)
+        .x_label_area_size(50)
+        .y_label_area_size(60)
+        .build_cartesian_2d(xs.clone().log_scale(), ys.clone().log_scale())?;
+    let plain = |value: &f64| format!("{}", *value as f32);
+    chart
+        .configure_mesh()
+        .light_line_style(TRANSPARENT)
+        .label_style((FONT, 16))
+        .x_label_formatter(&plain)
+        .y_label_formatter(&plain)
+        .x_desc("flops per byte")
+        .y_desc("Gflop/s")
+        .draw()?;
+    let longest = rows.first().map_or(1.0, |row| row.totals.time.as_secs_f64());
+    chart.draw_series(rows.iter().map(|row| {
+        let key = |row: &Row| (row.device, row.routine, row.element);
+        let rank = routines.iter().take(COLOURS.len() - 1).take_while(|it| key(it) != key(row));
+        let radius = 2.0 + 12.0 * (row.totals.time.as_secs_f64() / longest).sqrt();
+        Circle::new(place(row), radius, COLOURS[rank.count()].mix(0.6).filled())
+    }))?;
+    for (element, peak) in roofs {
+        let foot = xs.start.max(ys.start / bandwidth);
+        let line = [(foot, foot * bandwidth), (peak / bandwidth, peak), (xs.end, peak)];
+        chart.draw_series(LineSeries::new(line, BLACK.stroke_width(2)))?;
+        let label = format!(
+            "{element}: {peak:.0} Gflop/s, memory: {bandwidth:.0} GB/s, threads: {}",
+            threads()
+        );
+        let above = TextStyle::from((FONT, 15)).pos(Pos::new(HPos::Right, VPos::Bottom));
+        chart
+            .draw_series([EmptyElement::at((xs.end, peak)) + Text::new(label, (-4, -6), above)])?;
+    }
+    Ok(())
+}

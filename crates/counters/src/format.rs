@@ -1,0 +1,198 @@
+//! A profile as JSON, which can be read back, and as CSV.
+
+use crate::{
+    Batching, Call, DeviceId, Diag, ElementType, Op, Profile, Rotation, Routine, Row, Scaling,
+    Side, Totals, Uplo,
+};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error as _};
+use std::{fmt, str::FromStr, time::Duration};
+
+const FORMAT: &str = "ferroblas-profile";
+
+/// The version of the JSON that is written, and the newest that is read.
+pub const FORMAT_VERSION: u64 = 1;
+
+/// Why text is not a profile that can be read.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ReadError {
+    /// It is empty, or ends too early.
+    Truncated,
+    /// It is something else.
+    Foreign,
+    /// It has this version, which is over [`FORMAT_VERSION`].
+    Newer(u64),
+    /// It is a profile with a fault, which this describes and places.
+    Damaged(String),
+}
+
+impl fmt::Display for ReadError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Truncated => f.write_str("the profile is cut short"),
+            Self::Foreign => f.write_str("this is not a ferroblas profile in JSON"),
+            Self::Newer(version) => write!(
+                f,
+                "the profile has format version {version}, and this ferroblas reads up to \
+                 {FORMAT_VERSION}: use a newer one"
+            ),
+            Self::Damaged(fault) => write!(f, "the profile is damaged: {fault}"),
+        }
+    }
+}
+
+impl std::error::Error for ReadError {}
+
+/// A value that is stored as its name.
+#[derive(Clone, Copy)]
+struct Word<T>(T);
+
+impl<T: fmt::Display> Serialize for Word<T> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(&self.0)
+    }
+}
+
+impl<'de, T: FromStr<Err: fmt::Display>> Deserialize<'de> for Word<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let text = String::deserialize(deserializer)?;
+        text.parse().map(Self).map_err(|error| D::Error::custom(format_args!("{text}: {error}")))
+    }
+}
+
+/// Lists the fields of a [`Call`] once, for both formats. JSON leaves out those at their defaults.
+macro_rules! arguments {
+    (words $($word:ident: $word_type:ty),+; values $($value:ident: $value_type:ty),+) => {
+        #[derive(Serialize, Deserialize)]
+        #[serde(deny_unknown_fields)]
+        struct Arguments {
+            $(#[serde(skip_serializing_if = "Option::is_none")] $word: Option<Word<$word_type>>,)+
+            $(#[serde(skip_serializing_if = "Option::is_none")] $value: Option<$value_type>,)+
+        }
+
+        impl Arguments {
+            const NAMES: &[&str] = &[$(stringify!($word),)+ $(stringify!($value),)+];
+
+            fn of(call: &Call) -> Self {
+                let plain = Call::new(call.routine, call.element, [0; 3]);
+                Self {
+                    $($word: (call.$word != plain.$word).then_some(Word(call.$word)),)+
+                    $($value: (call.$value != plain.$value).then_some(call.$value),)+
+                }
+            }
+
+            fn to_call(&self, routine: Routine, element: ElementType) -> Call {
+                let mut call = Call::new(routine, element, [0; 3]);
+                $(call.$word = self.$word.map_or(call.$word, |word| word.0);)+
+                $(call.$value = self.$value.unwrap_or(call.$value);)+
+                call
+            }
+
+            fn cells(call: &Call) -> Vec<String> {
+                vec![$(call.$word.to_string(),)+ $(call.$value.to_string(),)+]
+            }
+        }
+    };
+}
+
+arguments! {
+    words output: ElementType, side: Side, uplo: Uplo, op_a: Op, op_b: Op, diag: Diag,
+        alpha: Scaling, beta: Scaling, rotation: Rotation, batching: Batching;
+    values scattered: bool, m: usize, n: usize, k: usize, kl: usize, ku: usize, lda: usize,
+        ldb: usize, ldc: usize, incx: isize, incy: isize, batch: usize, stride_a: usize,
+        stride_b: usize, stride_c: usize
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredRow {
+    device: Word<DeviceId>,
+    routine: Word<Routine>,
+    element: Word<ElementType>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    arguments: Option<Arguments>,
+    calls: u64,
+    flops: u128,
+    bytes: u128,
+    nanoseconds: u128,
+}
+
+impl Profile {
+    /// The profile as JSON, with a line for each row, the most time first.
+    pub fn to_json(&self) -> String {
+        let line = |row: &Row| {
+            let Totals { calls, flops, bytes, time } = row.totals;
+            let stored = StoredRow {
+                device: Word(row.device),
+                routine: Word(row.routine),
+                element: Word(row.element),
+                arguments: row.call.as_ref().map(Arguments::of),
+                calls,
+                flops,
+                bytes,
+                nanoseconds: time.as_nanos(),
+            };
+            format!("\n{}", serde_json::to_string(&stored).expect("a row is plain data"))
+        };
+        let rows = self.rows().iter().map(line).collect::<Vec<_>>().join(",");
+        format!("{{\"format\":\"{FORMAT}\",\"version\":{FORMAT_VERSION},\"rows\":[{rows}\n]}}\n")
+    }
+
+    /// Reads what [`to_json`](Self::to_json) wrote, in this release or an earlier one.
+    ///
+    /// # Errors
+    /// If it is anything else, or not all of it.
+    pub fn from_json(text: &str) -> Result<Self, ReadError> {
+        #[derive(Deserialize)]
+        struct Head {
+            format: String,
+            version: u64,
+        }
+        #[derive(Deserialize)]
+        struct Body {
+            rows: Vec<StoredRow>,
+        }
+        let text = text.trim_start_matches('\u{feff}').trim();
+        let start = format!("{{\"format\":\"{FORMAT}");
+        let explain = |error: serde_json::Error| match text.contains(FORMAT) {
+            false if start.starts_with(text) => ReadError::Truncated,
+            false => ReadError::Foreign,
+            true if error.is_eof() || text.ends_with('-') => ReadError::Truncated,
+            true => ReadError::Damaged(error.to_string()),
+        };
+        match serde_json::from_str(text).map_err(explain)? {
+            Head { format, .. } if format != FORMAT => return Err(ReadError::Foreign),
+            Head { version, .. } if version > FORMAT_VERSION => {
+                return Err(ReadError::Newer(version));
+            }
+            _ => {}
+        }
+        let mut profile = Self::default();
+        for row in serde_json::from_str::<Body>(text).map_err(explain)?.rows {
+            let StoredRow { calls, flops, bytes, routine: Word(routine), .. } = row;
+            let time = Duration::from_nanos_u128(row.nanoseconds.min(Duration::MAX.as_nanos()));
+            let (device, element) = (row.device.0, row.element.0);
+            let call = row.arguments.map(|arguments| arguments.to_call(routine, element));
+            let totals = Totals { calls, flops, bytes, time };
+            profile.add(Row { device, routine, element, call, totals });
+        }
+        Ok(profile)
+    }
+
+    /// The profile as comma-separated values with a header, the most time first. A row of folded
+    /// shapes has no arguments.
+    pub fn to_csv(&self) -> String {
+        let names = Arguments::NAMES.join(",");
+        let mut text =
+            format!("name,device,routine,element,calls,flops,bytes,nanoseconds,{names}\n");
+        for Row { device, routine, element, call, totals } in self.rows() {
+            let (Totals { calls, flops, bytes, time }, name) = (totals, routine.name(element));
+            let blanks = || vec![String::new(); Arguments::NAMES.len()];
+            let cells = call.as_ref().map_or_else(blanks, Arguments::cells).join(",");
+            let time = time.as_nanos();
+            text += &format!(
+                "{name},{device},{routine},{element},{calls},{flops},{bytes},{time},{cells}\n"
+            );
+        }
+        text
+    }
+}

@@ -1,0 +1,57 @@
+//! Which BLAS calls a program made, how often, and how long they took.
+//!
+//! The routines of `ferroblas-host` and `ferroblas-device` report here. Nothing is counted until
+//! [`enable`] or [`measure`] is called, or the variable `FERROBLAS_PROFILE` is set. Other code can
+//! report its own calls with [`add`].
+//!
+//! ```
+//! use ferroblas_counters::{Call, DeviceId, ElementType, Routine, add, measure};
+//! use std::time::Duration;
+//!
+//! let call = Call::new(Routine::Gemm, ElementType::F64, [2, 3, 4]);
+//! let ((), profile) = measure(|| add(DeviceId::Host, &call, Duration::from_nanos(24)));
+//! assert_eq!((profile.total().calls, profile.total().gflops()), (1, 2.0));
+//! println!("{profile}");
+//! ```
+//!
+//! A call is counted once, and not again for the routines inside it. Each thread counts in a table
+//! of its own. A forked child starts from nothing.
+//!
+//! | `FERROBLAS_PROFILE` | At exit, a process that made calls |
+//! |---|---|
+//! | `stderr` | Prints a table |
+//! | `FILE.csv`, `FILE.txt` | Writes CSV, or the table |
+//! | Any other `FILE` | Writes JSON |
+//! | A folder | Writes JSON to a new file in it |
+//!
+//! An MPI rank writes `FILE.rankN.json`, and a forked child `FILE.pidN.json`.
+//!
+//! With the feature `papi`, the counts are also PAPI's events `sde:::blas::flops` and
+//! `sde:::blas::counter`.
+
+mod describe;
+mod exit;
+mod format;
+#[cfg(all(feature = "papi", target_os = "linux"))]
+mod papi;
+mod process;
+mod profile;
+mod recording;
+mod store;
+mod table;
+
+pub use ferroblas_flops::{
+    Batching, Call, Cost, Diag, ElementType, Op, Rotation, Routine, Scaling, Side, Uplo,
+};
+pub use ferroblas_types::DeviceId;
+pub use format::{FORMAT_VERSION, ReadError};
+pub use profile::{MAX_SHAPES, Profile, Row, Totals};
+pub use store::{add, disable, enable, is_counting, measure, reset, snapshot};
+
+/// For the other ferroblas crates only. Anything here may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::describe::{Arguments, Array, Viewed};
+    pub use crate::recording::{Recording, as_one_call, is_wanted, nested};
+    pub use crate::table::duration;
+}

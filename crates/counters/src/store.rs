@@ -1,0 +1,227 @@
+//! Where counts are kept: a table for each thread, which is emptied into the profiles that are open
+//! whenever one opens, closes or is read.
+
+use crate::profile::{Profile, Table, Totals};
+use crate::{Call, DeviceId, process};
+use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+/// The distinct calls at which a thread empties its table, and so takes the one shared lock. It is
+/// seven eighths of a power of two, which is what such a table holds before it grows.
+const THREAD_SHAPES: usize = 3584;
+
+/// Any of the flags below, so that a call has one word to test.
+static STATE: AtomicU8 = AtomicU8::new(UNSTARTED);
+/// The process has not looked at its environment yet.
+const UNSTARTED: u8 = 1;
+const COUNTING: u8 = 2;
+
+/// Aligned, so that two threads' locks share no cache line.
+#[derive(Default)]
+#[repr(align(128))]
+struct Shard(Mutex<Table<(DeviceId, Call), (u64, Duration)>>);
+
+/// It is locked before a shard, never after.
+pub struct Store {
+    shards: Vec<Arc<Shard>>,
+    open: Vec<(Owner, Profile)>,
+    is_enabled: bool,
+    has_listener: bool,
+    scopes_opened: u64,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Owner {
+    /// [`snapshot`] and [`reset`].
+    Program,
+    /// The report at exit, which the program's switches do not affect.
+    Exit,
+    Scope(u64),
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Store {
+    pub fn lock() -> MutexGuard<'static, Self> {
+        static STORE: Mutex<Store> = Mutex::new(Store {
+            shards: Vec::new(),
+            open: Vec::new(),
+            is_enabled: false,
+            has_listener: false,
+            scopes_opened: 0,
+        });
+        process::survive_forks();
+        lock(&STORE)
+    }
+
+    /// Runs `change` when every finished call has been counted, and then starts or stops counting.
+    pub fn with<R>(change: impl FnOnce(&mut Self) -> R) -> R {
+        let mut store = Self::lock();
+        store.shards.clone().iter().for_each(|shard| store.drain(shard));
+        let result = change(&mut store);
+        let is_wanted = store.has_listener || store.collecting().next().is_some();
+        match is_wanted {
+            true => STATE.fetch_or(COUNTING, Relaxed),
+            false => STATE.fetch_and(!COUNTING, Relaxed),
+        };
+        result
+    }
+
+    fn collecting(&mut self) -> impl Iterator<Item = &mut Profile> {
+        let is_enabled = self.is_enabled;
+        let open = self.open.iter_mut();
+        open.filter(move |(owner, _)| is_enabled || *owner != Owner::Program)
+            .map(|open| &mut open.1)
+    }
+
+    fn add(&mut self, device: DeviceId, call: Call, calls: u64, time: Duration) {
+        let totals = Totals::of(&call, calls, time);
+        self.collecting().for_each(|profile| profile.add_call(device, call, totals));
+    }
+
+    fn drain(&mut self, shard: &Shard) {
+        for ((device, call), (calls, time)) in lock(&shard.0).drain() {
+            self.add(device, call, calls, time);
+        }
+    }
+
+    /// The profile of `owner`, which is opened if it is not.
+    pub fn profile(&mut self, owner: Owner) -> &mut Profile {
+        let found = self.open.iter().position(|open| open.0 == owner);
+        let index = found.unwrap_or_else(|| {
+            self.open.push((owner, Profile::default()));
+            self.open.len() - 1
+        });
+        &mut self.open[index].1
+    }
+
+    pub fn close(&mut self, owner: Owner) -> Profile {
+        let profile = std::mem::take(self.profile(owner));
+        self.open.retain(|open| open.0 != owner);
+        profile
+    }
+
+    /// Counts from now on, for something outside that sees each call.
+    #[cfg(all(feature = "papi", target_os = "linux"))]
+    pub fn add_listener(&mut self) {
+        self.has_listener = true;
+    }
+
+    /// Forgets the parent's calls. Its other threads are gone, and may have left their tables
+    /// locked and half changed, so those are never touched or freed.
+    #[cfg(unix)]
+    pub fn restart_in_child(&mut self) {
+        std::mem::forget(std::mem::take(&mut self.shards));
+        let _ = OWN.try_with(|own| own.0.borrow_mut().take().map(std::mem::forget));
+        self.open.iter_mut().for_each(|open| open.1 = Profile::default());
+        STATE.fetch_or(UNSTARTED, Relaxed);
+    }
+}
+
+/// This thread's shard, once it has one.
+struct Own(std::cell::RefCell<Option<Arc<Shard>>>);
+
+impl Drop for Own {
+    fn drop(&mut self) {
+        if let Some(shard) = self.0.take() {
+            let mut store = Store::lock();
+            store.drain(&shard);
+            store.shards.retain(|other| !Arc::ptr_eq(other, &shard));
+        }
+    }
+}
+
+thread_local! {
+    static OWN: Own = const { Own(std::cell::RefCell::new(None)) };
+}
+
+/// Whether [`is_counting`] may be true. This is all that a call pays while counters are off.
+#[inline(always)]
+pub fn may_be_counting() -> bool {
+    STATE.load(Relaxed) != 0
+}
+
+/// Whether calls are being counted, for whatever reason.
+#[inline]
+pub fn is_counting() -> bool {
+    if STATE.load(Relaxed) & UNSTARTED != 0 {
+        crate::exit::start();
+        STATE.fetch_and(!UNSTARTED, Relaxed);
+    }
+    STATE.load(Relaxed) & COUNTING != 0
+}
+
+/// Counts a call that took `time`, if calls are being counted.
+pub fn add(device: DeviceId, call: &Call, time: Duration) {
+    if !is_counting() {
+        return;
+    }
+    #[cfg(all(feature = "papi", target_os = "linux"))]
+    crate::papi::add(device, call);
+    let in_own_shard = OWN.try_with(|own| {
+        let mut own = own.0.borrow_mut();
+        let shard = own.get_or_insert_with(|| {
+            let shard = Arc::<Shard>::default();
+            Store::lock().shards.push(shard.clone());
+            shard
+        });
+        let mut table = lock(&shard.0);
+        let (calls, total) = table.entry((device, *call)).or_default();
+        (*calls, *total) = (*calls + 1, total.saturating_add(time));
+        if table.len() >= THREAD_SHAPES {
+            drop(table);
+            Store::lock().drain(shard);
+        }
+    });
+    // A thread that is exiting may have lost its shard.
+    if in_own_shard.is_err() {
+        Store::lock().add(device, *call, 1, time);
+    }
+}
+
+/// Starts counting every thread's calls, for [`snapshot`].
+pub fn enable() {
+    Store::with(|store| {
+        store.profile(Owner::Program);
+        store.is_enabled = true;
+    });
+}
+
+/// Stops what [`enable`] started, and keeps the counts. Regions under [`measure`] and the report
+/// that `FERROBLAS_PROFILE` asks for go on.
+pub fn disable() {
+    Store::with(|store| store.is_enabled = false);
+}
+
+/// The calls that ended while counting was [`enable`]d, since the last [`reset`].
+pub fn snapshot() -> Profile {
+    Store::with(|store| store.profile(Owner::Program).clone())
+}
+
+/// Empties the profile that [`snapshot`] gives, and returns what it held.
+pub fn reset() -> Profile {
+    Store::with(|store| std::mem::take(store.profile(Owner::Program)))
+}
+
+/// Runs `region`, and gives the calls that all threads made meanwhile, whether or not counting is
+/// [`enable`]d. Regions may nest and overlap.
+pub fn measure<R>(region: impl FnOnce() -> R) -> (R, Profile) {
+    /// Closes the profile even if the region panics.
+    struct Scope(Owner);
+    impl Drop for Scope {
+        fn drop(&mut self) {
+            Store::with(|store| store.close(self.0));
+        }
+    }
+    let scope = Store::with(|store| {
+        store.scopes_opened += 1;
+        let owner = Owner::Scope(store.scopes_opened);
+        store.profile(owner);
+        Scope(owner)
+    });
+    let result = region();
+    (result, Store::with(|store| store.close(scope.0)))
+}

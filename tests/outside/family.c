@@ -1,0 +1,26 @@
+/* A parent and its children, each of which makes a dot product of a length of its own. */
+#include <cblas.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static double x[9];
+
+static void child(int n, void (*leave)(int)) {
+    if (fork() == 0) {
+        cblas_ddot(n, x, 1, x, 1);
+        leave(0);
+    }
+    wait(NULL);
+}
+
+int main(int count, char **arguments) {
+    child(1, exit);
+    cblas_ddot(2, x, 1, x, 1);
+    child(3, exit);
+    if (count > 1) child(4, _exit);
+    if (chdir("/") != 0) return 1;
+    puts("done");
+    return count > 1 ? atoi(arguments[1]) : 0;
+}
