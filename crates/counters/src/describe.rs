@@ -57,13 +57,14 @@ impl Array {
         down != 1 && (across == 1 || down.unsigned_abs() > across.unsigned_abs())
     }
 
-    /// The column-major matrix that is stored, and what makes the view of it.
+    /// Becomes the column-major matrix that is stored, and returns what makes the view of that.
     #[inline]
-    fn stored(self) -> (Self, Op) {
-        match self.lies_by_rows() {
-            true => (self.t(), if self.conjugated { Op::ConjTrans } else { Op::Trans }),
-            false => (self, Op::NoTrans),
+    fn make_stored(&mut self) -> Op {
+        if !self.lies_by_rows() {
+            return Op::NoTrans;
         }
+        *self = self.t();
+        if self.conjugated { Op::ConjTrans } else { Op::Trans }
     }
 
     /// Of a stored matrix, the leading dimension if it is more than the tight one, or else zero.
@@ -123,18 +124,17 @@ viewed! {
 pub struct Arguments {
     call: Call,
     a: Array,
-    b: Array,
-    c: Array,
-    x: Array,
-    y: Array,
+    /// No routine has both B and x, or both C and y.
+    b_or_x: Array,
+    c_or_y: Array,
 }
 
 macro_rules! setters {
-    (arrays $($array:ident)+; scalars $($scalar:ident)+; options $($option:ident: $type:ty),+) => {
+    (arrays $($array:ident: $slot:ident),+; scalars $($scalar:ident)+; options $($option:ident: $type:ty),+) => {
         $(#[doc = concat!("Sets `", stringify!($array), "`.")]
         #[inline(always)]
         pub fn $array(&mut self, view: &impl Viewed) -> &mut Self {
-            self.$array = view.array();
+            self.$slot = view.array();
             self
         })+
         $(#[doc = concat!("Sets `", stringify!($scalar), "`.")]
@@ -154,11 +154,16 @@ macro_rules! setters {
 
 #[inline(always)]
 fn scaling<T: Element>(value: T) -> Scaling {
-    let ones: [&dyn Any; 4] = [&1f32, &1f64, &c32::ONE, &c64::ONE];
-    match value {
-        _ if value == T::default() => Scaling::Zero,
-        _ if ones.iter().any(|one| one.downcast_ref() == Some(&value)) => Scaling::One,
-        _ => Scaling::Other,
+    #[inline(always)]
+    fn is<T: Element, One: Element>(value: T, one: One) -> bool {
+        (&value as &dyn Any).downcast_ref() == Some(&one)
+    }
+    if value == T::default() {
+        Scaling::Zero
+    } else if is(value, 1f32) || is(value, 1f64) || is(value, c32::ONE) || is(value, c64::ONE) {
+        Scaling::One
+    } else {
+        Scaling::Other
     }
 }
 
@@ -167,11 +172,11 @@ impl Arguments {
     #[inline(always)]
     pub const fn new(routine: Routine) -> Self {
         let (call, none) = (Call::new(routine, ElementType::F32, [0; 3]), Array::ABSENT);
-        Self { call, a: none, b: none, c: none, x: none, y: none }
+        Self { call, a: none, b_or_x: none, c_or_y: none }
     }
 
     setters! {
-        arrays a b c x y;
+        arrays a: a, b: b_or_x, c: c_or_y, x: b_or_x, y: c_or_y;
         scalars alpha beta;
         options side: Side, uplo: Uplo, diag: Diag, rotation: Rotation
     }
@@ -186,8 +191,8 @@ impl Arguments {
     pub fn spacing(&mut self, name: &str, spacing: usize) -> &mut Self {
         match name {
             "a" => self.a.spacing = spacing,
-            "b" => self.b.spacing = spacing,
-            "c" => self.c.spacing = spacing,
+            "b" => self.b_or_x.spacing = spacing,
+            "c" => self.c_or_y.spacing = spacing,
             _ => {}
         }
         self
@@ -196,7 +201,7 @@ impl Arguments {
     /// Sets the type of a routine that has no array to tell it by.
     #[inline(always)]
     pub fn element(&mut self, element: &ElementType) -> &mut Self {
-        self.x.element = *element;
+        self.b_or_x.element = *element;
         self
     }
 
@@ -210,20 +215,22 @@ impl Arguments {
         }
         let call = &mut self.call;
         call.routine = call.routine.for_type(call.element);
-        (call.incx, call.incy) = (self.x.strides.0, self.y.strides.0);
+        if call.routine.level() < 3 {
+            (call.incx, call.incy) = (self.b_or_x.strides.0, self.c_or_y.strides.0);
+        }
         call
     }
 
     fn level1(&mut self) {
-        let Self { call, x, y, .. } = self;
+        let Self { call, b_or_x: x, c_or_y: y, .. } = self;
         call.n = x.shape.rows;
         (call.element, call.output) =
             (x.element, if call.routine == Axpy { y.element } else { x.element });
     }
 
     fn level2(&mut self) {
-        let Self { call, x, y, .. } = self;
-        let (a, op) = self.a.stored();
+        let Self { call, b_or_x: x, c_or_y: y, .. } = self;
+        let (op, a) = (self.a.make_stored(), &self.a);
         let is_transposed = op != Op::NoTrans;
         (call.element, call.output, call.n) = (a.element, a.element, a.shape.cols);
         (call.lda, call.scattered) = (a.padding(), a.is_scattered());
@@ -256,8 +263,11 @@ impl Arguments {
     }
 
     fn level3(&mut self) {
-        let Self { call, a, b, c, .. } = self;
+        let Self { call, a, b_or_x: b, c_or_y: c } = self;
         let routine = call.routine;
+        if routine == Dgmm {
+            call.incx = std::mem::replace(b, Array::ABSENT).strides.0;
+        }
         let in_place = matches!(routine, Trmm | Trsm);
         let is_sided = in_place || matches!(routine, Symm | Hemm);
         let sets_triangle = matches!(routine, Gemmtr | Syrk | Herk | Syr2k | Her2k);
@@ -275,7 +285,7 @@ impl Arguments {
         (call.element, call.output, call.n) = (a.element, output.element, output.shape.cols);
         call.m = if sets_triangle { 0 } else { output.shape.rows };
         call.k = if sets_triangle || routine == Gemm { a.shape.cols } else { 0 };
-        let ((a, op_a), (b, op_b), (c, _)) = (a.stored(), b.stored(), c.stored());
+        let (op_a, op_b) = (a.make_stored(), b.make_stored());
         if is_sided && op_a != Op::NoTrans {
             call.uplo = call.uplo.flip();
         }

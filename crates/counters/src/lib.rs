@@ -29,6 +29,7 @@
 //! With the feature `papi`, the counts are also PAPI's events `sde:::blas::flops` and
 //! `sde:::blas::counter`.
 
+mod clock;
 mod describe;
 mod exit;
 mod format;
@@ -52,6 +53,6 @@ pub use store::{add, disable, enable, is_counting, measure, reset, snapshot};
 #[doc(hidden)]
 pub mod internal {
     pub use crate::describe::{Arguments, Array, Viewed};
-    pub use crate::recording::{Recording, as_one_call, is_wanted, nested};
+    pub use crate::recording::{Recording, as_one_call, batches, is_wanted, nested, shares, work};
     pub use crate::table::duration;
 }

@@ -1,12 +1,13 @@
 //! The process's birth and its forks.
 
-use std::{sync::OnceLock, time::SystemTime};
+use std::{sync::OnceLock, time::Instant, time::SystemTime};
 
 /// The process that loaded this code, and when. A forked child inherits both.
 #[derive(Clone, Copy)]
 pub struct Birth {
     pub id: u32,
     pub time: SystemTime,
+    pub instant: Instant,
 }
 
 pub fn birth() -> Birth {
@@ -27,7 +28,11 @@ pub fn birth() -> Birth {
         // A linker takes from a static library only what is referred to.
         std::hint::black_box(&ON_LOAD);
     }
-    *BIRTH.get_or_init(|| Birth { id: std::process::id(), time: SystemTime::now() })
+    *BIRTH.get_or_init(|| Birth {
+        id: std::process::id(),
+        time: SystemTime::now(),
+        instant: Instant::now(),
+    })
 }
 
 /// Has `fork` hold the store's lock, so that the child gets it whole and unlocked.

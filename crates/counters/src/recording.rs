@@ -1,32 +1,40 @@
 //! Times a call on the host, from its entry to its return.
 
-use crate::profile::Table;
-use crate::{Batching, Call, DeviceId, ElementType, Routine, add, is_counting, store};
+use crate::store::{self, Key, Tally};
+use crate::{Batching, Call, DeviceId, ElementType, Routine, clock, is_counting, profile::Table};
 use std::cell::{Cell, RefCell};
-use std::{mem::ManuallyDrop, time::Instant};
+use std::mem::{self, ManuallyDrop};
 
-/// The call that this thread is in. None of it needs a destructor, so it outlasts other
-/// thread-local data.
-struct Current {
-    is_nested: Cell<bool>,
-    /// Whether calls are described but not counted.
-    is_withheld: Cell<bool>,
-    start: Cell<Option<Instant>>,
-    call: RefCell<Call>,
-    /// In place of `call`, the batches that a list of unequal problems falls into.
-    groups: RefCell<ManuallyDrop<Vec<Call>>>,
+/// Where a thread is.
+#[derive(Clone, Copy, PartialEq)]
+enum Place {
+    Outside,
+    /// In a call, whose inner calls are not counted.
+    Inside,
+    /// In [`as_one_call`], whose inner calls are described but not counted.
+    Gathering,
 }
 
+/// The call that a thread is in. It needs no destructor, so it outlasts other thread-local data.
+struct Current {
+    key: Key,
+    start: u64,
+    /// In place of `key`, the batches that a list of unequal problems falls into.
+    groups: ManuallyDrop<Vec<Call>>,
+    /// Where the thread was before.
+    from: Place,
+}
+
+const IDLE: Current = Current {
+    key: Key(DeviceId::Host, Call::new(Routine::Gemm, ElementType::F32, [0; 3])),
+    start: 0,
+    groups: ManuallyDrop::new(Vec::new()),
+    from: Place::Outside,
+};
+
 thread_local! {
-    static CURRENT: Current = const {
-        Current {
-            is_nested: Cell::new(false),
-            is_withheld: Cell::new(false),
-            start: Cell::new(None),
-            call: RefCell::new(Call::new(Routine::Gemm, ElementType::F32, [0; 3])),
-            groups: RefCell::new(ManuallyDrop::new(Vec::new())),
-        }
-    };
+    static PLACE: Cell<Place> = const { Cell::new(Place::Outside) };
+    static CURRENT: RefCell<Current> = const { RefCell::new(IDLE) };
 }
 
 /// Whether a call made now should be recorded: counters are on, and it is not part of another.
@@ -35,28 +43,24 @@ pub fn is_wanted() -> bool {
     #[cold]
     #[inline(never)]
     fn is_outermost() -> bool {
-        is_counting() && !CURRENT.with(|current| current.is_nested.get())
+        is_counting() && PLACE.get() != Place::Inside
     }
     store::may_be_counting() && is_outermost()
 }
 
 /// Runs `work`, whose calls are part of another call if `is_nested`, and else calls of their own.
 pub fn nested<R>(is_nested: bool, work: impl FnOnce() -> R) -> R {
-    struct Restore(bool);
+    /// A thread that waits in a call may run other work, which has calls of its own to remember.
+    struct Restore(Place, Current);
     impl Drop for Restore {
         fn drop(&mut self) {
-            CURRENT.with(|current| current.is_nested.set(self.0));
+            PLACE.set(self.0);
+            CURRENT.set(mem::replace(&mut self.1, IDLE));
         }
     }
-    // A thread that waits in a call may run other work, which has calls of its own to remember.
-    let outer = CURRENT.with(|now| (now.start.get(), *now.call.borrow(), now.groups.take()));
-    let _restore = Restore(CURRENT.with(|current| current.is_nested.replace(is_nested)));
-    let result = work();
-    CURRENT.with(|now| {
-        now.start.set(outer.0);
-        (*now.call.borrow_mut(), *now.groups.borrow_mut()) = (outer.1, outer.2);
-    });
-    result
+    let place = if is_nested { Place::Inside } else { Place::Outside };
+    let _outer = Restore(PLACE.replace(place), CURRENT.replace(IDLE));
+    work()
 }
 
 /// Runs a Level 1 routine on one pair of entries after another, and counts that as one call on
@@ -65,15 +69,15 @@ pub fn as_one_call<R>(n: usize, increments: [isize; 2], calls: impl FnOnce() -> 
     if n == 0 || !is_wanted() {
         return calls();
     }
-    let start = Instant::now();
-    CURRENT.with(|current| current.is_withheld.set(true));
+    let start = clock::now();
+    PLACE.set(Place::Gathering);
     let result = calls();
-    let mut call = CURRENT.with(|current| {
-        current.is_withheld.set(false);
-        *current.call.borrow()
+    CURRENT.with_borrow_mut(|current| {
+        let call = &mut current.key.1;
+        (call.n, [call.incx, call.incy]) = (n, increments);
+        (current.start, current.from) = (start, Place::Outside);
     });
-    (call.n, [call.incx, call.incy]) = (n, increments);
-    add(DeviceId::Host, &call, start.elapsed());
+    finish(true);
     result
 }
 
@@ -89,10 +93,10 @@ impl Recording {
     #[cold]
     #[inline(never)]
     pub fn start(call: &Call) -> Self {
-        CURRENT.with(|current| {
-            *current.call.borrow_mut() = *call;
-            current.is_nested.set(true);
-            current.start.set(Some(Instant::now()));
+        CURRENT.with_borrow_mut(|current| {
+            current.from = PLACE.replace(Place::Inside);
+            current.start = clock::now();
+            current.key.1 = *call;
         });
         Self(true)
     }
@@ -102,7 +106,7 @@ impl Recording {
     pub fn start_list(problems: impl Iterator<Item = Call>) -> Self {
         let groups = batches(problems);
         let Some(&first) = groups.first() else { return Self::NONE };
-        CURRENT.with(|current| **current.groups.borrow_mut() = groups);
+        CURRENT.with_borrow_mut(|current| *current.groups = groups);
         Self::start(&first)
     }
 
@@ -128,13 +132,16 @@ impl Drop for Recording {
 #[cold]
 #[inline(never)]
 fn finish(counts: bool) {
-    CURRENT.with(|current| {
-        let time = current.start.get().map(|start| start.elapsed()).unwrap_or_default();
-        current.is_nested.set(false);
-        match ManuallyDrop::into_inner(current.groups.take()) {
-            _ if !counts || current.is_withheld.get() => {}
-            groups if groups.is_empty() => add(DeviceId::Host, &current.call.borrow(), time),
-            groups => add_shared(DeviceId::Host, &groups, time),
+    CURRENT.with_borrow_mut(|current| {
+        let ticks = clock::now().saturating_sub(current.start);
+        let tally = |ticks| Tally { calls: 1, ticks, ..Tally::default() };
+        PLACE.set(current.from);
+        if !current.groups.is_empty() {
+            for (call, share) in shares(&mem::take(&mut *current.groups)) {
+                store::count(&Key(DeviceId::Host, *call), tally((ticks as f64 * share) as u64));
+            }
+        } else if counts && current.from == Place::Outside {
+            store::count(&current.key, tally(ticks));
         }
     });
 }
@@ -143,7 +150,7 @@ fn finish(counts: bool) {
 pub fn batches(problems: impl Iterator<Item = Call>) -> Vec<Call> {
     let mut counts = Table::<Call, usize>::default();
     for mut problem in problems {
-        let count = std::mem::replace(&mut problem.batch, 1);
+        let count = mem::replace(&mut problem.batch, 1);
         *counts.entry(problem).or_default() += count;
     }
     let batch = |(mut call, count): (Call, usize)| {
@@ -153,9 +160,14 @@ pub fn batches(problems: impl Iterator<Item = Call>) -> Vec<Call> {
     counts.into_iter().map(batch).collect()
 }
 
-/// Counts calls that ran together, and shares their time out by their work.
-pub fn add_shared(device: DeviceId, calls: &[Call], time: std::time::Duration) {
-    let work = |call: &Call| 1.0 + call.cost().flops as f64 + call.cost().bytes as f64;
+/// A measure of a call's size, which is never zero.
+pub fn work(call: &Call) -> f64 {
+    let cost = call.cost();
+    1.0 + cost.flops as f64 + cost.bytes as f64
+}
+
+/// Calls that ran together, each with the share of their time that its work earns it.
+pub fn shares(calls: &[Call]) -> impl Iterator<Item = (&Call, f64)> {
     let total: f64 = calls.iter().map(work).sum();
-    calls.iter().for_each(|call| add(device, call, time.mul_f64(work(call) / total)));
+    calls.iter().map(move |call| (call, work(call) / total))
 }

@@ -2,7 +2,8 @@
 //! whenever one opens, closes or is read.
 
 use crate::profile::{Profile, Table, Totals};
-use crate::{Call, DeviceId, process};
+use crate::{Call, DeviceId, clock::Rate, process};
+use std::hash::{Hash, Hasher};
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -20,7 +21,39 @@ const COUNTING: u8 = 2;
 /// Aligned, so that two threads' locks share no cache line.
 #[derive(Default)]
 #[repr(align(128))]
-struct Shard(Mutex<Table<(DeviceId, Call), (u64, Duration)>>);
+struct Shard(Mutex<Table<Key, Tally>>);
+
+/// Where a call ran, and what it was.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Key(pub DeviceId, pub Call);
+
+/// A few independent products are several times as fast as hashing field by field. The options
+/// are left to the comparison: a program uses few of them with one shape.
+impl Hash for Key {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        const HALF: u32 = usize::BITS / 2;
+        let call = &self.1;
+        let term = |field: usize, index: u32| {
+            (field as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15u64.rotate_left(7 * index) | 1)
+        };
+        let spaced = call.stride_a ^ call.stride_b << 8 ^ call.stride_c << 16;
+        let sizes = term(call.m, 0) ^ term(call.n, 1) ^ term(call.k ^ call.kl << HALF, 2);
+        let strides = term(call.lda ^ (call.incx as usize) << HALF, 3)
+            ^ term(call.ldb ^ (call.incy as usize) << HALF, 4)
+            ^ term(call.ldc ^ call.ku << HALF, 5);
+        let rest = term(call.routine as usize ^ call.batch << 8, 6) ^ term(spaced, 7);
+        state.write_u64(sizes ^ strides ^ rest);
+    }
+}
+
+/// Calls, and their time: partly as that, and partly in the clock's ticks.
+#[derive(Clone, Copy, Default)]
+pub struct Tally {
+    pub calls: u64,
+    pub ticks: u64,
+    pub time: Duration,
+}
 
 /// It is locked before a shard, never after.
 pub struct Store {
@@ -60,6 +93,7 @@ impl Store {
     /// Runs `change` when every finished call has been counted, and then starts or stops counting.
     pub fn with<R>(change: impl FnOnce(&mut Self) -> R) -> R {
         let mut store = Self::lock();
+        Rate::measure();
         store.shards.clone().iter().for_each(|shard| store.drain(shard));
         let result = change(&mut store);
         let is_wanted = store.has_listener || store.collecting().next().is_some();
@@ -77,15 +111,15 @@ impl Store {
             .map(|open| &mut open.1)
     }
 
-    fn add(&mut self, device: DeviceId, call: Call, calls: u64, time: Duration) {
-        let totals = Totals::of(&call, calls, time);
+    fn add(&mut self, Key(device, call): Key, tally: Tally, rate: &Rate) {
+        let time = tally.time.saturating_add(rate.time(tally.ticks));
+        let totals = Totals::of(&call, tally.calls, time);
         self.collecting().for_each(|profile| profile.add_call(device, call, totals));
     }
 
     fn drain(&mut self, shard: &Shard) {
-        for ((device, call), (calls, time)) in lock(&shard.0).drain() {
-            self.add(device, call, calls, time);
-        }
+        let rate = Rate::measure();
+        lock(&shard.0).drain().for_each(|(key, tally)| self.add(key, tally, &rate));
     }
 
     /// The profile of `owner`, which is opened if it is not.
@@ -156,11 +190,15 @@ pub fn is_counting() -> bool {
 
 /// Counts a call that took `time`, if calls are being counted.
 pub fn add(device: DeviceId, call: &Call, time: Duration) {
-    if !is_counting() {
-        return;
+    if is_counting() {
+        count(&Key(device, *call), Tally { calls: 1, ticks: 0, time });
     }
+}
+
+#[inline]
+pub fn count(key: &Key, more: Tally) {
     #[cfg(all(feature = "papi", target_os = "linux"))]
-    crate::papi::add(device, call);
+    crate::papi::add(key.0, &key.1);
     let in_own_shard = OWN.try_with(|own| {
         let mut own = own.0.borrow_mut();
         let shard = own.get_or_insert_with(|| {
@@ -169,8 +207,13 @@ pub fn add(device: DeviceId, call: &Call, time: Duration) {
             shard
         });
         let mut table = lock(&shard.0);
-        let (calls, total) = table.entry((device, *call)).or_default();
-        (*calls, *total) = (*calls + 1, total.saturating_add(time));
+        if let Some(tally) = table.get_mut(key) {
+            tally.calls += more.calls;
+            tally.ticks = tally.ticks.saturating_add(more.ticks);
+            tally.time = tally.time.saturating_add(more.time);
+            return;
+        }
+        table.insert(*key, more);
         if table.len() >= THREAD_SHAPES {
             drop(table);
             Store::lock().drain(shard);
@@ -178,7 +221,7 @@ pub fn add(device: DeviceId, call: &Call, time: Duration) {
     });
     // A thread that is exiting may have lost its shard.
     if in_own_shard.is_err() {
-        Store::lock().add(device, *call, 1, time);
+        Store::lock().add(*key, more, &Rate::measure());
     }
 }
 

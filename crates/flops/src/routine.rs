@@ -21,12 +21,14 @@ crate::named::named! {
 
 impl Routine {
     /// 1 for routines on vectors, 2 for those on a matrix and vectors, and 3 for those on matrices.
+    #[inline]
     pub fn level(self) -> u8 {
         1 + u8::from(self >= Gbmv) + u8::from(self >= Dgmm)
     }
 
     /// The routine that this one is for `element`. On real numbers, hemv is symv, dotu is dot,
     /// and so on.
+    #[inline]
     #[must_use]
     pub fn for_type(self, element: ElementType) -> Self {
         match self {

@@ -55,10 +55,11 @@ pub use level3::*;
 pub use machine::isa;
 pub use threads::{set_threads, threads, with_threads};
 
-/// The README's example.
+/// The manual's examples.
 #[cfg(doctest)]
 #[doc = include_str!("../../../README.md")]
-struct Readme;
+#[doc = include_str!("../../../docs/profiling.md")]
+struct Manual;
 
 /// For the other ferroblas crates only. Anything here may change in any release.
 #[doc(hidden)]

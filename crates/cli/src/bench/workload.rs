@@ -1,7 +1,7 @@
 //! Turns a profile into lines of flags, each with the number of calls that it stands for.
 
 use ferroblas_flops::{Batching, Call, Routine, Scaling};
-use ferroblas_host::counters::Profile;
+use ferroblas_host::counters::{Profile, internal::work};
 use std::collections::BTreeMap;
 
 /// The flags of a case that makes `call`, or as near as the BLAS interface comes to it.
@@ -66,7 +66,6 @@ fn kind(mut call: Call) -> Call {
 
 /// The call of a group that is nearest to its mean work, and how many of it do the group's work.
 fn representative(group: &[(Call, u64)]) -> (Call, u64) {
-    let work = |call: &Call| 1.0 + call.cost().flops as f64 + call.cost().bytes as f64;
     let total: f64 = group.iter().map(|(call, calls)| work(call) * *calls as f64).sum();
     let mean = total / group.iter().map(|member| member.1 as f64).sum::<f64>();
     let distance = |call: &Call| (work(call) - mean).abs();

@@ -24,6 +24,8 @@ const COLOURS: [RGBColor; 8] = [
 ];
 /// The shapes that get a dot.
 const DOTS: usize = 300;
+/// Under this fraction of the mean rate a shape gets none, or it would stretch the axis.
+const SLOWEST: f64 = 1e-3;
 
 pub fn draw(profile: &Profile) -> Result<String> {
     ensure!(!profile.is_empty(), "the profile has no call to draw");
@@ -62,7 +64,9 @@ fn bars(area: &Area, routines: &[Row], total: Totals) -> Result<()> {
 }
 
 fn roofline(area: &Area, profile: &Profile, routines: &[Row]) -> Result<()> {
-    let has_place = |row: &Row| row.totals.bytes > 0 && row.totals.gflops() > 0.0;
+    let total = profile.total();
+    let has_place =
+        |row: &Row| row.totals.bytes > 0 && row.totals.gflops() > total.gflops() * SLOWEST;
     let rows: Vec<Row> = profile.rows().into_iter().filter(has_place).take(DOTS).collect();
     let place =
         |row: &Row| (row.totals.flops as f64 / row.totals.bytes as f64, row.totals.gflops());
@@ -84,6 +88,7 @@ fn roofline(area: &Area, profile: &Profile, routines: &[Row]) -> Result<()> {
 
     let mut chart = ChartBuilder::on(area)
         .caption("Roofline: a dot for each shape, sized by its time", (FONT, 22))
+        .margin_top(6)
         .margin_right(20)
         .x_label_area_size(50)
         .y_label_area_size(60)
@@ -105,17 +110,17 @@ fn roofline(area: &Area, profile: &Profile, routines: &[Row]) -> Result<()> {
         let radius = 2.0 + 12.0 * (row.totals.time.as_secs_f64() / longest).sqrt();
         Circle::new(place(row), radius, COLOURS[rank.count()].mix(0.6).filled())
     }))?;
-    for (element, peak) in roofs {
+    for (line_number, (element, peak)) in (0..).zip(roofs.into_iter().rev()) {
         let foot = xs.start.max(ys.start / bandwidth);
         let line = [(foot, foot * bandwidth), (peak / bandwidth, peak), (xs.end, peak)];
         chart.draw_series(LineSeries::new(line, BLACK.stroke_width(2)))?;
         let label = format!(
-            "{element}: {peak:.0} Gflop/s, memory: {bandwidth:.0} GB/s, threads: {}",
+            "Roof for {element}: {peak:.0} Gflop/s and {bandwidth:.0} GB/s, threads: {}",
             threads()
         );
         let above = TextStyle::from((FONT, 15)).pos(Pos::new(HPos::Right, VPos::Bottom));
-        chart
-            .draw_series([EmptyElement::at((xs.end, peak)) + Text::new(label, (-4, -6), above)])?;
+        chart.draw_series([EmptyElement::at((xs.end, ys.start))
+            + Text::new(label, (-6, -8 - 20 * line_number), above)])?;
     }
     Ok(())
 }
