@@ -15,8 +15,11 @@ static void child(int n, void (*leave)(int)) {
     wait(NULL);
 }
 
+static void last(void) { cblas_ddot(5, x, 1, x, 1); }
+
 int main(int count, char **arguments) {
     child(1, exit);
+    if (count > 1) atexit(last);
     cblas_ddot(2, x, 1, x, 1);
     child(3, exit);
     if (count > 1) child(4, _exit);

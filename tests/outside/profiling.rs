@@ -78,7 +78,15 @@ fn the_program_passes_on_a_status_and_tells_of_calls_that_it_missed() {
     let (status, out, err) = outcome(cmd!(shell, "{ferroblas} profile -o all.json -- {program} 7"));
     assert_eq!((status, out.as_str()), (7, "done\n"), "{err}");
     assert!(err.contains("calls of 1 of the processes") && err.contains("processes: 3"), "{err}");
-    assert_eq!(load(&shell, "all.json").total().flops, 1 + 3 + 5);
+    assert_eq!(load(&shell, "all.json").total().flops, 1 + 3 + 5 + 2 * 9);
+
+    let ended = format!("{}; kill $PPID; exec sleep 60", program.display());
+    let (status, _, err) = outcome(cmd!(shell, "{ferroblas} profile -- sh -c {ended}"));
+    assert!(status == 143 && err.contains("processes: 3"), "{err}");
+    shell.set_var("FERROBLAS_PROFILE", shell.create_dir("each").unwrap());
+    outcome(cmd!(shell, "{program} 0").env("LD_LIBRARY_PATH", dist("lib")));
+    let (status, out, err) = outcome(cmd!(shell, "{ferroblas} profile each"));
+    assert!(status == 0 && out.contains("\nddot 5 ") && err.contains("calls of 1 of"), "{err}");
 
     shell.copy_file(dist("lib/libblas.so.3"), "a blas").unwrap();
     let (status, _, err) =

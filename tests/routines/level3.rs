@@ -1,7 +1,7 @@
 //! Level 3.
 
 use crate::{mirror, spoil_diagonal};
-use ferroblas_host::{self as host, Diag, Side, Uplo};
+use ferroblas_host::{self as host, Diag, Uplo};
 use ferroblas_testkit::check::{self, Product, Verdict};
 use ferroblas_testkit::{Matrix, Part};
 use ferroblas_tests::{Draw, Tested, for_types, quietly};
@@ -45,15 +45,9 @@ fn gemmtr<T: Tested>(draw: &mut Draw) -> Verdict {
     Product::new(alpha, &a, &b).plus(beta, &c).in_triangle(uplo).check(&sc.read()?)
 }
 
-/// A side, the order of the matrix on it, and the shape of the other.
-fn sides(draw: &mut Draw, most: usize) -> (Side, usize, usize, usize) {
-    let (side, order, other) = (draw.pick(Side::ALL), draw.size(most), draw.size(160));
-    if side == Side::Left { (side, order, order, other) } else { (side, order, other, order) }
-}
-
 fn symm<T: Tested>(draw: &mut Draw) -> Verdict {
     let (hermitian, uplo, (side, order, m, n)) =
-        (draw.pick(&[false, true]), draw.pick(Uplo::ALL), sides(draw, 450));
+        (draw.pick(&[false, true]), draw.pick(Uplo::ALL), draw.sides(450));
     let (alpha, beta) = (draw.scalar::<T>(), draw.scalar::<T>());
     let a =
         if hermitian { draw.generator.hermitian(order) } else { draw.generator.symmetric(order) };
@@ -94,7 +88,7 @@ fn rank_k<T: Tested>(draw: &mut Draw) -> Verdict {
 fn triangular<T: Tested>(draw: &mut Draw) -> Verdict {
     let (solves, uplo, diag) =
         (draw.pick(&[false, true]), draw.pick(Uplo::ALL), draw.pick(Diag::ALL));
-    let ((side, order, m, n), alpha) = (sides(draw, 300), draw.scalar::<T>());
+    let ((side, order, m, n), alpha) = (draw.sides(300), draw.scalar::<T>());
     let (a, b) = (draw.generator.triangular(order, uplo, diag), draw.general::<T>(m, n));
     let sa = draw.factor(alpha, &a, Part::triangle(uplo).with(diag));
     let mut sb = draw.scaled(alpha, &b, Part::ALL);
@@ -117,7 +111,7 @@ fn geam<T: Tested>(draw: &mut Draw) -> Verdict {
 }
 
 fn dgmm<T: Tested>(draw: &mut Draw) -> Verdict {
-    let (side, order, m, n) = sides(draw, 1200);
+    let (side, order, m, n) = draw.sides(1200);
     let (a, x) = (draw.general::<T>(m, n), draw.general::<T>(order, 1));
     let (sa, sx) = (draw.input(&a, Part::ALL), draw.input(&x, Part::ALL));
     let mut sc = draw.scaled(T::ZERO, &a, Part::ALL);

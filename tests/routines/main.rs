@@ -6,20 +6,4 @@ mod level2;
 mod level3;
 mod mixed;
 
-use ferroblas_host::Op;
-use ferroblas_testkit::Matrix;
-use ferroblas_tests::Tested;
-
-/// The operation under which a symmetric or Hermitian matrix is itself.
-fn mirror(hermitian: bool) -> Op {
-    if hermitian { Op::ConjTrans } else { Op::Trans }
-}
-
-/// The matrix to store for `a`: if it is Hermitian, with nonsense in the diagonal's imaginary
-/// parts.
-fn spoil_diagonal<T: Tested>(hermitian: bool, a: &Matrix<T>) -> Matrix<T> {
-    let spoilt = |entry: T| T::from_parts(entry.re(), T::of(0.0, 1e6).im());
-    Matrix::from_fn(a.rows(), a.cols(), |i, j| {
-        if hermitian && i == j { spoilt(a[(i, j)]) } else { a[(i, j)] }
-    })
-}
+use ferroblas_tests::{mirror, spoil_diagonal};

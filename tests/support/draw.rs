@@ -2,6 +2,7 @@
 //! failure shrinks well.
 
 use crate::operand::{Operand, Seat};
+use ferroblas_host::Side;
 use ferroblas_testkit::{Generator, Matrix, Part, Pattern, Placement, Stored, Value};
 use std::hash::{DefaultHasher, Hasher};
 use std::{cell::RefCell, fmt::Debug, rc::Rc};
@@ -70,6 +71,12 @@ impl Draw {
         let limit = [5, 20, 70, 70, most][self.below(5)].min(most);
         let size = self.below(limit + 1);
         self.logged(size)
+    }
+
+    /// A side, the order of the matrix on it, and the shape of the other.
+    pub fn sides(&mut self, most: usize) -> (Side, usize, usize, usize) {
+        let (side, order, other) = (self.pick(Side::ALL), self.size(most), self.size(160));
+        if side == Side::Left { (side, order, order, other) } else { (side, order, other, order) }
     }
 
     /// A scalar: often one, zero, or one of those in just its real part.

@@ -8,11 +8,13 @@
 mod draw;
 mod flags;
 mod operand;
+mod symmetry;
 
 pub use draw::Draw;
 pub use ferroblas_testkit::Tested;
 pub use flags::quietly;
 pub use operand::Operand;
+pub use symmetry::{mirror, spoil_diagonal};
 
 use ferroblas_host::{Isa, internal::force, with_threads};
 use ferroblas_testkit::{check::Mismatch, check::Verdict};
@@ -67,18 +69,28 @@ pub fn in_child(test: impl FnOnce()) {
     }
 }
 
-/// Checks `property` on seeded cases: `cases` on each machine, or `PROPTEST_CASES`.
-pub fn check(cases: u32, property: fn(&mut Draw) -> Verdict) {
+/// Runs `case` on seeded lists of choices: `cases` of them, or `PROPTEST_CASES`.
+fn search(cases: u32, seed: u64, case: impl Fn(&[u16]) -> Verdict) -> Result<(), String> {
     let cases = env::var("PROPTEST_CASES").map_or(cases, |count| count.parse().unwrap());
+    let rng_seed = RngSeed::Fixed(seed);
+    let config = Config { cases, rng_seed, failure_persistence: None, ..Config::default() };
+    let choices = proptest::collection::vec(proptest::num::u16::ANY, draw::CHOICES);
+    let failed = |mismatch: Mismatch| TestCaseError::fail(mismatch.to_string());
+    let result = TestRunner::new(config).run(&choices, |choices| case(&choices).map_err(failed));
+    result.map_err(|failure| failure.to_string())
+}
+
+/// Checks `property` on seeded cases, `cases` on each machine.
+pub fn check(cases: u32, property: fn(&mut Draw) -> Verdict) {
     let mut seed = 0;
     on_every_machine(|tiny_blocks| {
         seed += 1;
-        let rng_seed = RngSeed::Fixed(seed);
-        let config = Config { cases, rng_seed, failure_persistence: None, ..Config::default() };
-        let choices = proptest::collection::vec(proptest::num::u16::ANY, draw::CHOICES);
-        let result = TestRunner::new(config).run(&choices, |choices| {
-            on_small_stack(|| run_twice(&choices, tiny_blocks, property))
-                .map_err(|mismatch| TestCaseError::fail(mismatch.to_string()))
+        let result = search(cases, seed, |choices| {
+            let threads = [2, 3, 8, 64][usize::from(choices[0]) % 4];
+            let run = |draw: &mut Draw, is_second| {
+                with_threads(if is_second { threads } else { 1 }, || property(draw))
+            };
+            on_small_stack(|| run_twice(choices, tiny_blocks, run))
         });
         if let Err(failure) = result {
             panic!("on {}, tiny blocks {tiny_blocks}: {failure}", ferroblas_host::isa());
@@ -86,19 +98,28 @@ pub fn check(cases: u32, property: fn(&mut Draw) -> Verdict) {
     });
 }
 
-fn run_twice(choices: &[u16], tiny_blocks: bool, property: fn(&mut Draw) -> Verdict) -> Verdict {
-    let run = |seat, threads| {
+/// Checks `property` on seeded cases. It runs each twice, is told which run is the second, and must
+/// give the same bits.
+pub fn check_twice(cases: u32, property: impl Fn(&mut Draw, bool) -> Verdict) {
+    search(cases, 1, |choices| run_twice(choices, false, &property)).unwrap();
+}
+
+fn run_twice(
+    choices: &[u16],
+    tiny_blocks: bool,
+    property: impl Fn(&mut Draw, bool) -> Verdict,
+) -> Verdict {
+    let run = |seat, is_second| {
         let mut draw = Draw::new(choices, seat, tiny_blocks);
-        let verdict = with_threads(threads, || property(&mut draw));
-        let case = format!("{} on {threads} threads", draw.log());
+        let verdict = property(&mut draw, is_second);
+        let case = format!("{} in run {}", draw.log(), 1 + u8::from(is_second));
         verdict.map_err(|mismatch| Mismatch::new(format!("{case}: {mismatch}")))?;
         Ok((draw.digest(), case))
     };
-    let threads = [2, 3, 8, 64][usize::from(choices[0]) % 4];
-    let ((first, _), (second, case)) = (run(Seat::PageEnd, 1)?, run(Seat::PageStart, threads)?);
+    let ((first, _), (second, case)) = (run(Seat::PageEnd, false)?, run(Seat::PageStart, true)?);
     match first == second {
         true => Ok(()),
-        false => Err(Mismatch::new(format!("{case}: the bits differ from one thread's"))),
+        false => Err(Mismatch::new(format!("{case}: the bits differ from the first run's"))),
     }
 }
 

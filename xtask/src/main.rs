@@ -3,7 +3,9 @@
 mod bench;
 mod bochs;
 mod ci;
+mod codegen;
 mod dist;
+mod nvrtc;
 mod peers;
 
 use anyhow::Result;
@@ -27,6 +29,8 @@ enum Task {
         #[arg(long)]
         papi: bool,
     },
+    /// Compile the GPU kernels to the PTX and SPIR-V that are committed
+    Codegen(codegen::Options),
     /// Run what CI runs; `.ci/run` installs what that needs
     Ci(ci::Options),
 }
@@ -54,6 +58,7 @@ fn main() -> Result<()> {
     match Task::parse() {
         Task::Bench(options) => bench::run(&options),
         Task::Ci(options) => ci::run(&options),
+        Task::Codegen(options) => codegen::run(&options),
         Task::Peers => peers::install(),
         Task::Dist { prefix, papi } => dist::build(prefix.as_deref(), papi).map(drop),
     }

@@ -274,3 +274,10 @@ fn a_bad_profile_or_output_is_status_2() {
     let refused = run_with(&[], "profile --save no-such-folder/calls.json -- true", b"");
     assert!(refused.status == 2 && refused.err.contains("cannot write"), "{}", refused.err);
 }
+
+#[test]
+fn a_long_band_is_timed_and_a_total_without_a_case_says_so() {
+    let lines = b"-f tbsv -r d -n 300000 -k 2 --calls 2\n-f getrf --calls 1";
+    let bench = run_with(&[], "bench --replay - --csv --rounds 1", lines);
+    assert_eq!(results(&bench), ["dtbsv UNN 300000x2 -", "partial total -"]);
+}

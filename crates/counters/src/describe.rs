@@ -4,9 +4,8 @@
 use ferroblas_flops::{Batching, Call, Rotation, Routine, Routine::*, Scaling};
 use ferroblas_types::{
     BandRef, Diag, Element, ElementType, Layout, MatMut, MatRef, Op, PackedMut, PackedRef, Shape,
-    Side, Uplo, VecMut, VecRef, c32, c64,
+    Side, Uplo, VecMut, VecRef, c64, internal::widened,
 };
-use std::any::Any;
 
 /// How an operand lies in memory. A vector is one column.
 #[derive(Clone, Copy)]
@@ -154,16 +153,10 @@ macro_rules! setters {
 
 #[inline(always)]
 fn scaling<T: Element>(value: T) -> Scaling {
-    #[inline(always)]
-    fn is<T: Element, One: Element>(value: T, one: One) -> bool {
-        (&value as &dyn Any).downcast_ref() == Some(&one)
-    }
-    if value == T::default() {
-        Scaling::Zero
-    } else if is(value, 1f32) || is(value, 1f64) || is(value, c32::ONE) || is(value, c64::ONE) {
-        Scaling::One
-    } else {
-        Scaling::Other
+    match widened(value) {
+        c64::ZERO => Scaling::Zero,
+        c64::ONE => Scaling::One,
+        _ => Scaling::Other,
     }
 }
 

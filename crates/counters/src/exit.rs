@@ -1,12 +1,12 @@
 //! The report that `FERROBLAS_PROFILE` asks for, when the process exits.
 
-use crate::store::{Owner, Store};
+use crate::store::{IS_INTERRUPTED, Owner, Store};
 use crate::{Profile, process::birth};
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
-use std::{env, ffi::c_int, process, sync::Mutex};
+use std::{env, process, sync::Mutex};
 
 /// Where launchers put a process's rank: Open MPI, PMIx, MPICH and Intel MPI, MVAPICH.
 const RANKS: [&str; 4] = ["OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "MV2_COMM_WORLD_RANK"];
@@ -24,11 +24,33 @@ enum Destination {
 /// Locked only under the store's lock, so a fork never finds it held.
 static DESTINATION: Mutex<Option<Destination>> = Mutex::new(None);
 
+/// The process that the destination is for.
+static STARTED_IN: AtomicU32 = AtomicU32::new(0);
+
+/// Has `report` run at exit: if possible after the program's own handlers, which may make calls.
+fn report_at_exit() {
+    #[cfg(target_os = "linux")]
+    {
+        #[used]
+        // SAFETY: the section is a list of functions such as this.
+        #[unsafe(link_section = ".fini_array")]
+        static ON_UNLOAD: extern "C" fn() = report;
+        // A linker takes from a static library only what is referred to.
+        std::hint::black_box(&ON_UNLOAD);
+    }
+    #[cfg(not(target_os = "linux"))]
+    {
+        unsafe extern "C" {
+            safe fn atexit(handler: extern "C" fn()) -> std::ffi::c_int;
+        }
+        atexit(report);
+    }
+}
+
 /// Reads the variable at the first call of a process, or of a forked child. If it is not set, this
 /// allocates nothing and takes no lock of ours.
 #[cold]
 pub fn start() {
-    static STARTED_IN: AtomicU32 = AtomicU32::new(0);
     birth();
     let Some(value) = env::var_os("FERROBLAS_PROFILE").filter(|value| !value.is_empty()) else {
         return;
@@ -39,7 +61,7 @@ pub fn start() {
         }
         // The program may change its folder later.
         let path = std::path::absolute(&value).unwrap_or_else(|_| value.clone().into());
-        let destination = match path.is_dir() {
+        let destination = match path.is_dir() || value.as_encoded_bytes().ends_with(b"/") {
             _ if value == "stderr" => Destination::Stderr,
             true => {
                 let wanted = tagged(&path.join("profile.json"), &own_tag());
@@ -49,15 +71,17 @@ pub fn start() {
         };
         store.profile(Owner::Exit);
         if DESTINATION.lock().is_ok_and(|mut slot| slot.replace(destination).is_none()) {
-            unsafe extern "C" {
-                safe fn atexit(handler: extern "C" fn()) -> c_int;
-            }
-            atexit(report);
+            report_at_exit();
         }
     });
 }
 
 extern "C" fn report() {
+    if STARTED_IN.load(Relaxed) != process::id() {
+        return;
+    } else if IS_INTERRUPTED.load(Relaxed) {
+        return say("there is no profile: a signal handler called exit while a call was counted");
+    }
     let (profile, destination) = Store::with(|store| {
         (store.close(Owner::Exit), DESTINATION.lock().ok().and_then(|slot| slot.clone()))
     });
@@ -121,6 +145,11 @@ fn write_named(named: &Path, text: &str) -> io::Result<()> {
     if named.starts_with("/dev") && !named.starts_with("/dev/shm")
         || fs::metadata(named).is_ok_and(|found| !found.is_file())
     {
+        #[cfg(unix)]
+        // SAFETY: a null stream stands for all of them.
+        unsafe {
+            libc::fflush(std::ptr::null_mut())
+        };
         return File::options().append(true).open(named)?.write_all(text.as_bytes());
     }
     let path = rank().map_or(named.to_owned(), |rank| tagged(named, &format!("rank{rank}")));

@@ -60,14 +60,21 @@ impl<'de, T: FromStr<Err: fmt::Display>> Deserialize<'de> for Word<T> {
     }
 }
 
+/// A field that may be left out, but may not be null.
+fn given<'de, D: Deserializer<'de>, T: Deserialize<'de>>(from: D) -> Result<Option<T>, D::Error> {
+    T::deserialize(from).map(Some)
+}
+
 /// Lists the fields of a [`Call`] once, for both formats. JSON leaves out those at their defaults.
 macro_rules! arguments {
     (words $($word:ident: $word_type:ty),+; values $($value:ident: $value_type:ty),+) => {
         #[derive(Serialize, Deserialize)]
         #[serde(deny_unknown_fields)]
         struct Arguments {
-            $(#[serde(skip_serializing_if = "Option::is_none")] $word: Option<Word<$word_type>>,)+
-            $(#[serde(skip_serializing_if = "Option::is_none")] $value: Option<$value_type>,)+
+            $(#[serde(default, deserialize_with = "given", skip_serializing_if = "Option::is_none")]
+            $word: Option<Word<$word_type>>,)+
+            $(#[serde(default, deserialize_with = "given", skip_serializing_if = "Option::is_none")]
+            $value: Option<$value_type>,)+
         }
 
         impl Arguments {
@@ -104,6 +111,7 @@ arguments! {
 }
 
 #[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 struct StoredRow {
     device: Word<DeviceId>,
     routine: Word<Routine>,

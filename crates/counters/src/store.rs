@@ -4,7 +4,7 @@
 use crate::profile::{Profile, Table, Totals};
 use crate::{Call, DeviceId, clock::Rate, process};
 use std::hash::{Hash, Hasher};
-use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU8, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -155,12 +155,18 @@ impl Store {
     }
 }
 
+/// A signal handler has called `exit` while its thread was counting, and may hold any lock.
+pub static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
+
 /// This thread's shard, once it has one.
 struct Own(std::cell::RefCell<Option<Arc<Shard>>>);
 
 impl Drop for Own {
     fn drop(&mut self) {
-        if let Some(shard) = self.0.take() {
+        let Ok(mut own) = self.0.try_borrow_mut() else {
+            return IS_INTERRUPTED.store(true, Relaxed);
+        };
+        if let Some(shard) = own.take() {
             let mut store = Store::lock();
             store.drain(&shard);
             store.shards.retain(|other| !Arc::ptr_eq(other, &shard));

@@ -57,7 +57,13 @@ fn a_truncated_foreign_newer_or_damaged_profile_is_refused() {
     }
     let newer = r#"{"rows":{"new":true},"version":2,"format":"ferroblas-profile"}"#;
     assert_eq!(Profile::from_json(newer), Err(ReadError::Newer(2)));
-    for (from, to) in [("\"dot\"", "\"dott\""), ("\"k\":6", "\"k\":-6"), ("\"k\":6", "\"kk\":6")] {
+    for (from, to) in [
+        ("arguments", "argument"),
+        (":6}", ":null}"),
+        ("\"dot\"", "\"dott\""),
+        ("\"k\":6", "\"k\":-6"),
+        ("\"k\":6", "\"kk\":6"),
+    ] {
         let message = Profile::from_json(&FIRST.replace(from, to)).unwrap_err().to_string();
         assert!(message.contains("damaged") && message.contains("at line"), "{message}");
     }

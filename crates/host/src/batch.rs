@@ -2,7 +2,7 @@
 //!
 //! Each routine has the parameters of its namesake, and the output sets the number of problems. The
 //! output is a strided [`BatchMut`] or a list `&mut [MatMut]`. Any other argument is one value for
-//! all problems, a slice with one for each, or, for a matrix, a strided [`BatchRef`].
+//! all problems, a slice with one for each, or, for a matrix, a strided [`BatchRef`](crate::BatchRef).
 //!
 //! ```
 //! use ferroblas_host::{BatchMut, BatchRef, MatRef, batch};
@@ -23,24 +23,14 @@ use ferroblas_counters::internal::{Arguments, Recording, is_wanted};
 use ferroblas_counters::{Routine, describe};
 use ferroblas_types::internal::check;
 use ferroblas_types::{
-    BatchMut, BatchRef, Diag, Element, MatMut, MatRef, Mixed, Result, Scalar, Side, Uplo, VecRef,
+    BatchMut, Diag, Element, MatMut, MatRef, Mixed, Result, Scalar, Side, Uplo, VecRef,
 };
 use std::sync::OnceLock;
 
+pub use ferroblas_types::Each;
+
 mod sealed {
     use super::MatRef;
-
-    pub trait Each<V> {
-        /// Whether problems may differ in more than their addresses.
-        const VARIES: bool = false;
-        /// `None` for one value that all problems share.
-        fn count(&self) -> Option<usize>;
-        fn at(&self, index: usize) -> V;
-        /// The distance between the matrices of a strided batch.
-        fn spacing(&self) -> usize {
-            0
-        }
-    }
 
     pub trait Outputs<T> {
         const VARIES: bool = false;
@@ -53,44 +43,9 @@ mod sealed {
     }
 }
 
-/// An argument of a batch: a `V` for all problems, or one for each. Sealed.
-pub trait Each<V>: sealed::Each<V> + Sync {}
-impl<V, E: sealed::Each<V> + Sync> Each<V> for E {}
-
 /// The outputs of a batch. Sealed.
 pub trait Outputs<T>: sealed::Outputs<T> + Sync {}
 impl<T, O: sealed::Outputs<T> + Sync> Outputs<T> for O {}
-
-impl<V: Copy> sealed::Each<V> for V {
-    fn count(&self) -> Option<usize> {
-        None
-    }
-    fn at(&self, _: usize) -> V {
-        *self
-    }
-}
-
-impl<V: Copy> sealed::Each<V> for &[V] {
-    const VARIES: bool = true;
-    fn count(&self) -> Option<usize> {
-        Some(self.len())
-    }
-    fn at(&self, index: usize) -> V {
-        self[index]
-    }
-}
-
-impl<'a, T: Element> sealed::Each<MatRef<'a, T>> for BatchRef<'a, T> {
-    fn count(&self) -> Option<usize> {
-        Some(BatchRef::count(self))
-    }
-    fn at(&self, index: usize) -> MatRef<'a, T> {
-        self.get(index).expect("the count was checked")
-    }
-    fn spacing(&self) -> usize {
-        self.stride()
-    }
-}
 
 impl<T: Element> sealed::Outputs<T> for BatchMut<'_, T> {
     fn count(&self) -> usize {
@@ -112,10 +67,6 @@ impl<T: Element> sealed::Outputs<T> for &mut [MatMut<'_, T>] {
     fn at(&self, index: usize) -> MatRef<'_, T> {
         self[index].as_ref()
     }
-}
-
-fn varies<V, E: sealed::Each<V>>(_: &E) -> bool {
-    E::VARIES
 }
 
 /// Runs `solve` for each of `count` problems, which take so many multiplications in all.
@@ -150,7 +101,7 @@ macro_rules! batched {
         ) -> Result {
             let (routine, count) = (concat!("batch::", stringify!($name)), $output.count());
             $(check::count(routine, stringify!($parameter), $parameter.count(), count)?;)+
-            let differ = Out::VARIES $(|| varies(&$parameter))+;
+            let differ = Out::VARIES $(|| $parameter.varies())+;
             let mut multiplications = 0usize;
             for index in 0..if differ { count } else { count.min(1) } {
                 #[allow(unused_variables)]

@@ -21,11 +21,11 @@ use ferroblas_counters::{Routine, record};
 use ferroblas_kernel::internal::{
     Conversion, Convert, Form, Kernels, Operand, Panel, Product, Strided, pieces,
 };
-use ferroblas_types::internal::check::{self, vector};
+use ferroblas_types::internal::check;
 use ferroblas_types::{
     Element, ElementType, MatMut, MatRef, Mixed, Result, Scalar, Shape, VecMut, VecRef,
 };
-use std::{any::Any, ops::Range};
+use std::ops::Range;
 
 /// The entries of a vector that are converted at a time.
 const RUN: usize = 512;
@@ -34,7 +34,7 @@ const RESULT_BLOCK: usize = 1056;
 
 /// Every `Mixed` type sums in `f32`. The signatures leave room for ones that do not.
 fn single<S: Element>(scalar: S) -> f32 {
-    *(&scalar as &dyn Any).downcast_ref().expect("`Mixed` is sealed")
+    ferroblas_types::internal::widened(scalar).re as f32
 }
 
 fn widening<E: Element>() -> Conversion {
@@ -200,7 +200,7 @@ pub fn gemv<I: Mixed<O>, O: Element>(
     beta: I::Sum,
     y: VecMut<O>,
 ) -> Result {
-    check::product("gemv", ("a", a.shape()), vector("x", x.len()), vector("y", y.len()))?;
+    check::gemv("gemv", a.shape(), x.len(), y.len())?;
     let _call = record!(Routine::Gemv, alpha, a, x, beta, y);
     let (alpha, beta, room) = (single(alpha), single(beta), Panel::rows::<f32>() * Panel::COLS);
     // Blocks are long in the direction in which A is contiguous.

@@ -136,7 +136,7 @@ impl<'a, T: Element> BandRef<'a, T> {
         Self { dense: self.dense.conj(), ..self }
     }
 
-    crate::matrix::operations!();
+    crate::operations!();
 }
 
 impl<T: Element> fmt::Debug for BandRef<'_, T> {

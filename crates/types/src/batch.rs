@@ -1,6 +1,6 @@
 //! Views of a strided batch: matrices of one shape, equally far apart in one array.
 
-use crate::{Element, Error, Layout, MatMut, MatRef, Op, Result, Shape, geometry::Geometry};
+use crate::{Element, Layout, MatMut, MatRef, Op, Result, Shape, geometry::Geometry};
 use core::{fmt, marker::PhantomData};
 
 /// A shared view of a strided batch, possibly conjugated. Its matrices may overlap.
@@ -18,12 +18,15 @@ pub struct BatchMut<'a, T> {
     borrow: PhantomData<&'a mut T>,
 }
 
-macro_rules! common_methods {
+/// The tight layouts of every kind of batch, on the host or a device. Each provides `new`.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! batch_methods {
     ($slice:ty) => {
         /// Views `data` as `count` column-major matrices, each directly after the last.
         ///
         /// # Errors
-        /// [`Error::TooShort`] if `data` is.
+        /// [`Error::TooShort`](crate::Error::TooShort) if `data` is.
         pub fn col_major(data: $slice, rows: usize, cols: usize, count: usize) -> Result<Self> {
             Self::new(data, Layout::ColMajor, rows, cols, rows, rows.saturating_mul(cols), count)
         }
@@ -31,7 +34,7 @@ macro_rules! common_methods {
         /// Views `data` as `count` row-major matrices, each directly after the last.
         ///
         /// # Errors
-        /// [`Error::TooShort`] if `data` is.
+        /// [`Error::TooShort`](crate::Error::TooShort) if `data` is.
         pub fn row_major(data: $slice, rows: usize, cols: usize, count: usize) -> Result<Self> {
             Self::new(data, Layout::RowMajor, rows, cols, cols, rows.saturating_mul(cols), count)
         }
@@ -39,13 +42,13 @@ macro_rules! common_methods {
 }
 
 impl<'a, T: Element> BatchRef<'a, T> {
-    common_methods!(&'a [T]);
+    batch_methods!(&'a [T]);
 
     /// Views `data` as `count` matrices that start `stride` elements apart, each as
     /// [`MatRef::with_layout`] would view it.
     ///
     /// # Errors
-    /// [`Error::TooShort`] if `data` is.
+    /// [`Error::TooShort`](crate::Error::TooShort) if `data` is.
     pub fn new(
         data: &'a [T],
         layout: Layout,
@@ -70,10 +73,7 @@ impl<'a, T: Element> BatchRef<'a, T> {
         count: usize,
     ) -> Result<Self> {
         let Geometry { shape, row_stride, col_stride } = geometry;
-        let needed = stride.saturating_mul(count.saturating_sub(1)).saturating_add(geometry.span());
-        if needed > data.len() && count > 0 && !shape.is_empty() {
-            return Err(Error::TooShort { shape, needed, len: data.len() });
-        }
+        geometry.check_batch(stride, count, data.len())?;
         // SAFETY: the last matrix, if there is one, ends within `data`, and so do the others.
         let first = unsafe {
             MatRef::from_raw_parts(data.cast(), shape.rows, shape.cols, row_stride, col_stride)
@@ -120,19 +120,20 @@ impl<'a, T: Element> BatchRef<'a, T> {
         Self { first: self.first.conj(), ..self }
     }
 
-    crate::matrix::operations!();
+    crate::operations!();
 }
 
 impl<'a, T: Element> BatchMut<'a, T> {
-    common_methods!(&'a mut [T]);
+    batch_methods!(&'a mut [T]);
 
     /// Views `data` as `count` matrices that start `stride` elements apart, each as
     /// [`MatMut::with_layout`] would view it. They must follow each other, or lie side by side
     /// within one leading dimension.
     ///
     /// # Errors
-    /// [`Error::TooShort`] if `data` is, [`Error::Overlap`] if a matrix overlaps itself, and
-    /// [`Error::Spacing`] if the matrices lie in neither way.
+    /// [`Error::TooShort`](crate::Error::TooShort) if `data` is,
+    /// [`Error::Overlap`](crate::Error::Overlap) if a matrix overlaps itself, and
+    /// [`Error::Spacing`](crate::Error::Spacing) if the matrices lie in neither way.
     pub fn new(
         data: &'a mut [T],
         layout: Layout,
@@ -145,12 +146,7 @@ impl<'a, T: Element> BatchMut<'a, T> {
         let geometry = Geometry::with_layout(layout, rows, cols, leading);
         // SAFETY: a slice's address and length; the address keeps its right to write.
         let view = unsafe { BatchRef::checked(data as *mut [T], geometry, stride, count)? };
-        geometry.check_distinct()?;
-        let run = if layout == Layout::ColMajor { rows } else { cols };
-        let side_by_side = || stride >= run && stride * (count - 1) + run <= leading;
-        if count > 1 && stride < geometry.span() && !side_by_side() {
-            return Err(Error::Spacing { name: "stride", given: stride, needed: geometry.span() });
-        }
+        geometry.check_batch_distinct(layout, stride, count)?;
         Ok(Self { view, borrow: PhantomData })
     }
 

@@ -1,6 +1,6 @@
 //! Why a view or a call was refused.
 
-use crate::Shape;
+use crate::{DeviceId, Fault, Shape};
 use core::fmt;
 
 /// The result of anything in ferroblas that can be refused.
@@ -98,6 +98,38 @@ pub enum Error {
         /// How many the view has.
         len: usize,
     },
+    /// A GPU or its driver is missing, lacks something or has failed.
+    #[non_exhaustive]
+    Device {
+        /// The device, if the fault is one device's.
+        device: Option<DeviceId>,
+        /// The kind of fault.
+        fault: Fault,
+        /// What is missing, or the driver's own words.
+        cause: &'static str,
+    },
+    /// An argument is in the memory of another device than the queue's.
+    #[non_exhaustive]
+    OtherDevice {
+        /// The routine's name.
+        routine: &'static str,
+        /// The parameter's name.
+        name: &'static str,
+        /// The argument's device.
+        found: DeviceId,
+        /// The queue's.
+        expected: DeviceId,
+    },
+    /// An output shares memory with another argument, which only foreign memory can.
+    #[non_exhaustive]
+    Aliased {
+        /// The routine's name.
+        routine: &'static str,
+        /// The output's name.
+        output: &'static str,
+        /// The other's.
+        other: &'static str,
+    },
     /// A character or string names no value of an option.
     #[non_exhaustive]
     Parse {
@@ -153,6 +185,16 @@ impl fmt::Display for Error {
             }
             Self::Range { start, end, len } => {
                 write!(f, "the range {start}..{end} is not within 0..{len}")
+            }
+            Self::Device { device: Some(device), fault, cause } => {
+                write!(f, "{device}: {fault}: {cause}")
+            }
+            Self::Device { fault, cause, .. } => write!(f, "{fault}: {cause}"),
+            Self::OtherDevice { routine, name, found, expected } => {
+                write!(f, "{routine}: {name} belongs to {found} but the queue to {expected}")
+            }
+            Self::Aliased { routine, output, other } => {
+                write!(f, "{routine}: the output {output} overlaps {other}")
             }
             Self::Parse { what, expected } => write!(f, "unknown {what}: expected {expected}"),
         }

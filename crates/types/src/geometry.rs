@@ -5,12 +5,14 @@ use core::ops::{Bound, Range, RangeBounds};
 
 /// A shape and its strides, in elements. Offsets count from entry (0, 0).
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Geometry {
+#[allow(missing_docs)]
+pub struct Geometry {
     pub shape: Shape,
     pub row_stride: isize,
     pub col_stride: isize,
 }
 
+#[allow(missing_docs)]
 impl Geometry {
     #[inline]
     pub const fn new(rows: usize, cols: usize, row_stride: isize, col_stride: isize) -> Self {
@@ -84,6 +86,28 @@ impl Geometry {
             return Ok(());
         }
         Err(Error::Overlap { shape: self.shape, strides: (self.row_stride, self.col_stride) })
+    }
+
+    /// Checks that `count` matrices that start `stride` apart fit in `len` elements.
+    pub fn check_batch(self, stride: usize, count: usize, len: usize) -> Result {
+        let needed = stride.saturating_mul(count.saturating_sub(1)).saturating_add(self.span());
+        if needed > len && count > 0 && !self.shape.is_empty() {
+            return Err(Error::TooShort { shape: self.shape, needed, len });
+        }
+        Ok(())
+    }
+
+    /// Checks that such matrices, which fit, follow each other or lie side by side within one
+    /// leading dimension.
+    pub fn check_batch_distinct(self, layout: Layout, stride: usize, count: usize) -> Result {
+        self.check_distinct()?;
+        let stored = if layout == Layout::ColMajor { self } else { self.t() };
+        let (run, leading) = (stored.shape.rows, stored.col_stride as usize);
+        let side_by_side = || stride >= run && stride * (count - 1) + run <= leading;
+        if count > 1 && stride < self.span() && !side_by_side() {
+            return Err(Error::Spacing { name: "stride", given: stride, needed: self.span() });
+        }
+        Ok(())
     }
 
     /// The offset and the geometry of a submatrix.

@@ -16,7 +16,9 @@
 mod band;
 mod batch;
 mod device;
+mod each;
 mod error;
+mod fault;
 mod foreign;
 mod geometry;
 mod matrix;
@@ -29,7 +31,9 @@ mod vector;
 pub use band::BandRef;
 pub use batch::{BatchMut, BatchRef};
 pub use device::DeviceId;
+pub use each::Each;
 pub use error::{Argument, Error, Result};
+pub use fault::Fault;
 pub use half::{bf16, f16};
 pub use matrix::{MatMut, MatRef};
 pub use num_complex::Complex;
@@ -42,11 +46,38 @@ pub use vector::{VecMut, VecRef};
 /// For the other ferroblas crates only. Anything here may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::shape::check;
+    pub use crate::{each::Spread, geometry::Geometry, scalar::widened, shape::check};
 
     /// The error for a failed allocation.
     pub fn memory_error(bytes: usize) -> crate::Error {
         crate::Error::Memory { bytes }
+    }
+
+    /// The error for a device's fault. `device` is `None` if no one device has it.
+    pub fn device_error(
+        device: Option<crate::DeviceId>,
+        fault: crate::Fault,
+        cause: &'static str,
+    ) -> crate::Error {
+        crate::Error::Device { device, fault, cause }
+    }
+
+    /// The error for an argument that belongs to another device.
+    pub fn other_device_error(
+        routine: &'static str,
+        name: &'static str,
+        [found, expected]: [crate::DeviceId; 2],
+    ) -> crate::Error {
+        crate::Error::OtherDevice { routine, name, found, expected }
+    }
+
+    /// The error for an output that shares memory with another argument.
+    pub fn aliased_error(
+        routine: &'static str,
+        output: &'static str,
+        other: &'static str,
+    ) -> crate::Error {
+        crate::Error::Aliased { routine, output, other }
     }
 
     /// The error for text that names no `what`; `expected` lists what would.

@@ -32,6 +32,8 @@ unsafe impl<T: Send> Send for MatMut<'_, T> {}
 unsafe impl<T: Sync> Sync for MatMut<'_, T> {}
 
 /// What follows from `t` and `conj`, for every kind of shared view.
+#[doc(hidden)]
+#[macro_export]
 macro_rules! operations {
     () => {
         /// The conjugate transpose.
@@ -53,10 +55,11 @@ macro_rules! operations {
         }
     };
 }
-pub(crate) use operations;
 
-/// What both kinds of view have. Each provides `checked` and `moved`.
-macro_rules! common_methods {
+/// What every view of a matrix has, on the host or a device. Each provides `checked` and `moved`.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! matrix_methods {
     ($slice:ty) => {
         /// Views `data` as `rows` by `cols`, column after column.
         ///
@@ -138,12 +141,6 @@ macro_rules! common_methods {
             self.geometry.col_stride
         }
 
-        /// The address of entry (0, 0).
-        #[inline]
-        pub fn as_ptr(&self) -> *const T {
-            self.ptr
-        }
-
         /// The transpose.
         #[inline]
         #[must_use]
@@ -201,7 +198,13 @@ macro_rules! common_methods {
 }
 
 impl<'a, T: Element> MatRef<'a, T> {
-    common_methods!(&'a [T]);
+    matrix_methods!(&'a [T]);
+
+    /// The address of entry (0, 0).
+    #[inline]
+    pub fn as_ptr(&self) -> *const T {
+        self.ptr
+    }
 
     #[inline]
     fn checked(data: &'a [T], geometry: Geometry) -> Result<Self> {
@@ -285,7 +288,13 @@ impl<'a, T: Element> MatRef<'a, T> {
 }
 
 impl<'a, T: Element> MatMut<'a, T> {
-    common_methods!(&'a mut [T]);
+    matrix_methods!(&'a mut [T]);
+
+    /// The address of entry (0, 0).
+    #[inline]
+    pub fn as_ptr(&self) -> *const T {
+        self.ptr
+    }
 
     #[inline]
     fn checked(data: &'a mut [T], geometry: Geometry) -> Result<Self> {

@@ -123,7 +123,7 @@ impl<'a, T: Element> PackedRef<'a, T> {
         Self { conjugated: !self.conjugated, ..self }
     }
 
-    crate::matrix::operations!();
+    crate::operations!();
 }
 
 impl<'a, T: Element> PackedMut<'a, T> {

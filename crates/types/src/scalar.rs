@@ -246,3 +246,19 @@ macro_rules! mixed {
     )+};
 }
 mixed!(f16 => f16, f16 => f32, bf16 => bf16, bf16 => f32);
+
+/// A scalar, or the sum of a [`Mixed`] type, in the type that holds any exactly.
+#[inline(always)]
+pub fn widened<T: Element>(value: T) -> c64 {
+    #[inline(always)]
+    fn from<S: Scalar>(value: &dyn core::any::Any) -> Option<c64> {
+        value.downcast_ref::<S>().map(|it| c64::new(it.re().into_f64(), it.im().into_f64()))
+    }
+    let wide = match T::TYPE {
+        ElementType::F64 => from::<f64>(&value),
+        ElementType::C32 => from::<c32>(&value),
+        ElementType::C64 => from::<c64>(&value),
+        _ => from::<f32>(&value),
+    };
+    wide.expect("a 16-bit number is never a scalar")
+}

@@ -89,6 +89,26 @@ pub mod check {
         (name, Shape::new(len, 1))
     }
 
+    /// Checks gemv's arguments.
+    #[inline]
+    pub fn gemv(routine: &'static str, a: Shape, x: usize, y: usize) -> Result {
+        product(routine, ("a", a), vector("x", x), vector("y", y))
+    }
+
+    /// Checks that `a` has the shape of the outer product of `x` and `y`.
+    #[inline]
+    pub fn ger(routine: &'static str, a: Shape, x: usize, y: usize) -> Result {
+        that(routine, x == a.rows, vector("x", x), ("a", a))?;
+        that(routine, y == a.cols, vector("y", y), ("a", a))
+    }
+
+    /// Checks that `a` is square, and of the order of both vectors.
+    #[inline]
+    pub fn with_square(routine: &'static str, a: Shape, x: usize, y: usize) -> Result {
+        square(routine, ("a", a))?;
+        ger(routine, a, x, y)
+    }
+
     /// Checks gemm's arguments.
     #[inline]
     pub fn gemm(routine: &'static str, a: Shape, b: Shape, c: Shape) -> Result {

@@ -10,7 +10,10 @@ pub struct VecRef<'a, T>(pub(crate) MatRef<'a, T>);
 /// A mutable view of a vector. No two of its entries are the same element.
 pub struct VecMut<'a, T>(pub(crate) MatMut<'a, T>);
 
-macro_rules! common_methods {
+/// What every view of a vector has, on the host or a device.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! vector_methods {
     ($matrix:ident, $slice:ty) => {
         /// Views `len` elements of `data` that are `stride` apart. As in BLAS, `data` starts at
         /// the entry with the lowest address, which with a negative stride is the last.
@@ -39,18 +42,6 @@ macro_rules! common_methods {
         #[inline]
         pub fn stride(&self) -> isize {
             self.0.row_stride()
-        }
-
-        /// The address of the first entry.
-        #[inline]
-        pub fn as_ptr(&self) -> *const T {
-            self.0.as_ptr()
-        }
-
-        /// The value of an entry, or `None` past the end.
-        #[inline]
-        pub fn get(&self, index: usize) -> Option<T> {
-            self.0.get(index, 0)
         }
 
         /// The same entries, last first.
@@ -87,8 +78,25 @@ macro_rules! common_methods {
     };
 }
 
+macro_rules! entry_methods {
+    () => {
+        /// The address of the first entry.
+        #[inline]
+        pub fn as_ptr(&self) -> *const T {
+            self.0.as_ptr()
+        }
+
+        /// The value of an entry, or `None` past the end.
+        #[inline]
+        pub fn get(&self, index: usize) -> Option<T> {
+            self.0.get(index, 0)
+        }
+    };
+}
+
 impl<'a, T: Element> VecRef<'a, T> {
-    common_methods!(MatRef, &'a [T]);
+    vector_methods!(MatRef, &'a [T]);
+    entry_methods!();
 
     /// Views all of `data`.
     #[inline]
@@ -128,7 +136,8 @@ impl<'a, T: Element> VecRef<'a, T> {
 }
 
 impl<'a, T: Element> VecMut<'a, T> {
-    common_methods!(MatMut, &'a mut [T]);
+    vector_methods!(MatMut, &'a mut [T]);
+    entry_methods!();
 
     /// Views all of `data`.
     #[inline]

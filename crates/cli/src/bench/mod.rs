@@ -111,7 +111,7 @@ pub fn run(options: Options) -> Outcome {
 
     if !rows.is_empty() {
         let report = if options.csv { report::csv } else { report::table };
-        status::print(&report(&libraries, &rows))?;
+        status::print(&report(&libraries, &rows, skipped))?;
     }
     match rows.iter().filter(|row| row.is_wrong()).count() {
         0 if skipped == 0 => Ok(()),

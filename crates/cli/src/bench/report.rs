@@ -78,7 +78,7 @@ fn workload(libraries: &[Library], rows: &[Row]) -> Option<Vec<(f64, usize)>> {
     Some((0..libraries.len()).map(total).collect())
 }
 
-pub fn table(libraries: &[Library], rows: &[Row]) -> String {
+pub fn table(libraries: &[Library], rows: &[Row], skipped: usize) -> String {
     let (single, double) = (roof::peak(ElementType::F32), roof::peak(ElementType::F64));
     let peers = &libraries[1..];
     let mut header = vec!["case", "time", "Gflop/s", "GB/s", "of peak", "check"];
@@ -133,7 +133,12 @@ pub fn table(libraries: &[Library], rows: &[Row]) -> String {
         ));
     }
     if let Some(totals) = totals {
-        lines.push("\nThe workload's total time:".into());
+        lines.push(match skipped {
+            0 => "\nThe workload's total time:".into(),
+            _ => {
+                format!("\nThe time of only part of the workload, without {skipped} of its cases:")
+            }
+        });
         let width = libraries.iter().map(|library| library.name.len()).max().unwrap_or(0);
         for (library, &(seconds, lacks)) in libraries.iter().zip(&totals) {
             let mut line = format!("  {:width$}  {:>9}", library.name, duration(seconds));
@@ -150,7 +155,7 @@ pub fn table(libraries: &[Library], rows: &[Row]) -> String {
 }
 
 /// One line for each case and library, and for each library's total if the cases are a workload.
-pub fn csv(libraries: &[Library], rows: &[Row]) -> String {
+pub fn csv(libraries: &[Library], rows: &[Row], skipped: usize) -> String {
     let quoted = |text: &str| format!("\"{}\"", text.replace('"', "\"\""));
     let mut lines = vec!["case,library,threads,us,gflops,gbytes,check,calls".to_owned()];
     for row in rows {
@@ -168,8 +173,9 @@ pub fn csv(libraries: &[Library], rows: &[Row]) -> String {
     for (library, (seconds, _)) in
         libraries.iter().zip(workload(libraries, rows).unwrap_or_default())
     {
+        let total = if skipped == 0 { "total" } else { "partial total" };
         let (name, us) = (quoted(&library.name), seconds * 1e6);
-        lines.push(format!("\"total\",{name},{},{us:.4},,,-,", threads()));
+        lines.push(format!("\"{total}\",{name},{},{us:.4},,,-,", threads()));
     }
     lines.join("\n")
 }

@@ -90,6 +90,16 @@ pub fn lines(profile: &Profile, exact: usize) -> String {
             100.0 * seconds / profile.total().time.as_secs_f64().max(1e-9)
         ));
     }
+    // scal by one returns at once, and no case can have a size beyond 32 bits.
+    shapes.retain(|(call, _)| {
+        let is_idle =
+            matches!(call.routine, Routine::Scal | Routine::ScalReal) && call.alpha == Scaling::One;
+        let fits = call.sizes().all(|(_, size)| i32::try_from(size).is_ok());
+        if !fits {
+            crate::status::warn(format_args!("{call} is left out: it is too large for a case"));
+        }
+        fits && !is_idle
+    });
     let light = shapes.split_off(exact.min(shapes.len()));
     let mut kinds = BTreeMap::<Call, Vec<_>>::new();
     light.iter().for_each(|&shape| kinds.entry(kind(shape.0)).or_default().push(shape));

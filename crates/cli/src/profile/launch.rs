@@ -52,17 +52,23 @@ fn preload(library: PathBuf, folder: &Path) -> Result<OsString> {
     Ok(value)
 }
 
-/// The terminal sends an interrupt to the command too. This process stays, to report.
-fn outlast_interrupts() {
+/// This process outlasts the signals that end the command, to report. The terminal sends an
+/// interrupt to both; a request to end is passed on.
+fn outlast_signals(child: u32) {
     #[cfg(unix)]
-    for signal in [libc::SIGINT, libc::SIGQUIT] {
-        // A handler, because the command would inherit an ignored signal.
-        extern "C" fn nothing(_: libc::c_int) {}
-        // SAFETY: the handler does nothing.
-        unsafe {
-            if libc::signal(signal, nothing as *const () as libc::sighandler_t) == libc::SIG_IGN {
-                libc::signal(signal, libc::SIG_IGN);
-            }
+    {
+        use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+        static CHILD: AtomicU32 = AtomicU32::new(0);
+        extern "C" fn pass_on(signal: libc::c_int) {
+            // SAFETY: `kill` may be called in a handler.
+            unsafe { libc::kill(CHILD.load(Relaxed) as libc::pid_t, signal) };
+        }
+        CHILD.store(child, Relaxed);
+        let (ignore, pass_on) = (libc::SIG_IGN, pass_on as *const () as libc::sighandler_t);
+        let signals = [libc::SIGINT, libc::SIGQUIT, libc::SIGTERM, libc::SIGHUP];
+        for (signal, handler) in signals.into_iter().zip([ignore, ignore, pass_on, pass_on]) {
+            // SAFETY: the handlers are sound in any context.
+            unsafe { libc::signal(signal, handler) };
         }
     }
 }
@@ -88,10 +94,11 @@ fn run_with(command: &[OsString], library: PathBuf) -> Result<Run> {
     let mut child = Command::new(&command[0]);
     child.args(&command[1..]).env("FERROBLAS_PROFILE", &reports);
     child.env("LD_PRELOAD", preload(library, folder.path())?);
-    outlast_interrupts();
     let start = Instant::now();
-    let status = child.status().with_context(|| format!("cannot run {}", command[0].display()))?;
-    let (status, elapsed) = (code(status), start.elapsed());
+    let mut child =
+        child.spawn().with_context(|| format!("cannot run {}", command[0].display()))?;
+    outlast_signals(child.id());
+    let (status, elapsed) = (code(child.wait()?), start.elapsed());
 
     let mut run = Run { status, elapsed, profile: Profile::default(), reported: 0, unreported: 0 };
     for report in fs::read_dir(reports)? {

@@ -24,7 +24,7 @@ An output FILE may be `-`, for standard output.";
 #[command(after_help = EXAMPLES)]
 #[command(group(ArgGroup::new("source").args(["profiles", "command"]).required(true)))]
 pub struct Options {
-    /// Saved profiles, to be merged and shown
+    /// Saved profiles or folders of them, to be merged and shown
     #[arg(value_name = "PROFILE")]
     profiles: Vec<PathBuf>,
     /// A program to run on our library, and its arguments
@@ -69,6 +69,38 @@ pub fn parse(path: &Path, text: &str) -> Result<Profile> {
     Profile::from_json(text).with_context(|| path.display().to_string())
 }
 
+fn warn_of_missing(processes: usize) {
+    if processes > 0 {
+        status::warn(format_args!(
+            "the calls of {processes} of the processes are missing: a process that is killed, \
+             leaves by _exit or still runs has written no report"
+        ));
+    }
+}
+
+/// Merges files and the files in folders. Among several, an empty one is a process's that never
+/// reported.
+fn read_all(named: &[PathBuf]) -> Result<Profile> {
+    let mut paths = Vec::new();
+    for path in named {
+        let hint = || format!("there is no profile {}; a command goes after --", path.display());
+        anyhow::ensure!(is_stdout(path) || path.exists(), hint());
+        match fs::read_dir(path) {
+            Ok(entries) => paths.extend(entries.flatten().map(|entry| entry.path())),
+            Err(_) => paths.push(path.clone()),
+        }
+    }
+    let (mut merged, mut missing) = (Profile::default(), 0);
+    for path in &paths {
+        match crate::text::read(path)? {
+            text if text.is_empty() && paths.len() > 1 => missing += 1,
+            text => merged.merge(&parse(path, &text)?),
+        }
+    }
+    warn_of_missing(missing);
+    Ok(merged)
+}
+
 fn is_stdout(path: &Path) -> bool {
     path.as_os_str() == "-"
 }
@@ -79,6 +111,7 @@ fn check_writable(path: &Path) -> Result<()> {
         _ if is_stdout(path) => Ok(()),
         Ok(found) if !found.is_file() && !found.is_dir() => Ok(()),
         Ok(_) => fs::File::options().append(true).open(path).map(drop),
+        Err(_) if path.is_symlink() => Ok(()),
         Err(_) => fs::File::create_new(path).and_then(|_| fs::remove_file(path)),
     };
     tried.with_context(|| format!("cannot write {}", path.display()))
@@ -98,13 +131,15 @@ fn write_outputs(options: &Options, profile: &Profile) -> Outcome {
 }
 
 pub fn run(options: &Options) -> Outcome<ExitCode> {
-    options.outputs().try_for_each(|(path, _)| check_writable(path)).with(Status::Usage)?;
-    if options.command.is_empty() {
-        let mut merged = Profile::default();
-        for path in &options.profiles {
-            let read = crate::text::read(path).and_then(|text| parse(path, &text));
-            merged.merge(&read.with(Status::Usage)?);
+    for (index, (path, _)) in options.outputs().enumerate() {
+        if options.outputs().take(index).any(|earlier| earlier.0 == path) {
+            return Err(anyhow::anyhow!("two outputs go to {}", path.display()))
+                .with(Status::Usage);
         }
+        check_writable(path).with(Status::Usage)?;
+    }
+    if options.command.is_empty() {
+        let merged = read_all(&options.profiles).with(Status::Usage)?;
         if !options.outputs().any(|(path, _)| is_stdout(path)) {
             status::print(&merged.table(options.top).to_string())?;
         }
@@ -112,13 +147,8 @@ pub fn run(options: &Options) -> Outcome<ExitCode> {
     }
 
     let run = launch::run(&options.command, options.library.as_deref())?;
-    if run.unreported > 0 {
-        status::warn(format_args!(
-            "the calls of {} of the processes are missing: a process that is killed, leaves by \
-             _exit or still runs has written no report",
-            run.unreported
-        ));
-    } else if run.profile.is_empty() {
+    warn_of_missing(run.unreported);
+    if run.profile.is_empty() && run.unreported == 0 {
         status::warn(
             "no BLAS call was seen. A BLAS that is linked statically or renamed, as in NumPy's \
              own wheels, cannot be swapped",
@@ -130,10 +160,10 @@ pub fn run(options: &Options) -> Outcome<ExitCode> {
         let (table, processes) = (run.profile.table(options.top), run.reported);
         let summary = format!("{busy} in BLAS calls, of {elapsed} elapsed; processes: {processes}");
         let _ = writeln!(std::io::stderr(), "\n{summary}\n\n{table}");
-        match write_outputs(options, &run.profile) {
-            Err(Failure(_, error)) if run.status != 0 => status::warn(format_args!("{error:#}")),
-            written => written?,
-        }
+    }
+    match write_outputs(options, &run.profile) {
+        Err(Failure(_, error)) if run.status != 0 => status::warn(format_args!("{error:#}")),
+        written => written?,
     }
     Ok(ExitCode::from(run.status))
 }

@@ -1,12 +1,13 @@
 //! Draws a profile: the time by routine, and a roofline.
 
 use crate::roof;
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use ferroblas_host::counters::{DeviceId, Profile, Row, Totals, internal::duration};
 use ferroblas_host::{ElementType, threads};
 use plotters::coord::Shift;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
+use std::time::Duration;
 
 type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
 
@@ -28,7 +29,6 @@ const DOTS: usize = 300;
 const SLOWEST: f64 = 1e-3;
 
 pub fn draw(profile: &Profile) -> Result<String> {
-    ensure!(!profile.is_empty(), "the profile has no call to draw");
     let (mut svg, routines) = (String::new(), profile.by_routine());
     let root = SVGBackend::with_string(&mut svg, (1000, 420)).into_drawing_area();
     root.fill(&WHITE)?;
@@ -44,7 +44,10 @@ fn bars(area: &Area, routines: &[Row], total: Totals) -> Result<()> {
     let (own, rest) = routines.split_at(routines.len().min(COLOURS.len() - 1));
     let mut bars: Vec<_> = own.iter().map(|row| (row.name(), row.totals.time)).collect();
     if !rest.is_empty() {
-        bars.push((format!("{} more", rest.len()), rest.iter().map(|row| row.totals.time).sum()));
+        bars.push((
+            format!("{} more", rest.len()),
+            rest.iter().map(|row| row.totals.time).fold(Duration::ZERO, Duration::saturating_add),
+        ));
     }
     let area = area.titled("Time by routine", (FONT, 22))?;
     let longest = bars.iter().map(|bar| bar.1.as_secs_f64()).fold(1e-9, f64::max);

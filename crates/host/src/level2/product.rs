@@ -4,7 +4,7 @@ use super::stored::{Stored, reading, writing};
 use crate::threads::{Pool, for_parts};
 use crate::{level3::geam::scale_matrix, machine::Machine, scratch::Loan};
 use ferroblas_kernel::internal::{Diagonals, GROUP, Line, Strided, Sweep, Workers, pieces};
-use ferroblas_types::internal::check::{self, vector};
+use ferroblas_types::internal::check;
 use ferroblas_types::{Diag, Result, Scalar, Uplo, VecMut, VecRef};
 use std::ops::Range;
 
@@ -21,7 +21,7 @@ fn prepare<'y, T: Scalar>(
     beta: T,
     y: VecMut<'y, T>,
 ) -> Result<Option<VecMut<'y, T>>> {
-    check::product(routine, ("a", a.view_shape()), vector("x", x.len()), vector("y", y.len()))?;
+    check::gemv(routine, a.view_shape(), x.len(), y.len())?;
     if alpha == T::ZERO || a.shape.is_empty() {
         scale_matrix(beta, y.into_col(), None);
         return Ok(None);

@@ -3,7 +3,7 @@
 use super::stored::{Stored, reading};
 use crate::{machine::Machine, threads::for_parts};
 use ferroblas_kernel::internal::{Line, Term, Update};
-use ferroblas_types::internal::check::{self, vector};
+use ferroblas_types::internal::check;
 use ferroblas_types::{Diag, Result, Scalar, Uplo, VecRef};
 
 /// `alpha u vᵀ`.
@@ -16,9 +16,7 @@ pub fn general<T: Scalar>(
     y: VecRef<T>,
     a: Stored<T>,
 ) -> Result {
-    let shape = a.view_shape();
-    check::that(routine, x.len() == shape.rows, vector("x", x.len()), ("a", shape))?;
-    check::that(routine, y.len() == shape.cols, vector("y", y.len()), ("a", shape))?;
+    check::ger(routine, a.view_shape(), x.len(), y.len())?;
     add(a, (alpha, x, y), None, false)
 }
 
@@ -31,10 +29,7 @@ pub fn symmetric<T: Scalar>(
     y: Option<VecRef<T>>,
     mut a: Stored<T>,
 ) -> Result {
-    check::square(routine, ("a", a.view_shape()))?;
-    for (name, len) in [("x", x.len()), ("y", y.unwrap_or(x).len())] {
-        check::that(routine, len == a.shape.rows, vector(name, len), ("a", a.shape))?;
-    }
+    check::with_square(routine, a.view_shape(), x.len(), y.unwrap_or(x).len())?;
     a.keep(uplo, Diag::NonUnit);
     let (first, second) = match (y, hermitian) {
         (None, false) => ((alpha, x, x), None),

@@ -246,13 +246,28 @@ impl Builder {
         Ok(operand)
     }
 
-    /// Passes `part` of a band matrix A, and its leading dimension.
+    /// The size to draw a side of the routine's matrix with. A band may be far too long to hold as
+    /// a whole matrix, so unless it is to be checked, only a corner is drawn.
+    pub fn drawn(&self, size: usize) -> usize {
+        let is_band = self.routine().as_str().as_bytes()[1] == b'b';
+        if is_band && self.case.verify == 0 { size.min(2) } else { size }
+    }
+
+    /// Passes `part` of a band matrix A, or one that repeats its corner, and its leading dimension.
     pub fn band<T: Value>(
         &mut self,
         matrix: &Matrix<T>,
         (below, above): (usize, usize),
         part: Part,
     ) -> Result<Rc<Operand<T>>> {
+        if self.case.verify == 0 {
+            self.reserve(below + above + 1, self.case.n)?;
+            let storage = Matrix::from_fn(below + above + 1, self.case.n, |diagonal, col| {
+                let at = if diagonal == above { 0 } else { 1 + (diagonal + col) % 2 };
+                matrix.entries().get(at).copied().unwrap_or_default()
+            });
+            return self.dense('a', &storage, Part::ALL, Access::Read);
+        }
         let leading = self.leading('a', below + above + 1, matrix.cols())?;
         let placement = Placement::Band(Layout::ColMajor, below, above, leading);
         let operand = self.array('a', matrix, placement, leading as isize, part, Access::Read);

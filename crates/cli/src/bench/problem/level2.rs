@@ -64,7 +64,7 @@ pub fn general<I: Value, S: Value<Wide = I::Wide>, O: Value<Wide = I::Wide>>(
 ) -> Result<Single> {
     let (Case { transa, m, n, kl, ku, .. }, is_band) = (call.case.clone(), call.routine() == Gbmv);
     let part = if is_band { Part::band(kl, ku) } else { Part::ALL };
-    let a = call.general::<I>(m, n)?.within(part);
+    let a = call.general::<I>(call.drawn(m), call.drawn(n))?.within(part);
     call.options(&[transa.to_char()]);
     call.sizes(&[m, n, kl, ku][..if is_band { 4 } else { 2 }]);
     let alpha = call.alpha::<S>();
@@ -91,8 +91,10 @@ fn symmetric<T: Tested>(mut call: Builder) -> Result<Single> {
     let (Case { uplo, n, k, .. }, hermitian) = (call.case.clone(), call.is_hermitian());
     call.options(&[uplo.to_char()]);
     let (storage, width) = call.square();
-    let (a, alpha) =
-        (call.mirrored::<T>(hermitian, n)?.within(Part::band(width, width)), call.alpha::<T>());
+    let (a, alpha) = (
+        call.mirrored::<T>(hermitian, call.drawn(n))?.within(Part::band(width, width)),
+        call.alpha::<T>(),
+    );
     call.triangle(storage, &a, Part::half_band(uplo, width).unless_zero(alpha), Access::Read)?;
     let (x, _) = call.vector::<T>('x', n, alpha != T::ZERO, Access::Read)?;
     let beta = call.beta::<T>();
@@ -120,7 +122,7 @@ fn triangular<T: Tested>(mut call: Builder) -> Result<Single> {
         (call.case.clone(), call.name.ends_with("sv"));
     call.options(&[uplo.to_char(), transa.to_char(), diag.to_char()]);
     let (storage, width) = call.square();
-    let a = call.triangular::<T>(n)?.within(Part::half_band(uplo, width));
+    let a = call.triangular::<T>(call.drawn(n))?.within(Part::half_band(uplo, width));
     call.triangle(storage, &a, Part::half_band(uplo, width).with(diag), Access::Read)?;
     let (x, result) = call.vector::<T>('x', n, true, Access::Update)?;
     call.finish(move |_| match solves {

@@ -1,0 +1,77 @@
+// The sums of a product, with ordinary multiply-adds. The threads stand 16 by 16, and each owns runs of
+// rows and columns that one 16-byte load fetches.
+
+#define OWN_ROWS (ROWS / 16)
+#define OWN_COLS (COLS / 16)
+#define RUN (16 / BYTES_scalar < OWN_COLS ? 16 / BYTES_scalar : OWN_COLS)
+
+FUNCTION int spread(int thread, int own) { return own / RUN * 16 * RUN + thread * RUN + own % RUN; }
+
+// 32 neighbouring threads stand 8 by 4, so that they load few distinct entries.
+FUNCTION int row_of(int own) { return spread(THREAD % 8 + THREAD / 32 % 2 * 8, own); }
+FUNCTION int col_of(int own) { return spread(THREAD / 8 % 4 + THREAD / 64 * 4, own); }
+
+FUNCTION void multiply(CHANGED T sums[OWN_ROWS][OWN_COLS], int stage) {
+    UNROLL for (int depth = 0; depth < DEPTH; depth++) {
+        T a[OWN_ROWS], b[OWN_COLS];
+        UNROLL for (int i = 0; i < OWN_ROWS; i++) a[i] = tiles[stage + depth * A_PITCH + row_of(i)];
+        UNROLL for (int j = 0; j < OWN_COLS; j++) {
+            b[j] = tiles[stage + B_START + depth * B_PITCH + col_of(j)];
+        }
+        UNROLL for (int j = 0; j < OWN_COLS; j++) {
+            UNROLL for (int i = 0; i < OWN_ROWS; i++) sums[i][j] = add_product(sums[i][j], a[i], b[j]);
+        }
+    }
+}
+
+// Adds the products over the depths from `begin` to `end`. A is read as a general matrix, unless
+// `form` has flags. While one stage is multiplied, the next is fetched into registers.
+FUNCTION void accumulate(CHANGED T sums[OWN_ROWS][OWN_COLS], Array a, Array b, uint form,
+                         bool conjugates_a, bool conjugates_b, i64 row, i64 rows, i64 col, i64 cols,
+                         i64 begin, i64 end) {
+    Cursor from_a = aim(a, ROWS, row, rows, begin), from_b = aim(b, COLS, col, cols, begin);
+    int a_slot = from_a.depth * A_PITCH + from_a.row;
+    int b_slot = from_b.depth * B_PITCH + from_b.row + B_START;
+    int a_slots_apart = from_a.depths_apart * A_PITCH + from_a.rows_apart;
+    int b_slots_apart = from_b.depths_apart * B_PITCH + from_b.rows_apart;
+    int stage = STAGE;
+    for (i64 depth = begin; depth < end + DEPTH; depth += DEPTH) {
+        // Entries past the last depth are zeros, and those past the last row are never used.
+        int a_entries = from_a.entries, b_entries = from_b.entries;
+        if (depth + DEPTH > end) {
+            a_entries = entries_before(from_a, int(end - depth));
+            b_entries = entries_before(from_b, int(end - depth));
+        }
+        T next_a[A_LOADS], next_b[B_LOADS];
+        UNROLL for (int at = 0; at < A_LOADS; at++) {
+            next_a[at] = ZERO;
+            if (at < a_entries && form == 0u) next_a[at] = load(from_a.address + at * from_a.apart);
+        }
+        UNROLL for (int at = 0; at < B_LOADS; at++) {
+            next_b[at] = ZERO;
+            if (at < b_entries) next_b[at] = load(from_b.address + at * from_b.apart);
+        }
+        from_a.address += from_a.advance;
+        from_b.address += from_b.advance;
+#ifdef STRUCTURED
+        if (form != 0u) {
+            UNROLL for (int at = 0; at < A_LOADS; at++) {
+                i64 i = row + from_a.row + at * from_a.rows_apart;
+                i64 j = depth + from_a.depth + at * from_a.depths_apart;
+                if (at < a_entries) next_a[at] = structured(a, form, i, j);
+            }
+        }
+#endif
+
+        if (depth > begin) multiply(sums, stage);
+
+        stage = STAGE - stage;
+        UNROLL for (int at = 0; at < A_LOADS; at++) {
+            tiles[stage + a_slot + at * a_slots_apart] = conjugate_if(conjugates_a, next_a[at]);
+        }
+        UNROLL for (int at = 0; at < B_LOADS; at++) {
+            tiles[stage + b_slot + at * b_slots_apart] = conjugate_if(conjugates_b, next_b[at]);
+        }
+        barrier();
+    }
+}

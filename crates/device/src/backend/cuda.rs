@@ -1,0 +1,278 @@
+//! NVIDIA's driver API, on each device's primary context, which CUDA's runtime and libraries share.
+
+use super::{Driver, Handle, Memory, NOT_READY, Outcome, Runs, fault_of, text};
+use crate::catalog::{Kernel, THREADS, Tier};
+use crate::{DeviceInfo, launch::Args};
+use cudarc::driver::sys::{self, CUdevice_attribute::*, CUresult};
+use ferroblas_types::{DeviceId, Fault};
+use std::ffi::{CStr, CString};
+use std::ptr::{null, null_mut};
+use std::sync::{Mutex, OnceLock};
+
+include!("../../generated/ptx.rs");
+
+fn check(status: CUresult) -> Outcome {
+    if status as u32 == 0 {
+        return Ok(());
+    }
+    let mut words = null();
+    // SAFETY: the driver leaves null or a static string, and is never unloaded.
+    let cause = unsafe {
+        sys::cuGetErrorString(status, &mut words);
+        words.as_ref().and_then(|words| CStr::from_ptr(words).to_str().ok())
+    };
+    Err((fault_of(status as u32), cause.unwrap_or("an unknown error of CUDA")))
+}
+
+/// What a function of the driver leaves in `value`.
+fn get<T>(mut value: T, call: impl FnOnce(&mut T) -> CUresult) -> Outcome<T> {
+    check(call(&mut value)).map(|()| value)
+}
+
+/// cudarc panics at a library or a function that is missing, so this comes before any other call.
+fn start() -> Outcome {
+    static STARTED: OnceLock<Outcome> = OnceLock::new();
+    // SAFETY: every driver has these two functions.
+    *STARTED.get_or_init(|| unsafe {
+        if !sys::is_culib_present() {
+            return Err((Fault::NoDriver, "NVIDIA's libcuda cannot be loaded"));
+        } else if get(0, |version| sys::cuDriverGetVersion(version)).is_ok_and(|it| it < 12_000) {
+            return Err((Fault::NoDriver, "NVIDIA's driver is older than CUDA 12"));
+        }
+        check(sys::cuInit(0)).map_err(|(fault, cause)| match fault {
+            Fault::NoDevice => (fault, cause),
+            _ => (Fault::NoDriver, cause),
+        })
+    })
+}
+
+fn highest_tier(device: sys::CUdevice) -> Outcome<Option<Tier>> {
+    // SAFETY: a device that the driver gave.
+    let attribute = |which| get(0, |to| unsafe { sys::cuDeviceGetAttribute(to, which, device) });
+    let major = attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
+    let highest = match (major, attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?) {
+        // Code for sm_90a runs on nothing later.
+        (9, 0) => Tier::Sm90a,
+        (8.., _) => Tier::Sm80,
+        (7, 5..) => Tier::Portable,
+        _ => return Ok(None),
+    };
+    let asked = std::env::var("FERROBLAS_CUDA_TIER").unwrap_or_default();
+    let named =
+        Tier::ALL.into_iter().find(|it| it.architecture().eq_ignore_ascii_case(asked.trim()));
+    match named.or(asked.trim().is_empty().then_some(highest)) {
+        Some(tier) => Ok(Some(tier.min(highest))),
+        None => Err((Fault::Unsupported, "FERROBLAS_CUDA_TIER must be sm_75, sm_80 or sm_90a")),
+    }
+}
+
+pub fn devices() -> Outcome<Vec<DeviceInfo>> {
+    start()?;
+    // SAFETY: the driver has started, and each call gets room for its answer.
+    let describe = |index| unsafe {
+        let device = get(0, |to| sys::cuDeviceGet(to, index))?;
+        let name = get([0u8; 256], |to| sys::cuDeviceGetName(to.as_mut_ptr().cast(), 255, device))?;
+        let memory = get(0, |to| sys::cuDeviceTotalMem_v2(to, device))?;
+        let mut info = DeviceInfo::new(DeviceId::Cuda(index as u32), text(&name), memory as u64);
+        match highest_tier(device)? {
+            Some(tier) => info.kernels = tier.architecture(),
+            None => info.lacks = Some("its compute capability is under 7.5"),
+        }
+        Ok(info)
+    };
+    // SAFETY: as above.
+    (0..get(0, |count| unsafe { sys::cuDeviceGetCount(count) })?).map(describe).collect()
+}
+
+pub struct Cuda {
+    device: sys::CUdevice,
+    context: Handle,
+    tier: Tier,
+    modules: Mutex<Vec<Handle>>,
+}
+
+/// Opens one of the `devices` that lacks nothing.
+pub fn open(index: u32) -> Outcome<Box<dyn Driver>> {
+    // SAFETY: the driver has started.
+    unsafe {
+        let device = get(0, |to| sys::cuDeviceGet(to, index as i32))?;
+        let tier = highest_tier(device)?.unwrap_or(Tier::Portable);
+        let context = get(null_mut(), |to| sys::cuDevicePrimaryCtxRetain(to, device))?;
+        Ok(Box::new(Cuda {
+            device,
+            context: Handle(context.cast()),
+            tier,
+            modules: Mutex::default(),
+        }))
+    }
+}
+
+impl Cuda {
+    /// Runs `calls` in our context, and gives the thread its own back.
+    fn within<T>(&self, calls: impl FnOnce() -> Outcome<T>) -> Outcome<T> {
+        // SAFETY: the context is retained, and is popped only if it was pushed.
+        unsafe {
+            check(sys::cuCtxPushCurrent_v2(self.context.0.cast()))?;
+            let result = calls();
+            sys::cuCtxPopCurrent_v2(&mut null_mut());
+            result
+        }
+    }
+
+    fn call(&self, call: impl FnOnce() -> CUresult) -> Outcome {
+        self.within(|| check(call()))
+    }
+}
+
+impl Drop for Cuda {
+    fn drop(&mut self) {
+        for module in self.modules.lock().iter().flat_map(|modules| modules.iter()) {
+            // SAFETY: no stream is left to run its kernel.
+            let _ = self.call(|| unsafe { sys::cuModuleUnload(module.0.cast()) });
+        }
+        // SAFETY: it was retained in `open`.
+        unsafe { sys::cuDevicePrimaryCtxRelease_v2(self.device) };
+    }
+}
+
+// Each call below passes on what the trait's caller promises, and gives the driver room for its
+// answer.
+#[expect(clippy::undocumented_unsafe_blocks, reason = "the comment above is that of all")]
+impl Driver for Cuda {
+    fn tier(&self) -> Tier {
+        self.tier
+    }
+
+    fn max_blocks(&self) -> u32 {
+        i32::MAX as u32
+    }
+
+    fn load(&self, kernel: Kernel) -> Outcome<Handle> {
+        let ptx = CString::new(compiled(&kernel.name())).expect("PTX is text");
+        let shared = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+        self.within(|| unsafe {
+            let module = get(null_mut(), |to| sys::cuModuleLoadData(to, ptx.as_ptr().cast()))?;
+            crate::lock(&self.modules).push(Handle(module.cast()));
+            let function =
+                get(null_mut(), |to| sys::cuModuleGetFunction(to, module, c"run".as_ptr()))?;
+            check(sys::cuFuncSetAttribute(function, shared, kernel.shared_bytes() as i32))?;
+            Ok(Handle(function.cast()))
+        })
+    }
+
+    fn allocate(&self, bytes: usize, is_pinned: bool) -> Outcome<Memory> {
+        self.within(|| unsafe {
+            let (address, host) = if is_pinned {
+                // Addresses are unified, so kernels find it where the host does.
+                let flags = sys::CU_MEMHOSTALLOC_DEVICEMAP;
+                let host = get(null_mut(), |to| sys::cuMemHostAlloc(to, bytes, flags))?;
+                (host as u64, host)
+            } else {
+                (get(0, |to| sys::cuMemAlloc_v2(to, bytes))?, null_mut())
+            };
+            Ok(Memory { address, host: Handle(host), handle: Handle(null_mut()) })
+        })
+    }
+
+    unsafe fn free(&self, memory: &Memory) {
+        let _ = self.call(|| match memory.host.0.is_null() {
+            true => unsafe { sys::cuMemFree_v2(memory.address) },
+            false => unsafe { sys::cuMemFreeHost(memory.host.0) },
+        });
+    }
+
+    fn create_stream(&self) -> Outcome<Handle> {
+        let flags = sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32;
+        let stream =
+            self.within(|| get(null_mut(), |to| unsafe { sys::cuStreamCreate(to, flags) }));
+        Ok(Handle(stream?.cast()))
+    }
+
+    unsafe fn destroy_stream(&self, stream: Handle) {
+        let _ = self.call(|| unsafe { sys::cuStreamDestroy_v2(stream.0.cast()) });
+    }
+
+    unsafe fn launch(
+        &self,
+        stream: Handle,
+        kernel: (Kernel, Handle),
+        blocks: u32,
+        args: &Args,
+    ) -> Outcome {
+        let (function, shared) = (kernel.1.0.cast(), kernel.0.shared_bytes() as u32);
+        let (mut args, threads) = ((&raw const *args).cast_mut().cast(), THREADS as u32);
+        self.call(|| unsafe {
+            let (stream, none) = (stream.0.cast(), null_mut());
+            sys::cuLaunchKernel(
+                function, blocks, 1, 1, threads, 1, 1, shared, stream, &mut args, none,
+            )
+        })
+    }
+
+    unsafe fn copy(
+        &self,
+        stream: Handle,
+        from: Runs,
+        to: Runs,
+        width: usize,
+        count: usize,
+    ) -> Outcome {
+        let [source, target] = [from, to].map(|end| end.memory.address + end.offset as u64);
+        let anywhere = sys::CUmemorytype::CU_MEMORYTYPE_UNIFIED;
+        let runs = sys::CUDA_MEMCPY2D {
+            srcXInBytes: 0,
+            srcY: 0,
+            srcMemoryType: anywhere,
+            srcHost: null(),
+            srcDevice: source,
+            srcArray: null_mut(),
+            srcPitch: from.pitch,
+            dstXInBytes: 0,
+            dstY: 0,
+            dstMemoryType: anywhere,
+            dstHost: null_mut(),
+            dstDevice: target,
+            dstArray: null_mut(),
+            dstPitch: to.pitch,
+            WidthInBytes: width,
+            Height: count,
+        };
+        self.call(|| match count {
+            1 => unsafe { sys::cuMemcpyAsync(target, source, width, stream.0.cast()) },
+            _ => unsafe { sys::cuMemcpy2DAsync_v2(&runs, stream.0.cast()) },
+        })
+    }
+
+    unsafe fn mark(&self, stream: Handle, is_timed: bool) -> Outcome<Handle> {
+        let flags = if is_timed { 0 } else { sys::CUevent_flags::CU_EVENT_DISABLE_TIMING as u32 };
+        self.within(|| unsafe {
+            let event = get(null_mut(), |to| sys::cuEventCreate(to, flags))?;
+            check(sys::cuEventRecord(event, stream.0.cast()))
+                .inspect_err(|_| _ = sys::cuEventDestroy_v2(event))?;
+            Ok(Handle(event.cast()))
+        })
+    }
+
+    unsafe fn destroy_marker(&self, marker: Handle) {
+        let _ = self.call(|| unsafe { sys::cuEventDestroy_v2(marker.0.cast()) });
+    }
+
+    unsafe fn hold(&self, stream: Handle, marker: Handle) -> Outcome {
+        self.call(|| unsafe { sys::cuStreamWaitEvent(stream.0.cast(), marker.0.cast(), 0) })
+    }
+
+    unsafe fn is_reached(&self, marker: Handle, waits: bool) -> Outcome<bool> {
+        let ask = if waits { sys::cuEventSynchronize } else { sys::cuEventQuery };
+        self.within(|| match unsafe { ask(marker.0.cast()) } {
+            status if status as u32 == NOT_READY => Ok(false),
+            status => check(status).map(|()| true),
+        })
+    }
+
+    unsafe fn seconds(&self, from: Handle, to: Handle) -> Outcome<f64> {
+        let (from, to) = (from.0.cast(), to.0.cast());
+        let elapsed =
+            self.within(|| get(0.0, |ms| unsafe { sys::cuEventElapsedTime(ms, from, to) }));
+        Ok(f64::from(elapsed?) / 1e3)
+    }
+}

@@ -1,0 +1,93 @@
+//! The process's Vulkan instance, and what its physical devices have.
+
+use super::failure;
+use crate::backend::{Outcome, text};
+use crate::{DeviceInfo, launch::Args};
+use ash::vk;
+use ferroblas_types::{DeviceId, Fault};
+use std::sync::OnceLock;
+
+pub fn instance() -> Outcome<&'static ash::Instance> {
+    static STARTED: OnceLock<Outcome<(ash::Entry, ash::Instance)>> = OnceLock::new();
+    // SAFETY: the system's loader, which is kept for as long as the instance.
+    let start = || unsafe {
+        let missing = (Fault::NoDriver, "Vulkan's loader, libvulkan, cannot be loaded");
+        let entry = ash::Entry::load().map_err(|_| missing)?;
+        let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_2);
+        let info = vk::InstanceCreateInfo::default().application_info(&application);
+        let none = (Fault::NoDriver, "Vulkan's loader found no driver of version 1.2 or later");
+        let instance = entry.create_instance(&info, None).map_err(|_| none)?;
+        Ok((entry, instance))
+    };
+    STARTED.get_or_init(start).as_ref().map(|started| &started.1).map_err(|failure| *failure)
+}
+
+/// A physical device.
+pub struct Physical {
+    pub handle: vk::PhysicalDevice,
+    pub info: DeviceInfo,
+    pub limits: vk::PhysicalDeviceLimits,
+    pub memory: vk::PhysicalDeviceMemoryProperties,
+    /// The family of queues that is used, and its index.
+    pub family: (u32, vk::QueueFamilyProperties),
+}
+
+pub fn physical_devices() -> Outcome<Vec<Physical>> {
+    let instance = instance()?;
+    // SAFETY: a live instance.
+    let handles = unsafe { instance.enumerate_physical_devices() }.map_err(failure)?;
+    Ok(handles
+        .into_iter()
+        .zip(0..)
+        .map(|(handle, index)| describe(instance, handle, index))
+        .collect())
+}
+
+fn describe(instance: &ash::Instance, handle: vk::PhysicalDevice, index: u32) -> Physical {
+    let mut of_1_1 = vk::PhysicalDeviceVulkan11Features::default();
+    let mut of_1_2 = vk::PhysicalDeviceVulkan12Features::default();
+    let mut features = vk::PhysicalDeviceFeatures2::default();
+    // SAFETY: one of the instance's devices, which is asked only for what its version knows.
+    let (properties, memory, families) = unsafe {
+        let properties = instance.get_physical_device_properties(handle);
+        if properties.api_version >= vk::API_VERSION_1_2 {
+            features = features.push_next(&mut of_1_1).push_next(&mut of_1_2);
+            instance.get_physical_device_features2(handle, &mut features);
+        }
+        let families = instance.get_physical_device_queue_family_properties(handle);
+        (properties, instance.get_physical_device_memory_properties(handle), families)
+    };
+    let (core, limits) = (features.features, properties.limits);
+    let computes = |family: &(u32, vk::QueueFamilyProperties)| {
+        family.1.queue_flags.contains(vk::QueueFlags::COMPUTE) && family.1.timestamp_valid_bits > 0
+    };
+    let family = (0..).zip(families).filter(computes).max_by_key(|family| family.1.queue_count);
+
+    let heaps = memory.memory_heaps_as_slice().iter();
+    let local = heaps.filter(|heap| heap.flags.contains(vk::MemoryHeapFlags::DEVICE_LOCAL));
+    let name = text(&properties.device_name.map(|letter| letter as u8));
+    let mut info = DeviceInfo::new(
+        DeviceId::Vulkan(index),
+        name,
+        local.map(|heap| heap.size).max().unwrap_or(0),
+    );
+    info.kernels = "SPIR-V";
+    info.is_cpu = properties.device_type == vk::PhysicalDeviceType::CPU;
+    info.is_integrated = properties.device_type == vk::PhysicalDeviceType::INTEGRATED_GPU;
+    info.has_double = core.shader_float64 == vk::TRUE;
+    info.has_half = of_1_1.storage_buffer16_bit_access == vk::TRUE;
+    let needs = [
+        (properties.api_version >= vk::API_VERSION_1_2, "its Vulkan is older than 1.2"),
+        (of_1_2.buffer_device_address == vk::TRUE, "it lacks buffer device addresses"),
+        (core.shader_int64 == vk::TRUE, "it lacks 64-bit integers"),
+        (family.is_some(), "it has no compute queue with timestamps"),
+        (
+            limits.max_push_constants_size as usize >= size_of::<Args>(),
+            "it takes under 256 bytes of push constants",
+        ),
+        (limits.max_compute_shared_memory_size >= 32 << 10, "it has under 32 KiB of shared memory"),
+        (limits.max_compute_work_group_invocations >= 256, "its workgroups have under 256 threads"),
+    ];
+    info.lacks = needs.into_iter().find(|need| !need.0).map(|need| need.1);
+    Physical { handle, info, limits, memory, family: family.unwrap_or_default() }
+}

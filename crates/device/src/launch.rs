@@ -1,0 +1,187 @@
+//! The arguments of kernels, and launching them within an operation.
+
+use crate::backend::Runs;
+use crate::catalog::{Family, Kernel, Type, flag};
+use crate::memory::Allocation;
+use crate::operand::{Operand, Spacing};
+use crate::timeline::{Marker, State};
+use ferroblas_types::{ElementType, Result, Uplo, c64};
+use std::sync::Arc;
+
+/// As in `kernels/common.h`.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub struct Array {
+    address: u64,
+    row_stride: i64,
+    col_stride: i64,
+    spacing: u64,
+}
+
+impl From<Operand<'_>> for Array {
+    fn from(operand: Operand) -> Self {
+        let bytes = |elements: isize| (elements as i64).wrapping_mul(operand.element.size() as i64);
+        let spacing = match operand.spacing {
+            Spacing::Strided(_, stride) => bytes(stride as isize) as u64,
+            Spacing::Listed(table) => table + 1,
+        };
+        let (row_stride, col_stride) = (operand.geometry.row_stride, operand.geometry.col_stride);
+        Self {
+            address: operand.address(),
+            row_stride: bytes(row_stride),
+            col_stride: bytes(col_stride),
+            spacing,
+        }
+    }
+}
+
+/// As in `kernels/common.h`: the one argument of every kernel. It has no padding.
+#[derive(Clone, Copy, Default)]
+#[repr(C, align(16))]
+pub struct Args {
+    pub a: Array,
+    pub b: Array,
+    pub c: Array,
+    pub d: Array,
+    pub m: usize,
+    pub n: usize,
+    pub k: usize,
+    pub chunk: usize,
+    pub count: usize,
+    pub first: usize,
+    pub flags: u32,
+    pub shift: u32,
+    pub unused: u64,
+    pub scalars: [u64; 8],
+}
+
+const _: () = assert!(size_of::<Args>() == 256, "the device crate needs a 64-bit target");
+
+impl Args {
+    /// With the matrices, their conjugation, and the shape of `c`.
+    pub fn new(a: Operand, b: Operand, c: Operand, flags: u32) -> Self {
+        let flags =
+            flags | when(a.conjugated, flag::CONJUGATE_A) | when(b.conjugated, flag::CONJUGATE_B);
+        Self {
+            a: a.into(),
+            b: b.into(),
+            c: c.into(),
+            m: c.rows(),
+            n: c.cols(),
+            flags,
+            ..Self::default()
+        }
+    }
+
+    /// The same with up to four scalars, in the type of the kernel's sums.
+    pub fn with(mut self, kernel: Kernel, scalars: &[c64]) -> Self {
+        let parts = if matches!(kernel.element, Type::C32 | Type::C64) { 2 } else { 1 };
+        let parts =
+            scalars.iter().flat_map(|scalar| [scalar.re, scalar.im].into_iter().take(parts));
+        for (index, part) in parts.enumerate() {
+            match kernel.element {
+                Type::F64 | Type::C64 => self.scalars[index] = part.to_bits(),
+                _ => {
+                    self.scalars[index / 2] |=
+                        u64::from((part as f32).to_bits()) << (index % 2 * 32)
+                }
+            }
+        }
+        self
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        // SAFETY: plain numbers with no padding.
+        unsafe { std::slice::from_raw_parts((&raw const *self).cast(), size_of::<Self>()) }
+    }
+}
+
+pub fn when(condition: bool, flags: u32) -> u32 {
+    if condition { flags } else { 0 }
+}
+
+pub fn triangle(uplo: Uplo) -> u32 {
+    if uplo == Uplo::Lower { flag::LOWER } else { flag::UPPER }
+}
+
+/// The same flags for a transposed matrix.
+pub fn flipped(flags: u32) -> u32 {
+    let both = flag::LOWER | flag::UPPER;
+    flags ^ when(flags & both != 0, both)
+}
+
+/// Queues the commands of one operation. Every address that it is given is within the operation's
+/// operands, which the queue holds, or within the workspace.
+pub struct Launcher<'a> {
+    state: &'a mut State,
+    is_timed: bool,
+    start: Option<Arc<Marker>>,
+    /// The problems in the batch.
+    pub problems: usize,
+}
+
+impl<'a> Launcher<'a> {
+    pub fn new(state: &'a mut State, is_timed: bool) -> Self {
+        Self { state, is_timed, start: None, problems: 1 }
+    }
+
+    /// The clock starts at the first command, after its kernel has been loaded.
+    fn start_clock(&mut self) -> Result {
+        if self.is_timed && self.start.is_none() {
+            self.start = Some(self.state.mark(true)?);
+        }
+        Ok(())
+    }
+
+    pub fn into_start(self) -> Result<Arc<Marker>> {
+        self.start.map_or_else(|| self.state.mark(true), Ok)
+    }
+
+    pub fn kernel(&self, family: Family, element: ElementType) -> Kernel {
+        self.state.context.choose(family, element)
+    }
+
+    /// Launches so many blocks for each problem.
+    pub fn launch(&mut self, kernel: Kernel, blocks: usize, args: Args) -> Result {
+        let (context, blocks) = (self.state.context.clone(), blocks * self.problems);
+        let (most, stream) = (context.driver().max_blocks() as usize, self.state.stream);
+        for first in (0..blocks).step_by(most) {
+            let kernel = (kernel, context.loaded(kernel)?);
+            let (blocks, args) = (most.min(blocks - first) as u32, Args { first, ..args });
+            self.start_clock()?;
+            // SAFETY: the stream is locked, and the addresses are held until the kernel has run.
+            context.call(|driver| unsafe { driver.launch(stream, kernel, blocks, &args) })?;
+        }
+        Ok(())
+    }
+
+    /// Copies matrices with contiguous columns, as `Driver::copy` allows.
+    pub fn copy_columns(&mut self, from: Operand, to: Operand) -> Result {
+        let size = from.element.size();
+        let [source, target] = [from, to].map(|end| Runs {
+            memory: &end.allocation.memory,
+            offset: end.offset(),
+            pitch: (end.geometry.col_stride as usize).wrapping_mul(size),
+        });
+        self.start_clock()?;
+        let (stream, width) = (self.state.stream, from.rows() * size);
+        // SAFETY: as for a launch.
+        self.state
+            .context
+            .call(|driver| unsafe { driver.copy(stream, source, target, width, from.cols()) })
+    }
+
+    /// The queue's scratch, with room for `bytes` and any contents.
+    pub fn workspace(&mut self, bytes: usize) -> Result<Arc<Allocation>> {
+        const LEAST: usize = 1 << 20;
+        if let Some(workspace) = self.state.workspace.as_ref().filter(|it| it.bytes >= bytes) {
+            return Ok(workspace.clone());
+        }
+        let new =
+            Allocation::new(&self.state.context, bytes.max(LEAST).next_power_of_two(), 1, false)?;
+        if let Some(old) = self.state.workspace.replace(new.clone()) {
+            self.state.keep(old);
+        }
+        Ok(new)
+    }
+}

@@ -1,0 +1,69 @@
+//! A BLAS for GPUs, on CUDA, HIP and Vulkan, with kernels of its own.
+//!
+//! It builds with cargo alone, and finds the drivers at run time. **The HIP backend has never run
+//! on AMD hardware.**
+//!
+//! ```no_run
+//! use ferroblas_device::{Device, MatMut, MatRef};
+//!
+//! let queue = Device::best()?.queue()?;
+//! let (a, mut c) = (queue.upload(&[1.0, 2.0, 3.0, 4.0])?, queue.zeros::<f32>(4)?);
+//! let a = MatRef::row_major(&a, 2, 2)?;
+//! queue.gemm(1.0, a, a.t(), 0.0, MatMut::row_major(&mut c, 2, 2)?)?;
+//! assert_eq!(queue.download(&c)?, [5.0, 11.0, 11.0, 25.0]);
+//! # Ok::<(), ferroblas_device::Error>(())
+//! ```
+//!
+//! The routines are methods of a [`Queue`], with the parameters that they have in `ferroblas-host`,
+//! over views of a [`Buffer`]. They return once the work is queued. A view is borrowed only for the
+//! call: the queue keeps the memory alive, and makes other queues wait for what they depend on.
+//!
+//! | Variable | Meaning |
+//! |---|---|
+//! | `FERROBLAS_CUDA_TIER` | `sm_75`, `sm_80` or `sm_90a`: the highest tier of kernels to use |
+//! | `FERROBLAS_PROFILE` | `stderr`, a file or a folder, for a report from the [`counters`] at exit |
+
+#![cfg_attr(not(all(feature = "cuda", feature = "hip", feature = "vulkan")), allow(dead_code))]
+
+mod backend;
+mod catalog;
+mod device;
+mod launch;
+mod memory;
+mod operand;
+mod overlap;
+mod queue;
+mod routines;
+mod timeline;
+mod transfer;
+mod view;
+
+pub use device::{Backend, Device, DeviceInfo};
+pub use ferroblas_counters as counters;
+pub use ferroblas_types::{
+    Argument, Complex, DeviceId, Diag, Each, Element, ElementType, Error, Fault, Layout, Mixed, Op,
+    Real, Result, Scalar, Shape, Side, Uplo, bf16, c32, c64, f16,
+};
+pub use memory::{Buffer, Index, Pinned, Plain, Slice, SliceMut};
+pub use queue::{Event, Queue};
+pub use routines::batch::{Batches, Outputs};
+pub use view::{BatchMut, BatchRef, MatMut, MatRef, VecMut, VecRef};
+
+/// Views of the host's memory, for copies to and from a device.
+pub mod host {
+    pub use ferroblas_types::{MatMut, MatRef, VecMut, VecRef};
+}
+
+/// For the other ferroblas crates only. Anything here may change in any release.
+#[cfg(feature = "hip")]
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::backend::hip_api::{
+        compile_all as hip_compile_all, header_check as hip_header_check,
+    };
+}
+
+/// No lock here guards data that a panic could leave half changed.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

@@ -1,0 +1,253 @@
+//! Memory that a device can reach, and ranges of it.
+
+use crate::backend::{Handle, Memory};
+use crate::device::{Context, Device};
+use crate::timeline::Uses;
+use ferroblas_types::internal::Geometry;
+use ferroblas_types::{Element, ElementType, Fault, Result};
+use std::{ffi::c_void, fmt, marker::PhantomData, ops::RangeBounds, ptr::null_mut, sync::Arc};
+
+mod sealed {
+    pub trait Sealed {
+        /// An element type of the same size, which copies pass it off as.
+        const STAND_IN: super::ElementType;
+    }
+}
+
+/// What a buffer can hold: an [`Element`], or an [`Index`]. Sealed.
+pub trait Plain: sealed::Sealed + Copy + Default + Send + Sync + 'static {}
+
+impl<T: sealed::Sealed + Copy + Default + Send + Sync + 'static> Plain for T {}
+
+impl<T: Element> sealed::Sealed for T {
+    const STAND_IN: ElementType = T::TYPE;
+}
+
+/// The position that iamax leaves on a device: an `i64` from zero, or -1 for an empty vector. It
+/// converts into an `Option<usize>`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(transparent)]
+pub struct Index(i64);
+
+impl From<Index> for Option<usize> {
+    fn from(index: Index) -> Self {
+        index.0.try_into().ok()
+    }
+}
+
+impl sealed::Sealed for Index {
+    const STAND_IN: ElementType = ElementType::C32;
+}
+
+/// An allocation, which lasts until its owner and all the commands that use it are done with it.
+pub struct Allocation {
+    pub(crate) context: Arc<Context>,
+    pub(crate) memory: Memory,
+    pub(crate) bytes: usize,
+    /// Other code owns it, and another allocation may be the same memory.
+    pub(crate) is_foreign: bool,
+    pub(crate) uses: Uses,
+}
+
+impl Allocation {
+    /// Room for `len` items of `size` bytes, in whole words, with any contents.
+    pub(crate) fn new(
+        context: &Arc<Context>,
+        len: usize,
+        size: usize,
+        is_pinned: bool,
+    ) -> Result<Arc<Self>> {
+        let bytes = len.checked_mul(size).filter(|&bytes| bytes <= isize::MAX as usize / 2);
+        let too_large = || context.error(Fault::OutOfMemory, "no memory is that large");
+        let bytes = bytes.ok_or_else(too_large)?.max(1).next_multiple_of(4);
+        let memory = context.call(|driver| driver.allocate(bytes, is_pinned))?;
+        let (context, uses) = (context.clone(), Uses::default());
+        Ok(Arc::new(Self { context, memory, bytes, is_foreign: false, uses }))
+    }
+}
+
+impl Drop for Allocation {
+    fn drop(&mut self) {
+        if !self.is_foreign {
+            // SAFETY: a queue holds an allocation until its commands on it have run.
+            unsafe { self.context.driver().free(&self.memory) };
+        }
+    }
+}
+
+/// An array in a device's memory. [`Queue::zeros`](crate::Queue::zeros) and
+/// [`Queue::upload`](crate::Queue::upload) make one.
+///
+/// It may be dropped while work on it is queued. Its memory is freed once the queue finds that done.
+pub struct Buffer<T> {
+    allocation: Arc<Allocation>,
+    len: usize,
+    element: PhantomData<T>,
+}
+
+/// An array in the host's memory that the device can reach, so that copies overlap with other work.
+///
+/// Its views go wherever a [`Buffer`]'s do, though routines are slow on them.
+pub struct Pinned<T>(Buffer<T>);
+
+/// A shared range of a [`Buffer`] or of [`Pinned`] memory.
+#[derive(Clone, Copy)]
+pub struct Slice<'a, T> {
+    pub(crate) allocation: &'a Arc<Allocation>,
+    pub(crate) start: isize,
+    pub(crate) len: usize,
+    element: PhantomData<T>,
+}
+
+/// An exclusive range of a [`Buffer`] or of [`Pinned`] memory.
+pub struct SliceMut<'a, T>(pub(crate) Slice<'a, T>);
+
+impl<'a, T: Plain> Slice<'a, T> {
+    pub(crate) fn new(allocation: &'a Arc<Allocation>, len: usize) -> Self {
+        Self { allocation, start: 0, len, element: PhantomData }
+    }
+
+    fn part(self, range: impl RangeBounds<usize>) -> Result<Self> {
+        let (skipped, part) = Geometry::new(self.len, 1, 1, 0).part(range, ..)?;
+        Ok(Self { start: self.start + skipped, len: part.shape.rows, ..self })
+    }
+}
+
+impl<T: Plain> Buffer<T> {
+    pub(crate) fn new(allocation: Arc<Allocation>, len: usize) -> Self {
+        Self { allocation, len, element: PhantomData }
+    }
+
+    /// Wraps `len` elements that other code allocated, and will free.
+    ///
+    /// # Errors
+    /// [`Fault::Unsupported`] on Vulkan, and if `address` is not a multiple of the element's size.
+    ///
+    /// # Safety
+    /// They are memory that `device` can use, until the buffer is gone and its queued work has run.
+    /// Queues know only the uses that go through this buffer: the caller orders any other, as by
+    /// [adopting the stream](Device::adopt_stream) that it is on.
+    pub unsafe fn from_raw_parts(
+        device: &Device,
+        address: *mut c_void,
+        len: usize,
+    ) -> Result<Self> {
+        device.check_interoperable()?;
+        if !address.addr().is_multiple_of(size_of::<T>()) {
+            return Err(device.0.error(Fault::Unsupported, "the address is not aligned"));
+        }
+        let none = Handle(null_mut());
+        let memory = Memory { address: address.addr() as u64, host: none, handle: none };
+        let (context, bytes, uses) = (device.0.clone(), len * size_of::<T>(), Uses::default());
+        Ok(Self::new(Arc::new(Allocation { context, memory, bytes, is_foreign: true, uses }), len))
+    }
+
+    /// The device's address of the first element. Queues know nothing of what is done through it.
+    pub fn as_raw(&self) -> *mut c_void {
+        self.allocation.memory.address as *mut c_void
+    }
+}
+
+impl<T: Plain> Pinned<T> {
+    /// `len` zeros that `device` can reach.
+    ///
+    /// # Errors
+    /// [`Fault::OutOfMemory`], or [`Fault::Unsupported`] if the device lacks the type.
+    pub fn zeros(device: &Device, len: usize) -> Result<Self> {
+        device.0.check_supported(T::STAND_IN)?;
+        let allocation = Allocation::new(&device.0, len, size_of::<T>(), true)?;
+        // SAFETY: the new allocation, which nothing else has.
+        unsafe { allocation.memory.host.0.write_bytes(0, allocation.bytes) };
+        Ok(Self(Buffer::new(allocation, len)))
+    }
+
+    /// The elements, once all queued work that writes them has run.
+    ///
+    /// # Errors
+    /// [`Error::Device`](crate::Error::Device) if that work failed.
+    pub fn wait(&self) -> Result<&[T]> {
+        self.0.allocation.wait_to_use(false)?;
+        // SAFETY: any bits are a number, and no write can be queued while `self` is borrowed.
+        Ok(unsafe {
+            std::slice::from_raw_parts(self.0.allocation.memory.host.0.cast(), self.0.len)
+        })
+    }
+
+    /// The elements, once all queued work that uses them has run.
+    ///
+    /// # Errors
+    /// As for [`wait`](Self::wait).
+    pub fn wait_mut(&mut self) -> Result<&mut [T]> {
+        self.0.allocation.wait_to_use(true)?;
+        // SAFETY: as above, and nothing at all can be queued.
+        Ok(unsafe {
+            std::slice::from_raw_parts_mut(self.0.allocation.memory.host.0.cast(), self.0.len)
+        })
+    }
+}
+
+macro_rules! arrays {
+    ($($owner:ident => |$name:ident| $buffer:expr;)+) => {$(
+        impl<T: Plain> $owner<T> {
+            /// The number of elements.
+            pub fn len(&self) -> usize {
+                Slice::from(self).len
+            }
+
+            /// Whether there are none.
+            pub fn is_empty(&self) -> bool {
+                self.len() == 0
+            }
+
+            /// The elements in `range`.
+            ///
+            /// # Errors
+            /// [`Error::Range`](crate::Error::Range) if it is not within the array.
+            pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<Slice<'_, T>> {
+                Slice::from(self).part(range)
+            }
+
+            /// The elements in `range`, for writing.
+            ///
+            /// # Errors
+            /// As for [`slice`](Self::slice).
+            pub fn slice_mut(&mut self, range: impl RangeBounds<usize>) -> Result<SliceMut<'_, T>> {
+                self.slice(range).map(SliceMut)
+            }
+        }
+
+        impl<'a, T: Plain> From<&'a $owner<T>> for Slice<'a, T> {
+            fn from($name: &'a $owner<T>) -> Self {
+                Self::new(&$buffer.allocation, $buffer.len)
+            }
+        }
+
+        impl<'a, T: Plain> From<&'a mut $owner<T>> for SliceMut<'a, T> {
+            fn from(whole: &'a mut $owner<T>) -> Self {
+                Self(Slice::from(&*whole))
+            }
+        }
+
+        impl<T: Plain> fmt::Debug for $owner<T> {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                let device = Slice::from(self).allocation.context.info.id;
+                write!(f, "{} of {} elements for {device}", stringify!($owner), self.len())
+            }
+        }
+    )+};
+}
+
+arrays! {
+    Buffer => |buffer| buffer;
+    Pinned => |pinned| pinned.0;
+}
+
+impl<T: Plain> SliceMut<'_, T> {
+    /// The elements before `index`, and the rest.
+    ///
+    /// # Errors
+    /// [`Error::Range`](crate::Error::Range) if `index` exceeds the length.
+    pub fn split_at(self, index: usize) -> Result<(Self, Self)> {
+        Ok((Self(self.0.part(..index)?), Self(self.0.part(index..)?)))
+    }
+}

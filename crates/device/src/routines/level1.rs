@@ -1,0 +1,217 @@
+//! Level 1: operations on vectors.
+
+use super::enqueue;
+use crate::catalog::{Family, flag};
+use crate::launch::{Args, Launcher};
+use crate::memory::{Index, Plain};
+use crate::{Queue, Slice, SliceMut, VecMut, VecRef, lock, operand::Operand};
+use ferroblas_counters::{Rotation, Routine, describe};
+use ferroblas_types::internal::check::{self, vector};
+use ferroblas_types::{Real, Result, Scalar, c64, internal::widened};
+
+fn check_lengths(routine: Routine, x: usize, y: usize) -> Result {
+    check::same(routine.as_str(), vector("x", x), vector("y", y))
+}
+
+/// Checks that each of some arguments has its fixed length.
+fn check_fixed(routine: Routine, arguments: &[(&'static str, usize, usize)]) -> Result {
+    let check = |&(name, len, needed): &_| {
+        check::same(routine.as_str(), vector(name, len), vector("its required size", needed))
+    };
+    arguments.iter().try_for_each(check)
+}
+
+impl Launcher<'_> {
+    fn rotate(&mut self, flags: u32, matrix: &[c64], [x, param, y]: [Operand; 3]) -> Result {
+        let kernel = self.kernel(Family::Rotate, x.element);
+        self.elementwise(kernel, [x, x, y], |x, _, y, more| {
+            Args::new(x, param, y, flags | more).with(kernel, matrix)
+        })
+    }
+}
+
+/// Defines a reduction that waits for its result, and one that leaves it on the device.
+macro_rules! reductions {
+    ($(
+        $(#[$doc:meta])+
+        fn $name:ident, $into:ident($($vector:ident),+) -> $stored:ty as $result:ty, $routine:ident;
+    )+) => {$(
+        $(#[$doc])+
+        /// This waits for the result.
+        ///
+        /// # Errors
+        /// [`Error::Shape`](crate::Error::Shape) if lengths differ, and
+        /// [`Error::Device`](crate::Error::Device) if the device has failed.
+        pub fn $name<T: Scalar>(&self, $($vector: VecRef<T>),+) -> Result<$result> {
+            self.fetch::<$stored>(|result| self.$into($($vector,)+ result)).map(Into::into)
+        }
+
+        #[doc = concat!("Queues [`", stringify!($name), "`](Self::", stringify!($name), "),")]
+        /// which leaves its result in the one element of `result`.
+        ///
+        /// # Errors
+        /// [`Error::Shape`](crate::Error::Shape) if lengths differ.
+        pub fn $into<'a, T: Scalar>(
+            &self, $($vector: VecRef<T>,)+ result: impl Into<SliceMut<'a, $stored>>
+        ) -> Result {
+            self.reduce(Routine::$routine, &[$($vector.into()),+], result.into().0.into())
+        }
+    )+};
+}
+
+impl Queue {
+    /// The one value that `routine` writes.
+    fn fetch<V: Plain>(&self, routine: impl FnOnce(SliceMut<V>) -> Result) -> Result<V> {
+        let mut staging = lock(&self.staging);
+        let buffer = staging.next(self, size_of::<V>())?;
+        routine(SliceMut(Slice::new(&buffer, 1)))?;
+        buffer.wait_to_use(false)?;
+        // SAFETY: pinned memory that the device has written, and any bits are a value.
+        Ok(unsafe { buffer.memory.host.0.cast::<V>().read() })
+    }
+
+    fn reduce(&self, routine: Routine, vectors: &[Operand], result: Operand) -> Result {
+        let (x, y) = (vectors[0], vectors[vectors.len() - 1]);
+        check_lengths(routine, x.rows(), y.rows())?;
+        check_fixed(routine, &[("result", result.rows(), 1)])?;
+        let family = match routine {
+            Routine::Asum => Family::Asum,
+            Routine::Nrm2 => Family::Nrm2,
+            Routine::Iamax => Family::Iamax,
+            _ => Family::Dot,
+        };
+        let calls = || match family {
+            Family::Dot => vec![*describe!(routine, x, y)],
+            _ => vec![*describe!(routine, x)],
+        };
+        let operands = [("x", x, false), ("y", y, false), ("result", result, true)];
+        let x = x.conj_if(routine == Routine::Dot);
+        self.run(routine.as_str(), &operands, calls, |launcher| {
+            launcher.reduce(family, [x, y, result])
+        })
+    }
+
+    reductions! {
+        /// The sum of `|re| + |im|` over the entries.
+        fn asum, asum_into(x) -> T::Real as T::Real, Asum;
+        /// The Euclidean norm, with no overflow or underflow on the way.
+        fn nrm2, nrm2_into(x) -> T::Real as T::Real, Nrm2;
+        /// The index of the first entry with the largest `|re| + |im|`. A NaN wins if it is first,
+        /// and is otherwise passed over.
+        fn iamax, iamax_into(x) -> Index as Option<usize>, Iamax;
+        /// The sum of `conj(x[i]) y[i]`.
+        fn dot, dot_into(x, y) -> T as T, Dot;
+        /// The sum of `x[i] y[i]`.
+        fn dotu, dotu_into(x, y) -> T as T, Dotu;
+    }
+
+    /// Computes `y = alpha x + y`. If `alpha` is zero, `x` is not read.
+    ///
+    /// # Errors
+    /// [`Error::Shape`](crate::Error::Shape) if the lengths differ.
+    pub fn axpy<T: Scalar>(&self, alpha: T, x: VecRef<T>, y: VecMut<T>) -> Result {
+        check_lengths(Routine::Axpy, x.len(), y.len())?;
+        enqueue!(self, Routine::Axpy, [x; mut y] as (alpha, x, y), |launcher| match alpha == T::ZERO {
+            true => Ok(()),
+            false => launcher.combine(0, [widened(alpha), c64::ONE], [x, y, y]),
+        })
+    }
+
+    /// Copies `x` to `y`, either of which may be in [`Pinned`](crate::Pinned) memory.
+    ///
+    /// # Errors
+    /// [`Error::Shape`](crate::Error::Shape) if the lengths differ.
+    pub fn copy<T: crate::Element>(&self, x: VecRef<T>, y: VecMut<T>) -> Result {
+        check_lengths(Routine::Copy, x.len(), y.len())?;
+        enqueue!(self, Routine::Copy, [x; mut y] as (x, y), |launcher| launcher.copy(x, y))
+    }
+
+    /// Computes `x = alpha x`. Unlike other routines, it multiplies by a zero, so NaN stays NaN.
+    ///
+    /// # Errors
+    /// [`Error::OtherDevice`](crate::Error::OtherDevice) if `x` is another device's, as for every
+    /// routine.
+    pub fn scal<T: Scalar>(&self, alpha: T, x: VecMut<T>) -> Result {
+        enqueue!(self, Routine::Scal, [; mut x] as (alpha, x), |launcher| match alpha == T::ONE {
+            true => Ok(()),
+            false => launcher.combine(flag::MULTIPLY, [widened(alpha), c64::ZERO], [x; 3]),
+        })
+    }
+
+    /// Exchanges `x` and `y`.
+    ///
+    /// # Errors
+    /// [`Error::Shape`](crate::Error::Shape) if the lengths differ.
+    pub fn swap<T: Scalar>(&self, x: VecMut<T>, y: VecMut<T>) -> Result {
+        check_lengths(Routine::Swap, x.len(), y.len())?;
+        enqueue!(self, Routine::Swap, [; mut x, y] as (x, y), |launcher| launcher.rotate(flag::SWAP, &[], [x, x, y]))
+    }
+
+    /// Applies a plane rotation: `(x, y) = (c x + s y, c y - conj(s) x)`.
+    ///
+    /// # Errors
+    /// [`Error::Shape`](crate::Error::Shape) if the lengths differ.
+    pub fn rot<T: Scalar>(&self, x: VecMut<T>, y: VecMut<T>, c: T::Real, s: T) -> Result {
+        check_lengths(Routine::Rot, x.len(), y.len())?;
+        let matrix = [widened(c), widened(s), -widened(s).conj(), widened(c)];
+        enqueue!(self, Routine::Rot, [; mut x, y] as (x, y, rotation = Rotation::of_sine(s)), |launcher| {
+            launcher.rotate(0, &matrix, [x, x, y])
+        })
+    }
+
+    /// Applies the modified rotation in `param`, which is BLAS's `[flag, h11, h21, h12, h22]`.
+    ///
+    /// # Errors
+    /// [`Error::Shape`](crate::Error::Shape) if the lengths differ, or that of `param` is not five.
+    pub fn rotm<R: Real>(&self, x: VecMut<R>, y: VecMut<R>, param: VecRef<R>) -> Result {
+        check_lengths(Routine::Rotm, x.len(), y.len())?;
+        check_fixed(Routine::Rotm, &[("param", param.len(), 5)])?;
+        enqueue!(self, Routine::Rotm, [param; mut x, y] as (x, y), |launcher| {
+            launcher.rotate(flag::MODIFIED, &[], [x, param, y])
+        })
+    }
+
+    /// Makes the rotation `(c, s)` that turns `(a, b)` into `(r, 0)`. Each argument has one entry.
+    /// As in BLAS, `a` becomes `r`, and a real `b` the number from which the rotation can be rebuilt.
+    ///
+    /// # Errors
+    /// [`Error::Shape`](crate::Error::Shape) if a length is not one.
+    pub fn rotg<T: Scalar>(
+        &self,
+        a: VecMut<T>,
+        b: VecMut<T>,
+        c: VecMut<T::Real>,
+        s: VecMut<T>,
+    ) -> Result {
+        let lengths = [("a", a.len(), 1), ("b", b.len(), 1), ("c", c.len(), 1), ("s", s.len(), 1)];
+        check_fixed(Routine::Rotg, &lengths)?;
+        enqueue!(self, Routine::Rotg, [; mut a, b, c, s] as (element = T::TYPE), |launcher| {
+            let args = Args { d: s.into(), ..Args::new(a, b, c, 0) };
+            launcher.launch(launcher.kernel(Family::Givens, T::TYPE), 1, args)
+        })
+    }
+
+    /// Makes the `param` for [`rotm`](Self::rotm) that eliminates `y` from
+    /// `(sqrt(d1) x, sqrt(d2) y)`. The others have one entry each, and become those of the result.
+    ///
+    /// # Errors
+    /// [`Error::Shape`](crate::Error::Shape) if a length is not one, or that of `param` not five.
+    pub fn rotmg<R: Real>(
+        &self,
+        d1: VecMut<R>,
+        d2: VecMut<R>,
+        x: VecMut<R>,
+        y: VecRef<R>,
+        param: VecMut<R>,
+    ) -> Result {
+        let lengths =
+            [("d1", d1.len(), 1), ("d2", d2.len(), 1), ("x", x.len(), 1), ("y", y.len(), 1)];
+        check_fixed(Routine::Rotmg, &lengths)?;
+        check_fixed(Routine::Rotmg, &[("param", param.len(), 5)])?;
+        enqueue!(self, Routine::Rotmg, [y; mut d1, d2, x, param] as (element = R::TYPE), |launcher| {
+            let (d, chunk) = (param.into(), y.address() as usize);
+            let args = Args { d, chunk, ..Args::new(d1, d2, x, flag::MODIFIED) };
+            launcher.launch(launcher.kernel(Family::Givens, R::TYPE), 1, args)
+        })
+    }
+}

@@ -1,0 +1,28 @@
+//! The routines, written once for every backend.
+//!
+//! `plans` turns the few kinds of operation into launches. The other modules check arguments and
+//! say which kind a routine is.
+
+pub mod batch;
+mod level1;
+mod level2;
+mod level3;
+mod plans;
+
+/// Queues a routine on the operands in brackets, of which the `mut` ones are written. The counters
+/// see it as `describe!` does the rest. Within `commands`, the operands are untyped.
+macro_rules! enqueue {
+    (
+        $queue:expr, $routine:expr, [$($input:ident),* $(; mut $($output:ident),+)?]
+        as ($($description:tt)*), $commands:expr
+    ) => {{
+        $(let $input = $crate::operand::Operand::from($input);)*
+        $($(let $output = $crate::operand::Operand::from($output);)+)?
+        let operands = [
+            $((stringify!($input), $input, false),)* $($((stringify!($output), $output, true),)+)?
+        ];
+        let calls = || vec![*ferroblas_counters::describe!($routine, $($description)*)];
+        $queue.run($routine.as_str(), &operands, calls, $commands)
+    }};
+}
+use enqueue;

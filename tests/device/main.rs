@@ -1,0 +1,46 @@
+//! One conformance suite for every GPU backend. It runs on the device that `FERROBLAS_TEST_DEVICE`
+//! names, and only when ignored tests are asked for.
+
+mod batch;
+mod copies;
+mod edges;
+mod harness;
+mod interoperation;
+mod level1;
+mod level2;
+mod level3;
+mod queues;
+
+/// Defines a module of tests that check a generic property for each type, on `$cases` cases.
+macro_rules! for_types {
+    ($cases:literal, $($property:ident),+) => {
+        $($crate::for_types!($cases, $property: f32, f64, c32, c64);)+
+    };
+    ($cases:literal, $property:ident: $($ty:ident),+) => {
+        mod $property {
+            #[allow(unused_imports)]
+            use ferroblas_device::{bf16, c32, c64, f16};
+            $(#[test]
+            #[ignore = "needs a device"]
+            fn $ty() {
+                $crate::harness::check($cases, super::$property::<$ty>);
+            })+
+        }
+    };
+}
+use for_types;
+
+/// Defines tests that take a queue, and may fail with any error.
+macro_rules! with_queue {
+    ($($(#[$doc:meta])* fn $name:ident($queue:ident) $body:block)+) => {$(
+        $(#[$doc])*
+        #[test]
+        #[ignore = "needs a device"]
+        fn $name() -> $crate::harness::Outcome {
+            let $queue = &$crate::harness::device().queue()?;
+            $body
+            Ok(())
+        }
+    )+};
+}
+use with_queue;
