@@ -26,5 +26,5 @@ pub fn run() -> Outcome {
         format!("caches     L1 {l1}, L2 {l2}, L3 {l3}"),
         format!("threads    {}", threads()),
     ];
-    status::print(&lines.join("\n"))
+    status::print(&lines.into_iter().chain(crate::devices::lines()).collect::<Vec<_>>().join("\n"))
 }

@@ -1,6 +1,7 @@
 //! The `ferroblas` program.
 
 mod bench;
+mod devices;
 mod info;
 mod profile;
 mod roof;
@@ -21,7 +22,7 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Show the processor, the instruction set chosen, the caches and the thread count
+    /// Show the processor, the instruction set chosen, the caches, the threads and the GPUs
     Info,
     /// Time and verify routines, alone or against other BLAS libraries
     Bench(Box<bench::Options>),

@@ -70,6 +70,9 @@ fn bad_usage_is_status_2_and_a_missing_peer_3() {
         ("bench -f gemm -m -4", 2, "-4"),
         ("bench -f gemm --transposeA X", 2, "expected N, T, C"),
         ("bench --replay no-such-file", 2, "cannot read no-such-file"),
+        ("bench -f gemm --device gpu", 2, "expected host, cuda:N"),
+        ("bench -f gemm --device cuda:99", 3, "cuda:99: no "),
+        ("bench -f gemm --peer cublas", 3, "needs --device"),
         ("bench -f gemm --peer other", 2, "NAME=LIBRARY"),
         ("bench -f gemm --peer other=no-such-library", 3, "cannot load no-such-library"),
         ("bench -f gemm -m 2000000000 -n 2000000000 -k 2000000000", 3, "not enough memory"),
@@ -175,6 +178,26 @@ fn every_routine_runs_and_verifies_in_every_type() {
     assert_eq!(
         results(&bench).iter().filter(|result| result.ends_with(" ok")).count(),
         lines.len()
+    );
+}
+
+#[test]
+#[ignore = "needs a device"]
+fn every_routine_of_a_device_runs_and_verifies() {
+    let (device, lines) = (std::env::var("FERROBLAS_TEST_DEVICE").unwrap(), every_routine());
+    let peer =
+        std::env::var("FERROBLAS_TEST_PEER").map_or(String::new(), |it| format!("--peer {it}"));
+    let arguments =
+        format!("bench --replay - --csv -v -i 1 -j 0 --rounds 1 --device {device} {peer}");
+    let bench = run_with(&[], &arguments, lines.join("\n").as_bytes());
+    let refused = bench.err.matches("only the host has this routine").count();
+    let ours =
+        bench.out.lines().filter(|line| line.contains("\"ferroblas\"") && line.contains(",ok,"));
+    assert_eq!(
+        (bench.status, ours.count(), refused),
+        (3, lines.len() - refused, 160),
+        "{}",
+        bench.err
     );
 }
 

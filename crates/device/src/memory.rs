@@ -242,6 +242,12 @@ arrays! {
     Pinned => |pinned| pinned.0;
 }
 
+impl<'a, T> From<SliceMut<'a, T>> for Slice<'a, T> {
+    fn from(exclusive: SliceMut<'a, T>) -> Self {
+        exclusive.0
+    }
+}
+
 impl<T: Plain> SliceMut<'_, T> {
     /// The elements before `index`, and the rest.
     ///

@@ -126,6 +126,9 @@ pub struct Case {
     /// Check the result against a plain reference: bare, or 0 or 1
     #[arg(short, long, num_args = 0..=1, default_value_t = 0, default_missing_value = "1")]
     pub verify: u8,
+    /// Where to run: host, cuda:N, hip:N, vulkan:N, or a GPU's index; ignored in a file's lines
+    #[arg(long, value_parser = crate::devices::check_name)]
+    pub device: Option<String>,
     /// How often a workload makes this call; adds a total time to the report
     #[arg(long, value_name = "N")]
     pub calls: Option<u64>,
@@ -152,7 +155,7 @@ macro_rules! other_flags {
 // an output that we write over C.
 other_flags! {
     values: b_type, d_type, compute_type, compute_type_gemm, ldd, stride_d, stride_x, stride_y,
-        algo, solution_index, flags, device, parallel_devices, api, workspace, workspace_size;
+        algo, solution_index, flags, parallel_devices, api, workspace, workspace_size;
     switches: atomics_allowed, atomics_not_allowed, log_function_name, log_datatype, fortran,
         inplace;
 }

@@ -1,8 +1,12 @@
 //! The libraries in a race. All are called alike, through the Fortran interface, ours too,
 //! wherever that has the routine.
 
+use super::cublas::Cublas;
 use anyhow::{Context, Result, ensure};
+use ferroblas_device::{Device, Queue};
 use std::{env, ffi::c_int, path::Path, path::PathBuf, str::FromStr};
+
+const CUBLAS: &str = "cublas";
 
 /// A `--peer` flag.
 #[derive(Clone)]
@@ -15,9 +19,12 @@ impl FromStr for Peer {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
+        if text == CUBLAS {
+            return Ok(Self { name: text.into(), paths: Vec::new() });
+        }
         let parts =
             text.split_once('=').filter(|(name, paths)| !name.is_empty() && !paths.is_empty());
-        let (name, paths) = parts.ok_or("expected NAME=LIBRARY")?;
+        let (name, paths) = parts.ok_or("expected NAME=LIBRARY, or cublas")?;
         Ok(Self { name: name.into(), paths: env::split_paths(paths).collect() })
     }
 }
@@ -36,13 +43,21 @@ fn open(path: &Path) -> Result<libloading::Library, libloading::Error> {
 
 pub struct Library {
     pub name: String,
-    /// `None` for ours. Never unloaded, as a BLAS's threads may outlive it.
-    loaded: Option<&'static libloading::Library>,
+    pub kind: Kind,
+}
+
+pub enum Kind {
+    /// Ours, on the host or on a device.
+    Host,
+    Device(Queue),
+    /// Never unloaded, as a BLAS's threads may outlive it.
+    Loaded(&'static libloading::Library),
+    Cublas(Cublas),
 }
 
 impl Library {
     /// Ours, then the peers. Must be called before the process has a second thread.
-    pub fn load_all(peers: &[Peer], threads: usize) -> Result<Vec<Self>> {
+    pub fn load_all(peers: &[Peer], threads: usize, device: Option<&str>) -> Result<Vec<Self>> {
         // SAFETY: no other thread exists to read the environment.
         unsafe {
             for library in ["OMP", "OPENBLAS", "MKL", "BLIS", "RAYON", "FERROBLAS"] {
@@ -53,15 +68,22 @@ impl Library {
             // Peers may each bring an OpenMP runtime.
             env::set_var("KMP_DUPLICATE_LIB_OK", "TRUE");
         }
-        let ours = Self { name: "ferroblas".into(), loaded: None };
-        [Ok(ours)].into_iter().chain(peers.iter().map(Self::load)).collect()
+        let device = device.map(crate::devices::open).transpose()?.flatten();
+        let kind =
+            device.as_ref().map_or(Ok(Kind::Host), |device| device.queue().map(Kind::Device))?;
+        let peers = peers.iter().map(|peer| Self::load(peer, device.as_ref()));
+        [Ok(Self { name: "ferroblas".into(), kind })].into_iter().chain(peers).collect()
     }
 
-    fn load(peer: &Peer) -> Result<Self> {
-        let mut library = Self { name: peer.name.clone(), loaded: None };
+    fn load(peer: &Peer, device: Option<&Device>) -> Result<Self> {
+        let mut library = Self { name: peer.name.clone(), kind: Kind::Host };
+        if peer.name == CUBLAS {
+            let device = device.context("--peer cublas needs --device")?;
+            return Ok(Self { kind: Kind::Cublas(Cublas::load(&peer.paths, device)?), ..library });
+        }
         for path in &peer.paths {
             let loaded = open(path).with_context(|| format!("cannot load {}", path.display()))?;
-            library.loaded = Some(Box::leak(Box::new(loaded)));
+            library.kind = Kind::Loaded(Box::leak(Box::new(loaded)));
         }
         let is_blas = ["dgemm_", "sgemm_"].iter().any(|name| library.symbol(name).is_some());
         ensure!(is_blas, "peer {} is no BLAS: it has neither dgemm_ nor sgemm_", peer.name);
@@ -69,12 +91,12 @@ impl Library {
     }
 
     pub fn is_ours(&self) -> bool {
-        self.loaded.is_none()
+        matches!(self.kind, Kind::Host | Kind::Device(_))
     }
 
     /// The address of a function, if the library has it.
     pub fn symbol(&self, name: &str) -> Option<*const ()> {
-        let Some(loaded) = self.loaded else {
+        let Kind::Loaded(loaded) = self.kind else {
             let ours = ferroblas_abi::internal::symbols().find(|symbol| symbol.name == name);
             return ours.map(|symbol| symbol.address);
         };
@@ -87,6 +109,15 @@ impl Library {
 
     /// The name, with the version and the kernels that the library says it chose.
     pub fn describe(&self) -> String {
+        if let Kind::Cublas(Cublas { version, .. }) = self.kind {
+            return format!(
+                "{} ({}.{}.{})",
+                self.name,
+                version / 10_000,
+                version / 100 % 100,
+                version % 100
+            );
+        }
         type Text = unsafe extern "C" fn(c_int) -> *const std::ffi::c_char;
         // SAFETY: these functions take nothing, or an architecture's number, and return a C string.
         let text = |name: &str, argument: c_int| unsafe {

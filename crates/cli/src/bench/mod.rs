@@ -1,6 +1,7 @@
 //! `ferroblas bench`: times and verifies cases, alone or in a race against other libraries.
 
 mod case;
+mod cublas;
 mod library;
 mod problem;
 mod race;
@@ -21,6 +22,7 @@ const EXAMPLES: &str = "\
 Examples:
   ferroblas bench -f gemm -r d -m 1000 -n 1000 -k 1000 --verify
   ferroblas bench --suite small --threads 1 --peer openblas=libopenblas.so.0
+  ferroblas bench --suite gpu --device cuda:0 --peer cublas
   ferroblas bench --replay calls.txt --csv
   ferroblas bench --replay profile.json --peer mkl=libmkl_rt.so";
 
@@ -39,7 +41,7 @@ pub struct Options {
     /// Run a built-in list of cases
     #[arg(long, value_enum)]
     suite: Vec<replay::Suite>,
-    /// Race another BLAS. Libraries that it needs loaded first go before it, as in a PATH
+    /// Race another BLAS, or `cublas`. Libraries that it needs loaded first go before it, as in a PATH
     #[arg(long, value_name = "NAME=LIBRARY")]
     peer: Vec<Peer>,
     /// Threads for every library [default: as `ferroblas info` shows]
@@ -85,18 +87,21 @@ pub fn run(options: Options) -> Outcome {
     let cases = options.cases().with(Status::Usage)?;
     let threads = options.threads.map_or_else(ferroblas_host::threads, usize::from);
     ferroblas_host::set_threads(threads);
-    let libraries = Library::load_all(&options.peer, threads).with(Status::CouldNotRun)?;
+    let libraries = Library::load_all(&options.peer, threads, options.case.device.as_deref())
+        .with(Status::CouldNotRun)?;
 
     let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {wide_msg}");
     let progress =
         ProgressBar::new(cases.len() as u64).with_style(style.with(Status::CouldNotRun)?);
     let (mut rows, mut skipped) = (Vec::new(), 0);
     for case in &cases {
-        match problem::build(case, options.offset.into()) {
-            Ok(mut problem) => {
-                progress.set_message(problem.label.clone());
-                let laps = race::run(&mut problem, case, &libraries, options.rounds.into());
-                let row = Row::new(&problem, case.calls, laps);
+        let race = |mut problem: problem::Problem| {
+            progress.set_message(problem.label.clone());
+            let laps = race::run(&mut problem, case, &libraries, options.rounds.into())?;
+            Ok(Row::new(&problem, case.calls, laps))
+        };
+        match problem::build(case, options.offset.into()).and_then(race) {
+            Ok(row) => {
                 progress.suspend(|| row.complaints(&libraries).for_each(status::warn));
                 rows.push(row);
             }

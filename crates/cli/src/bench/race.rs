@@ -1,6 +1,8 @@
 //! Times libraries fairly: they take turns in one process, on the same buffers.
 
-use super::{case::Case, library::Library, problem::Problem};
+use super::library::{Kind, Library};
+use super::{case::Case, problem::Entry, problem::Problem};
+use anyhow::Result;
 use ferroblas_host::threads;
 use ferroblas_testkit::check::Verdict;
 use std::time::{Duration, Instant};
@@ -24,60 +26,63 @@ pub fn run(
     case: &Case,
     libraries: &[Library],
     rounds: usize,
-) -> Vec<Option<Lap>> {
-    let mut entrants: Vec<_> = libraries
-        .iter()
-        .map(|library| {
-            let entry = problem.entry(library)?;
-            let verdict = (case.verify > 0).then(|| problem.verify(entry));
-            Some((entry, verdict, Vec::new()))
-        })
-        .collect();
+) -> Result<Vec<Option<Lap>>> {
+    let entries =
+        libraries.iter().map(|library| problem.entry(library)).collect::<Result<Vec<_>>>()?;
+    let mut entrants: Vec<_> =
+        entries.into_iter().map(|entry| Some((entry?, None, Vec::new()))).collect();
+    for (entry, verdict, _) in entrants.iter_mut().flatten().filter(|_| case.verify > 0) {
+        *verdict = Some(problem.verify(entry)?);
+    }
+    let has_pools = libraries.iter().any(|library| matches!(library.kind, Kind::Loaded(_)));
     for round in 0..rounds {
         // Each round starts with the next library, so that none always follows the same one.
         for turn in 0..libraries.len() {
             let Some((entry, _, times)) = &mut entrants[(round + turn) % libraries.len()] else {
                 continue;
             };
-            if libraries.len() > 1 && threads() > 1 {
+            if has_pools && threads() > 1 {
                 wait_until_idle();
             }
-            problem.restore();
-            let mut calls = |count| _ = problem.call(*entry, count);
+            // A device has operands of its own, and would go idle while they were sent again.
+            if !matches!(entry, Entry::Device(..)) {
+                problem.restore(entry)?;
+            }
+            let mut calls = |count| problem.call(entry, count).map(drop);
             let length = if case.calls.is_some() { WORKLOAD_TURN } else { TURN };
-            times.push(time_turn(&mut calls, length, case.cold_iters, case.iters));
+            times.push(time_turn(&mut calls, length, case.cold_iters, case.iters)?);
         }
     }
     let lap = |(_, verdict, mut times): (_, _, Vec<f64>)| {
         times.sort_by(f64::total_cmp);
         Lap { seconds: times[times.len() / 2], verdict }
     };
-    entrants.into_iter().map(|entrant| entrant.map(lap)).collect()
+    Ok(entrants.into_iter().map(|entrant| entrant.map(lap)).collect())
 }
 
 /// The mean time of a call, after warming up. `calls(n)` makes `n` calls.
 fn time_turn(
-    calls: &mut dyn FnMut(u32),
+    calls: &mut dyn FnMut(u32) -> Result<()>,
     length: Duration,
     cold: Option<u32>,
     hot: Option<u32>,
-) -> f64 {
+) -> Result<f64> {
     let mut time = |count: Option<u32>, at_least: Duration| {
         let (start, mut done, mut batch) = (Instant::now(), 0.0, count.unwrap_or(1));
         loop {
-            calls(batch);
+            calls(batch)?;
             done += f64::from(batch);
             let elapsed = start.elapsed();
             if count.is_some() || elapsed >= at_least {
-                return elapsed.as_secs_f64() / done;
+                return anyhow::Ok(elapsed.as_secs_f64() / done);
             }
             batch = (done as u32 / 2).max(1);
         }
     };
-    let warm_up = time(cold, length / 2);
+    let warm_up = time(cold, length / 2)?;
     // A call this long has dwarfed whatever was cold, and is not worth making twice.
     let counts_as_timed = cold.is_none() && hot.is_none() && warm_up > 0.1;
-    if counts_as_timed { warm_up } else { time(hot, length) }
+    if counts_as_timed { Ok(warm_up) } else { time(hot, length) }
 }
 
 /// Waits, for at most a second, until the last library's threads have stopped spinning.

@@ -15,6 +15,8 @@ pub enum Suite {
     Small,
     /// Levels 1 and 2
     Vector,
+    /// Large calls and batches, for a GPU
+    Gpu,
 }
 
 impl Suite {
@@ -23,6 +25,7 @@ impl Suite {
             Self::Quick => include_str!("../../suites/quick.txt"),
             Self::Large => include_str!("../../suites/large.txt"),
             Self::Small => include_str!("../../suites/small.txt"),
+            Self::Gpu => include_str!("../../suites/gpu.txt"),
             Self::Vector => include_str!("../../suites/vector.txt"),
         };
         parse("suite", text).expect("the built-in suites are tested")

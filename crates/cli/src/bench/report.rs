@@ -1,6 +1,6 @@
 //! Prints the results, as a table for people or as CSV for programs.
 
-use super::{library::Library, problem::Problem, race::Lap};
+use super::{library::Kind, library::Library, problem::Problem, race::Lap};
 use crate::roof;
 use comfy_table::{CellAlignment, Table, presets};
 use ferroblas_flops::Cost;
@@ -79,7 +79,12 @@ fn workload(libraries: &[Library], rows: &[Row]) -> Option<Vec<(f64, usize)>> {
 }
 
 pub fn table(libraries: &[Library], rows: &[Row], skipped: usize) -> String {
-    let (single, double) = (roof::peak(ElementType::F32), roof::peak(ElementType::F64));
+    let device = if let Kind::Device(queue) = &libraries[0].kind {
+        Some(queue.device().info())
+    } else {
+        None
+    };
+    let peaks = device.is_none().then(|| [ElementType::F32, ElementType::F64].map(roof::peak));
     let peers = &libraries[1..];
     let mut header = vec!["case", "time", "Gflop/s", "GB/s", "of peak", "check"];
     let totals = workload(libraries, rows);
@@ -89,14 +94,13 @@ pub fn table(libraries: &[Library], rows: &[Row], skipped: usize) -> String {
     let mut table = Table::new();
     table.load_style(presets::ASCII_MARKDOWN).set_header(header);
     for row in rows {
-        let is_double = roof::is_double(row.element);
-        let share = row.gflops(&row.ours) * 1e9 / if is_double { double } else { single };
+        let peak = peaks.map(|peaks| peaks[usize::from(roof::is_double(row.element))]);
         let mut cells = vec![
             row.label.clone(),
             duration(row.ours.seconds),
             format!("{:.1}", row.gflops(&row.ours)),
             format!("{:.1}", row.gbytes(&row.ours)),
-            format!("{:.0}%", 100.0 * share),
+            peak.map_or("-".into(), |peak| format!("{:.0}%", 1e11 * row.gflops(&row.ours) / peak)),
             verdict(&row.ours).into(),
         ];
         cells.splice(1..1, totals.as_ref().map(|_| row.calls.unwrap_or(1).to_string()));
@@ -114,14 +118,18 @@ pub fn table(libraries: &[Library], rows: &[Row], skipped: usize) -> String {
         .skip(1)
         .for_each(|column| column.set_cell_alignment(CellAlignment::Right));
 
-    let mut lines = vec![format!(
-        "{}, {}, threads: {}. Measured FMA peak: {:.1} Gflop/s in f32, {:.1} in f64.",
-        crate::info::processor(),
-        isa(),
-        threads(),
-        single / 1e9,
-        double / 1e9
-    )];
+    let mut lines = Vec::new();
+    lines.extend(device.map(|info| format!("{}: {}, {}.", info.id, info.name, info.kernels)));
+    lines.extend(peaks.map(|[single, double]| {
+        format!(
+            "{}, {}, threads: {}. Measured FMA peak: {:.1} Gflop/s in f32, {:.1} in f64.",
+            crate::info::processor(),
+            isa(),
+            threads(),
+            single / 1e9,
+            double / 1e9
+        )
+    }));
     lines.extend(peers.iter().map(|peer| format!("Peer, in Gflop/s: {}", peer.describe())));
     lines.push(format!("\n{table}"));
     let ratios: Vec<f64> = rows.iter().filter_map(Row::ratio).collect();

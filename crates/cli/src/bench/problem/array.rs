@@ -1,7 +1,9 @@
 //! Operands: as the test kit stores one problem's, and as calls find a whole batch's.
 
 use anyhow::{Context, Result};
-use ferroblas_host::{BatchMut, BatchRef, Element, Layout, MatMut, MatRef, VecMut, VecRef};
+use ferroblas_host::{
+    BatchMut, BatchRef, Element, ElementType, Layout, MatMut, MatRef, VecMut, VecRef,
+};
 use ferroblas_testkit::{Matrix, Stored, Value, check::Mismatch, check::Verdict};
 use std::{cell::RefCell, ptr, slice};
 
@@ -22,7 +24,7 @@ pub struct ArrayLayout {
     pub cols: usize,
     /// The leading dimension, or a vector's increment.
     pub step: isize,
-    pub element_size: usize,
+    pub element: ElementType,
     pub access: Access,
 }
 
@@ -78,7 +80,7 @@ impl<T: Value> Array for Operand<T> {
 }
 
 /// Bytes of NaN, in every type, before and after the arrays.
-const MARGIN: usize = 256;
+pub const MARGIN: usize = 256;
 
 /// The memory of one operand, for every problem of a batch.
 pub struct Slot {
@@ -108,10 +110,10 @@ impl Slot {
         offset: usize,
     ) -> Result<Self> {
         let (layout, len) = (array(0).layout(), array(0).bytes().len());
-        let tight = (layout.step.unsigned_abs() * layout.cols * layout.element_size).max(len);
+        let tight = (layout.step.unsigned_abs() * layout.cols * layout.element.size()).max(len);
         let stride = match stride {
             Some(0) if layout.access == Access::Read => 0,
-            Some(stride) => stride.saturating_mul(layout.element_size).max(len),
+            Some(stride) => stride.saturating_mul(layout.element.size()).max(len),
             None => tight,
         };
         let size = stride.saturating_mul(count - 1).saturating_add(len + 3 * MARGIN);
@@ -120,7 +122,7 @@ impl Slot {
         buffer.resize(size, 0xff);
         let buffer = Box::into_raw(buffer.into_boxed_slice());
         let aligned = MARGIN + buffer.addr().wrapping_neg() % 64;
-        let start = aligned + offset / layout.element_size * layout.element_size;
+        let start = aligned + offset / layout.element.size() * layout.element.size();
         let mut slot = Self { buffer, start, len, stride, count, layout };
         slot.fill(array);
         Ok(slot)
@@ -230,6 +232,21 @@ impl Slot {
     pub unsafe fn data<'a, T>(&self) -> &'a mut [T] {
         // SAFETY: the caller's promise.
         unsafe { &mut *self.elements() }
+    }
+
+    /// The arrays and the margin on each side of them.
+    pub fn with_margins<T>(&self) -> *mut [T] {
+        let len = self.elements::<T>().len() + 2 * MARGIN / size_of::<T>();
+        ptr::slice_from_raw_parts_mut(self.address(0).wrapping_sub(MARGIN).cast(), len)
+    }
+
+    pub fn layout(&self) -> ArrayLayout {
+        self.layout
+    }
+
+    /// The elements from one problem's array to the next.
+    pub fn stride(&self) -> usize {
+        self.stride / self.layout.element.size()
     }
 
     pub fn count(&self) -> usize {

@@ -14,7 +14,7 @@ use std::{any::Any, ffi::c_void, rc::Rc};
 /// hipblas-bench's seed.
 const SEED: u64 = 69069;
 
-enum Argument {
+pub enum Argument {
     Scalar(Rc<dyn Any>),
     /// An integer that a CBLAS routine takes by value.
     Immediate(isize),
@@ -34,7 +34,9 @@ pub struct Single {
     pub arrays: Vec<Rc<dyn Array>>,
     /// Takes what the routine returned.
     pub check: Box<dyn Fn(f64) -> Verdict>,
-    arguments: Vec<Argument>,
+    pub arguments: Vec<Argument>,
+    /// The case, with the scalars that were passed.
+    pub case: Case,
 }
 
 impl Single {
@@ -93,6 +95,7 @@ impl Builder {
             arrays: Vec::new(),
             check,
             arguments: Vec::new(),
+            case: case.clone(),
         };
         Ok(Self {
             case: case.clone(),
@@ -204,8 +207,8 @@ impl Builder {
         part: Part,
         access: Access,
     ) -> Rc<Operand<T>> {
-        let (rows, cols, element_size) = (matrix.rows(), matrix.cols(), size_of::<T>());
-        let layout = ArrayLayout { name, rows, cols, step, element_size, access };
+        let (rows, cols, element) = (matrix.rows(), matrix.cols(), T::TYPE);
+        let layout = ArrayLayout { name, rows, cols, step, element, access };
         let operand = Rc::new(Operand::new(layout, Stored::new(matrix, placement, part)));
         self.single.arguments.push(Argument::Array(self.single.arrays.len()));
         self.single.arrays.push(operand.clone());
@@ -315,7 +318,7 @@ impl Builder {
 
     /// The problem, with a check of what the routine returns and writes.
     pub fn finish(self, check: impl Fn(f64) -> Verdict + 'static) -> Result<Single> {
-        let Self { name, letters, sizes, mut notes, single, is_cblas, .. } = self;
+        let Self { name, letters, sizes, mut notes, single, is_cblas, case, .. } = self;
         if single.call.output != single.call.element {
             notes += &format!(" to {}", single.call.output);
         }
@@ -323,7 +326,7 @@ impl Builder {
             [name.clone(), letters, sizes.join("x")].into_iter().filter(|word| !word.is_empty());
         let label = words.collect::<Vec<_>>().join(" ") + &notes;
         let symbol = if is_cblas { format!("cblas_{name}_sub") } else { format!("{name}_") };
-        Ok(Single { label, symbol, check: Box::new(check), ..single })
+        Ok(Single { label, symbol, check: Box::new(check), case, ..single })
     }
 }
 

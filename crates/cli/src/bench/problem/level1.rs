@@ -119,7 +119,7 @@ fn pair<T: Tested>(mut call: Builder) -> Result<Single> {
         call.pass(c);
         call.pass(s);
     } else if routine == Rotm {
-        call.pass([-T::Real::ONE, c, -s, s, c]);
+        call.numbers(&[-T::Real::ONE, c, -s, s, c], Read);
     }
     call.finish(move |_| match routine {
         Swap => exact(&new_x.read()?.beside(&new_y.read()?), &y.beside(&x)),
@@ -149,7 +149,7 @@ fn rotmg<T: Tested>(mut call: Builder) -> Result<Single> {
     let drawn = call.general::<T>(2, 1)?;
     let (x, y) = (drawn[(0, 0)], drawn[(1, 0)]);
     let [_, _, new_x] = [T::ONE, T::ONE + T::ONE, x].map(|value| call.numbers(&[value], Update));
-    call.pass(y);
+    call.numbers(&[y], Read);
     let param = call.numbers(&[T::ZERO; 5], Update);
     call.finish(move |_| {
         let matrix = match *param.read()?.entries() {

@@ -2,13 +2,18 @@
 
 mod array;
 mod builder;
+mod entry;
 mod fortran;
 mod level1;
 mod level2;
 mod level3;
 mod mixed;
+mod resident;
+mod vendor;
 
-use super::{case::Case, library::Library};
+pub use entry::Entry;
+
+use super::case::Case;
 use anyhow::{Result, bail, ensure};
 use array::{Array, Slot};
 use builder::{Builder, Single};
@@ -32,55 +37,27 @@ pub struct Problem {
     slots: Vec<Slot>,
     /// The Fortran arguments of each problem in the batch.
     arguments: Vec<Vec<*mut c_void>>,
-    is_batch: bool,
+    form: Form,
 }
 
-/// How a library makes the call: by a symbol, once for each problem, or through our Rust API.
-#[derive(Clone, Copy)]
-pub struct Entry(Option<*const ()>);
-
 impl Problem {
-    pub fn entry(&self, library: &Library) -> Option<Entry> {
-        let single = &self.singles[0];
-        let symbol = library.symbol(&single.symbol);
-        if library.is_ours() && single.native.is_some() && (self.is_batch || symbol.is_none()) {
-            return Some(Entry(None));
-        }
-        symbol.map(|symbol| Entry(Some(symbol)))
-    }
-
-    /// Gives the outputs their first values again.
-    pub fn restore(&mut self) {
-        for (index, slot) in self.slots.iter_mut().enumerate() {
-            slot.restore(|problem| &*self.singles[problem % self.singles.len()].arrays[index]);
-        }
-    }
-
-    /// Makes the call `count` times, and returns the last result, or zero.
-    pub fn call(&mut self, entry: Entry, count: u32) -> f64 {
-        let single = &self.singles[0];
-        let Some(symbol) = entry.0 else {
-            let native = single.native.as_ref().expect("the entry is native");
-            let call = |_, _| native(&self.slots).expect("the operands were made to fit");
-            return (0..count).fold(0.0, call);
-        };
-        // SAFETY: the symbol is the BLAS routine for which the arguments were built.
-        let call =
-            |arguments, count| unsafe { fortran::call(symbol, single.returns, arguments, count) };
-        match &self.arguments[..] {
-            [only] => call(only, count),
-            batch => (0..count).flat_map(|_| batch).fold(0.0, |_, arguments| call(arguments, 1)),
-        }
-    }
-
     /// Makes the call once, on fresh operands, and checks every result.
-    pub fn verify(&mut self, entry: Entry) -> Verdict {
-        self.restore();
-        let returned = self.call(entry, 1);
+    pub fn verify(&mut self, entry: &mut Entry) -> Result<Verdict> {
+        self.restore(entry)?;
+        let returned = self.call(entry, 1)?;
+        self.fetch(entry)?;
+        Ok(self.judge(returned))
+    }
+
+    fn judge(&self, returned: f64) -> Verdict {
         for problem in 0..self.arguments.len() {
             let single = &self.singles[problem % self.singles.len()];
             let within = |why| {
-                if self.is_batch { Mismatch::new(format!("problem {problem}: {why}")) } else { why }
+                if self.form != Form::Single {
+                    Mismatch::new(format!("problem {problem}: {why}"))
+                } else {
+                    why
+                }
             };
             for (slot, array) in self.slots.iter().zip(&single.arrays) {
                 slot.hand_back(problem, &**array).map_err(within)?;
@@ -95,7 +72,7 @@ type Build = fn(Builder) -> Result<Single>;
 
 /// How a case's problems are passed.
 #[derive(Clone, Copy, PartialEq)]
-enum Form {
+pub enum Form {
     Single,
     Strided,
     Lists,
@@ -178,14 +155,5 @@ pub fn build(case: &Case, offset: usize) -> Result<Problem> {
     if form != Form::Single {
         label += &format!(" {}={count}", if form == Form::Lists { "list" } else { "batch" });
     }
-    let is_batch = form != Form::Single;
-    Ok(Problem {
-        label,
-        element: call.element,
-        cost: call.cost(),
-        singles,
-        slots,
-        arguments,
-        is_batch,
-    })
+    Ok(Problem { label, element: call.element, cost: call.cost(), singles, slots, arguments, form })
 }

@@ -1,0 +1,100 @@
+//! cuBLAS as a peer. Its functions take BLAS's arguments after a handle, so one call serves for all.
+
+use anyhow::{Context, Result, ensure};
+use ferroblas_device::{Device, DeviceId, Queue};
+use libloading::Library;
+use std::path::PathBuf;
+
+/// More arguments than any function has. The caller clears the stack, so spare ones do no harm.
+const ARGUMENTS: usize = 24;
+
+#[rustfmt::skip]
+type Function = unsafe extern "C" fn(
+    usize, usize, usize, usize, usize, usize, usize, usize, usize, usize, usize, usize,
+    usize, usize, usize, usize, usize, usize, usize, usize, usize, usize, usize, usize,
+) -> i32;
+
+/// A function of cuBLAS or of the driver, all of whose arguments are integers or addresses.
+#[derive(Clone, Copy)]
+pub struct Symbol(Function);
+
+impl Symbol {
+    fn find(library: &Library, name: &str) -> Option<Self> {
+        // SAFETY: only the address is taken, and the libraries are never unloaded.
+        let get = |name: &String| {
+            unsafe { library.get::<Function>(name.as_str()) }.ok().map(|it| Self(*it))
+        };
+        [format!("{name}_v2"), name.into()].iter().find_map(get)
+    }
+
+    /// # Safety
+    /// They are the function's arguments.
+    pub unsafe fn call(self, arguments: &[usize]) -> Result<()> {
+        let mut all = [0; ARGUMENTS];
+        all[..arguments.len()].copy_from_slice(arguments);
+        let [a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, v, w, x] = all;
+        // SAFETY: the caller's promise.
+        let status = unsafe {
+            self.0(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, v, w, x)
+        };
+        ensure!(status == 0, "cuBLAS returned status {status}");
+        Ok(())
+    }
+}
+
+pub struct Cublas {
+    library: &'static Library,
+    pub handle: usize,
+    /// Its work goes on this queue's stream.
+    pub queue: Queue,
+    pub version: i32,
+}
+
+fn open(paths: impl IntoIterator<Item = PathBuf>) -> Option<&'static Library> {
+    // SAFETY: the user asked for this library's code to run.
+    let library = paths.into_iter().find_map(|path| unsafe { Library::new(path) }.ok())?;
+    Some(Box::leak(Box::new(library)))
+}
+
+impl Cublas {
+    /// Starts it on the card that `ours` is, from `paths` or else from the usual places.
+    pub fn load(paths: &[PathBuf], ours: &Device) -> Result<Self> {
+        let is_it = |info: &ferroblas_device::DeviceInfo| match ours.info().id {
+            DeviceId::Cuda(_) => info.id == ours.info().id,
+            _ => matches!(info.id, DeviceId::Cuda(_)) && info.name == ours.info().name,
+        };
+        let same = Device::list()
+            .into_iter()
+            .find(is_it)
+            .context("cuBLAS needs a device that CUDA has too")?;
+        let queue = Device::open(same.id)?.queue()?;
+        let usual = ["", "/usr/local/cuda/lib64/"].into_iter().flat_map(|folder| {
+            [".13", ".12", ""]
+                .map(|version| PathBuf::from(format!("{folder}libcublas.so{version}")))
+        });
+        let library = if paths.is_empty() { open(usual) } else { open(paths.to_vec()) };
+        let library =
+            library.context("cannot load libcublas: name it with --peer cublas=LIBRARY")?;
+        let driver = open(["libcuda.so.1".into()]).context("cannot load libcuda")?;
+        let (stream, mut context, mut handle, mut version) =
+            (queue.as_raw()? as usize, 0usize, 0usize, 0i32);
+        let call = |library, name, arguments: &[usize]| {
+            let symbol =
+                Symbol::find(library, name).with_context(|| format!("{name} is missing"))?;
+            // SAFETY: each call below has its function's arguments.
+            unsafe { symbol.call(arguments) }.context(name.to_owned())
+        };
+        // cuBLAS uses the thread's current context.
+        call(driver, "cuStreamGetCtx", &[stream, &raw mut context as usize, 0])?;
+        call(driver, "cuCtxSetCurrent", &[context])?;
+        call(library, "cublasCreate", &[&raw mut handle as usize])?;
+        call(library, "cublasSetStream", &[handle, stream])?;
+        call(library, "cublasGetVersion", &[handle, &raw mut version as usize])?;
+        Ok(Self { library, handle, queue, version })
+    }
+
+    /// The function for a BLAS name such as `dgemm`.
+    pub fn symbol(&self, name: &str) -> Option<Symbol> {
+        Symbol::find(self.library, &format!("cublas{}{}", name[..1].to_uppercase(), &name[1..]))
+    }
+}

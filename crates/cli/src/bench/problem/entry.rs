@@ -1,0 +1,114 @@
+//! How each kind of library makes a problem's call.
+
+use super::resident::{self, Mirror, Operands, is_output};
+use super::{Form, Problem, fortran, vendor::VendorCalls};
+use crate::bench::library::{Kind, Library};
+use anyhow::{Context, Result};
+use ferroblas_device::Queue;
+
+pub enum Entry<'a> {
+    /// Through our Rust API.
+    Native,
+    /// By a symbol, once for each problem of a batch.
+    Symbol(*const ()),
+    /// On copies of the operands in a device's memory.
+    Device(&'a Queue, Vec<Box<dyn Mirror>>, Caller),
+}
+
+pub enum Caller {
+    Ours(resident::Call),
+    Vendor(VendorCalls),
+}
+
+impl Problem {
+    /// `None` if a peer lacks the routine. The operands must have their first values.
+    pub fn entry<'a>(&self, library: &'a Library) -> Result<Option<Entry<'a>>> {
+        let single = &self.singles[0];
+        let mirrors = |queue| {
+            self.slots
+                .iter()
+                .map(|slot| resident::mirror(queue, slot))
+                .collect::<Result<Vec<_>, _>>()
+        };
+        Ok(match &library.kind {
+            Kind::Device(queue) => {
+                let found =
+                    resident::find(single.call.routine, single.call.element, single.call.output);
+                let call = found
+                    .with_context(|| format!("{}: only the host has this routine", self.label))?;
+                Some(Entry::Device(queue, mirrors(queue)?, Caller::Ours(call)))
+            }
+            Kind::Cublas(cublas) => {
+                let mirrors = mirrors(&cublas.queue)?;
+                let calls = self.vendor_calls(cublas, &mirrors)?;
+                calls.map(|calls| Entry::Device(&cublas.queue, mirrors, Caller::Vendor(calls)))
+            }
+            kind => match library.symbol(&single.symbol) {
+                symbol
+                    if matches!(kind, Kind::Host)
+                        && single.native.is_some()
+                        && (self.form != Form::Single || symbol.is_none()) =>
+                {
+                    Some(Entry::Native)
+                }
+                symbol => symbol.map(Entry::Symbol),
+            },
+        })
+    }
+
+    /// Gives the outputs their first values again.
+    pub fn restore(&mut self, entry: &mut Entry) -> Result<()> {
+        for (index, slot) in self.slots.iter_mut().enumerate() {
+            slot.restore(|problem| &*self.singles[problem % self.singles.len()].arrays[index]);
+            if let (Entry::Device(queue, mirrors, _), true) = (&mut *entry, is_output(slot)) {
+                mirrors[index].send(queue, slot)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Brings a device's outputs back.
+    pub(super) fn fetch(&mut self, entry: &Entry) -> Result<()> {
+        let Entry::Device(queue, mirrors, _) = entry else { return Ok(()) };
+        let mut outputs = mirrors.iter().zip(&mut self.slots).filter(|pair| is_output(pair.1));
+        Ok(outputs.try_for_each(|(mirror, slot)| mirror.fetch(queue, slot))?)
+    }
+
+    /// Makes the call `count` times and waits for it. Returns the last result, or zero.
+    pub fn call(&mut self, entry: &mut Entry, count: u32) -> Result<f64> {
+        let (single, mut result) = (&self.singles[0], 0.0);
+        match entry {
+            Entry::Native => {
+                let native = single.native.as_ref().expect("the entry is native");
+                for _ in 0..count {
+                    result = native(&self.slots)?;
+                }
+            }
+            &mut Entry::Symbol(symbol) => {
+                // SAFETY: the symbol is the BLAS routine for which the arguments were built.
+                let call = |arguments, count| unsafe {
+                    fortran::call(symbol, single.returns, arguments, count)
+                };
+                result = match &self.arguments[..] {
+                    [only] => call(only, count),
+                    batch => {
+                        (0..count).flat_map(|_| batch).fold(0.0, |_, arguments| call(arguments, 1))
+                    }
+                };
+            }
+            Entry::Device(queue, mirrors, caller) => {
+                for _ in 0..count {
+                    let operands = Operands(mirrors.iter_mut().zip(&self.slots));
+                    result = match caller {
+                        Caller::Ours(call) => {
+                            call(queue, single.call.routine, self.form, &single.case, operands)?
+                        }
+                        Caller::Vendor(calls) => calls.run()?,
+                    };
+                }
+                queue.sync()?;
+            }
+        }
+        Ok(result)
+    }
+}

@@ -1,0 +1,44 @@
+//! The devices that flags name, and those that there are.
+
+use anyhow::Result;
+use ferroblas_device::{Backend, Device, DeviceId, DeviceInfo, ElementType};
+
+/// Checks the value of a `--device` flag.
+pub fn check_name(name: &str) -> Result<String, ferroblas_device::Error> {
+    if name.parse::<u32>().is_err() {
+        name.parse::<DeviceId>()?;
+    }
+    Ok(name.into())
+}
+
+/// Opens a GPU, unless the name is the host's. A number is an index in the best GPU's backend.
+pub fn open(name: &str) -> Result<Option<Device>> {
+    let id = match name.parse() {
+        Err(_) => name.parse()?,
+        Ok(index) => match Device::best()?.info().id {
+            DeviceId::Cuda(_) => DeviceId::Cuda(index),
+            DeviceId::Hip(_) => DeviceId::Hip(index),
+            _ => DeviceId::Vulkan(index),
+        },
+    };
+    Ok((id != DeviceId::Host).then(|| Device::open(id)).transpose()?)
+}
+
+fn describe(info: &DeviceInfo) -> String {
+    let types = ElementType::ALL.iter().filter(|&&it| info.supports(it)).map(|it| it.as_str());
+    let state = match info.lacks {
+        Some(cause) => format!("cannot be used: {cause}"),
+        None => format!("{}, {}", info.kernels, types.collect::<Vec<_>>().join(" ")),
+    };
+    let kind = if info.is_cpu { "; the CPU, used only when named" } else { "" };
+    let (id, memory) = (info.id.to_string(), info.memory as f64 / f64::from(1 << 30));
+    format!("{id:10} {}, {memory:.1} GiB, {state}{kind}", info.name)
+}
+
+/// A line for each device, and for each backend that has none.
+pub fn lines() -> impl Iterator<Item = String> {
+    Backend::ALL.iter().flat_map(|backend| match backend.devices() {
+        Ok(devices) => devices.iter().map(describe).collect(),
+        Err(error) => vec![format!("{backend:10} {error}")],
+    })
+}
