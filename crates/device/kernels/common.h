@@ -46,7 +46,7 @@ FUNCTION i64 entry(Array a, i64 row, i64 col) { return a.address + row * a.rs + 
 
 FUNCTION Array of_problem(Array a, i64 problem) {
     bool is_listed = (a.spacing & i64(1)) != i64(0);
-    a.address += is_listed ? load_integer(a.spacing - 1 + 8 * problem) : problem * a.spacing;
+    a.address += is_listed ? load_integer(TABLE(a) + 8 * problem) : problem * a.spacing;
     return a;
 }
 

@@ -9,8 +9,10 @@ typedef unsigned int uint;
 #define CHANGED
 #define REFERENCE(type) type &
 #define UNROLL _Pragma("unroll")
+#define ROLLED _Pragma("unroll 1")
 #define PRECISE
 #define THREAD int(threadIdx.x)
+#define TABLE(a) (a.spacing - 1)
 #define BLOCK (args.first + i64(blockIdx.x))
 
 #ifdef SHARED_BYTES

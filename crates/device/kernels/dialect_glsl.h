@@ -9,8 +9,12 @@
 #define CHANGED inout
 #define REFERENCE(type) inout type
 #define UNROLL [[unroll]]
+#define ROLLED [[dont_unroll]]
 #define PRECISE precise
 #define THREAD int(gl_LocalInvocationID.x)
+// lavapipe makes a load that is the same for all threads even in a short branch that none takes, so
+// this only seems to depend on the thread.
+#define TABLE(a) (a.spacing & ~i64(THREAD & 6 | 1))
 #define BLOCK (args.first + i64(gl_WorkGroupID.x))
 #define SHARED(type, name, length) shared type name[length]
 #define KERNEL layout(push_constant) uniform Constants { Args args; }; void main()

@@ -24,7 +24,7 @@ KERNEL {
     Array a = of_problem(args.a, problem), b = of_problem(args.b, problem);
 #ifdef STRUCTURED
     // The depths before this block's piece of the diagonal, along it, and after it.
-    for (int part = 0; part < 3; part++) {
+    ROLLED for (int part = 0; part < 3; part++) {
         i64 begin = part == 0 ? i64(0) : least(row + (part - 1) * ROWS, args.k);
         i64 end = part == 2 ? args.k : least(row + part * ROWS, args.k);
         bool is_mirrored = part == (HAS(LOWER) ? 2 : 0);
@@ -43,23 +43,23 @@ KERNEL {
     T alpha = args.scalars[0], beta = args.scalars[1];
     int rows = int(least(args.m - row, i64(ROWS))), cols = int(least(args.n - col, i64(COLS)));
     int offset = int(most(least(col - row, i64(ROWS)), i64(-COLS)));
-    UNROLL for (int j = 0; j < OWN_COLS; j++) {
+    bool reads = !is_zero(beta), is_hermitian = (of_c & HERMITIAN) != 0u;
+    ROLLED for (int j = 0; j < OWN_COLS; j++) {
         // The rows of this column that are set, and the one on the diagonal.
         int diagonal = col_of(j) + offset, top = (of_c & LOWER) != 0u ? diagonal : 0;
         int bottom = (of_c & UPPER) != 0u && diagonal < rows ? diagonal + 1 : rows;
         if (col_of(j) >= cols) bottom = 0;
-        T old[OWN_ROWS];
-#define EACH_ROW \
-    UNROLL for (int i = 0; i < OWN_ROWS; i++) if (row_of(i) >= top && row_of(i) < bottom)
+#define EACH_ROW UNROLL for (int i = 0; i < OWN_ROWS; i++)
+#define IS_SET (row_of(i) >= top && row_of(i) < bottom)
 #define PLACE entry(c, i64(row_of(i)), i64(col_of(j)))
-        UNROLL for (int i = 0; i < OWN_ROWS; i++) old[i] = ZERO;
-        if (!is_zero(beta)) {
-            EACH_ROW old[i] = load_output(HAS(WIDE), PLACE);
-        }
+        T old[OWN_ROWS];
+        EACH_ROW old[i] = reads && IS_SET ? load_output(HAS(WIDE), PLACE) : ZERO;
         EACH_ROW {
-            bool is_real = (of_c & HERMITIAN) != 0u && row_of(i) == diagonal;
-            T sum = scaled(alpha, sums[i][j]) + scaled(beta, real_if(is_real, old[i]));
-            store_output(HAS(WIDE), PLACE, real_if(is_real, sum));
+            bool is_real = is_hermitian && row_of(i) == diagonal;
+            T sum = scaled(alpha, sums[i][0]) + scaled(beta, real_if(is_real, old[i]));
+            if (IS_SET) store_output(HAS(WIDE), PLACE, real_if(is_real, sum));
+            // Moving the next column up lets this loop stay rolled with the sums in registers.
+            UNROLL for (int next = 1; next < OWN_COLS; next++) sums[i][next - 1] = sums[i][next];
         }
     }
 }

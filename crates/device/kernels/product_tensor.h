@@ -77,7 +77,7 @@ FUNCTION void fetch_share(Cursor &from, int start, i64 depths) {
 FUNCTION void fetch_structured(Array a, uint form, Cursor from, int stage, i64 row, i64 depth,
                                i64 end) {
     int entries = entries_before(from, int(least(end - depth, DEPTH)));
-    _Pragma("unroll 1") for (int at = 0; at < A_LOADS; at++) {
+    ROLLED for (int at = 0; at < A_LOADS; at++) {
         int down = from.row + at * from.rows_apart, along = from.depth + at * from.depths_apart;
         int slot = stage + along * A_PITCH + down;
         i64 i = row + down, j = depth + along;
@@ -106,7 +106,7 @@ FUNCTION void accumulate(T sums[OWN_ROWS][OWN_COLS], Array a, Array b, uint form
         fetch_share<B_LOADS, B_PITCH>(from_b, stage + B_START, left);
         asm volatile("cp.async.commit_group;");
     };
-    _Pragma("unroll 1") for (int ahead = 0; ahead < STAGES - 1; ahead++) {
+    ROLLED for (int ahead = 0; ahead < STAGES - 1; ahead++) {
         fetch_a(ahead * STAGE, end - begin - ahead * DEPTH);
         fetch_b(ahead * STAGE, end - begin - ahead * DEPTH);
     }

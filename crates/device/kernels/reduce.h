@@ -110,7 +110,7 @@ KERNEL {
             join(total, more);
         }
     }
-    for (; index < end; index += THREADS * ITEMS) {
+    ROLLED for (; index < end; index += THREADS * ITEMS) {
         int items = int(least((end - index + THREADS - 1) / THREADS, i64(ITEMS)));
         i64 x_at = args.a.address + index * args.a.rs, y_at = args.b.address + index * args.b.rs;
         T x[ITEMS], y[ITEMS];
@@ -129,7 +129,7 @@ KERNEL {
     }
 
     partials[THREAD] = total;
-    for (int others = THREADS / 2; others > 0; others /= 2) {
+    ROLLED for (int others = THREADS / 2; others > 0; others /= 2) {
         barrier();
         if (THREAD < others) {
             join(total, partials[THREAD + others]);

@@ -31,7 +31,7 @@ KERNEL {
     UNROLL for (int col = 0; col < OWN_COLS; col++) x[col] = scaled(args.scalars[0], x[col]);
     barrier();
 
-    for (int step = 0; step < order; step++) {
+    ROLLED for (int step = 0; step < order; step++) {
         int published = step * COLS + group * OWN_COLS;
         if (row == step) {
             UNROLL for (int col = 0; col < OWN_COLS; col++) {

@@ -23,7 +23,7 @@ KERNEL {
     T sum = ZERO;
     i64 a_at = entry(args.a, row, col), x_at = args.b.address + col * args.b.rs;
     i64 a_step = lanes * args.a.cs, x_step = lanes * args.b.rs;
-    for (; col < end; col += lanes * ITEMS) {
+    ROLLED for (; col < end; col += lanes * ITEMS) {
         int items = int(least((end - col + lanes - 1) >> lane_shift, i64(ITEMS)));
         T a[ITEMS], x[ITEMS];
         UNROLL for (int item = 0; item < ITEMS; item++) {
@@ -43,7 +43,7 @@ KERNEL {
 
     int apart = HAS(ACROSS) ? 1 : rows;
     sums[THREAD] = sum;
-    for (int others = lanes / 2; others > 0; others /= 2) {
+    ROLLED for (int others = lanes / 2; others > 0; others /= 2) {
         barrier();
         if (lane < others) {
             sum = sum + sums[THREAD + others * apart];
