@@ -22,6 +22,12 @@ enum Job {
     Test,
     /// Other people's programs and suites, on the release library
     Outside,
+    /// The committed GPU kernels are fresh, and no product spills registers
+    Codegen,
+    /// The device tests on lavapipe, under Vulkan's validation layer
+    Vulkan,
+    /// AMD's compiler, headers and runtime, without a card
+    Hip,
     /// The routines' tests on rayon's threads
     Rayon,
     /// The routines' tests under AddressSanitizer
@@ -59,6 +65,10 @@ fn run_job(job: Job, full: bool) -> Result<()> {
             cmd!(shell, "cargo clippy {everything...} -- -D warnings").run()?;
             cmd!(shell, "cargo clippy --workspace --all-features --test outside -- -D warnings")
                 .run()?;
+            for features in ["", "cuda,cuda-12000", "hip", "vulkan"] {
+                let alone = ["--package=ferroblas-device", "--no-default-features", "--features"];
+                cmd!(shell, "cargo clippy {alone...} {features} -- -D warnings").run()?;
+            }
             let doc = cmd!(shell, "cargo doc --workspace --all-features --no-deps");
             doc.env("RUSTDOCFLAGS", "-D warnings").run()?;
         }
@@ -72,6 +82,39 @@ fn run_job(job: Job, full: bool) -> Result<()> {
             shell.set_var("FERROBLAS_DIST_PAPI", with_papi);
             shell.set_var("FERROBLAS_TOOLS", tools());
             cmd!(shell, "cargo test --workspace --test outside -- --nocapture").run()?;
+        }
+        Job::Codegen => {
+            crate::codegen::run(&crate::codegen::Options {
+                check: true,
+                verbose: false,
+                only: None,
+            })?;
+        }
+        Job::Vulkan => {
+            let suite = test_program(cmd!(shell, "cargo test --workspace --test device"))?;
+            let program = test_program(cmd!(shell, "cargo test --workspace --test program"))?;
+            let (prefix, log) = (tools().join("vulkan"), crate::target().join("validation.log"));
+            shell
+                .set_var("VK_ICD_FILENAMES", prefix.join("share/vulkan/icd.d/lvp_icd.x86_64.json"));
+            shell.set_var("VK_LAYER_PATH", prefix.join("share/vulkan/explicit_layer.d"));
+            shell.set_var("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation");
+            shell.set_var("VK_LAYER_REPORT_FLAGS", "error,warn");
+            shell.set_var("VK_LAYER_VALIDATE_SYNC", "true");
+            shell.set_var("VK_LAYER_LOG_FILENAME", &log);
+            shell.set_var("LD_LIBRARY_PATH", prefix.join("lib"));
+            shell.set_var("FERROBLAS_TEST_DEVICE", "vulkan:0");
+            for tests in [suite, program] {
+                // The layer makes its log, so there is none if it was not loaded.
+                shell.remove_path(&log)?;
+                cmd!(shell, "{tests} --ignored --skip huge_ --skip fatal_").run()?;
+                let said = shell.read_file(&log).context("the validation layer did not run")?;
+                anyhow::ensure!(said.is_empty(), "the validation layer says:\n{said}");
+            }
+        }
+        Job::Hip => {
+            shell.set_var("ROCM_PATH", tools().join("hip"));
+            shell.set_var("FERROBLAS_HIP_HEADERS", tools().join("hip-headers/usr/include"));
+            cmd!(shell, "cargo test --workspace --test hip -- --ignored").run()?;
         }
         Job::Rayon => {
             shell.set_var("RAYON_NUM_THREADS", "8");

@@ -1,59 +1,80 @@
 // C = alpha A x + beta C, for an m by k matrix A, or a triangle of it, and the column x of B.
 //
-// A block sums 2^shift rows over `chunk` columns, and sets its own column of C: with several, they
-// are partial sums, which a second launch adds up with UNWEIGHTED, as if x were all ones. Neighbouring
-// threads take neighbouring rows, or with ACROSS neighbouring columns, whichever are contiguous.
+// A block sums OWN_ROWS times 2^shift rows over `chunk` columns, and sets its own column of C. With
+// several, those are partial sums, which a second launch adds up with UNWEIGHTED, as if x were all
+// ones. Neighbouring threads take neighbouring rows, or with ACROSS neighbouring columns, whichever
+// are contiguous. Each takes several rows, so that few of its loads are of x.
 
-SHARED(T, sums, THREADS);
+#define OWN_ROWS ROWS
+#define EACH_ROW UNROLL for (int i = 0; i < OWN_ROWS; i++)
+#define EACH_ITEM UNROLL for (int item = 0; item < ITEMS; item++)
+
+SHARED(T, partials, OWN_ROWS * THREADS);
 
 KERNEL {
     int rows = 1 << args.shift, lane_shift = THREAD_SHIFT - args.shift, lanes = 1 << lane_shift;
     int lane = HAS(ACROSS) ? THREAD & (lanes - 1) : THREAD >> args.shift;
-    int own_row = HAS(ACROSS) ? THREAD >> lane_shift : THREAD & (rows - 1);
     // `count` is the blocks down the matrix.
-    i64 part = BLOCK / args.count, row = (BLOCK - part * args.count) * rows + own_row;
+    i64 part = BLOCK / args.count, top = (BLOCK - part * args.count) * rows * OWN_ROWS;
+    i64 row = top + (HAS(ACROSS) ? THREAD >> lane_shift : THREAD & (rows - 1));
+    i64 bottom = least(top + rows * OWN_ROWS, args.m);
+    i64 begin = most(part * args.chunk, HAS(UPPER) ? top : i64(0));
+    i64 end = least((part + 1) * args.chunk, HAS(LOWER) ? bottom : args.k);
 
-    i64 col = part * args.chunk + lane;
-    i64 end = row < args.m ? least(args.k, (part + 1) * args.chunk) : i64(0);
-    int diagonal = HAS(UNIT) ? 0 : 1;
-    if (HAS(LOWER)) end = least(end, row + diagonal);
-    // Whole steps keep the lanes aligned.
-    if (HAS(UPPER)) col += most(row - diagonal - col + lanes, i64(0)) >> lane_shift << lane_shift;
-
-    T sum = ZERO;
-    i64 a_at = entry(args.a, row, col), x_at = args.b.address + col * args.b.rs;
-    i64 a_step = lanes * args.a.cs, x_step = lanes * args.b.rs;
-    ROLLED for (; col < end; col += lanes * ITEMS) {
-        int items = int(least((end - col + lanes - 1) >> lane_shift, i64(ITEMS)));
-        T a[ITEMS], x[ITEMS];
-        UNROLL for (int item = 0; item < ITEMS; item++) {
-            a[item] = x[item] = ZERO;
-            if (item < items) a[item] = load(a_at);
-            if (item < items && !HAS(UNWEIGHTED)) x[item] = load(x_at);
-            a_at += a_step;
-            x_at += x_step;
+    T sums[OWN_ROWS];
+    EACH_ROW sums[i] = ZERO;
+    i64 a_step = lanes * args.a.cs, x_step = lanes * args.b.rs, apart = rows * args.a.rs;
+    i64 a_at = entry(args.a, row, begin + lane), x_at = entry(args.b, begin + lane, i64(0));
+    bool is_full = bottom - top == rows * OWN_ROWS && !HAS(UNWEIGHTED);
+    ROLLED for (i64 col = begin; col < end; col += lanes * ITEMS) {
+        T a[ITEMS][OWN_ROWS], x[ITEMS];
+        i64 next = col + lanes * ITEMS;
+        if (is_full && next <= end && (!HAS(LOWER | UPPER) || next <= top || col >= bottom)) {
+            EACH_ITEM {
+                EACH_ROW a[item][i] = load(a_at + item * a_step + i * apart);
+                x[item] = conjugate_if(HAS(CONJUGATE_B), load(x_at + item * x_step));
+            }
+            EACH_ITEM EACH_ROW {
+                sums[i] = add_product(sums[i], conjugate_if(HAS(CONJUGATE_A), a[item][i]), x[item]);
+            }
+        } else {
+            // At an edge or the diagonal. BEYOND is an entry's column less its row.
+            int cols_left = int(least(end - col - lane, i64(lanes * ITEMS)));
+            int rows_left = int(bottom - row), margin = HAS(UNIT) ? 1 : 0;
+            int first = int(most(least(col + lane - row, i64(1 << 20)), i64(-(1 << 20))));
+#define BEYOND (first + item * lanes - i * rows)
+#define EXISTS (item * lanes < cols_left && i * rows < rows_left && \
+                (!HAS(LOWER) || BEYOND <= -margin) && (!HAS(UPPER) || BEYOND >= margin))
+            EACH_ITEM {
+                EACH_ROW a[item][i] = EXISTS ? load(a_at + item * a_step + i * apart) : ZERO;
+                bool has_weight = item * lanes < cols_left && !HAS(UNWEIGHTED);
+                x[item] = has_weight ? load(x_at + item * x_step) : ZERO;
+            }
+            EACH_ITEM EACH_ROW {
+                T factor = conjugate_if(HAS(CONJUGATE_A), a[item][i]);
+                factor = real_if(HAS(HERMITIAN) && BEYOND == 0, factor);
+                T weight = conjugate_if(HAS(CONJUGATE_B), x[item]);
+                T sum = HAS(UNWEIGHTED) ? sums[i] + factor : add_product(sums[i], factor, weight);
+                sums[i] = EXISTS ? sum : sums[i];
+            }
         }
-        UNROLL for (int item = 0; item < ITEMS; item++) {
-            T factor = conjugate_if(HAS(CONJUGATE_A), a[item]);
-            factor = real_if(HAS(HERMITIAN) && col + item * lanes == row, factor);
-            T weight = conjugate_if(HAS(CONJUGATE_B), x[item]);
-            sum = HAS(UNWEIGHTED) ? sum + factor : add_product(sum, factor, weight);
-        }
+        a_at += ITEMS * a_step;
+        x_at += ITEMS * x_step;
     }
 
-    int apart = HAS(ACROSS) ? 1 : rows;
-    sums[THREAD] = sum;
+    int lanes_apart = HAS(ACROSS) ? 1 : rows;
+    EACH_ROW partials[i * THREADS + THREAD] = sums[i];
     ROLLED for (int others = lanes / 2; others > 0; others /= 2) {
         barrier();
-        if (lane < others) {
-            sum = sum + sums[THREAD + others * apart];
-            sums[THREAD] = sum;
+        if (lane < others) EACH_ROW {
+            sums[i] = sums[i] + partials[i * THREADS + THREAD + others * lanes_apart];
+            partials[i * THREADS + THREAD] = sums[i];
         }
     }
-    if (lane == 0 && row < args.m) {
-        i64 at = entry(args.c, row, part);
-        T alpha = args.scalars[0], beta = args.scalars[1];
-        sum = scaled(alpha, sum);
+    T alpha = args.scalars[0], beta = args.scalars[1];
+    EACH_ROW if (lane == 0 && row + i * rows < bottom) {
+        i64 at = entry(args.c, row + i * rows, part);
+        T sum = scaled(alpha, sums[i]);
         store_scalar(at, is_zero(beta) ? sum : sum + scaled(beta, load(at)));
     }
 }

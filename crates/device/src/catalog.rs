@@ -88,7 +88,7 @@ pub enum Dialect {
     Glsl,
 }
 
-/// What one block of a product or a solve covers.
+/// What one block of a product or a solve covers, or one thread of a sweep.
 #[derive(Clone, Copy)]
 pub struct Tile {
     pub rows: usize,
@@ -165,7 +165,9 @@ impl Kernel {
     /// The entries that a thread has in flight: 32 bytes or more, which hides memory's latency.
     pub fn items(self) -> usize {
         match (self.family, self.scalar_bytes()) {
-            (_, 4) | (Family::Sweep | Family::Asum | Family::Nrm2 | Family::Iamax, 8) => 8,
+            (Family::Sweep, 16) => 2,
+            (Family::Sweep, 8) => 4,
+            (_, 4) | (Family::Asum | Family::Nrm2 | Family::Iamax, 8) => 8,
             _ => 4,
         }
     }
@@ -174,23 +176,27 @@ impl Kernel {
     /// memory, which is all that some devices have.
     pub fn tile(self) -> Tile {
         let [rows, cols, depth] = match (self.family, self.scalar_bytes(), self.tier) {
+            (Family::Sweep, ..) => [4, 0, 0],
             (Family::Solve, 16, _) => [32, 32, 0],
             (Family::Solve, ..) => [64, 16, 0],
-            (Family::SmallProduct, 16, _) => [32, 32, 8],
+            (Family::SmallProduct, 16, Tier::Portable) => [32, 32, 8],
+            (Family::SmallProduct, 16, _) => [32, 32, 16],
             (Family::SmallProduct, 8, Tier::Portable) => [64, 64, 8],
             (Family::SmallProduct, ..) => [64, 64, 16],
             (_, 4, _) => [128, 128, 8],
             (_, 8, Tier::Portable) => [128, 64, 8],
-            (_, 8, _) => [128, 128, 16],
+            (_, 8, Tier::Sm80) => [128, 128, 16],
+            (_, 8, _) => [128, 128, 32],
             (_, _, Tier::Portable) => [64, 32, 8],
-            _ => [64, 128, 8],
+            (_, _, Tier::Sm80) => [64, 64, 16],
+            _ => [64, 64, 32],
         };
         Tile { rows, cols, depth }
     }
 
-    /// Three stages of the largest tile fill the 99 KiB that sm_86 and sm_89 allow.
+    /// The tiles in shared memory at once. sm_86 and sm_89 allow 99 KiB, and sm_90 227.
     fn stages(self) -> usize {
-        if self.tier == Tier::Portable { 2 } else { 3 }
+        if self.tier == Tier::Sm90a || self.family == Family::SmallProduct { 3 } else { 2 }
     }
 
     /// The shared memory that a launch must ask for. Portable kernels declare their own.
@@ -199,14 +205,14 @@ impl Kernel {
         if self.tier == Tier::Portable {
             0
         } else {
-            self.stages() * depth * (rows + cols + 8) * self.scalar_bytes()
+            self.stages() * (depth + 4) * (rows + cols) * self.scalar_bytes()
         }
     }
 
     /// The blocks that should fit a multiprocessor at once, which caps the registers.
     fn resident(self) -> usize {
         match self.family {
-            Family::SmallProduct => 2,
+            Family::SmallProduct | Family::Sweep => 2,
             Family::Product if self.scalar_bytes() == 4 => 2,
             _ if self.is_product() => 1,
             _ => 3,
@@ -250,9 +256,9 @@ impl Kernel {
             Sweep => files!("sweep"),
             Solve => files!("solve"),
             _ if self.tier == Tier::Portable => {
-                files!("product_tiles", "product_scalar", "product")
+                files!("product_operand", "product_scalar", "product")
             }
-            _ => files!("product_tiles", "product_tensor", "product"),
+            _ => files!("product_operand", "product_tensor", "product"),
         };
         source + &start.concat() + &rest.concat()
     }

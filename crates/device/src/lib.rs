@@ -28,6 +28,8 @@
 mod backend;
 mod catalog;
 mod device;
+#[cfg(test)]
+mod faults;
 mod launch;
 mod memory;
 mod operand;

@@ -103,15 +103,17 @@ impl Launcher<'_> {
         [x, y]: [Operand; 2],
         most: usize,
     ) -> (Args, usize) {
-        let across = a.lies_by_rows();
-        let rows = match across {
-            true => THREADS >> shift_for(a.cols(), 32),
-            // A run of 512 bytes, unless the columns are too few to share among the other threads.
-            false => (512 / a.element.size()).max(THREADS >> shift_for(a.cols() / 8, THREADS)),
+        let (kernel, across) = (self.kernel(Family::Sweep, a.element), a.lies_by_rows());
+        let (own_rows, items) = (kernel.tile().rows, kernel.items());
+        // The threads along the rows: a warp's width if that is the contiguous way, and otherwise
+        // what a warp's width down the columns leaves. The last sum has few rows for its work.
+        let lanes = match across {
+            true => shift_for(a.cols(), 32),
+            false => shift_for(a.cols().div_ceil(items), if most == 1 { 32 } else { 8 }),
         };
-        let shift = shift_for(a.rows(), rows);
-        let (count, step) = (a.rows().div_ceil(1 << shift), 32 * (THREADS >> shift));
-        let chunk = a.cols().div_ceil((BLOCKS / count).clamp(1, most)).next_multiple_of(step);
+        let shift = shift_for(a.rows().div_ceil(own_rows), THREADS >> lanes);
+        let (count, step) = (a.rows().div_ceil(own_rows << shift), 4 * items * (THREADS >> shift));
+        let chunk = a.cols().div_ceil((BLOCKS / 4 / count).clamp(1, most)).next_multiple_of(step);
         let args = Args::new(a, x, y, flags | when(across, flag::ACROSS));
         (Args { k: a.cols(), chunk, count, shift, ..args }, a.cols().div_ceil(chunk))
     }
