@@ -8,7 +8,7 @@ use ferroblas_testkit::{Matrix, Part, Value};
 use ferroblas_tests::{Draw, Tested, mirror, spoil_diagonal};
 
 for_types!(40, gemm, symm, rank_k, triangular, geam);
-for_types!(4, gemm_in_large_tiles);
+for_types!(6, gemm_in_large_tiles, gemm_with_a_split_depth);
 for_types!(20, narrow_result: f16, bf16);
 for_types!(20, wide_result: f16, bf16);
 
@@ -34,9 +34,21 @@ fn gemm<T: Tested>(draw: &mut Draw, queue: &Queue) -> Outcome {
     gemm_of::<T>(draw, queue, sizes)
 }
 
-/// Sizes with enough tiles for the large ones to be chosen.
+/// Sizes with enough tiles for the large ones to be chosen. Even ones let them be fetched in pairs.
 fn large(draw: &mut Draw) -> [usize; 3] {
-    [1300 + draw.size(130), 1300 + draw.size(130), 1 + draw.size(70)]
+    let step = draw.pick(&[2, 1]);
+    [(1300, 130), (1300, 130), (1, 130)]
+        .map(|(least, more)| (least + draw.size(more)).next_multiple_of(step))
+}
+
+/// Sizes with a small result and a long depth.
+fn deep(draw: &mut Draw) -> [usize; 3] {
+    [2 + draw.size(70), 2 + draw.size(70), 1024 + draw.size(4000)]
+}
+
+fn gemm_with_a_split_depth<T: Tested>(draw: &mut Draw, queue: &Queue) -> Outcome {
+    let sizes = deep(draw);
+    gemm_of::<T>(draw, queue, sizes)
 }
 
 fn gemm_in_large_tiles<T: Tested>(draw: &mut Draw, queue: &Queue) -> Outcome {
@@ -49,8 +61,11 @@ where
     I: Value<Wide = f64> + Mixed<O, Sum = f32>,
     O: Value<Wide = f64>,
 {
-    let is_large = draw.pick(&[false, false, false, false, true]);
-    let [m, n, k] = if is_large { large(draw) } else { [(); 3].map(|()| draw.size(200)) };
+    let [m, n, k] = match draw.pick(&["any", "deep", "any", "large", "any"]) {
+        "large" => large(draw),
+        "deep" => deep(draw),
+        _ => [(); 3].map(|()| draw.size(200)),
+    };
     let (alpha, beta) = (draw.scalar::<f32>(), draw.scalar::<f32>());
     let (a, b, c) = (draw.general::<I>(m, k), draw.general(k, n), draw.general::<O>(m, n));
     let sa = place(queue, draw.factor(alpha, &a, Part::ALL))?;
@@ -92,7 +107,7 @@ fn symm<T: Tested>(draw: &mut Draw, queue: &Queue) -> Outcome {
 
 fn rank_k<T: Tested>(draw: &mut Draw, queue: &Queue) -> Outcome {
     let (hermitian, two) = (draw.pick(&[false, true]), draw.pick(&[false, true]));
-    let (uplo, n, k) = (draw.pick(Uplo::ALL), draw.size(200), draw.size(200));
+    let (uplo, n, k) = (draw.pick(Uplo::ALL), draw.size(200), draw.size(2000));
     let real_if = |real: bool, x: T| if real { T::from_real(x.re()) } else { x };
     let (alpha, beta) =
         (real_if(hermitian && !two, draw.scalar()), real_if(hermitian, draw.scalar()));

@@ -33,7 +33,7 @@ struct Args {
     i64 m, n, k, chunk, count, first;
     uint flags;
     int shift;
-    i64 unused;
+    i64 split;
     T scalars[4];
 };
 

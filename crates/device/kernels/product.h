@@ -3,6 +3,7 @@
 // LOWER or UPPER names the triangle of C that is set, whose diagonal HERMITIAN makes real. With
 // SYMMETRIC or TRIANGULAR, it names the stored triangle of A instead, and HERMITIAN and UNIT are
 // about A. A block computes ROWS by COLS entries; it reads all that it needs before it writes.
+// With `split`, each problem of a batch takes that many of the k depths, after the last one's.
 
 // The blocks that run together cover this many tiles down C, so that they share panels in L2.
 #define BAND 8
@@ -34,8 +35,9 @@ KERNEL {
                    row, args.m, col, args.n, begin, end);
     }
 #else
-    accumulate(sums, a, b, 0u, HAS(CONJUGATE_A), HAS(CONJUGATE_B), row, args.m, col, args.n,
-               i64(0), args.k);
+    i64 begin = problem * args.split;
+    accumulate(sums, a, b, 0u, HAS(CONJUGATE_A), HAS(CONJUGATE_B), row, args.m, col, args.n, begin,
+               args.split == i64(0) ? args.k : least(begin + args.split, args.k));
 #endif
 
     Array c = of_problem(args.c, problem);

@@ -32,7 +32,7 @@ FUNCTION void tensor_add(R &c00, R &c01, R &c10, R &c11, R a00, R a10, R a01, R 
         : "d"(a00), "d"(a10), "d"(a01), "d"(a11), "d"(b0), "d"(b1));
 }
 
-// Starts to copy SIZE bytes into a slot, of which only the first `bytes` exist. The rest are zeros.
+// Starts to copy SIZE bytes into a slot, or zeros if `bytes` is zero.
 template <int SIZE>
 FUNCTION void fetch(int slot, i64 address, int bytes) {
     uint target = uint(__cvta_generic_to_shared(tiles)) + slot * BYTES_scalar;
@@ -55,19 +55,20 @@ struct Share {
     int place, line, lines_apart, rows;
     bool by_rows, is_wide, conjugates;
 
-    __device__ Share(Array a, bool conjugates, i64 first_row, i64 all_rows, i64 first_depth)
+    __device__ Share(Array a, bool conjugates, i64 first_row, i64 all_rows, i64 begin, i64 end)
         : conjugates(conjugates) {
         by_rows = lies_by_rows(a);
         i64 along = by_rows ? a.cs : a.rs, across = by_rows ? a.rs : a.cs;
-        address = entry(a, first_row, first_depth);
-        is_wide = BYTES_scalar == 8 && along == 8 && ((address | across) & 15) == 0;
+        address = entry(a, first_row, begin);
+        rows = int(least(all_rows - first_row, LENGTH));
+        i64 line_bytes = (by_rows ? end - begin : rows) * along;
+        is_wide = BYTES_scalar == 8 && along == 8 && ((address | across | line_bytes) & 15) == 0;
         int shift = 31 - __clz(by_rows ? DEPTH : LENGTH) - is_wide;
         place = (THREAD & ((1 << shift) - 1)) << is_wide;
         line = THREAD >> shift;
         lines_apart = THREADS >> shift;
         row_pitch = by_rows ? DEPTH + 4 : 1;
         depth_pitch = by_rows ? 1 : LENGTH + 32 / BYTES_scalar;
-        rows = int(least(all_rows - first_row, LENGTH));
         address += place * along + line * across;
         apart = lines_apart * across;
         advance = DEPTH * a.cs;
@@ -75,7 +76,7 @@ struct Share {
 
     template <int SIZE>
     __device__ void fetch_lines(int slot, int slots_apart, int places, int lines) {
-        int bytes = min(max(places, 0) * BYTES_scalar, SIZE);
+        int bytes = places > 0 ? SIZE : 0;
         i64 from = address;
         UNROLL for (int at = 0; at < LENGTH * DEPTH * BYTES_scalar / SIZE / THREADS; at++) {
             fetch<SIZE>(slot + at * slots_apart, from, at * lines_apart < lines ? bytes : 0);
@@ -149,8 +150,8 @@ FUNCTION void multiply(T sums[OWN_ROWS][OWN_COLS], const Share<ROWS> &of_a, cons
 FUNCTION void accumulate(T sums[OWN_ROWS][OWN_COLS], Array a, Array b, uint form, bool conjugates_a,
                          bool conjugates_b, i64 row, i64 rows, i64 col, i64 cols, i64 begin,
                          i64 end) {
-    Share<ROWS> of_a(a, conjugates_a, row, rows, begin);
-    Share<COLS> of_b(b, conjugates_b, col, cols, begin);
+    Share<ROWS> of_a(a, conjugates_a, row, rows, begin, end);
+    Share<COLS> of_b(b, conjugates_b, col, cols, begin, end);
     auto fetch_stage = [&](int stage, i64 left) {
         int depths = int(least(left, DEPTH));
         if (form != 0u) {

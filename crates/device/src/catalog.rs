@@ -51,6 +51,10 @@ pub enum Family {
     /// A general product, in large tiles or in small ones.
     Product,
     SmallProduct,
+    /// Many products of a few rows and columns.
+    TinyProduct,
+    /// The sum of the parts of a product whose depth was split.
+    Gather,
     /// A product with a symmetric or triangular factor.
     Structured,
 }
@@ -88,7 +92,7 @@ pub enum Dialect {
     Glsl,
 }
 
-/// What one block of a product or a solve covers, or one thread of a sweep.
+/// What one block of a product or a solve covers, or one thread of a sweep or a tiny product.
 #[derive(Clone, Copy)]
 pub struct Tile {
     pub rows: usize,
@@ -127,11 +131,13 @@ impl Kernel {
             Solve,
             Product,
             SmallProduct,
+            TinyProduct,
+            Gather,
             Structured,
         ];
         let mut all = Vec::new();
         for family in families {
-            let has_narrow = matches!(family, Copy | Product | SmallProduct);
+            let has_narrow = matches!(family, Copy | Product | SmallProduct | Gather);
             for &element in &[F16, Bf16, F32, F64, C32, C64][if has_narrow { 0 } else { 2 }..] {
                 let each = Tier::ALL.map(|tier| Self { family, element, tier });
                 all.extend(each.iter().filter(|it| **it == Self::new(family, element, it.tier)));
@@ -176,6 +182,8 @@ impl Kernel {
     /// memory, which is all that some devices have.
     pub fn tile(self) -> Tile {
         let [rows, cols, depth] = match (self.family, self.scalar_bytes(), self.tier) {
+            (Family::TinyProduct, 16, _) => [0, 4, 2],
+            (Family::TinyProduct, ..) => [0, 4, 4],
             (Family::Sweep, ..) => [4, 0, 0],
             (Family::Solve, 16, _) => [32, 32, 0],
             (Family::Solve, ..) => [64, 16, 0],
@@ -254,6 +262,8 @@ impl Kernel {
             Asum | Dot | Iamax | Nrm2 => files!("reduce"),
             Givens => files!("givens"),
             Sweep => files!("sweep"),
+            TinyProduct => files!("tiny_product"),
+            Gather => files!("gather"),
             Solve => files!("solve"),
             _ if self.tier == Tier::Portable => {
                 files!("product_operand", "product_scalar", "product")

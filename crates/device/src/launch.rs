@@ -51,7 +51,7 @@ pub struct Args {
     pub first: usize,
     pub flags: u32,
     pub shift: u32,
-    pub unused: u64,
+    pub split: usize,
     pub scalars: [u64; 8],
 }
 
@@ -143,7 +143,11 @@ impl<'a> Launcher<'a> {
 
     /// Launches so many blocks for each problem.
     pub fn launch(&mut self, kernel: Kernel, blocks: usize, args: Args) -> Result {
-        let (context, blocks) = (self.state.context.clone(), blocks * self.problems);
+        self.launch_in_all(kernel, blocks * self.problems, args)
+    }
+
+    pub fn launch_in_all(&mut self, kernel: Kernel, blocks: usize, args: Args) -> Result {
+        let context = self.state.context.clone();
         let (most, stream) = (context.driver().max_blocks() as usize, self.state.stream);
         for first in (0..blocks).step_by(most) {
             let kernel = (kernel, context.loaded(kernel)?);

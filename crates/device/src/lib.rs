@@ -51,6 +51,11 @@ pub use queue::{Event, Queue};
 pub use routines::batch::{Batches, Outputs};
 pub use view::{BatchMut, BatchRef, MatMut, MatRef, VecMut, VecRef};
 
+/// The manual's example.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/gpus.md")]
+struct Manual;
+
 /// Views of the host's memory, for copies to and from a device.
 pub mod host {
     pub use ferroblas_types::{MatMut, MatRef, VecMut, VecRef};

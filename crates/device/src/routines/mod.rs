@@ -1,13 +1,14 @@
 //! The routines, written once for every backend.
 //!
-//! `plans` turns the few kinds of operation into launches. The other modules check arguments and
-//! say which kind a routine is.
+//! `passes` and `products` turn the few kinds of operation into launches. The other modules check
+//! arguments and say which kind a routine is.
 
 pub mod batch;
 mod level1;
 mod level2;
 mod level3;
-mod plans;
+mod passes;
+mod products;
 
 /// Queues a routine on the operands in brackets, of which the `mut` ones are written. The counters
 /// see it as `describe!` does the rest. Within `commands`, the operands are untyped.

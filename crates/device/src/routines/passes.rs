@@ -1,16 +1,14 @@
-//! How each kind of operation is cut into blocks and launches. The cuts follow from shapes and
+//! How the operations that pass once over memory are cut into blocks and launches. The cuts follow from shapes and
 //! strides alone, so results have the same bits every time.
 
-use crate::catalog::{Family, Kernel, PARTIAL_BYTES, THREADS, Tile, flag};
-use crate::launch::{Args, Launcher, flipped, triangle, when};
+use crate::catalog::{Family, Kernel, PARTIAL_BYTES, THREADS, flag};
+use crate::launch::{Args, Launcher, flipped, when};
 use crate::operand::Operand;
-use ferroblas_types::{Diag, ElementType, Result, Uplo, c64, internal::Geometry};
+use ferroblas_types::{ElementType, Result, c64, internal::Geometry};
 
 /// The blocks that a pass over memory is cut into at most. The largest devices hold about a thousand
 /// at once, so the last to finish keep the rest waiting only briefly.
 const BLOCKS: usize = 8192;
-/// Under this many large tiles, small ones keep more of a device busy.
-const FEW_TILES: usize = 96;
 
 /// The exponent of the least power of two that is `size` or more, up to `most`.
 fn shift_for(size: usize, most: usize) -> u32 {
@@ -153,122 +151,5 @@ impl Launcher<'_> {
         }
         let (args, _) = self.plan_sweep((partial, flag::UNWEIGHTED), [y, y], 1);
         self.launch(kernel, args.count, args.with(kernel, &[alpha, beta]))
-    }
-
-    fn launch_product(
-        &mut self,
-        kernel: Kernel,
-        flags: u32,
-        alpha: c64,
-        [a, b, c]: [Operand; 3],
-        beta: c64,
-    ) -> Result {
-        let Tile { rows, cols, .. } = kernel.tile();
-        let (chunk, count) = (c.rows().div_ceil(rows), c.cols().div_ceil(cols));
-        let flags = flags | when(c.element != a.element, flag::WIDE);
-        let args = Args { k: a.cols(), chunk, count, ..Args::new(a, b.t(), c, flags) };
-        self.launch(kernel, chunk * count, args.with(kernel, &[alpha, beta]))
-    }
-
-    /// `C = alpha A B + beta C`, in the triangle that the flags name, if any.
-    pub fn product(
-        &mut self,
-        flags: u32,
-        alpha: c64,
-        [a, b, c]: [Operand; 3],
-        beta: c64,
-    ) -> Result {
-        let (a, b, c, flags) =
-            if c.lies_by_rows() { (b.t(), a.t(), c.t(), flipped(flags)) } else { (a, b, c, flags) };
-        let adds = alpha != c64::ZERO && a.cols() > 0;
-        if !adds && beta == c64::ONE {
-            return Ok(());
-        } else if c.cols() == 1 && flags == 0 && c.is_single() && a.element.size() > 2 {
-            return self.sweep(alpha, &[(a, 0)], b, beta, c);
-        }
-        let [large, small] =
-            [Family::Product, Family::SmallProduct].map(|it| self.kernel(it, a.element));
-        let tiles = |kernel: Kernel| {
-            c.rows().div_ceil(kernel.tile().rows) * c.cols().div_ceil(kernel.tile().cols)
-        };
-        let area = |kernel: Kernel| tiles(kernel) * kernel.tile().rows * kernel.tile().cols;
-        let suits_small =
-            tiles(large) * self.problems < FEW_TILES || 3 * area(small) <= 2 * area(large);
-        let (alpha, a) = if adds { (alpha, a) } else { (c64::ONE, a.part(0..a.rows(), 0..0)) };
-        self.launch_product(if suits_small { small } else { large }, flags, alpha, [a, b, c], beta)
-    }
-
-    /// `C = alpha A B + beta C` for an A that the flags describe as symmetric or triangular.
-    pub fn structured(
-        &mut self,
-        flags: u32,
-        alpha: c64,
-        operands: [Operand; 3],
-        beta: c64,
-    ) -> Result {
-        if alpha == c64::ZERO {
-            return self.scale(beta, operands[2]);
-        }
-        self.launch_product(
-            self.kernel(Family::Structured, operands[0].element),
-            flags,
-            alpha,
-            operands,
-            beta,
-        )
-    }
-
-    /// `B = alpha A B`, or if it `solves`, the X with `A X = alpha B`. The triangle is halved until
-    /// one block can take it, with a product between the halves.
-    pub fn triangular(
-        &mut self,
-        solves: bool,
-        form: (Uplo, Diag),
-        alpha: c64,
-        a: Operand,
-        b: Operand,
-    ) -> Result {
-        let kernel =
-            self.kernel(if solves { Family::Solve } else { Family::Structured }, b.element);
-        let (order, leaf, unit) =
-            (a.rows(), kernel.tile().rows, when(form.1 == Diag::Unit, flag::UNIT));
-        if alpha == c64::ZERO || b.shape().is_empty() {
-            return self.scale(c64::ZERO, b);
-        } else if order <= leaf && !solves {
-            return self.structured(
-                flag::TRIANGULAR | triangle(form.0) | unit,
-                alpha,
-                [a, b, b],
-                c64::ZERO,
-            );
-        } else if order <= leaf {
-            // Reversing turns upper into lower.
-            let reversed = (a.reverse_rows().t().reverse_rows().t(), b.reverse_rows());
-            let ((a, b), count) = (
-                if form.0 == Uplo::Upper { reversed } else { (a, b) },
-                b.cols().div_ceil(kernel.tile().cols),
-            );
-            return self.launch(
-                kernel,
-                count,
-                Args { count, ..Args::new(a, b, b, unit) }.with(kernel, &[alpha]),
-            );
-        }
-        let half = order.div_ceil(leaf) / 2 * leaf;
-        // The rows of `source` depend on no others; `link` carries them to those of `sink`.
-        let (source, sink) =
-            if form.0 == Uplo::Lower { (0..half, half..order) } else { (half..order, 0..half) };
-        let link = a.part(sink.clone(), source.clone());
-        let [(source_a, source), (sink_a, sink)] = [source, sink]
-            .map(|rows| (a.part(rows.clone(), rows.clone()), b.part(rows, 0..b.cols())));
-        if solves {
-            self.triangular(true, form, alpha, source_a, source)?;
-            self.product(0, -c64::ONE, [link, source, sink], alpha)?;
-            self.triangular(true, form, c64::ONE, sink_a, sink)
-        } else {
-            self.triangular(false, form, alpha, sink_a, sink)?;
-            self.product(0, alpha, [link, source, sink], c64::ONE)?;
-            self.triangular(false, form, alpha, source_a, source)
-        }
     }
 }
