@@ -1,7 +1,7 @@
 //! Batches, strided and as lists.
 
-use crate::harness::Outcome;
-use crate::{for_types, with_queue};
+use crate::for_types;
+use crate::harness::{Outcome, device};
 use ferroblas_device::{
     BatchMut, BatchRef, Diag, Layout, MatMut, MatRef, Op, Queue, Side, Uplo, f16,
 };
@@ -122,26 +122,34 @@ fn any_routine<T: Tested>(draw: &mut Draw, queue: &Queue) -> Outcome {
     Ok(())
 }
 
-with_queue! {
-    /// More blocks than one launch may have on some devices, and a factor that all problems share.
-    fn a_long_batch_of_16_bit_products_shares_a_factor(queue) {
-        let count = 66_000;
-        let a = queue.upload(&(0..count).map(|index| f16::from_f32((index % 1000) as f32)).collect::<Vec<_>>())?;
-        let (b, mut c) = (queue.upload(&[f16::from_f32(3.0)])?, queue.zeros::<f32>(count)?);
-        let (a, b) = (BatchRef::col_major(&a, 1, 1, count)?, MatRef::col_major(&b, 1, 1)?);
-        queue.batch().gemm_mixed(2.0, a, b, 0.0, BatchMut::col_major(&mut c, 1, 1, count)?)?;
-        assert!(queue.download(&c)?.into_iter().eq((0..count).map(|index| (index % 1000 * 6) as f32)));
-    }
+/// More blocks than one launch may have on some devices, and a factor that all problems share.
+#[test]
+#[ignore = "needs a device"]
+fn a_long_batch_of_16_bit_products_shares_a_factor() -> Outcome {
+    let queue = &device().queue()?;
+    let count = 66_000;
+    let a = queue.upload(
+        &(0..count).map(|index| f16::from_f32((index % 1000) as f32)).collect::<Vec<_>>(),
+    )?;
+    let (b, mut c) = (queue.upload(&[f16::from_f32(3.0)])?, queue.zeros::<f32>(count)?);
+    let (a, b) = (BatchRef::col_major(&a, 1, 1, count)?, MatRef::col_major(&b, 1, 1)?);
+    queue.batch().gemm_mixed(2.0, a, b, 0.0, BatchMut::col_major(&mut c, 1, 1, count)?)?;
+    assert!(queue.download(&c)?.into_iter().eq((0..count).map(|index| (index % 1000 * 6) as f32)));
+    Ok(())
+}
 
-    fn a_batch_is_checked_whole_before_anything_is_written(queue) {
-        let (a, mut c) = (queue.upload(&[1f32; 4])?, queue.upload(&[5f32; 4])?);
-        let factors = [MatRef::col_major(&a, 1, 1)?, MatRef::col_major(&a, 1, 2)?];
-        let mut refusal = |count| {
-            let c = BatchMut::col_major(&mut c, 1, 1, count).unwrap();
-            queue.batch().gemm(1.0, &factors[..], factors[0], 0.0, c).unwrap_err().to_string()
-        };
-        assert_eq!(refusal(2), "batch::gemm: problem 1: a is 1x2 but b is 1x1");
-        assert_eq!(refusal(3), "batch::gemm: there are 3 problems but a has 2 values");
-        assert_eq!(queue.download(&c)?, [5.0; 4]);
-    }
+#[test]
+#[ignore = "needs a device"]
+fn a_batch_is_checked_whole_before_anything_is_written() -> Outcome {
+    let queue = &device().queue()?;
+    let (a, mut c) = (queue.upload(&[1f32; 4])?, queue.upload(&[5f32; 4])?);
+    let factors = [MatRef::col_major(&a, 1, 1)?, MatRef::col_major(&a, 1, 2)?];
+    let mut refusal = |count| {
+        let c = BatchMut::col_major(&mut c, 1, 1, count).unwrap();
+        queue.batch().gemm(1.0, &factors[..], factors[0], 0.0, c).unwrap_err().to_string()
+    };
+    assert_eq!(refusal(2), "batch::gemm: problem 1: a is 1x2 but b is 1x1");
+    assert_eq!(refusal(3), "batch::gemm: there are 3 problems but a has 2 values");
+    assert_eq!(queue.download(&c)?, [5.0; 4]);
+    Ok(())
 }

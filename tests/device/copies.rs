@@ -1,7 +1,7 @@
 //! Copies, fills and pinned memory.
 
-use crate::harness::{Outcome, place};
-use crate::{for_types, with_queue};
+use crate::for_types;
+use crate::harness::{Outcome, device, place};
 use ferroblas_device::{MatMut, MatRef, Pinned, Queue, VecMut, VecRef, host};
 use ferroblas_testkit::{Part, Value, check::exact};
 use ferroblas_tests::Draw;
@@ -31,25 +31,34 @@ fn round_trip<T: Value>(draw: &mut Draw, queue: &Queue) -> Outcome {
     Ok(exact(&second.read(queue)?, &a.map(|_| value))?)
 }
 
-with_queue! {
-    fn long_copies_go_in_pieces(queue) {
-        let data: Vec<f32> = (0..6_000_001).map(|index| index as f32).collect();
-        let mut buffer = queue.upload(&data)?;
-        assert!(queue.download(&buffer)? == data);
-        queue.write_vector(host::VecRef::new(&data).reverse(), VecMut::new(&mut buffer))?;
-        let mut every_third = vec![0.0; 2_000_001];
-        queue.read_vector(VecRef::strided(&buffer, 2_000_001, -3)?, host::VecMut::new(&mut every_third))?;
-        assert!(every_third.iter().eq(data.iter().step_by(3)));
-        let wrong = queue.write(&data[1..], &mut buffer).unwrap_err().to_string();
-        assert_eq!(wrong, "write: from is 6000000x1 but to is 6000001x1");
-    }
+#[test]
+#[ignore = "needs a device"]
+fn long_copies_go_in_pieces() -> Outcome {
+    let queue = &device().queue()?;
+    let data: Vec<f32> = (0..6_000_001).map(|index| index as f32).collect();
+    let mut buffer = queue.upload(&data)?;
+    assert!(queue.download(&buffer)? == data);
+    queue.write_vector(host::VecRef::new(&data).reverse(), VecMut::new(&mut buffer))?;
+    let mut every_third = vec![0.0; 2_000_001];
+    queue.read_vector(
+        VecRef::strided(&buffer, 2_000_001, -3)?,
+        host::VecMut::new(&mut every_third),
+    )?;
+    assert!(every_third.iter().eq(data.iter().step_by(3)));
+    let wrong = queue.write(&data[1..], &mut buffer).unwrap_err().to_string();
+    assert_eq!(wrong, "write: from is 6000000x1 but to is 6000001x1");
+    Ok(())
+}
 
-    fn new_buffers_are_zero_even_in_memory_that_was_used(queue) {
-        for len in [0, 1, 3, 70_001] {
-            drop(queue.upload(&vec![ferroblas_device::f16::ONE; len])?);
-            queue.sync()?;
-            let zeros = queue.download(&queue.zeros::<ferroblas_device::f16>(len)?)?;
-            assert!(zeros.len() == len && zeros.iter().all(|zero| zero.to_bits() == 0));
-        }
+#[test]
+#[ignore = "needs a device"]
+fn new_buffers_are_zero_even_in_memory_that_was_used() -> Outcome {
+    let queue = &device().queue()?;
+    for len in [0, 1, 3, 70_001] {
+        drop(queue.upload(&vec![ferroblas_device::f16::ONE; len])?);
+        queue.sync()?;
+        let zeros = queue.download(&queue.zeros::<ferroblas_device::f16>(len)?)?;
+        assert!(zeros.len() == len && zeros.iter().all(|zero| zero.to_bits() == 0));
     }
+    Ok(())
 }

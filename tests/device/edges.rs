@@ -1,7 +1,6 @@
 //! The numerical promises at their edges.
 
-use crate::harness::Outcome;
-use crate::with_queue;
+use crate::harness::{Outcome, device};
 use ferroblas_device::{
     DeviceId, Diag, MatMut, MatRef, Mixed, Queue, Side, Uplo, VecMut, VecRef, bf16, c32, c64, f16,
 };
@@ -35,108 +34,152 @@ where
     Ok(())
 }
 
-with_queue! {
-    fn nan_and_infinity_propagate_through_zeros(queue) {
-        let mut x = queue.upload(&[NAN, INFINITY, 1.0])?;
-        queue.scal(0.0, VecMut::new(&mut x))?;
-        assert_eq!(format!("{:?}", queue.download(&x)?), "[NaN, NaN, 0.0]");
+#[test]
+#[ignore = "needs a device"]
+fn nan_and_infinity_propagate_through_zeros() -> Outcome {
+    let queue = &device().queue()?;
+    let mut x = queue.upload(&[NAN, INFINITY, 1.0])?;
+    queue.scal(0.0, VecMut::new(&mut x))?;
+    assert_eq!(format!("{:?}", queue.download(&x)?), "[NaN, NaN, 0.0]");
 
-        let (a, zeros) = (queue.upload(&[NAN, 1.0, 1.0, 1.0])?, queue.zeros::<f32>(4)?);
-        let (a, zeros) = (MatRef::col_major(&a, 2, 2)?, MatRef::col_major(&zeros, 2, 2)?);
-        let mut results = queue.zeros::<f32>(12)?;
-        let (product, rest) = MatMut::col_major(&mut results, 2, 6)?.split_at_col(2)?;
-        let (updated, solved) = rest.split_at_col(2)?;
-        queue.gemm(1.0, a, zeros, 0.0, product)?;
-        queue.ger(1.0, a.col(0)?, zeros.col(0)?, updated)?;
-        queue.trsm(Side::Left, Uplo::Lower, Diag::NonUnit, 1.0, a, solved)?;
-        let are_nan: Vec<_> = queue.download(&results)?.iter().map(|it| u8::from(it.is_nan())).collect();
-        assert_eq!(are_nan, [1, 0, 1, 0, 1, 0, 1, 0, 1, 1, 1, 1]);
+    let (a, zeros) = (queue.upload(&[NAN, 1.0, 1.0, 1.0])?, queue.zeros::<f32>(4)?);
+    let (a, zeros) = (MatRef::col_major(&a, 2, 2)?, MatRef::col_major(&zeros, 2, 2)?);
+    let mut results = queue.zeros::<f32>(12)?;
+    let (product, rest) = MatMut::col_major(&mut results, 2, 6)?.split_at_col(2)?;
+    let (updated, solved) = rest.split_at_col(2)?;
+    queue.gemm(1.0, a, zeros, 0.0, product)?;
+    queue.ger(1.0, a.col(0)?, zeros.col(0)?, updated)?;
+    queue.trsm(Side::Left, Uplo::Lower, Diag::NonUnit, 1.0, a, solved)?;
+    let are_nan: Vec<_> =
+        queue.download(&results)?.iter().map(|it| u8::from(it.is_nan())).collect();
+    assert_eq!(are_nan, [1, 0, 1, 0, 1, 0, 1, 0, 1, 1, 1, 1]);
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a device"]
+fn a_complex_one_does_not_multiply() -> Outcome {
+    let queue = &device().queue()?;
+    let (zero, infinite) = (queue.zeros::<c32>(4)?, [c32::new(INFINITY, 2.0); 4]);
+    let (zero, mut c) = (MatRef::col_major(&zero, 2, 2)?, queue.upload(&infinite)?);
+    queue.gemm(c32::I, zero, zero, c32::ONE, MatMut::col_major(&mut c, 2, 2)?)?;
+    queue.gemv(c32::I, zero, zero.col(0)?, c32::ONE, VecMut::new(c.slice_mut(..2)?))?;
+    assert_eq!(queue.download(&c)?, infinite);
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a device"]
+fn iamax_gives_the_first_maximum_and_passes_over_later_nan() -> Outcome {
+    let queue = &device().queue()?;
+    let iamax = |x: &[f32]| queue.iamax(VecRef::new(&queue.upload(x)?));
+    assert_eq!(iamax(&[8.0, -7.0, 9.0, 5.0, 9.0])?, Some(2));
+    assert_eq!(iamax(&[5.0, NAN, INFINITY, 8.0])?, Some(2));
+    assert_eq!((iamax(&[NAN, 0.0, INFINITY])?, iamax(&[])?), (Some(0), None));
+    let mut long = vec![NAN; 100_000];
+    (long[0], long[99_000], long[70_001], long[70_002]) = (0.0, 3.0, -3.0, 3.0);
+    assert_eq!(iamax(&long)?, Some(70_001));
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a device"]
+fn nrm2_rotg_and_pivots_neither_overflow_nor_underflow() -> Outcome {
+    let queue = &device().queue()?;
+    let near =
+        |got: f64, want: f64| assert!((got / want - 1.0).abs() < 1e-6, "{got:e} is not {want:e}");
+    for scale in [1e-36, 1e-20, 2.5e-16, 1.0, 5e12, 2e20, 1e35] {
+        let x = queue.upload(&[3.0 * scale, 4.0 * scale].repeat(10_000))?;
+        near(queue.nrm2::<f32>(VecRef::new(&x))?.into(), 500.0 * f64::from(scale));
     }
-
-    fn a_complex_one_does_not_multiply(queue) {
-        let (zero, infinite) = (queue.zeros::<c32>(4)?, [c32::new(INFINITY, 2.0); 4]);
-        let (zero, mut c) = (MatRef::col_major(&zero, 2, 2)?, queue.upload(&infinite)?);
-        queue.gemm(c32::I, zero, zero, c32::ONE, MatMut::col_major(&mut c, 2, 2)?)?;
-        queue.gemv(c32::I, zero, zero.col(0)?, c32::ONE, VecMut::new(c.slice_mut(..2)?))?;
-        assert_eq!(queue.download(&c)?, infinite);
+    for scale in [1e-305, 1e-145, 1e144, 1e300] {
+        near(queue.nrm2(VecRef::new(&queue.upload(&[c64::new(3.0, 4.0) * scale])?))?, 5.0 * scale);
     }
+    let nrm2 = |x: &[f32]| queue.nrm2(VecRef::new(&queue.upload(x)?));
+    assert!(nrm2(&[1e30, NAN])?.is_nan() && nrm2(&[1e-30, NAN])?.is_nan());
+    assert_eq!(nrm2(&[INFINITY, 1e-30, INFINITY])?, INFINITY);
 
-    fn iamax_gives_the_first_maximum_and_passes_over_later_nan(queue) {
-        let iamax = |x: &[f32]| queue.iamax(VecRef::new(&queue.upload(x)?));
-        assert_eq!(iamax(&[8.0, -7.0, 9.0, 5.0, 9.0])?, Some(2));
-        assert_eq!(iamax(&[5.0, NAN, INFINITY, 8.0])?, Some(2));
-        assert_eq!((iamax(&[NAN, 0.0, INFINITY])?, iamax(&[])?), (Some(0), None));
-        let mut long = vec![NAN; 100_000];
-        (long[0], long[99_000], long[70_001], long[70_002]) = (0.0, 3.0, -3.0, 3.0);
-        assert_eq!(iamax(&long)?, Some(70_001));
+    let [a, b, c, s] = &mut [3e300, 4e300, 0.0, 0.0].map(|it| queue.upload(&[it]).unwrap());
+    queue.rotg(VecMut::new(&mut *a), VecMut::new(b), VecMut::new(c), VecMut::new(s))?;
+    near(queue.download(&*a)?[0], 5e300);
+    // Vulkan may flush the subnormal pivot, whose reciprocal overflows.
+    let least =
+        if matches!(queue.device().info().id, DeviceId::Vulkan(_)) { 1e-300 } else { 1e-310 };
+    for size in [least, 1e300] {
+        let pivot = queue.upload(&[c64::new(size, size)])?;
+        let mut x = queue.upload(&[c64::new(0.0, 6.0 * size)])?;
+        queue.trsv(
+            Uplo::Lower,
+            Diag::NonUnit,
+            MatRef::col_major(&pivot, 1, 1)?,
+            VecMut::new(&mut x),
+        )?;
+        let x = queue.download(&x)?[0];
+        near(x.re * x.im, 9.0);
     }
+    Ok(())
+}
 
-    fn nrm2_rotg_and_pivots_neither_overflow_nor_underflow(queue) {
-        let near = |got: f64, want: f64| assert!((got / want - 1.0).abs() < 1e-6, "{got:e} is not {want:e}");
-        for scale in [1e-36, 1e-20, 2.5e-16, 1.0, 5e12, 2e20, 1e35] {
-            let x = queue.upload(&[3.0 * scale, 4.0 * scale].repeat(10_000))?;
-            near(queue.nrm2::<f32>(VecRef::new(&x))?.into(), 500.0 * f64::from(scale));
+#[test]
+#[ignore = "needs a device"]
+fn rotmg_ends_on_an_infinite_weight() -> Outcome {
+    let queue = &device().queue()?;
+    let [d1, d2, x, y] = &mut [INFINITY, 1.0, 1.0, 1.0].map(|it| queue.upload(&[it]).unwrap());
+    let mut param = queue.zeros(5)?;
+    queue.rotmg(
+        VecMut::new(&mut *d1),
+        VecMut::new(d2),
+        VecMut::new(x),
+        VecRef::new(&*y),
+        VecMut::new(&mut param),
+    )?;
+    assert_eq!((queue.download(&*d1)?, queue.download(&param)?[2]), (vec![INFINITY], -1.0));
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a device"]
+fn single_precision_is_not_cut_short() -> Outcome {
+    let queue = &device().queue()?;
+    let (a, ones) = (queue.upload(&[1024.5f32; 4])?, queue.upload(&[1f32; 4])?);
+    let (mut c, a) = (queue.zeros(4)?, MatRef::col_major(&a, 2, 2)?);
+    queue.gemm(1.0, a, MatRef::col_major(&ones, 2, 2)?, 0.0, MatMut::col_major(&mut c, 2, 2)?)?;
+    assert_eq!(queue.download(&c)?, [2049.0; 4]);
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a device"]
+fn every_16_bit_number_widens_and_rounds_right() -> Outcome {
+    let queue = &device().queue()?;
+    rounds_to_nearest(queue, f16::from_bits, f16::from_f32)?;
+    rounds_to_nearest(queue, bf16::from_bits, bf16::from_f32)?;
+    Ok(())
+}
+
+/// It takes 9 GB, so it is left out on software devices, by its name.
+#[test]
+#[ignore = "needs a device"]
+fn huge_operands_are_indexed_in_64_bits() -> Outcome {
+    let queue = &device().queue()?;
+    let (m, n) = (1 << 16, (1 << 15) + 3);
+    let (mut a, mut ones) = (queue.zeros::<f32>(m * n)?, queue.zeros::<f32>(2 * m)?);
+    queue.fill(1.0, MatMut::col_major(&mut ones, m, 2)?)?;
+    queue.write(&[-2.0, 1.0], a.slice_mut(m * n - 2..)?)?;
+    queue.scal(3.0, VecMut::new(&mut a))?;
+    assert_eq!(queue.iamax(VecRef::new(&a))?, Some(m * n - 2));
+    assert_eq!(queue.dot(VecRef::new(&a), VecRef::new(&a))?, 45.0);
+
+    let (a, ones) = (MatRef::col_major(&a, m, n)?, MatRef::col_major(&ones, m, 2)?);
+    for (a, want) in [(a, [-6.0, 3.0]), (a.t(), [0.0, -3.0])] {
+        let (mut c, b) = (queue.zeros(3 * a.rows())?, ones.submatrix(..a.cols(), ..)?);
+        let (y, product) = MatMut::col_major(&mut c, a.rows(), 3)?.split_at_col(1)?;
+        queue.gemv(1.0, a, b.col(0)?, 0.0, y.col(0)?)?;
+        queue.gemm(1.0, a, b, 0.0, product)?;
+        for column in queue.download(&c)?.chunks(a.rows()) {
+            let (rest, last) = column.split_at(a.rows() - 2);
+            assert!(last == want && rest.iter().all(|&zero| zero == 0.0), "{last:?}");
         }
-        for scale in [1e-305, 1e-145, 1e144, 1e300] {
-            near(queue.nrm2(VecRef::new(&queue.upload(&[c64::new(3.0, 4.0) * scale])?))?, 5.0 * scale);
-        }
-        let nrm2 = |x: &[f32]| queue.nrm2(VecRef::new(&queue.upload(x)?));
-        assert!(nrm2(&[1e30, NAN])?.is_nan() && nrm2(&[1e-30, NAN])?.is_nan());
-        assert_eq!(nrm2(&[INFINITY, 1e-30, INFINITY])?, INFINITY);
-
-        let [a, b, c, s] = &mut [3e300, 4e300, 0.0, 0.0].map(|it| queue.upload(&[it]).unwrap());
-        queue.rotg(VecMut::new(&mut *a), VecMut::new(b), VecMut::new(c), VecMut::new(s))?;
-        near(queue.download(&*a)?[0], 5e300);
-        // Vulkan may flush the subnormal pivot, whose reciprocal overflows.
-        let least = if matches!(queue.device().info().id, DeviceId::Vulkan(_)) { 1e-300 } else { 1e-310 };
-        for size in [least, 1e300] {
-            let pivot = queue.upload(&[c64::new(size, size)])?;
-            let mut x = queue.upload(&[c64::new(0.0, 6.0 * size)])?;
-            queue.trsv(Uplo::Lower, Diag::NonUnit, MatRef::col_major(&pivot, 1, 1)?, VecMut::new(&mut x))?;
-            let x = queue.download(&x)?[0];
-            near(x.re * x.im, 9.0);
-        }
     }
-
-    fn rotmg_ends_on_an_infinite_weight(queue) {
-        let [d1, d2, x, y] = &mut [INFINITY, 1.0, 1.0, 1.0].map(|it| queue.upload(&[it]).unwrap());
-        let mut param = queue.zeros(5)?;
-        queue.rotmg(VecMut::new(&mut *d1), VecMut::new(d2), VecMut::new(x), VecRef::new(&*y), VecMut::new(&mut param))?;
-        assert_eq!((queue.download(&*d1)?, queue.download(&param)?[2]), (vec![INFINITY], -1.0));
-    }
-
-    fn single_precision_is_not_cut_short(queue) {
-        let (a, ones) = (queue.upload(&[1024.5f32; 4])?, queue.upload(&[1f32; 4])?);
-        let (mut c, a) = (queue.zeros(4)?, MatRef::col_major(&a, 2, 2)?);
-        queue.gemm(1.0, a, MatRef::col_major(&ones, 2, 2)?, 0.0, MatMut::col_major(&mut c, 2, 2)?)?;
-        assert_eq!(queue.download(&c)?, [2049.0; 4]);
-    }
-
-    fn every_16_bit_number_widens_and_rounds_right(queue) {
-        rounds_to_nearest(queue, f16::from_bits, f16::from_f32)?;
-        rounds_to_nearest(queue, bf16::from_bits, bf16::from_f32)?;
-    }
-
-    /// It takes 9 GB, so it is left out on software devices, by its name.
-    fn huge_operands_are_indexed_in_64_bits(queue) {
-        let (m, n) = (1 << 16, (1 << 15) + 3);
-        let (mut a, mut ones) = (queue.zeros::<f32>(m * n)?, queue.zeros::<f32>(2 * m)?);
-        queue.fill(1.0, MatMut::col_major(&mut ones, m, 2)?)?;
-        queue.write(&[-2.0, 1.0], a.slice_mut(m * n - 2..)?)?;
-        queue.scal(3.0, VecMut::new(&mut a))?;
-        assert_eq!(queue.iamax(VecRef::new(&a))?, Some(m * n - 2));
-        assert_eq!(queue.dot(VecRef::new(&a), VecRef::new(&a))?, 45.0);
-
-        let (a, ones) = (MatRef::col_major(&a, m, n)?, MatRef::col_major(&ones, m, 2)?);
-        for (a, want) in [(a, [-6.0, 3.0]), (a.t(), [0.0, -3.0])] {
-            let (mut c, b) = (queue.zeros(3 * a.rows())?, ones.submatrix(..a.cols(), ..)?);
-            let (y, product) = MatMut::col_major(&mut c, a.rows(), 3)?.split_at_col(1)?;
-            queue.gemv(1.0, a, b.col(0)?, 0.0, y.col(0)?)?;
-            queue.gemm(1.0, a, b, 0.0, product)?;
-            for column in queue.download(&c)?.chunks(a.rows()) {
-                let (rest, last) = column.split_at(a.rows() - 2);
-                assert!(last == want && rest.iter().all(|&zero| zero == 0.0), "{last:?}");
-            }
-        }
-    }
+    Ok(())
 }

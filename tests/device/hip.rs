@@ -20,7 +20,8 @@ fn hiprtc_compiles_every_kernel() {
 #[test]
 #[ignore = "needs ROCm"]
 fn our_declarations_agree_with_amds_headers() {
-    // `is<...>(function)` is true if its result and parameters are pointers (0) or have these sizes.
+    // `is<...>(function)` is true if its result and parameters are pointers (0) or have these
+    // sizes.
     let prelude = "#include <hip/hip_runtime_api.h>
         #include <hip/hiprtc.h>
         #include <type_traits>

@@ -1,7 +1,8 @@
 /* For tests only: the part of HIP that ferroblas uses, forwarded to CUDA and NVRTC. It runs the HIP
  * backend on an NVIDIA card, and shows nothing about AMD's. Build it under both of HIP's names:
  *
- *   gcc -shared -fPIC hip_on_cuda.c -I$CUDA/include -L$CUDA/lib64 -lcuda -lnvrtc -o libamdhip64.so.7
+ *   gcc -shared -fPIC hip_on_cuda.c -I$CUDA/include -L$CUDA/lib64 -lcuda -lnvrtc \
+ *       -o libamdhip64.so.7
  *   ln -s libamdhip64.so.7 libhiprtc.so.7
  *
  * HIP and CUDA give the statuses and flags that pass through here the same numbers. */
@@ -66,7 +67,8 @@ FORWARD(hipEventDestroy, (CUevent event), cuEventDestroy(event))
 FORWARD(hipEventRecord, (CUevent event, CUstream stream), cuEventRecord(event, stream))
 FORWARD(hipEventQuery, (CUevent event), cuEventQuery(event))
 FORWARD(hipEventSynchronize, (CUevent event), cuEventSynchronize(event))
-FORWARD(hipEventElapsedTime, (float *ms, CUevent from, CUevent to), cuEventElapsedTime(ms, from, to))
+FORWARD(hipEventElapsedTime, (float *ms, CUevent from, CUevent to),
+        cuEventElapsedTime(ms, from, to))
 
 /* NVRTC has no -O3, and PTX stands for the code. */
 static const char *const OPTIONS[] = {"--std=c++17", "-w"};

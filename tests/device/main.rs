@@ -29,18 +29,3 @@ macro_rules! for_types {
     };
 }
 use for_types;
-
-/// Defines tests that take a queue, and may fail with any error.
-macro_rules! with_queue {
-    ($($(#[$doc:meta])* fn $name:ident($queue:ident) $body:block)+) => {$(
-        $(#[$doc])*
-        #[test]
-        #[ignore = "needs a device"]
-        fn $name() -> $crate::harness::Outcome {
-            let $queue = &$crate::harness::device().queue()?;
-            $body
-            Ok(())
-        }
-    )+};
-}
-use with_queue;

@@ -129,7 +129,10 @@ pub struct Arguments {
 }
 
 macro_rules! setters {
-    (arrays $($array:ident: $slot:ident),+; scalars $($scalar:ident)+; options $($option:ident: $type:ty),+) => {
+    (
+        arrays $($array:ident: $slot:ident),+; scalars $($scalar:ident)+;
+        options $($option:ident: $type:ty),+
+    ) => {
         $(#[doc = concat!("Sets `", stringify!($array), "`.")]
         #[inline(always)]
         pub fn $array(&mut self, view: &impl Viewed) -> &mut Self {

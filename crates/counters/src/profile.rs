@@ -4,8 +4,8 @@ use ferroblas_flops::{Call, ElementType, Routine};
 use ferroblas_types::DeviceId;
 use std::{cmp::Reverse, collections::HashMap, ops::AddAssign, time::Duration};
 
-/// The distinct calls that a [`Profile`] keeps apart. Further ones fold into a row for each routine,
-/// type and device, so the totals stay exact.
+/// The distinct calls that a [`Profile`] keeps apart. Further ones fold into a row for each
+/// routine, type and device, so the totals stay exact.
 pub const MAX_SHAPES: usize = 1 << 16;
 
 /// What some calls add up to. Sums stop at their type's maximum.

@@ -1,7 +1,8 @@
 // The arguments and the arithmetic that all kernels share.
 //
 // The kernels are written in what CUDA C++, HIP and GLSL have in common. They use no warp or
-// wavefront operation, so its width does not matter. T is the type of the sums, and R its real part.
+// wavefront operation, so its width does not matter. T is the type of the sums, and R its real
+// part.
 
 #if defined(F64) || defined(C64)
 #define BYTES_real 8

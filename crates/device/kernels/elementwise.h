@@ -7,7 +7,8 @@
 //   UPDATE   C += alpha x yT for the columns x of A and y of B, and with TWO_TERMS beta y xT too.
 //
 // A block's threads stand in columns of 2^shift. Each takes ITEMS entries: with ACROSS, neighbours
-// in a row, so that it reads a transposed operand by whole sectors; else every 2^shift-th of a column.
+// in a row, so that it reads a transposed operand by whole sectors; else every 2^shift-th of a
+// column.
 
 #if defined(COPY) && (defined(F16) || defined(BF16))
 #define ITEM uint

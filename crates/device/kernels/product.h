@@ -12,7 +12,8 @@ KERNEL {
     // `chunk` and `count` are the tiles down C and across it.
     i64 problem = BLOCK / (args.chunk * args.count);
     i64 tile = BLOCK - problem * args.chunk * args.count, band = tile / (BAND * args.count);
-    i64 height = least(args.chunk - band * BAND, i64(BAND)), within = tile - band * BAND * args.count;
+    i64 height = least(args.chunk - band * BAND, i64(BAND));
+    i64 within = tile - band * BAND * args.count;
     i64 row = (band * BAND + within % height) * ROWS, col = within / height * COLS;
     uint of_c = HAS(SYMMETRIC | TRIANGULAR) ? 0u : args.flags;
     if (!is_in_triangle(of_c & LOWER, row + ROWS - 1, col)) return;

@@ -1,5 +1,5 @@
-// The sums of a product, with ordinary multiply-adds. The threads stand 16 by 16, and each owns runs of
-// rows and columns that one 16-byte load fetches.
+// The sums of a product, with ordinary multiply-adds. The threads stand 16 by 16, and each owns
+// runs of rows and columns that one 16-byte load fetches.
 
 // Shared memory has two stages, each with DEPTH columns of ROWS entries of A, and as many of B's
 // transpose. The padding spreads a transposing store over all the banks.
@@ -62,7 +62,9 @@ FUNCTION void multiply(CHANGED T sums[OWN_ROWS][OWN_COLS], int stage) {
             b[j] = tiles[stage + B_START + depth * B_PITCH + col_of(j)];
         }
         UNROLL for (int j = 0; j < OWN_COLS; j++) {
-            UNROLL for (int i = 0; i < OWN_ROWS; i++) sums[i][j] = add_product(sums[i][j], a[i], b[j]);
+            UNROLL for (int i = 0; i < OWN_ROWS; i++) {
+                sums[i][j] = add_product(sums[i][j], a[i], b[j]);
+            }
         }
     }
 }

@@ -98,13 +98,15 @@ struct Share {
     }
 
     // The same for a symmetric or triangular matrix whose diagonal may cross the tile.
-    __device__ void fetch_structured(int start, int depths, Array a, uint form, i64 row, i64 depth) {
+    __device__ void fetch_structured(int start, int depths, Array a, uint form, i64 row,
+                                     i64 depth) {
         ROLLED for (int at = THREAD; at < LENGTH * DEPTH; at += THREADS) {
             int down = at % LENGTH, along = at / LENGTH;
             int slot = start + down * row_pitch + along * depth_pitch;
             i64 i = row + down, j = depth + along;
             bool is_inside = down < rows && along < depths, is_stored = is_in_triangle(form, i, j);
-            if (is_inside && (i == j ? form & (UNIT | HERMITIAN) : !is_stored && form & HERMITIAN)) {
+            bool is_changed = i == j ? form & (UNIT | HERMITIAN) : !is_stored && form & HERMITIAN;
+            if (is_inside && is_changed) {
                 tiles[slot] = structured(a, form, i, j);
             } else {
                 int bytes = is_inside && (is_stored || form & SYMMETRIC) ? BYTES_scalar : 0;
@@ -169,8 +171,8 @@ FUNCTION void accumulate(T sums[OWN_ROWS][OWN_COLS], Array a, Array b, uint form
     ROLLED for (i64 left = end - begin; left > 0; left -= DEPTH) {
         asm volatile("cp.async.wait_group %0;" :: "n"(STAGES - 2) : "memory");
         barrier();
-        // Two warps share each tensor core. If a stage is to spare they fetch at different times, so
-        // that one keeps it busy.
+        // Two warps share each tensor core. If a stage is to spare they fetch at different times,
+        // so that one keeps it busy.
         UNROLL for (int first = 0; first < DEPTH; first += 8) {
             bool is_late = STAGES > 2 && THREAD >= 128;
             if (first == (is_late ? DEPTH / 2 : 0)) fetch_stage(spare, left - (STAGES - 1) * DEPTH);

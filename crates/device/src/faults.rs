@@ -1,7 +1,7 @@
 //! The faults that no device at hand has, on a driver that does nothing but fail when told to.
 
 use crate::backend::{Driver, Handle, Memory, Outcome, Runs};
-use crate::{Buffer, Device, DeviceId, DeviceInfo, Queue, VecMut, VecRef};
+use crate::{Buffer, Device, DeviceId, DeviceInfo, Diag, MatRef, Queue, Uplo, VecMut, VecRef};
 use crate::{catalog::Kernel, device::Context, launch::Args};
 use ferroblas_types::Fault;
 use std::sync::Arc;
@@ -13,6 +13,8 @@ const NOTHING: Handle = Handle(std::ptr::null_mut());
 struct Controls {
     is_busy: AtomicBool,
     fails_once: AtomicBool,
+    is_full: AtomicBool,
+    launches: AtomicIsize,
     allocations: AtomicIsize,
 }
 
@@ -24,6 +26,9 @@ impl Driver for Arc<Controls> {
         Ok(NOTHING)
     }
     fn allocate(&self, _: usize, _: bool) -> Outcome<Memory> {
+        if self.is_full.load(Relaxed) {
+            return Err((Fault::OutOfMemory, "it is full"));
+        }
         self.allocations.fetch_add(1, Relaxed);
         Ok(Memory { address: 1 << 20, host: NOTHING, handle: NOTHING })
     }
@@ -35,6 +40,7 @@ impl Driver for Arc<Controls> {
     }
     unsafe fn destroy_stream(&self, _: Handle) {}
     unsafe fn launch(&self, _: Handle, _: (Kernel, Handle), _: u32, _: &Args) -> Outcome {
+        self.launches.fetch_add(1, Relaxed);
         Ok(())
     }
     unsafe fn copy(&self, _: Handle, _: Runs, _: Runs, _: usize, _: usize) -> Outcome {
@@ -102,4 +108,15 @@ fn a_dropped_buffer_is_freed_only_after_its_work() {
     assert_eq!((queue.poll(), controls.allocations.load(Relaxed)), (Ok(false), 1));
     controls.is_busy.store(false, Relaxed);
     assert_eq!((queue.poll(), controls.allocations.load(Relaxed)), (Ok(true), 0));
+}
+
+#[test]
+fn a_solve_that_finds_no_scratch_has_written_nothing() {
+    let (controls, queue, a) = open(0);
+    let (a, mut x) = (MatRef::strided(&a, 4000, 4000, 0, 0).unwrap(), queue.zeros(4000).unwrap());
+    controls.is_full.store(true, Relaxed);
+    let before = controls.launches.load(Relaxed);
+    let refused = queue.trsv(Uplo::Lower, Diag::Unit, a, VecMut::new(&mut x));
+    assert_eq!(message(refused), "vulkan:0: out of memory: it is full");
+    assert_eq!(controls.launches.load(Relaxed), before);
 }

@@ -115,6 +115,8 @@ pub fn flipped(flags: u32) -> u32 {
 pub struct Launcher<'a> {
     state: &'a mut State,
     is_timed: bool,
+    /// Whether kernels are only loaded, and scratch only allocated.
+    is_rehearsal: bool,
     start: Option<Arc<Marker>>,
     /// The problems in the batch.
     pub problems: usize,
@@ -122,7 +124,16 @@ pub struct Launcher<'a> {
 
 impl<'a> Launcher<'a> {
     pub fn new(state: &'a mut State, is_timed: bool) -> Self {
-        Self { state, is_timed, start: None, problems: 1 }
+        Self { state, is_timed, is_rehearsal: false, start: None, problems: 1 }
+    }
+
+    /// Queues several commands that write an output, after a rehearsal in which all that can fail
+    /// for want of memory does so before anything is written.
+    pub fn rehearsed(&mut self, commands: impl Fn(&mut Self) -> Result) -> Result {
+        self.is_rehearsal = true;
+        let rehearsal = commands(self);
+        self.is_rehearsal = false;
+        rehearsal.and_then(|()| commands(self))
     }
 
     /// The clock starts at the first command, after its kernel has been loaded.
@@ -151,6 +162,9 @@ impl<'a> Launcher<'a> {
         let (most, stream) = (context.driver().max_blocks() as usize, self.state.stream);
         for first in (0..blocks).step_by(most) {
             let kernel = (kernel, context.loaded(kernel)?);
+            if self.is_rehearsal {
+                break;
+            }
             let (blocks, args) = (most.min(blocks - first) as u32, Args { first, ..args });
             self.start_clock()?;
             // SAFETY: the stream is locked, and the addresses are held until the kernel has run.

@@ -23,7 +23,7 @@
 //! | `FERROBLAS_CUDA_TIER` | `sm_75`, `sm_80` or `sm_90a`: the highest tier of kernels to use |
 //! | `FERROBLAS_PROFILE` | `stderr`, a file or a folder, for a report from the [`counters`] at exit |
 
-#![cfg_attr(not(all(feature = "cuda", feature = "hip", feature = "vulkan")), allow(dead_code))]
+#![cfg_attr(not(all(feature = "cuda", feature = "hip", feature = "vulkan")), allow(unused))]
 
 mod backend;
 mod catalog;

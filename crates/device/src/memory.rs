@@ -78,7 +78,8 @@ impl Drop for Allocation {
 /// An array in a device's memory. [`Queue::zeros`](crate::Queue::zeros) and
 /// [`Queue::upload`](crate::Queue::upload) make one.
 ///
-/// It may be dropped while work on it is queued. Its memory is freed once the queue finds that done.
+/// It may be dropped while work on it is queued. Its memory is freed once the queue finds that
+/// done.
 pub struct Buffer<T> {
     allocation: Arc<Allocation>,
     len: usize,

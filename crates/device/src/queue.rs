@@ -4,10 +4,13 @@ use crate::backend::Handle;
 use crate::timeline::{Access, Checkpoint, Timeline, Timing};
 use crate::{Device, launch::Launcher, operand::Operand, overlap::overlap, transfer::Staging};
 use ferroblas_counters::Call;
-use ferroblas_types::Result;
 use ferroblas_types::internal::{aliased_error, other_device_error};
+use ferroblas_types::{Fault, Result};
 use std::sync::{Arc, Mutex, Weak};
 use std::{ffi::c_void, fmt, time::Duration};
+
+/// Kernels count in signed 64 bits. Only a view with a stride of zero can be longer than this.
+const MAX_SIZE: usize = 1 << 48;
 
 /// Runs work on a device, in order and while the caller goes on.
 ///
@@ -45,7 +48,7 @@ impl Queue {
     /// Its `CUstream` or `hipStream_t`, for other code to queue work on.
     ///
     /// # Errors
-    /// [`Fault::Unsupported`](crate::Fault::Unsupported) on Vulkan.
+    /// [`Fault::Unsupported`] on Vulkan.
     pub fn as_raw(&self) -> Result<*mut c_void> {
         self.device.check_interoperable().map(|()| self.timeline.lock().stream.0)
     }
@@ -113,6 +116,10 @@ impl Queue {
         let mut accesses = Vec::with_capacity(operands.len());
         for &(name, operand, writes) in operands {
             check_same(routine, name, &operand.allocation.context, &self.device.0)?;
+            let shape = operand.shape();
+            if shape.rows.max(shape.cols) > MAX_SIZE && !shape.is_empty() {
+                return Err(self.device.0.error(Fault::Unsupported, "a size is over 2^48"));
+            }
             accesses.push(Access { allocation: operand.allocation, span: operand.span(), writes });
         }
         if accesses.iter().any(|access| access.allocation.is_foreign) {

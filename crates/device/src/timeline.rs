@@ -154,9 +154,9 @@ impl State {
     /// Holds later operations back until a checkpoint of `other` is reached.
     pub fn follow(&mut self, other: &Weak<Timeline>, checkpoint: &Checkpoint) -> Result {
         self.keep(checkpoint.marker.clone());
+        let marker = checkpoint.marker.handle;
         // SAFETY: the stream is alive and locked, and the marker is kept and of the same device.
-        self.context
-            .call(|driver| unsafe { driver.hold(self.stream, checkpoint.marker.handle) })?;
+        self.context.call(|driver| unsafe { driver.hold(self.stream, marker) })?;
         self.followed.retain(|it| it.0.strong_count() > 0 && !it.0.ptr_eq(other));
         self.followed.push((other.clone(), checkpoint.operations));
         Ok(())

@@ -5,7 +5,7 @@ use crate::launch::{Args, Launcher};
 use crate::memory::{Allocation, Plain};
 use crate::operand::Operand;
 use crate::{Buffer, MatMut, MatRef, Queue, Slice, SliceMut, VecMut, VecRef, host, lock};
-use ferroblas_types::internal::{Geometry, check};
+use ferroblas_types::internal::{Geometry, check, memory_error};
 use ferroblas_types::{Element, ElementType, Error, Fault, Result};
 use std::sync::Arc;
 
@@ -153,7 +153,7 @@ impl Queue {
     /// A buffer with any contents. If memory is short, that of dropped buffers is waited for.
     fn allocate<T: Plain>(&self, len: usize) -> Result<Buffer<T>> {
         self.device().0.check_supported(T::STAND_IN)?;
-        self.timeline.lock().retire()?;
+        self.poll()?;
         let attempt = || Allocation::new(&self.device().0, len, size_of::<T>(), false);
         let allocation = match attempt() {
             Err(Error::Device { fault: Fault::OutOfMemory, .. }) => {
@@ -194,10 +194,12 @@ impl Queue {
     /// Waits for the elements, and returns a copy.
     ///
     /// # Errors
-    /// [`Error::Device`] if the device has failed.
+    /// [`Error::Device`] if the device has failed, and [`Error::Memory`] if the host has no room.
     pub fn download<'a, T: Plain>(&self, from: impl Into<Slice<'a, T>>) -> Result<Vec<T>> {
         let from = from.into();
-        let mut data = vec![T::default(); from.len];
+        let mut data = Vec::new();
+        data.try_reserve_exact(from.len).map_err(|_| memory_error(from.len * size_of::<T>()))?;
+        data.resize(from.len, T::default());
         self.read(from, &mut data).map(|()| data)
     }
 

@@ -261,7 +261,8 @@ impl<'a, T: Element> BatchMut<'a, T> {
     }
 }
 
-impl<'a, T: Element> Spread<MatRef<'a, T>> for BatchRef<'a, T> {
+// SAFETY: the batch was checked when it was made.
+unsafe impl<'a, T: Element> Spread<MatRef<'a, T>> for BatchRef<'a, T> {
     fn count(&self) -> Option<usize> {
         Some(self.count)
     }

@@ -2,7 +2,8 @@
 //!
 //! Each routine has the parameters of its namesake, and the output sets the number of problems. The
 //! output is a strided [`BatchMut`] or a list `&mut [MatMut]`. Any other argument is one value for
-//! all problems, a slice with one for each, or, for a matrix, a strided [`BatchRef`](crate::BatchRef).
+//! all problems, a slice with one for each, or, for a matrix, a strided
+//! [`BatchRef`](crate::BatchRef).
 //!
 //! ```
 //! use ferroblas_host::{BatchMut, BatchRef, MatRef, batch};
@@ -157,7 +158,8 @@ macro_rules! batched {
 }
 
 batched! {
-    gemm = crate::gemm as Gemm, [T: Scalar] (alpha: T, a: MatRef<'a, T>, b: MatRef<'a, T>, beta: T; c: T)
+    gemm = crate::gemm as Gemm, [T: Scalar]
+    (alpha: T, a: MatRef<'a, T>, b: MatRef<'a, T>, beta: T; c: T)
     check gemm(a.shape(), b.shape(), c.shape()) depth a.cols();
 
     gemm_mixed = crate::mixed::gemm as Gemm, [I: Mixed<O>, O: Element]
@@ -199,7 +201,8 @@ batched! {
     (side: Side, uplo: Uplo, diag: Diag, alpha: T, a: MatRef<'a, T>; b: T)
     check sided(side, a.shape(), b.shape()) depth a.cols() / 2;
 
-    geam = crate::geam as Geam, [T: Scalar] (alpha: T, a: MatRef<'a, T>, beta: T, b: MatRef<'a, T>; c: T)
+    geam = crate::geam as Geam, [T: Scalar]
+    (alpha: T, a: MatRef<'a, T>, beta: T, b: MatRef<'a, T>; c: T)
     check geam(a.shape(), b.shape(), c.shape()) depth 4;
 
     dgmm = crate::dgmm as Dgmm, [T: Scalar] (side: Side, a: MatRef<'a, T>, x: VecRef<'a, T>; c: T)

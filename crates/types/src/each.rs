@@ -3,12 +3,16 @@
 use crate::{BatchRef, Element, MatRef};
 
 /// An argument of a batch: a `V` for all problems, a slice with one for each, or for a matrix a
-/// strided batch. Not to be implemented by other crates.
+/// strided batch.
 pub trait Each<V>: Spread<V> + Sync {}
 impl<V, E: Spread<V> + Sync> Each<V> for E {}
 
 /// How an argument is spread over the problems.
-pub trait Spread<V> {
+///
+/// # Safety
+/// Every answer is the same each time. If `spacing` is not zero, problem `i` has a view that lies
+/// `i` times that after the first.
+pub unsafe trait Spread<V> {
     /// Whether problems may differ in more than their addresses.
     fn varies(&self) -> bool {
         false
@@ -23,7 +27,8 @@ pub trait Spread<V> {
     }
 }
 
-impl<V: Copy> Spread<V> for V {
+// SAFETY: there is one value.
+unsafe impl<V: Copy> Spread<V> for V {
     fn count(&self) -> Option<usize> {
         None
     }
@@ -32,7 +37,8 @@ impl<V: Copy> Spread<V> for V {
     }
 }
 
-impl<V: Copy> Spread<V> for &[V] {
+// SAFETY: the slice is borrowed.
+unsafe impl<V: Copy> Spread<V> for &[V] {
     fn varies(&self) -> bool {
         true
     }
@@ -44,7 +50,8 @@ impl<V: Copy> Spread<V> for &[V] {
     }
 }
 
-impl<'a, T: Element> Spread<MatRef<'a, T>> for BatchRef<'a, T> {
+// SAFETY: the batch was checked when it was made.
+unsafe impl<'a, T: Element> Spread<MatRef<'a, T>> for BatchRef<'a, T> {
     fn count(&self) -> Option<usize> {
         Some(BatchRef::count(self))
     }

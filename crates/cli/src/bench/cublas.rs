@@ -1,4 +1,5 @@
-//! cuBLAS as a peer. Its functions take BLAS's arguments after a handle, so one call serves for all.
+//! cuBLAS as a peer. Its functions take BLAS's arguments after a handle, so one call serves for
+//! all.
 
 use anyhow::{Context, Result, ensure};
 use ferroblas_device::{Device, DeviceId, Queue};
@@ -20,8 +21,8 @@ pub struct Symbol(Function);
 
 impl Symbol {
     fn find(library: &Library, name: &str) -> Option<Self> {
-        // SAFETY: only the address is taken, and the libraries are never unloaded.
         let get = |name: &String| {
+            // SAFETY: only the address is taken, and the libraries are never unloaded.
             unsafe { library.get::<Function>(name.as_str()) }.ok().map(|it| Self(*it))
         };
         [format!("{name}_v2"), name.into()].iter().find_map(get)

@@ -41,7 +41,7 @@ pub struct Options {
     /// Run a built-in list of cases
     #[arg(long, value_enum)]
     suite: Vec<replay::Suite>,
-    /// Race another BLAS, or `cublas`. Libraries that it needs loaded first go before it, as in a PATH
+    /// Race another BLAS, or `cublas`. Libraries that it needs first go before it, as in a PATH
     #[arg(long, value_name = "NAME=LIBRARY")]
     peer: Vec<Peer>,
     /// Threads for every library [default: as `ferroblas info` shows]

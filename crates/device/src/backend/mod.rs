@@ -108,7 +108,7 @@ pub fn fault_of(status: u32) -> Fault {
         2 => Fault::OutOfMemory,
         100 | 101 => Fault::NoDevice,
         // Uncorrectable errors, and those of kernels, after which a context cannot be used.
-        214 | 220 | 700 | 702 | 709 | 710 | 714..=719 | 999 => Fault::Lost,
+        214 | 220 | 226 | 700 | 702 | 709 | 710 | 714..=719 | 721 | 999 => Fault::Lost,
         _ => Fault::Driver,
     }
 }

@@ -114,17 +114,19 @@ impl Batches<'_> {
             let workspace = launcher.workspace(3 * count * size_of::<u64>())?;
             let copied = Operand::new(&workspace, tables.element, tables.geometry);
             launcher.copy(tables, copied)?;
-            let mut done = 0;
-            for run in runs.clone() {
-                let mut first = run[0];
-                for (index, operand) in first.operands.iter_mut().enumerate() {
-                    operand.spacing =
-                        Spacing::Listed(copied.address() + 8 * (index * count + done) as u64);
+            launcher.rehearsed(|launcher| {
+                let mut done = 0;
+                for run in runs.clone() {
+                    let mut first = run[0];
+                    for (index, operand) in first.operands.iter_mut().enumerate() {
+                        operand.spacing =
+                            Spacing::Listed(copied.address() + 8 * (index * count + done) as u64);
+                    }
+                    (launcher.problems, done) = (run.len(), done + run.len());
+                    first.run(launcher)?;
                 }
-                (launcher.problems, done) = (run.len(), done + run.len());
-                first.run(launcher)?;
-            }
-            Ok(())
+                Ok(())
+            })
         })
     }
 }

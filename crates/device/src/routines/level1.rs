@@ -86,9 +86,7 @@ impl Queue {
         };
         let operands = [("x", x, false), ("y", y, false), ("result", result, true)];
         let x = x.conj_if(routine == Routine::Dot);
-        self.run(routine.as_str(), &operands, calls, |launcher| {
-            launcher.reduce(family, [x, y, result])
-        })
+        self.run(routine.as_str(), &operands, calls, |on| on.reduce(family, [x, y, result]))
     }
 
     reductions! {
@@ -111,9 +109,9 @@ impl Queue {
     /// [`Error::Shape`](crate::Error::Shape) if the lengths differ.
     pub fn axpy<T: Scalar>(&self, alpha: T, x: VecRef<T>, y: VecMut<T>) -> Result {
         check_lengths(Routine::Axpy, x.len(), y.len())?;
-        enqueue!(self, Routine::Axpy, [x; mut y] as (alpha, x, y), |launcher| match alpha == T::ZERO {
+        enqueue!(self, Routine::Axpy, [x; mut y] as (alpha, x, y), |on| match alpha == T::ZERO {
             true => Ok(()),
-            false => launcher.combine(0, [widened(alpha), c64::ONE], [x, y, y]),
+            false => on.combine(0, [widened(alpha), c64::ONE], [x, y, y]),
         })
     }
 
@@ -123,7 +121,7 @@ impl Queue {
     /// [`Error::Shape`](crate::Error::Shape) if the lengths differ.
     pub fn copy<T: crate::Element>(&self, x: VecRef<T>, y: VecMut<T>) -> Result {
         check_lengths(Routine::Copy, x.len(), y.len())?;
-        enqueue!(self, Routine::Copy, [x; mut y] as (x, y), |launcher| launcher.copy(x, y))
+        enqueue!(self, Routine::Copy, [x; mut y] as (x, y), |on| on.copy(x, y))
     }
 
     /// Computes `x = alpha x`. Unlike other routines, it multiplies by a zero, so NaN stays NaN.
@@ -132,9 +130,9 @@ impl Queue {
     /// [`Error::OtherDevice`](crate::Error::OtherDevice) if `x` is another device's, as for every
     /// routine.
     pub fn scal<T: Scalar>(&self, alpha: T, x: VecMut<T>) -> Result {
-        enqueue!(self, Routine::Scal, [; mut x] as (alpha, x), |launcher| match alpha == T::ONE {
+        enqueue!(self, Routine::Scal, [; mut x] as (alpha, x), |on| match alpha == T::ONE {
             true => Ok(()),
-            false => launcher.combine(flag::MULTIPLY, [widened(alpha), c64::ZERO], [x; 3]),
+            false => on.combine(flag::MULTIPLY, [widened(alpha), c64::ZERO], [x; 3]),
         })
     }
 
@@ -144,7 +142,9 @@ impl Queue {
     /// [`Error::Shape`](crate::Error::Shape) if the lengths differ.
     pub fn swap<T: Scalar>(&self, x: VecMut<T>, y: VecMut<T>) -> Result {
         check_lengths(Routine::Swap, x.len(), y.len())?;
-        enqueue!(self, Routine::Swap, [; mut x, y] as (x, y), |launcher| launcher.rotate(flag::SWAP, &[], [x, x, y]))
+        enqueue!(self, Routine::Swap, [; mut x, y] as (x, y), |on| {
+            on.rotate(flag::SWAP, &[], [x, x, y])
+        })
     }
 
     /// Applies a plane rotation: `(x, y) = (c x + s y, c y - conj(s) x)`.
@@ -154,8 +154,9 @@ impl Queue {
     pub fn rot<T: Scalar>(&self, x: VecMut<T>, y: VecMut<T>, c: T::Real, s: T) -> Result {
         check_lengths(Routine::Rot, x.len(), y.len())?;
         let matrix = [widened(c), widened(s), -widened(s).conj(), widened(c)];
-        enqueue!(self, Routine::Rot, [; mut x, y] as (x, y, rotation = Rotation::of_sine(s)), |launcher| {
-            launcher.rotate(0, &matrix, [x, x, y])
+        let rotation = Rotation::of_sine(s);
+        enqueue!(self, Routine::Rot, [; mut x, y] as (x, y, rotation), |on| {
+            on.rotate(0, &matrix, [x, x, y])
         })
     }
 
@@ -166,13 +167,14 @@ impl Queue {
     pub fn rotm<R: Real>(&self, x: VecMut<R>, y: VecMut<R>, param: VecRef<R>) -> Result {
         check_lengths(Routine::Rotm, x.len(), y.len())?;
         check_fixed(Routine::Rotm, &[("param", param.len(), 5)])?;
-        enqueue!(self, Routine::Rotm, [param; mut x, y] as (x, y), |launcher| {
-            launcher.rotate(flag::MODIFIED, &[], [x, param, y])
+        enqueue!(self, Routine::Rotm, [param; mut x, y] as (x, y), |on| {
+            on.rotate(flag::MODIFIED, &[], [x, param, y])
         })
     }
 
     /// Makes the rotation `(c, s)` that turns `(a, b)` into `(r, 0)`. Each argument has one entry.
-    /// As in BLAS, `a` becomes `r`, and a real `b` the number from which the rotation can be rebuilt.
+    /// As in BLAS, `a` becomes `r`, and a real `b` the number from which the rotation can be
+    /// rebuilt.
     ///
     /// # Errors
     /// [`Error::Shape`](crate::Error::Shape) if a length is not one.
@@ -185,9 +187,9 @@ impl Queue {
     ) -> Result {
         let lengths = [("a", a.len(), 1), ("b", b.len(), 1), ("c", c.len(), 1), ("s", s.len(), 1)];
         check_fixed(Routine::Rotg, &lengths)?;
-        enqueue!(self, Routine::Rotg, [; mut a, b, c, s] as (element = T::TYPE), |launcher| {
+        enqueue!(self, Routine::Rotg, [; mut a, b, c, s] as (element = T::TYPE), |on| {
             let args = Args { d: s.into(), ..Args::new(a, b, c, 0) };
-            launcher.launch(launcher.kernel(Family::Givens, T::TYPE), 1, args)
+            on.launch(on.kernel(Family::Givens, T::TYPE), 1, args)
         })
     }
 
@@ -208,10 +210,10 @@ impl Queue {
             [("d1", d1.len(), 1), ("d2", d2.len(), 1), ("x", x.len(), 1), ("y", y.len(), 1)];
         check_fixed(Routine::Rotmg, &lengths)?;
         check_fixed(Routine::Rotmg, &[("param", param.len(), 5)])?;
-        enqueue!(self, Routine::Rotmg, [y; mut d1, d2, x, param] as (element = R::TYPE), |launcher| {
+        enqueue!(self, Routine::Rotmg, [y; mut d1, d2, x, param] as (element = R::TYPE), |on| {
             let (d, chunk) = (param.into(), y.address() as usize);
             let args = Args { d, chunk, ..Args::new(d1, d2, x, flag::MODIFIED) };
-            launcher.launch(launcher.kernel(Family::Givens, R::TYPE), 1, args)
+            on.launch(on.kernel(Family::Givens, R::TYPE), 1, args)
         })
     }
 }

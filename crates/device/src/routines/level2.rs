@@ -71,7 +71,7 @@ routines! {
     /// diagonal is no error: it gives infinity or NaN.
     fn trsv(uplo: Uplo, diag: Diag, a: MatRef<T>, x: VecMut<T>) as Trsv
     [a; mut x] if with_square(a.shape(), x.len(), x.len())
-    = |on| on.triangular(true, (uplo, diag), c64::ONE, a, x);
+    = |on| on.rehearsed(|on| on.triangular(true, (uplo, diag), c64::ONE, a, x));
 
     /// Computes `A = alpha x yᴴ + A`.
     fn ger(alpha: T, x: VecRef<T>, y: VecRef<T>, a: MatMut<T>) as Ger

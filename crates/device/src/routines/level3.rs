@@ -159,7 +159,10 @@ impl Queue {
             (problem.named().collect(), || vec![problem.call(count)]);
         self.run(routine, &operands, calls, |launcher| {
             launcher.problems = count.unwrap_or(1);
-            problem.run(launcher)
+            match problem.routine {
+                Trmm | Trsm => launcher.rehearsed(|on| problem.run(on)),
+                _ => problem.run(launcher),
+            }
         })
     }
 }
@@ -200,8 +203,8 @@ macro_rules! routines {
                 let differ = $output.varies() $(|| $parameter.varies())+;
                 let spaced = |stride| Spacing::Strided(if differ { 1 } else { count }, stride);
                 let problem = |index| {
-                    let output = Operand { spacing: spaced($output.spacing()), ..$output.at(index).into() };
-                    Problem::new($routine, output)
+                    let spacing = spaced($output.spacing());
+                    Problem::new($routine, Operand { spacing, ..$output.at(index).into() })
                         $(.$parameter($parameter.at(index), spaced($parameter.spacing())))+
                 };
                 self.solve(routine, count, differ, &problem)
@@ -251,11 +254,13 @@ routines! {
     (uplo: Uplo, alpha: T, a: MatRef<'a, T>, b: MatRef<'a, T>, beta: T::Real; c: T) as Her2k;
 
     /// Computes `B = alpha A B` or `B = alpha B A` for the triangle `uplo` of A, on `side`.
-    fn trmm[T: Scalar](side: Side, uplo: Uplo, diag: Diag, alpha: T, a: MatRef<'a, T>; b: T) as Trmm;
+    fn trmm[T: Scalar]
+    (side: Side, uplo: Uplo, diag: Diag, alpha: T, a: MatRef<'a, T>; b: T) as Trmm;
 
     /// Solves `A X = alpha B` or `X A = alpha B` for the triangle `uplo` of A, on `side`,
     /// overwriting B with X. A zero on the diagonal is no error: it gives infinity or NaN.
-    fn trsm[T: Scalar](side: Side, uplo: Uplo, diag: Diag, alpha: T, a: MatRef<'a, T>; b: T) as Trsm;
+    fn trsm[T: Scalar]
+    (side: Side, uplo: Uplo, diag: Diag, alpha: T, a: MatRef<'a, T>; b: T) as Trsm;
 
     /// Computes `C = alpha A + beta B`. A matrix whose scalar is zero is not read.
     fn geam[T: Scalar](alpha: T, a: MatRef<'a, T>, beta: T, b: MatRef<'a, T>; c: T) as Geam;

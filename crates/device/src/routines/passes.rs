@@ -1,13 +1,13 @@
-//! How the operations that pass once over memory are cut into blocks and launches. The cuts follow from shapes and
-//! strides alone, so results have the same bits every time.
+//! How the operations that pass once over memory are cut into blocks and launches. The cuts follow
+//! from shapes and strides alone, so results have the same bits every time.
 
 use crate::catalog::{Family, Kernel, PARTIAL_BYTES, THREADS, flag};
 use crate::launch::{Args, Launcher, flipped, when};
 use crate::operand::Operand;
 use ferroblas_types::{ElementType, Result, c64, internal::Geometry};
 
-/// The blocks that a pass over memory is cut into at most. The largest devices hold about a thousand
-/// at once, so the last to finish keep the rest waiting only briefly.
+/// The blocks that a pass over memory is cut into at most. The largest devices hold about a
+/// thousand at once, so the last to finish keep the rest waiting only briefly.
 const BLOCKS: usize = 8192;
 
 /// The exponent of the least power of two that is `size` or more, up to `most`.
@@ -94,7 +94,8 @@ impl Launcher<'_> {
         )
     }
 
-    /// The arguments of a sweep of `a`, and the parts, at most `most`, that its columns are cut into.
+    /// The arguments of a sweep of `a`, and the parts, at most `most`, that its columns are cut
+    /// into.
     fn plan_sweep(
         &self,
         (a, flags): (Operand, u32),
@@ -116,8 +117,8 @@ impl Launcher<'_> {
         (Args { k: a.cols(), chunk, count, shift, ..args }, a.cols().div_ceil(chunk))
     }
 
-    /// `y = alpha S x + beta y`, where S is the sum of some matrices, or triangles of them. If there
-    /// are flags, `x` may be `y`.
+    /// `y = alpha S x + beta y`, where S is the sum of some matrices, or triangles of them. If
+    /// there are flags, `x` may be `y`.
     pub fn sweep(
         &mut self,
         alpha: c64,

@@ -1,5 +1,5 @@
-//! How products and solves are cut into blocks and launches. The cuts follow from shapes and strides
-//! alone, so results have the same bits every time.
+//! How products and solves are cut into blocks and launches. The cuts follow from shapes and
+//! strides alone, so results have the same bits every time.
 
 use crate::catalog::{Family, Kernel, THREADS, Tile, flag};
 use crate::launch::{Args, Launcher, flipped, triangle, when};

@@ -150,11 +150,15 @@ pub fn find(routine: Routine, input: ElementType, output: ElementType) -> Option
 macro_rules! in_form {
     ($queue:ident, $form:ident, $from:ident, $routine:ident($($argument:tt),+)) => {
         match $form {
-            Form::Single => $queue.$routine($(in_form!(@ $from.input, [] $argument),)+ $from.matrix()?),
-            Form::Strided => $queue.batch().$routine($(in_form!(@ $from.batch, [] $argument),)+ $from.batch_mut()?),
-            Form::Lists => {
-                $queue.batch().$routine($(in_form!(@ $from.list, [[..]] $argument),)+ &mut $from.list_mut()?[..])
+            Form::Single => {
+                $queue.$routine($(in_form!(@ $from.input, [] $argument),)+ $from.matrix()?)
             }
+            Form::Strided => $queue.batch().$routine(
+                $(in_form!(@ $from.batch, [] $argument),)+ $from.batch_mut()?
+            ),
+            Form::Lists => $queue.batch().$routine(
+                $(in_form!(@ $from.list, [[..]] $argument),)+ &mut $from.list_mut()?[..]
+            ),
         }
     };
     (@ $from:ident.$take:ident, [] [$op:expr]) => { $from.$take::<T>($op)? };

@@ -13,7 +13,7 @@ pub fn instance() -> Outcome<&'static ash::Instance> {
     let start = || unsafe {
         let missing = (Fault::NoDriver, "Vulkan's loader, libvulkan, cannot be loaded");
         let entry = ash::Entry::load().map_err(|_| missing)?;
-        let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_2);
+        let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_3);
         let info = vk::InstanceCreateInfo::default().application_info(&application);
         let none = (Fault::NoDriver, "Vulkan's loader found no driver of version 1.2 or later");
         let instance = entry.create_instance(&info, None).map_err(|_| none)?;
@@ -27,6 +27,7 @@ pub struct Physical {
     pub handle: vk::PhysicalDevice,
     pub info: DeviceInfo,
     pub limits: vk::PhysicalDeviceLimits,
+    pub max_buffer_size: u64,
     pub memory: vk::PhysicalDeviceMemoryProperties,
     /// The family of queues that is used, and its index.
     pub family: (u32, vk::QueueFamilyProperties),
@@ -47,12 +48,17 @@ fn describe(instance: &ash::Instance, handle: vk::PhysicalDevice, index: u32) ->
     let mut of_1_1 = vk::PhysicalDeviceVulkan11Features::default();
     let mut of_1_2 = vk::PhysicalDeviceVulkan12Features::default();
     let mut features = vk::PhysicalDeviceFeatures2::default();
+    let mut sizes = vk::PhysicalDeviceMaintenance4Properties::default().max_buffer_size(u64::MAX);
     // SAFETY: one of the instance's devices, which is asked only for what its version knows.
     let (properties, memory, families) = unsafe {
         let properties = instance.get_physical_device_properties(handle);
         if properties.api_version >= vk::API_VERSION_1_2 {
             features = features.push_next(&mut of_1_1).push_next(&mut of_1_2);
             instance.get_physical_device_features2(handle, &mut features);
+        }
+        if properties.api_version >= vk::API_VERSION_1_3 {
+            let mut all = vk::PhysicalDeviceProperties2::default().push_next(&mut sizes);
+            instance.get_physical_device_properties2(handle, &mut all);
         }
         let families = instance.get_physical_device_queue_family_properties(handle);
         (properties, instance.get_physical_device_memory_properties(handle), families)
@@ -89,5 +95,12 @@ fn describe(instance: &ash::Instance, handle: vk::PhysicalDevice, index: u32) ->
         (limits.max_compute_work_group_invocations >= 256, "its workgroups have under 256 threads"),
     ];
     info.lacks = needs.into_iter().find(|need| !need.0).map(|need| need.1);
-    Physical { handle, info, limits, memory, family: family.unwrap_or_default() }
+    Physical {
+        handle,
+        info,
+        limits,
+        max_buffer_size: sizes.max_buffer_size,
+        memory,
+        family: family.unwrap_or_default(),
+    }
 }

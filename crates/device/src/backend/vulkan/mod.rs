@@ -42,6 +42,7 @@ struct Vulkan {
     physical: Physical,
     queues: Vec<Arc<Mutex<vk::Queue>>>,
     streams_made: AtomicUsize,
+    allocations: AtomicUsize,
     layout: vk::PipelineLayout,
     pipelines: Mutex<Vec<vk::Pipeline>>,
     /// Pools of one timestamp that no marker has.
@@ -97,12 +98,13 @@ pub fn open(index: u32) -> Outcome<Box<dyn Driver>> {
             instance::instance()?.create_device(physical.handle, &info, None).map_err(failure)?;
         let queues =
             (0..count).map(|at| Arc::new(device.get_device_queue(family, at).into())).collect();
-        let (streams_made, layout_to_be, pipelines, spare_clocks) = Default::default();
+        let (streams_made, allocations, layout_to_be, pipelines, spare_clocks) = Default::default();
         let mut vulkan = Vulkan {
             device,
             physical,
             queues,
             streams_made,
+            allocations,
             layout: layout_to_be,
             pipelines,
             spare_clocks,
@@ -156,6 +158,12 @@ impl Vulkan {
             | Usage::TRANSFER_DST;
         let mut addressed =
             vk::MemoryAllocateFlagsInfo::default().flags(vk::MemoryAllocateFlags::DEVICE_ADDRESS);
+        let most = self.physical.limits.max_memory_allocation_count as usize;
+        if self.allocations.fetch_add(1, Relaxed) >= most {
+            return Err((Fault::OutOfMemory, "the driver allows no more allocations"));
+        } else if bytes > self.physical.max_buffer_size {
+            return Err((Fault::OutOfMemory, "the driver allows no buffer that large"));
+        }
         // No buffer may be made that is larger than every heap.
         self.memory_type(
             vk::MemoryRequirements { size: bytes, alignment: 1, memory_type_bits: !0 },
@@ -217,6 +225,7 @@ impl Driver for Vulkan {
     }
 
     unsafe fn free(&self, memory: &Memory) {
+        self.allocations.fetch_sub(1, Relaxed);
         unsafe {
             let bound = Box::<Bound>::from_raw(memory.handle.0.cast());
             self.device.destroy_buffer(bound.buffer, None);

@@ -160,7 +160,13 @@ impl Stream {
 
 impl Drop for Stream {
     fn drop(&mut self) {
-        // SAFETY: its batches have run.
-        unsafe { self.device.destroy_command_pool(self.pool, None) };
+        let (own, last) = ([self.semaphore.handle], [self.submitted]);
+        let all_done = vk::SemaphoreWaitInfo::default().semaphores(&own).values(&last);
+        // SAFETY: its batches have run or never will, once the wait is over. A queue does not wait
+        // on a device that it takes for lost, which after a failed submission may still be working.
+        unsafe {
+            let _ = self.device.wait_semaphores(&all_done, u64::MAX);
+            self.device.destroy_command_pool(self.pool, None);
+        }
     }
 }
