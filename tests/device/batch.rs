@@ -3,10 +3,10 @@
 use crate::for_types;
 use crate::harness::{Outcome, device};
 use ferroblas_device::{
-    BatchMut, BatchRef, Diag, Layout, MatMut, MatRef, Op, Queue, Side, Uplo, f16,
+    BatchMut, BatchRef, Diag, Layout, MatMut, MatRef, Op, Queue, Side, Uplo, f16, host,
 };
 use ferroblas_testkit::check::{self, Product, Verdict};
-use ferroblas_testkit::{Matrix, Value};
+use ferroblas_testkit::{Generator, Matrix, Pattern, Value};
 use ferroblas_tests::{Draw, Tested};
 
 for_types!(40, any_routine);
@@ -135,6 +135,37 @@ fn a_long_batch_of_16_bit_products_shares_a_factor() -> Outcome {
     let (a, b) = (BatchRef::col_major(&a, 1, 1, count)?, MatRef::col_major(&b, 1, 1)?);
     queue.batch().gemm_mixed(2.0, a, b, 0.0, BatchMut::col_major(&mut c, 1, 1, count)?)?;
     assert!(queue.download(&c)?.into_iter().eq((0..count).map(|index| (index % 1000 * 6) as f32)));
+    Ok(())
+}
+
+/// Sizes that end within a tile, under strides that tensor maps allow, in all four orders.
+#[test]
+#[ignore = "needs a device"]
+fn a_batch_of_aligned_16_bit_products_has_ragged_edges() -> Outcome {
+    let (queue, mut generator) = (&device().queue()?, Generator::new(1, Pattern::Uniform));
+    let ([m, n, k], side, count) = ([261, 131, 77], 264, 3);
+    let [a, b] = [(); 2].map(|()| generator.general::<f16>(side * side, count));
+    let (da, db) = (queue.upload(a.entries())?, queue.upload(b.entries())?);
+    for (first, second) in
+        Layout::ALL.iter().flat_map(|a| Layout::ALL.iter().map(move |b| (*a, *b)))
+    {
+        let spacing = if first == second { side * side } else { 0 };
+        let mut c = queue.zeros::<f16>(side * n * count)?;
+        let of_a = BatchRef::new(&da, first, m, k, side, side * side, count)?;
+        let of_b = BatchRef::new(&db, second, k, n, side, spacing, count)?;
+        let of_c = BatchMut::new(&mut c, Layout::ColMajor, m, n, side, side * n, count)?;
+        queue.batch().gemm_mixed(0.5, of_a, of_b, 0.0, of_c)?;
+        for (index, got) in queue.download(&c)?.chunks(side * n).enumerate() {
+            let matrix = |data: &[f16], layout, rows, cols| {
+                let view = host::MatRef::with_layout(data, layout, rows, cols, side).unwrap();
+                Matrix::from_fn(rows, cols, |row, col| view.get(row, col).unwrap())
+            };
+            let a = matrix(&a.entries()[index * side * side..], first, m, k);
+            let b = matrix(&b.entries()[index * spacing..], second, k, n);
+            Product::new(0.5, &a, &b).check(&matrix(got, Layout::ColMajor, m, n))?;
+            assert!(got.chunks(side).all(|col| col[m..] == [f16::ZERO; 3]));
+        }
+    }
     Ok(())
 }
 

@@ -61,7 +61,12 @@ where
     I: Value<Wide = f64> + Mixed<O, Sum = f32>,
     O: Value<Wide = f64>,
 {
-    let [m, n, k] = match draw.pick(&["any", "deep", "any", "large", "any"]) {
+    let [m, n, k] = match draw.pick(&["any", "deep", "aligned", "large", "aligned"]) {
+        // Tensor maps need strides of whole 16 bytes. These sizes have more tiles than a device
+        // has multiprocessors, or few.
+        "aligned" => draw
+            .pick(&[[48, 48, 8], [200, 300, 330], [2600, 2100, 40]])
+            .map(|least| (least + draw.size(130)).next_multiple_of(8)),
         "large" => large(draw),
         "deep" => deep(draw),
         _ => [(); 3].map(|()| draw.size(200)),

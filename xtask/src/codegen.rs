@@ -58,6 +58,7 @@ fn ptx(nvrtc: &Nvrtc, kernel: Kernel, options: &Options) -> Result<Vec<u8>> {
         println!("{}:{}", kernel.name(), report.split_whitespace().collect::<Vec<_>>().join(" "));
     }
     let is_clean = report.contains(" 0 bytes stack frame, 0 bytes spill stores");
+    ensure!(!log.contains("serialized"), "{log}");
     if !is_clean && kernel.is_product() {
         ensure!(!options.check, "registers are spilled:{report}");
         eprintln!("warning: {} spills registers, which --check refuses", kernel.name());

@@ -185,7 +185,10 @@ fn every_routine_runs_and_verifies_in_every_type() {
 #[ignore = "needs a device"]
 fn every_routine_of_a_device_runs_and_verifies() {
     let (device, lines) = (std::env::var("FERROBLAS_TEST_DEVICE").unwrap(), every_routine());
-    let arguments = format!("bench --replay - --csv -v -i 1 -j 0 --rounds 1 --device {device}");
+    let peer =
+        std::env::var("FERROBLAS_TEST_PEER").map_or(String::new(), |it| format!("--peer {it}"));
+    let arguments =
+        format!("bench --replay - --csv -v -i 1 -j 0 --rounds 1 --device {device} {peer}");
     let bench = run_with(&[], &arguments, lines.join("\n").as_bytes());
     let refused = bench.err.matches("only the host has this routine").count();
     let ours =

@@ -28,6 +28,8 @@ fn compiled(name: &str) -> &'static [u8] {
         "givens_c64" => include_bytes!("givens_c64.ptx"),
         "givens_f32" => include_bytes!("givens_f32.ptx"),
         "givens_f64" => include_bytes!("givens_f64.ptx"),
+        "hopperproduct_bf16_sm_90a" => include_bytes!("hopperproduct_bf16_sm_90a.ptx"),
+        "hopperproduct_f16_sm_90a" => include_bytes!("hopperproduct_f16_sm_90a.ptx"),
         "iamax_c32" => include_bytes!("iamax_c32.ptx"),
         "iamax_c64" => include_bytes!("iamax_c64.ptx"),
         "iamax_f32" => include_bytes!("iamax_f32.ptx"),

@@ -1,53 +1,56 @@
-// Solves A X = alpha C in place, for a lower triangle A of order m, at most ORDER, and n columns.
+// Solves A X = alpha C in place, for lower triangles A of order m, at most 2^shift, and n columns.
 //
-// Each thread keeps one row of a few columns in registers. Row by row, its owners divide by the
-// pivot and publish, and the rows below subtract.
+// A group of 2^shift threads takes COLS columns of one problem, and each thread keeps one row of
+// them in registers. Row by row, the owner divides by the pivot and publishes, and the rows below
+// subtract. There are `count` groups to a problem, and `chunk` in all.
 
-#define OWN_COLS (COLS * ORDER / THREADS)
-// Where column `col` of the packed triangle would have its row zero.
-#define COLUMN(col) ((col) * (2 * ORDER - 1 - (col)) / 2)
+// The published rows of the smallest groups, twice, so that a step needs one barrier.
+#define PUBLISHED (THREADS / 4 * COLS)
+#define EACH_COL UNROLL for (int col = 0; col < COLS; col++)
 
-SHARED(T, triangle, ORDER * (ORDER + 1) / 2);
-SHARED(T, solved, ORDER * COLS);
+SHARED(T, solved, 2 * PUBLISHED);
 
 KERNEL {
-    i64 problem = BLOCK / args.count;
+    int order = int(args.m), row = THREAD & ((1 << args.shift) - 1), group = THREAD >> args.shift;
+    i64 index = BLOCK * (THREADS >> args.shift) + group;
+    bool has_row = row < order && index < args.chunk;
+    i64 problem = least(index, args.chunk - 1) / args.count;
+    i64 first = (index - problem * args.count) * COLS;
     Array a = of_problem(args.a, problem), c = of_problem(args.c, problem);
-    int order = int(args.m), row = THREAD % ORDER, group = THREAD / ORDER;
-    i64 first = (BLOCK - problem * args.count) * COLS + group * OWN_COLS;
-    int cols = row < order ? int(least(args.n - first, i64(OWN_COLS))) : 0;
+    int cols = has_row ? int(least(args.n - first, i64(COLS))) : 0, before = has_row ? row : 0;
+    i64 a_at = entry(a, i64(row), i64(0)), c_at = entry(c, i64(row), first);
 
-    T x[OWN_COLS];
-    UNROLL for (int col = 0; col < OWN_COLS; col++) {
-        x[col] = col < cols ? load(entry(c, i64(row), first + col)) : ZERO;
-    }
-    UNROLL for (int turn = 0; turn < ORDER * ORDER / THREADS; turn++) {
-        int col = group + turn * (THREADS / ORDER);
-        if (row < order && (col < row || (col == row && !HAS(UNIT)))) {
-            T stored = load(entry(a, i64(row), i64(col)));
-            triangle[COLUMN(col) + row] = conjugate_if(HAS(CONJUGATE_A), stored);
+    T x[COLS], next[DEPTH], pivot = ONE;
+    EACH_COL x[col] = col < cols ? load(c_at + col * c.cs) : ZERO;
+    UNROLL for (int at = 0; at < DEPTH; at++) next[at] = at < before ? load(a_at + at * a.cs) : ZERO;
+    if (has_row && !HAS(UNIT)) pivot = conjugate_if(HAS(CONJUGATE_A), load(a_at + row * a.cs));
+    EACH_COL x[col] = scaled(args.scalars[0], x[col]);
+    // A division would hold every step up. Where the reciprocal overflows or loses digits, a power
+    // of two is taken out of the pivot first.
+    R size = largest_part(pivot);
+    R scale = power_of_two(size < power_of_two(-100) ? 64 : size > power_of_two(100) ? -64 : 0);
+    PRECISE T moderate = pivot * scale;
+    T reciprocal = over(ONE, moderate);
+
+    ROLLED for (int start = 0; start < order; start += DEPTH) {
+        T factors[DEPTH];
+        a_at += DEPTH * a.cs;
+        UNROLL for (int at = 0; at < DEPTH; at++) {
+            factors[at] = -conjugate_if(HAS(CONJUGATE_A), next[at]);
+            if (start + DEPTH + at < before) next[at] = load(a_at + at * a.cs);
         }
-    }
-    UNROLL for (int col = 0; col < OWN_COLS; col++) x[col] = scaled(args.scalars[0], x[col]);
-    barrier();
-
-    ROLLED for (int step = 0; step < order; step++) {
-        int published = step * COLS + group * OWN_COLS;
-        if (row == step) {
-            UNROLL for (int col = 0; col < OWN_COLS; col++) {
-                if (!HAS(UNIT) && col < cols) x[col] = over(x[col], triangle[COLUMN(step) + row]);
-                solved[published + col] = x[col];
+        UNROLL for (int at = 0; at < DEPTH; at++) {
+            int published = at % 2 * PUBLISHED + group * COLS;
+            if (row == start + at) EACH_COL {
+                PRECISE T quotient = scaled(reciprocal, x[col]);
+                PRECISE T whole = quotient * scale;
+                solved[published + col] = x[col] = whole;
+            }
+            barrier();
+            if (start + at < before) EACH_COL {
+                x[col] = add_product(x[col], factors[at], solved[published + col]);
             }
         }
-        barrier();
-        if (row > step && row < order) {
-            T factor = -triangle[COLUMN(step) + row];
-            UNROLL for (int col = 0; col < OWN_COLS; col++) {
-                x[col] = add_product(x[col], factor, solved[published + col]);
-            }
-        }
     }
-    UNROLL for (int col = 0; col < OWN_COLS; col++) {
-        if (col < cols) store_scalar(entry(c, i64(row), first + col), x[col]);
-    }
+    EACH_COL if (col < cols) store_scalar(c_at + col * c.cs, x[col]);
 }

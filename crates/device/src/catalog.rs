@@ -1,7 +1,7 @@
 //! The kernels that there are, and the source of each. `cargo xtask codegen` reads this file too,
 //! so it stands on std alone.
 
-/// The threads of every block.
+/// The threads of a block.
 pub const THREADS: usize = 256;
 /// The room for a partial result of a reduction.
 pub const PARTIAL_BYTES: usize = 32;
@@ -51,6 +51,8 @@ pub enum Family {
     /// A general product, in large tiles or in small ones.
     Product,
     SmallProduct,
+    /// A large product of 16-bit matrices that have tensor maps, on sm_90a alone.
+    HopperProduct,
     /// Many products of a few rows and columns.
     TinyProduct,
     /// The sum of the parts of a product whose depth was split.
@@ -108,8 +110,10 @@ impl Kernel {
     /// The kernel for a device of `tier`.
     pub fn new(family: Family, element: Type, tier: Tier) -> Self {
         use {Family::*, Type::*};
-        let is_tuned =
-            matches!((family, element), (Product | SmallProduct | Structured, F64 | C64));
+        let is_tuned = matches!(
+            (family, element),
+            (Product | SmallProduct | Structured, F64 | C64) | (HopperProduct, _)
+        );
         // Copying does not tell the 16-bit types apart.
         let element = if (family, element) == (Copy, Bf16) { F16 } else { element };
         Self { family, element, tier: if is_tuned { tier } else { Tier::Portable } }
@@ -135,7 +139,8 @@ impl Kernel {
             Gather,
             Structured,
         ];
-        let mut all = Vec::new();
+        let hopper = |element| Self::new(HopperProduct, element, Tier::Sm90a);
+        let mut all = vec![hopper(F16), hopper(Bf16)];
         for family in families {
             let has_narrow = matches!(family, Copy | Product | SmallProduct | Gather);
             for &element in &[F16, Bf16, F32, F64, C32, C64][if has_narrow { 0 } else { 2 }..] {
@@ -156,7 +161,13 @@ impl Kernel {
     }
 
     pub fn is_product(self) -> bool {
-        matches!(self.family, Family::Product | Family::SmallProduct | Family::Structured)
+        use Family::*;
+        matches!(self.family, Product | SmallProduct | HopperProduct | Structured)
+    }
+
+    /// The threads of a block. Hopper's product has one more warp, which fetches.
+    pub fn threads(self) -> usize {
+        THREADS + if self.family == Family::HopperProduct { 32 } else { 0 }
     }
 
     /// The bytes of a sum.
@@ -182,11 +193,12 @@ impl Kernel {
     /// memory, which is all that some devices have.
     pub fn tile(self) -> Tile {
         let [rows, cols, depth] = match (self.family, self.scalar_bytes(), self.tier) {
+            (Family::HopperProduct, ..) => [256, 128, 64],
             (Family::TinyProduct, 16, _) => [0, 4, 2],
             (Family::TinyProduct, ..) => [0, 4, 4],
             (Family::Sweep, ..) => [4, 0, 0],
-            (Family::Solve, 16, _) => [32, 32, 0],
-            (Family::Solve, ..) => [64, 16, 0],
+            (Family::Solve, 16, _) => [128, 4, 2],
+            (Family::Solve, ..) => [128, 8, 4],
             (Family::SmallProduct, 16, Tier::Portable) => [32, 32, 8],
             (Family::SmallProduct, 16, _) => [32, 32, 16],
             (Family::SmallProduct, 8, Tier::Portable) => [64, 64, 8],
@@ -204,7 +216,11 @@ impl Kernel {
 
     /// The tiles in shared memory at once. sm_86 and sm_89 allow 99 KiB, and sm_90 227.
     fn stages(self) -> usize {
-        if self.tier == Tier::Sm90a || self.family == Family::SmallProduct { 3 } else { 2 }
+        match (self.family, self.tier) {
+            (Family::HopperProduct, _) => 4,
+            (Family::SmallProduct, _) | (_, Tier::Sm90a) => 3,
+            _ => 2,
+        }
     }
 
     /// The shared memory that a launch must ask for. Portable kernels declare their own.
@@ -212,6 +228,9 @@ impl Kernel {
         let Tile { rows, cols, depth } = self.tile();
         if self.tier == Tier::Portable {
             0
+        } else if self.family == Family::HopperProduct {
+            // The results pass through the rest.
+            self.stages() * depth * (rows + cols) * 2 + (21 << 10)
         } else {
             self.stages() * (depth + 4) * (rows + cols) * self.scalar_bytes()
         }
@@ -238,12 +257,12 @@ impl Kernel {
         define(&format!("{:?}", self.family), &"");
         let Tile { rows, cols, depth } = self.tile();
         for (name, value) in [
-            ("threads", THREADS),
+            ("threads", self.threads()),
             ("thread_shift", THREADS.ilog2() as usize),
             ("partial_bytes", PARTIAL_BYTES),
             ("resident", self.resident()),
             ("items", self.items()),
-            (if self.family == Solve { "order" } else { "rows" }, rows),
+            ("rows", rows),
             ("cols", cols),
             ("depth", depth),
             ("stages", self.stages()),
@@ -263,6 +282,7 @@ impl Kernel {
             Givens => files!("givens"),
             Sweep => files!("sweep"),
             TinyProduct => files!("tiny_product"),
+            HopperProduct => files!("hopper_product"),
             Gather => files!("gather"),
             Solve => files!("solve"),
             _ if self.tier == Tier::Portable => {

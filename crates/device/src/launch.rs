@@ -1,6 +1,6 @@
 //! The arguments of kernels, and launching them within an operation.
 
-use crate::backend::Runs;
+use crate::backend::{Runs, Tensor};
 use crate::catalog::{Family, Kernel, Type, flag};
 use crate::memory::Allocation;
 use crate::operand::{Operand, Spacing};
@@ -171,6 +171,25 @@ impl<'a> Launcher<'a> {
             context.call(|driver| unsafe { driver.launch(stream, kernel, blocks, &args) })?;
         }
         Ok(())
+    }
+
+    /// Launches a kernel that stays resident, and reads A and B through tensor maps.
+    pub fn launch_mapped(
+        &mut self,
+        kernel: Kernel,
+        blocks: u32,
+        args: Args,
+        tensors: [Tensor; 2],
+    ) -> Result {
+        let (context, stream) = (self.state.context.clone(), self.state.stream);
+        let kernel = (kernel, context.loaded(kernel)?);
+        if self.is_rehearsal {
+            return Ok(());
+        }
+        self.start_clock()?;
+        // SAFETY: as for any launch.
+        context
+            .call(|driver| unsafe { driver.launch_mapped(stream, kernel, blocks, &args, tensors) })
     }
 
     /// Copies matrices with contiguous columns, as `Driver::copy` allows.

@@ -1,7 +1,7 @@
 //! NVIDIA's driver API, on each device's primary context, which CUDA's runtime and libraries share.
 
-use super::{Driver, Handle, Memory, NOT_READY, Outcome, Runs, fault_of, text};
-use crate::catalog::{Kernel, THREADS, Tier};
+use super::{Driver, Handle, Memory, NOT_READY, Outcome, Runs, Tensor, fault_of, text};
+use crate::catalog::{Kernel, Tier};
 use crate::{DeviceInfo, launch::Args};
 use cudarc::driver::sys::{self, CUdevice_attribute::*, CUresult};
 use ferroblas_types::{DeviceId, Fault};
@@ -88,6 +88,7 @@ pub struct Cuda {
     device: sys::CUdevice,
     context: Handle,
     tier: Tier,
+    multiprocessors: u32,
     modules: Mutex<Vec<Handle>>,
 }
 
@@ -97,11 +98,14 @@ pub fn open(index: u32) -> Outcome<Box<dyn Driver>> {
     unsafe {
         let device = get(0, |to| sys::cuDeviceGet(to, index as i32))?;
         let tier = highest_tier(device)?.unwrap_or(Tier::Portable);
+        let which = CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT;
+        let multiprocessors = get(0, |to| sys::cuDeviceGetAttribute(to, which, device))? as u32;
         let context = get(null_mut(), |to| sys::cuDevicePrimaryCtxRetain(to, device))?;
         Ok(Box::new(Cuda {
             device,
             context: Handle(context.cast()),
             tier,
+            multiprocessors,
             modules: Mutex::default(),
         }))
     }
@@ -117,6 +121,36 @@ impl Cuda {
             sys::cuCtxPopCurrent_v2(&mut null_mut());
             result
         }
+    }
+
+    /// # Safety
+    /// As for `Driver::launch`, with the addresses of the kernel's parameters.
+    unsafe fn start(
+        &self,
+        stream: Handle,
+        (kernel, function): (Kernel, Handle),
+        blocks: u32,
+        parameters: &mut [*const ()],
+    ) -> Outcome {
+        let (threads, shared) = (kernel.threads() as u32, kernel.shared_bytes() as u32);
+        let (function, stream, all) =
+            (function.0.cast(), stream.0.cast(), parameters.as_mut_ptr().cast());
+        // SAFETY: the caller's promise.
+        self.call(|| unsafe {
+            sys::cuLaunchKernel(
+                function,
+                blocks,
+                1,
+                1,
+                threads,
+                1,
+                1,
+                shared,
+                stream,
+                all,
+                null_mut(),
+            )
+        })
     }
 
     fn call(&self, call: impl FnOnce() -> CUresult) -> Outcome {
@@ -199,14 +233,51 @@ impl Driver for Cuda {
         blocks: u32,
         args: &Args,
     ) -> Outcome {
-        let (function, shared) = (kernel.1.0.cast(), kernel.0.shared_bytes() as u32);
-        let (mut args, threads) = ((&raw const *args).cast_mut().cast(), THREADS as u32);
-        self.call(|| unsafe {
-            let (stream, none) = (stream.0.cast(), null_mut());
-            sys::cuLaunchKernel(
-                function, blocks, 1, 1, threads, 1, 1, shared, stream, &mut args, none,
+        unsafe { self.start(stream, kernel, blocks, &mut [(&raw const *args).cast()]) }
+    }
+
+    unsafe fn launch_mapped(
+        &self,
+        stream: Handle,
+        kernel: (Kernel, Handle),
+        blocks: u32,
+        args: &Args,
+        tensors: [Tensor; 2],
+    ) -> Outcome {
+        #[repr(C, align(64))]
+        struct Map([u64; 16]);
+        let encode = |Tensor { address, sizes, strides }| {
+            self.within(|| {
+                get(Map([0; 16]), |map| unsafe {
+                    sys::cuTensorMapEncodeTiled(
+                        (&raw mut *map).cast(),
+                        sys::CUtensorMapDataType::CU_TENSOR_MAP_DATA_TYPE_UINT16,
+                        3,
+                        address as _,
+                        sizes.as_ptr(),
+                        strides.as_ptr(),
+                        [64, 64, 1].as_ptr(),
+                        [1; 3].as_ptr(),
+                        sys::CUtensorMapInterleave::CU_TENSOR_MAP_INTERLEAVE_NONE,
+                        sys::CUtensorMapSwizzle::CU_TENSOR_MAP_SWIZZLE_128B,
+                        sys::CUtensorMapL2promotion::CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
+                        sys::CUtensorMapFloatOOBfill::CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE,
+                    )
+                })
+            })
+        };
+        let (a, b) = (encode(tensors[0])?, encode(tensors[1])?);
+        let mut parameters =
+            [(&raw const *args).cast(), (&raw const a).cast(), (&raw const b).cast()];
+        // Clusters are of two.
+        unsafe {
+            self.start(
+                stream,
+                kernel,
+                blocks.min(self.multiprocessors.max(2) & !1),
+                &mut parameters,
             )
-        })
+        }
     }
 
     unsafe fn copy(

@@ -44,6 +44,15 @@ pub struct Runs<'a> {
     pub pitch: usize,
 }
 
+/// 16-bit matrices as a tensor map describes them: the entries of a contiguous line, the lines of a
+/// matrix and the matrices, and the bytes from a line and from a matrix to the next.
+#[derive(Clone, Copy)]
+pub struct Tensor {
+    pub address: u64,
+    pub sizes: [u64; 3],
+    pub strides: [u64; 2],
+}
+
 /// An open device. Its streams run their commands in order.
 ///
 /// The unsafe methods take live handles of the right kind that this driver made, and memory that is
@@ -71,6 +80,18 @@ pub trait Driver: Send + Sync {
         blocks: u32,
         args: &Args,
     ) -> Outcome;
+    /// Launches a kernel of tier sm_90a that takes two tensor maps, on as many of `blocks` as the
+    /// device holds at once.
+    unsafe fn launch_mapped(
+        &self,
+        _stream: Handle,
+        _kernel: (Kernel, Handle),
+        _blocks: u32,
+        _args: &Args,
+        _tensors: [Tensor; 2],
+    ) -> Outcome {
+        Err((Fault::Unsupported, "it has no tensor maps"))
+    }
     /// Copies `count` runs of `width` bytes. With several, the pitches are at least that, and under
     /// 2^31.
     unsafe fn copy(

@@ -1,7 +1,8 @@
 //! How products and solves are cut into blocks and launches. The cuts follow from shapes and
 //! strides alone, so results have the same bits every time.
 
-use crate::catalog::{Family, Kernel, THREADS, Tile, flag};
+use crate::backend::Tensor;
+use crate::catalog::{Family, Kernel, THREADS, Tier, Tile, flag};
 use crate::launch::{Args, Launcher, flipped, triangle, when};
 use crate::operand::{Operand, Spacing};
 use ferroblas_types::{Diag, ElementType, Result, Uplo, c64, internal::Geometry};
@@ -13,6 +14,8 @@ const FEW_TILES: usize = 96;
 /// of at least so much.
 const FILLING_TILES: usize = 256;
 const LEAST_PART: usize = 256;
+/// With fewer rows or columns, Hopper's tiles are mostly empty.
+const LEAST_MAPPED: usize = 48;
 /// The most rows and columns of the problems that go several to a block.
 const TINY: usize = 20;
 
@@ -27,6 +30,25 @@ fn plan(kernel: Kernel, flags: u32, [a, b, c]: [Operand; 3], scalars: [c64; 2]) 
         (tiles(kernel, c), flags | when(c.element != a.element, flag::WIDE));
     let args = Args { k: a.cols(), chunk, count, ..Args::new(a, b.t(), c, flags) };
     (args.with(kernel, &scalars), chunk * count)
+}
+
+/// A factor whose columns are the depth, if a tensor map can describe it. The kernel takes a unit
+/// stride along the depth to mean that its lines run that way.
+fn tensor(factor: Operand) -> Option<Tensor> {
+    let Spacing::Strided(count, spacing) = factor.spacing else { return None };
+    let lines = if factor.geometry.col_stride == 1 { factor.geometry.t() } else { factor.geometry };
+    let (shape, pitch) = (lines.shape, usize::try_from(lines.col_stride).ok()?);
+    let (count, spacing) =
+        if spacing == 0 { (1, pitch.checked_mul(shape.cols)?) } else { (count, spacing) };
+    let (sizes, strides) = ([shape.rows, shape.cols, count], [pitch, spacing]);
+    let is_nested = lines.row_stride == 1 && pitch >= shape.rows && spacing / shape.cols >= pitch;
+    let is_aligned = factor.address().is_multiple_of(16) && (pitch | spacing).is_multiple_of(8);
+    let is_in_range = sizes.iter().all(|&size| size < 1 << 30) && spacing < 1 << 38;
+    (is_nested && is_aligned && is_in_range).then(|| Tensor {
+        address: factor.address(),
+        sizes: sizes.map(|size| size as u64),
+        strides: strides.map(|stride| 2 * stride as u64),
+    })
 }
 
 impl Launcher<'_> {
@@ -58,6 +80,22 @@ impl Launcher<'_> {
         let parts = (FILLING_TILES / count(small)).min(a.cols() / LEAST_PART);
         if parts >= 4 && c.is_single() {
             return self.split_product(small, parts, flags, [a, b, c], [alpha, beta]);
+        }
+        let hopper = self.kernel(Family::HopperProduct, a.element);
+        if (a.element.size(), hopper.tier, adds) == (2, Tier::Sm90a, true)
+            && c.rows().min(c.cols()) >= LEAST_MAPPED
+            && let (Some(a_map), Some(b_map)) = (tensor(a), tensor(b.t()))
+        {
+            let (args, _) = plan(hopper, 0, [a, b, c], [alpha, beta]);
+            let count = args.count.div_ceil(2);
+            // C is in memory, so the tiles are far fewer than 2^30.
+            let split = args.chunk * count * self.problems;
+            return self.launch_mapped(
+                hopper,
+                2 * split as u32,
+                Args { count, split, ..args },
+                [a_map, b_map],
+            );
         }
         let suits_small =
             count(large) * self.problems < FEW_TILES || 3 * area(small) <= 2 * area(large);
@@ -147,10 +185,12 @@ impl Launcher<'_> {
                 if form.0 == Uplo::Upper { reversed } else { (a, b) },
                 b.cols().div_ceil(kernel.tile().cols),
             );
-            return self.launch(
+            let (shift, chunk) = (order.max(4).next_power_of_two().ilog2(), count * self.problems);
+            let args = Args { count, chunk, shift, ..Args::new(a, b, b, unit) };
+            return self.launch_in_all(
                 kernel,
-                count,
-                Args { count, ..Args::new(a, b, b, unit) }.with(kernel, &[alpha]),
+                chunk.div_ceil(THREADS >> shift),
+                args.with(kernel, &[alpha]),
             );
         }
         let half = order.div_ceil(leaf) / 2 * leaf;

@@ -77,6 +77,7 @@ impl Builder {
         let mut call = Call::new(routine, element, [case.m, case.n, case.k]);
         (call.output, call.kl, call.ku) = (output, case.kl, case.ku);
         (call.op_a, call.side, call.diag) = (case.transa, case.side, case.diag);
+        (call.op_b, call.uplo) = (case.transb, case.uplo);
         let scaling = |re: f64, im: f64| match (re, if element.is_complex() { im } else { 0.0 }) {
             (0.0, 0.0) => Scaling::Zero,
             (1.0, 0.0) => Scaling::One,
