@@ -78,6 +78,10 @@ fn compiled(name: &str) -> &'static [u8] {
         "sweep_c64" => include_bytes!("sweep_c64.ptx"),
         "sweep_f32" => include_bytes!("sweep_f32.ptx"),
         "sweep_f64" => include_bytes!("sweep_f64.ptx"),
+        "symmetricsweep_c32" => include_bytes!("symmetricsweep_c32.ptx"),
+        "symmetricsweep_c64" => include_bytes!("symmetricsweep_c64.ptx"),
+        "symmetricsweep_f32" => include_bytes!("symmetricsweep_f32.ptx"),
+        "symmetricsweep_f64" => include_bytes!("symmetricsweep_f64.ptx"),
         "tinyproduct_c32" => include_bytes!("tinyproduct_c32.ptx"),
         "tinyproduct_c64" => include_bytes!("tinyproduct_c64.ptx"),
         "tinyproduct_f32" => include_bytes!("tinyproduct_f32.ptx"),
@@ -86,6 +90,10 @@ fn compiled(name: &str) -> &'static [u8] {
         "update_c64" => include_bytes!("update_c64.ptx"),
         "update_f32" => include_bytes!("update_f32.ptx"),
         "update_f64" => include_bytes!("update_f64.ptx"),
+        "vectorsolve_c32" => include_bytes!("vectorsolve_c32.ptx"),
+        "vectorsolve_c64" => include_bytes!("vectorsolve_c64.ptx"),
+        "vectorsolve_f32" => include_bytes!("vectorsolve_f32.ptx"),
+        "vectorsolve_f64" => include_bytes!("vectorsolve_f64.ptx"),
         _ => unreachable!("{name} is no kernel"),
     }
 }

@@ -64,6 +64,10 @@ fn compiled(name: &str) -> &'static [u8] {
         "sweep_c64" => include_bytes!("sweep_c64.spv"),
         "sweep_f32" => include_bytes!("sweep_f32.spv"),
         "sweep_f64" => include_bytes!("sweep_f64.spv"),
+        "symmetricsweep_c32" => include_bytes!("symmetricsweep_c32.spv"),
+        "symmetricsweep_c64" => include_bytes!("symmetricsweep_c64.spv"),
+        "symmetricsweep_f32" => include_bytes!("symmetricsweep_f32.spv"),
+        "symmetricsweep_f64" => include_bytes!("symmetricsweep_f64.spv"),
         "tinyproduct_c32" => include_bytes!("tinyproduct_c32.spv"),
         "tinyproduct_c64" => include_bytes!("tinyproduct_c64.spv"),
         "tinyproduct_f32" => include_bytes!("tinyproduct_f32.spv"),
@@ -72,6 +76,10 @@ fn compiled(name: &str) -> &'static [u8] {
         "update_c64" => include_bytes!("update_c64.spv"),
         "update_f32" => include_bytes!("update_f32.spv"),
         "update_f64" => include_bytes!("update_f64.spv"),
+        "vectorsolve_c32" => include_bytes!("vectorsolve_c32.spv"),
+        "vectorsolve_c64" => include_bytes!("vectorsolve_c64.spv"),
+        "vectorsolve_f32" => include_bytes!("vectorsolve_f32.spv"),
+        "vectorsolve_f64" => include_bytes!("vectorsolve_f64.spv"),
         _ => unreachable!("{name} is no kernel"),
     }
 }

@@ -22,7 +22,9 @@ KERNEL {
 
     T x[COLS], next[DEPTH], pivot = ONE;
     EACH_COL x[col] = col < cols ? load(c_at + col * c.cs) : ZERO;
-    UNROLL for (int at = 0; at < DEPTH; at++) next[at] = at < before ? load(a_at + at * a.cs) : ZERO;
+    UNROLL for (int at = 0; at < DEPTH; at++) {
+        next[at] = at < before ? load(a_at + at * a.cs) : ZERO;
+    }
     if (has_row && !HAS(UNIT)) pivot = conjugate_if(HAS(CONJUGATE_A), load(a_at + row * a.cs));
     EACH_COL x[col] = scaled(args.scalars[0], x[col]);
     // A division would hold every step up. Where the reciprocal overflows or loses digits, a power

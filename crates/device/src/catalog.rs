@@ -47,7 +47,10 @@ pub enum Family {
     Nrm2,
     Givens,
     Sweep,
+    SymmetricSweep,
     Solve,
+    /// A solve with one column, which has time to fetch far ahead.
+    VectorSolve,
     /// A general product, in large tiles or in small ones.
     Product,
     SmallProduct,
@@ -132,7 +135,9 @@ impl Kernel {
             Nrm2,
             Givens,
             Sweep,
+            SymmetricSweep,
             Solve,
+            VectorSolve,
             Product,
             SmallProduct,
             TinyProduct,
@@ -182,8 +187,8 @@ impl Kernel {
     /// The entries that a thread has in flight: 32 bytes or more, which hides memory's latency.
     pub fn items(self) -> usize {
         match (self.family, self.scalar_bytes()) {
-            (Family::Sweep, 16) => 2,
-            (Family::Sweep, 8) => 4,
+            (Family::Sweep | Family::SymmetricSweep, 16) => 2,
+            (Family::Sweep | Family::SymmetricSweep, 8) => 4,
             (_, 4) | (Family::Asum | Family::Nrm2 | Family::Iamax, 8) => 8,
             _ => 4,
         }
@@ -196,7 +201,9 @@ impl Kernel {
             (Family::HopperProduct, ..) => [256, 128, 64],
             (Family::TinyProduct, 16, _) => [0, 4, 2],
             (Family::TinyProduct, ..) => [0, 4, 4],
-            (Family::Sweep, ..) => [4, 0, 0],
+            (Family::Sweep | Family::SymmetricSweep, ..) => [4, 0, 0],
+            (Family::VectorSolve, 16, _) => [256, 1, 8],
+            (Family::VectorSolve, ..) => [256, 1, 16],
             (Family::Solve, 16, _) => [128, 4, 2],
             (Family::Solve, ..) => [128, 8, 4],
             (Family::SmallProduct, 16, Tier::Portable) => [32, 32, 8],
@@ -239,7 +246,9 @@ impl Kernel {
     /// The blocks that should fit a multiprocessor at once, which caps the registers.
     fn resident(self) -> usize {
         match self.family {
-            Family::SmallProduct | Family::Sweep => 2,
+            Family::SmallProduct | Family::Sweep | Family::SymmetricSweep | Family::VectorSolve => {
+                2
+            }
             Family::Product if self.scalar_bytes() == 4 => 2,
             _ if self.is_product() => 1,
             _ => 3,
@@ -280,11 +289,11 @@ impl Kernel {
             Copy | Combine | Rotate | Update => files!("elementwise"),
             Asum | Dot | Iamax | Nrm2 => files!("reduce"),
             Givens => files!("givens"),
-            Sweep => files!("sweep"),
+            Sweep | SymmetricSweep => files!("sweep"),
             TinyProduct => files!("tiny_product"),
             HopperProduct => files!("hopper_product"),
             Gather => files!("gather"),
-            Solve => files!("solve"),
+            Solve | VectorSolve => files!("solve"),
             _ if self.tier == Tier::Portable => {
                 files!("product_operand", "product_scalar", "product")
             }

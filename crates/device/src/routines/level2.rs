@@ -2,8 +2,8 @@
 
 use super::enqueue;
 use crate::catalog::flag;
-use crate::launch::{Launcher, flipped, triangle, when};
-use crate::{MatMut, MatRef, Queue, VecMut, VecRef, operand::Operand};
+use crate::launch::triangle;
+use crate::{MatMut, MatRef, Queue, VecMut, VecRef};
 use ferroblas_counters::Routine;
 use ferroblas_types::internal::{check, widened};
 use ferroblas_types::{Diag, Result, Scalar, Uplo, c64};
@@ -28,26 +28,11 @@ macro_rules! routines {
     };
 }
 
-impl Launcher<'_> {
-    /// The stored triangle, and then its mirror image without the diagonal.
-    fn symmetric(
-        &mut self,
-        hermitian: bool,
-        uplo: Uplo,
-        [alpha, beta]: [c64; 2],
-        [a, x, y]: [Operand; 3],
-    ) -> Result {
-        let stored = (a, triangle(uplo) | when(hermitian, flag::HERMITIAN));
-        let mirrored = (a.t().conj_if(hermitian), flipped(triangle(uplo)) | flag::UNIT);
-        self.sweep(alpha, &[stored, mirrored], x, beta, y)
-    }
-}
-
 routines! {
     /// Computes `y = alpha A x + beta y`. Pass `a.t()` or `a.adjoint()` for the other forms.
     fn gemv(alpha: T, a: MatRef<T>, x: VecRef<T>, beta: T, y: VecMut<T>) as Gemv
     [a, x; mut y] if gemv(a.shape(), x.len(), y.len())
-    = |on| on.sweep(widened(alpha), &[(a, 0)], x, widened(beta), y);
+    = |on| on.sweep(widened(alpha), (a, 0), x, widened(beta), y);
 
     /// Computes `y = alpha A x + beta y` for a symmetric A, reading only its triangle `uplo`.
     fn symv(uplo: Uplo, alpha: T, a: MatRef<T>, x: VecRef<T>, beta: T, y: VecMut<T>) as Symv
@@ -63,8 +48,8 @@ routines! {
     fn trmv(uplo: Uplo, diag: Diag, a: MatRef<T>, x: VecMut<T>) as Trmv
     [a; mut x] if with_square(a.shape(), x.len(), x.len())
     = |on| match diag {
-        Diag::Unit => on.sweep(c64::ONE, &[(a, triangle(uplo) | flag::UNIT)], x, c64::ONE, x),
-        Diag::NonUnit => on.sweep(c64::ONE, &[(a, triangle(uplo))], x, c64::ZERO, x),
+        Diag::Unit => on.sweep(c64::ONE, (a, triangle(uplo) | flag::UNIT), x, c64::ONE, x),
+        Diag::NonUnit => on.sweep(c64::ONE, (a, triangle(uplo)), x, c64::ZERO, x),
     };
 
     /// Solves `A x = b` for the triangle `uplo` of A, where `x` holds `b` at first. A zero on the

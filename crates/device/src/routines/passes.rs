@@ -2,9 +2,9 @@
 //! from shapes and strides alone, so results have the same bits every time.
 
 use crate::catalog::{Family, Kernel, PARTIAL_BYTES, THREADS, flag};
-use crate::launch::{Args, Launcher, flipped, when};
+use crate::launch::{Args, Launcher, flipped, triangle, when};
 use crate::operand::Operand;
-use ferroblas_types::{ElementType, Result, c64, internal::Geometry};
+use ferroblas_types::{ElementType, Result, Uplo, c64, internal::Geometry};
 
 /// The blocks that a pass over memory is cut into at most. The largest devices hold about a
 /// thousand at once, so the last to finish keep the rest waiting only briefly.
@@ -117,40 +117,70 @@ impl Launcher<'_> {
         (Args { k: a.cols(), chunk, count, shift, ..args }, a.cols().div_ceil(chunk))
     }
 
-    /// `y = alpha S x + beta y`, where S is the sum of some matrices, or triangles of them. If
-    /// there are flags, `x` may be `y`.
+    /// Has `sum` fill so many columns of scratch, and sets `y` to alpha times their sum plus beta
+    /// times itself.
+    fn with_partials(
+        &mut self,
+        parts: usize,
+        [alpha, beta]: [c64; 2],
+        y: Operand,
+        sum: impl FnOnce(&mut Self, Operand) -> Result,
+    ) -> Result {
+        let (kernel, rows) = (self.kernel(Family::Sweep, y.element), y.rows());
+        let workspace = self.workspace(rows * parts * y.element.size())?;
+        let partial =
+            Operand::new(&workspace, y.element, Geometry::new(rows, parts, 1, rows as isize));
+        sum(self, partial)?;
+        let (args, _) = self.plan_sweep((partial, flag::UNWEIGHTED), [y, y], 1);
+        self.launch(kernel, args.count, args.with(kernel, &[alpha, beta]))
+    }
+
+    /// `y = alpha A x + beta y`, for the part of A that the flags name. If there are flags, `x` may
+    /// be `y`.
     pub fn sweep(
         &mut self,
         alpha: c64,
-        terms: &[(Operand, u32)],
+        (a, flags): (Operand, u32),
         x: Operand,
         beta: c64,
         y: Operand,
     ) -> Result {
-        if alpha == c64::ZERO || terms[0].0.shape().is_empty() {
+        if alpha == c64::ZERO || a.shape().is_empty() {
             return self.scale(beta, y);
         }
         let kernel = self.kernel(Family::Sweep, y.element);
-        let plans: Vec<_> =
-            terms.iter().map(|&term| self.plan_sweep(term, [x, y], usize::MAX)).collect();
-        if let ([(args, 1)], 0) = (&plans[..], terms[0].1) {
+        let (args, parts) = self.plan_sweep((a, flags), [x, y], usize::MAX);
+        if (parts, flags) == (1, 0) {
             return self.launch(kernel, args.count, args.with(kernel, &[alpha, beta]));
         }
-        let (rows, parts) = (y.rows(), plans.iter().map(|plan| plan.1).sum());
-        let workspace = self.workspace(rows * parts * y.element.size())?;
-        let partial =
-            Operand::new(&workspace, y.element, Geometry::new(rows, parts, 1, rows as isize));
-        let mut first = 0;
-        for (args, own) in plans {
-            let c = partial.part(0..rows, first..first + own).into();
-            self.launch(
-                kernel,
-                args.count * own,
-                Args { c, ..args }.with(kernel, &[c64::ONE, c64::ZERO]),
-            )?;
-            first += own;
+        self.with_partials(parts, [alpha, beta], y, |on, partial| {
+            let args = Args { c: partial.into(), ..args }.with(kernel, &[c64::ONE, c64::ZERO]);
+            on.launch(kernel, args.count * parts, args)
+        })
+    }
+
+    /// The same for a symmetric or Hermitian A, whose triangle `uplo` is read once.
+    pub fn symmetric(
+        &mut self,
+        hermitian: bool,
+        uplo: Uplo,
+        scalars: [c64; 2],
+        [a, x, y]: [Operand; 3],
+    ) -> Result {
+        if scalars[0] == c64::ZERO || a.shape().is_empty() {
+            return self.scale(scalars[1], y);
         }
-        let (args, _) = self.plan_sweep((partial, flag::UNWEIGHTED), [y, y], 1);
-        self.launch(kernel, args.count, args.with(kernel, &[alpha, beta]))
+        let (a, uplo) =
+            if a.lies_by_rows() { (a.t().conj_if(hermitian), uplo.flip()) } else { (a, uplo) };
+        let (kernel, n, shift) = (self.kernel(Family::SymmetricSweep, y.element), a.rows(), 5);
+        let height = kernel.tile().rows << shift;
+        let count = n.div_ceil(height);
+        let chunk = n.div_ceil((BLOCKS / count).max(1)).next_multiple_of(height);
+        let (parts, flags) = (n.div_ceil(chunk), triangle(uplo) | when(hermitian, flag::HERMITIAN));
+        self.with_partials(parts + count, scalars, y, |on, partial| {
+            let d = partial.part(0..n, parts..parts + count).into();
+            let args = Args { k: n, chunk, count, shift, d, ..Args::new(a, x, partial, flags) };
+            on.launch(kernel, count * parts, args.with(kernel, &[c64::ONE, c64::ZERO]))
+        })
     }
 }

@@ -67,7 +67,7 @@ impl Launcher<'_> {
         if !adds && beta == c64::ONE {
             return Ok(());
         } else if is_plain && c.cols() == 1 && c.is_single() {
-            return self.sweep(alpha, &[(a, 0)], b, beta, c);
+            return self.sweep(alpha, (a, 0), b, beta, c);
         }
         let (alpha, a) = if adds { (alpha, a) } else { (c64::ONE, a.part(0..a.rows(), 0..0)) };
         if is_plain && c.rows().max(c.cols()) <= TINY && a.cols() <= 2 * TINY {
@@ -165,8 +165,8 @@ impl Launcher<'_> {
         a: Operand,
         b: Operand,
     ) -> Result {
-        let kernel =
-            self.kernel(if solves { Family::Solve } else { Family::Structured }, b.element);
+        let solver = if b.cols() == 1 { Family::VectorSolve } else { Family::Solve };
+        let kernel = self.kernel(if solves { solver } else { Family::Structured }, b.element);
         let (order, leaf, unit) =
             (a.rows(), kernel.tile().rows, when(form.1 == Diag::Unit, flag::UNIT));
         if alpha == c64::ZERO || b.shape().is_empty() {
