@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use clap::ValueEnum;
-use std::{path::PathBuf, time::Instant};
+use std::{path::Path, path::PathBuf, time::Instant};
 use xshell::{Cmd, cmd};
 
 #[derive(clap::Args)]
@@ -166,6 +166,8 @@ fn run_job(job: Job, full: bool) -> Result<()> {
 fn test_program(cargo_test: Cmd) -> Result<PathBuf> {
     let messages =
         cargo_test.args(["--no-run", "--message-format=json-render-diagnostics"]).read()?;
-    let after = messages.rsplit_once(r#""executable":""#).context("cargo built no test")?.1;
-    Ok(after.split('"').next().unwrap_or(after).into())
+    // The package's own programs are built too, but are not left in `deps`.
+    let mut built = messages.split(r#""executable":""#).skip(1).flat_map(|it| it.split('"').next());
+    let is_test = |path: &&str| Path::new(path).parent().is_some_and(|it| it.ends_with("deps"));
+    Ok(built.find(is_test).context("cargo built no test")?.into())
 }
