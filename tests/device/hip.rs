@@ -22,7 +22,8 @@ fn hiprtc_compiles_every_kernel() {
 fn our_declarations_agree_with_amds_headers() {
     // `is<...>(function)` is true if its result and parameters are pointers (0) or have these
     // sizes.
-    let prelude = "#include <hip/hip_runtime_api.h>
+    let prelude = "#define __HIP_DISABLE_CPP_FUNCTIONS__
+        #include <hip/hip_runtime_api.h>
         #include <hip/hiprtc.h>
         #include <type_traits>
         #include <utility>
