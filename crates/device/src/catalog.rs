@@ -34,9 +34,16 @@ pub enum Type {
     C64,
 }
 
-/// What a kernel does. Those that share a source are described at its top.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Family {
+macro_rules! families {
+    ($($(#[$doc:meta])* $name:ident,)+) => {
+        /// What a kernel does. Those that share a source are described at its top.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum Family { $($(#[$doc])* $name),+ }
+        const FAMILIES: &[Family] = &[$(Family::$name),+];
+    };
+}
+
+families! {
     Copy,
     Combine,
     Rotate,
@@ -124,29 +131,9 @@ impl Kernel {
 
     pub fn all() -> Vec<Self> {
         use {Family::*, Type::*};
-        let families = [
-            Copy,
-            Combine,
-            Rotate,
-            Update,
-            Asum,
-            Dot,
-            Iamax,
-            Nrm2,
-            Givens,
-            Sweep,
-            SymmetricSweep,
-            Solve,
-            VectorSolve,
-            Product,
-            SmallProduct,
-            TinyProduct,
-            Gather,
-            Structured,
-        ];
         let hopper = |element| Self::new(HopperProduct, element, Tier::Sm90a);
         let mut all = vec![hopper(F16), hopper(Bf16)];
-        for family in families {
+        for &family in FAMILIES.iter().filter(|&&family| family != HopperProduct) {
             let has_narrow = matches!(family, Copy | Product | SmallProduct | Gather);
             for &element in &[F16, Bf16, F32, F64, C32, C64][if has_narrow { 0 } else { 2 }..] {
                 let each = Tier::ALL.map(|tier| Self { family, element, tier });
