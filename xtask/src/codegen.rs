@@ -1,12 +1,14 @@
 //! `cargo xtask codegen`: compiles the GPU kernels to the PTX and SPIR-V that are committed.
 
 #[allow(dead_code, reason = "the device crate uses the rest")]
-#[path = "../../crates/device/src/catalog.rs"]
+#[path = "../../crates/device/src/catalog/mod.rs"]
 mod catalog;
 
 use crate::nvrtc::Nvrtc;
 use anyhow::{Context, Result, ensure};
 use catalog::{Dialect, Kernel, Tier};
+use flate2::{Compression, write::GzEncoder};
+use std::io::Write;
 use std::{collections::BTreeMap, fs, path::Path, path::PathBuf, thread};
 use xshell::cmd;
 
@@ -53,8 +55,9 @@ fn spirv(tools: &Path, kernel: Kernel) -> Result<Vec<u8>> {
     Ok(shell.read_binary_file("kernel.spv")?)
 }
 
-fn ptx(nvrtc: &Nvrtc, kernel: Kernel, options: &Options) -> Result<Vec<u8>> {
-    let (ptx, log) = nvrtc.compile(&kernel.source(Dialect::Cuda), kernel.tier.architecture())?;
+/// The PTX, in gzip's format: a sixth of the text.
+fn ptx(nvrtc: &Nvrtc, kernel: Kernel, architecture: &str, options: &Options) -> Result<Vec<u8>> {
+    let (ptx, log) = nvrtc.compile(&kernel.name(), &kernel.source(Dialect::Cuda), architecture)?;
     let report = log.lines().filter(|line| line.contains("spill") || line.contains("registers"));
     let report = report.collect::<Vec<_>>().join(";").replace("ptxas", "");
     if options.verbose {
@@ -62,16 +65,16 @@ fn ptx(nvrtc: &Nvrtc, kernel: Kernel, options: &Options) -> Result<Vec<u8>> {
     }
     let is_clean = report.contains(" 0 bytes stack frame, 0 bytes spill stores");
     ensure!(!log.contains("serialized"), "{log}");
-    if !is_clean && kernel.is_product() {
+    if !is_clean && ["product", "structured"].iter().any(|it| kernel.name().contains(it)) {
         ensure!(!options.check, "registers are spilled:{report}");
         eprintln!("warning: {} spills registers, which --check refuses", kernel.name());
     }
     ensure!(ptx.contains(".version 8.0\n"), "the PTX is not of version 8.0");
-    // Comments, indentation and long names are a quarter of it.
-    let ptx = ptx.replace("%rd", "%q").replace("%fd", "%d").replace("$L__BB0_", "$L");
-    let lines = ptx.lines().map(|line| line.split("//").next().unwrap_or(line).split_whitespace());
-    let lines = lines.map(|words| words.collect::<Vec<_>>().join(" ").replace(", ", ",") + "\n");
-    Ok((MARK.to_owned() + &lines.filter(|line| line != "\n").collect::<String>()).into())
+    let lines = ptx.lines().map(|line| line.split("//").next().unwrap_or(line).trim());
+    let text = lines.filter(|line| !line.is_empty()).collect::<Vec<_>>().join("\n");
+    let mut packed = GzEncoder::new(Vec::new(), Compression::best());
+    writeln!(packed, "{MARK}{text}")?;
+    Ok(packed.finish()?)
 }
 
 /// A Rust function from a kernel's name to its file's bytes.
@@ -95,10 +98,13 @@ pub fn run(options: &Options) -> Result<()> {
                 fs::read(folder.join(&file)).ok().map(|bytes| (file, bytes))
             };
             if options.only.as_ref().is_some_and(|only| !name.contains(only)) {
-                return Ok(["ptx", "spv"].into_iter().filter_map(kept).collect());
+                return Ok(["ptx.gz", "spv"].into_iter().filter_map(kept).collect());
             }
-            let mut files = vec![(format!("{name}.ptx"), ptx(&nvrtc, *kernel, options)?)];
-            if kernel.tier == Tier::Portable {
+            let mut files = Vec::new();
+            if let Some(architecture) = kernel.tier.architecture() {
+                files.push((format!("{name}.ptx.gz"), ptx(&nvrtc, *kernel, architecture, options)?));
+            }
+            if matches!(kernel.tier, Tier::Portable | Tier::Cooperative) {
                 files.push((format!("{name}.spv"), spirv(&tools, *kernel)?));
             }
             anyhow::Ok(files)
@@ -113,8 +119,8 @@ pub fn run(options: &Options) -> Result<()> {
     });
     let compiled: Result<Vec<_>> = compiled;
     let mut files: BTreeMap<_, _> = compiled?.into_iter().flatten().collect();
-    for extension in ["ptx", "spv"] {
-        files.insert(format!("{extension}.rs"), index(&files, extension));
+    for (name, extension) in [("ptx.rs", "ptx.gz"), ("spv.rs", "spv")] {
+        files.insert(name.into(), index(&files, extension));
     }
     let bytes: usize = files.values().map(Vec::len).sum();
     ensure!(bytes <= MAX_BYTES, "the kernels take {bytes} bytes, which is over {MAX_BYTES}");

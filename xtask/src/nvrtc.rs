@@ -3,12 +3,27 @@
 use anyhow::{Result, ensure};
 use libloading::Library;
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
+use std::{sync::mpsc, thread, time::Duration};
 use xshell::cmd;
 
 /// It writes PTX 8.0, which every driver of CUDA 12 and 13 takes, and it knows sm_90a.
 const WHEEL: &str = "nvidia-cuda-nvrtc-cu12==12.0.140";
 
 type Program = *mut c_void;
+
+/// Ends the process if a compilation never does, as happens with some valid sources.
+fn with_patience<T>(name: &str, compile: impl FnOnce() -> T) -> T {
+    const PATIENCE: Duration = Duration::from_secs(60);
+    let (_while_busy, done) = mpsc::channel::<()>();
+    let name = name.to_owned();
+    thread::spawn(move || {
+        if done.recv_timeout(PATIENCE) == Err(mpsc::RecvTimeoutError::Timeout) {
+            eprintln!("error: NVRTC does not finish {name}; reword what was changed in it");
+            std::process::exit(1);
+        }
+    });
+    compile()
+}
 
 pub struct Nvrtc {
     /// The compiler opens this by name alone, so it is loaded first.
@@ -30,7 +45,7 @@ impl Nvrtc {
     }
 
     /// The PTX, and the assembler's report on it.
-    pub fn compile(&self, source: &str, architecture: &str) -> Result<(String, String)> {
+    pub fn compile(&self, name: &str, source: &str, architecture: &str) -> Result<(String, String)> {
         type Strings = *const *const c_char;
         type Create = unsafe extern "C" fn(
             *mut Program,
@@ -42,7 +57,7 @@ impl Nvrtc {
         ) -> c_int;
         let (source, target) =
             (CString::new(source)?, CString::new(format!("-arch={architecture}"))?);
-        let options = [&target, c"--ptxas-options=-v", c"--std=c++17", c"-w"].map(CStr::as_ptr);
+        let options = [&target, c"--ptxas-options=-v", c"--std=c++17", c"-default-device", c"-w"].map(CStr::as_ptr);
         let (mut program, none) = (std::ptr::null_mut(), std::ptr::null());
         // SAFETY: the signatures are nvrtc.h's, and each text gets the room that it asks for.
         unsafe {
@@ -50,7 +65,9 @@ impl Nvrtc {
             ensure!(create(&mut program, source.as_ptr(), c"kernel".as_ptr(), 0, none, none) == 0);
             let compile: unsafe extern "C" fn(Program, c_int, Strings) -> c_int =
                 *self.library.get("nvrtcCompileProgram")?;
-            let status = compile(program, options.len() as c_int, options.as_ptr());
+            let status = with_patience(name, || {
+                compile(program, options.len() as c_int, options.as_ptr())
+            });
             let text = |name: &str| {
                 type Get<T> = unsafe extern "C" fn(Program, *mut T) -> c_int;
                 let mut size = 0;

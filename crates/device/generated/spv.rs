@@ -9,6 +9,7 @@ fn compiled(name: &str) -> &'static [u8] {
         "combine_c64" => include_bytes!("combine_c64.spv"),
         "combine_f32" => include_bytes!("combine_f32.spv"),
         "combine_f64" => include_bytes!("combine_f64.spv"),
+        "cooperativeproduct_f16" => include_bytes!("cooperativeproduct_f16.spv"),
         "copy_c32" => include_bytes!("copy_c32.spv"),
         "copy_c64" => include_bytes!("copy_c64.spv"),
         "copy_f16" => include_bytes!("copy_f16.spv"),

@@ -1,7 +1,7 @@
 // The arguments and the arithmetic that all kernels share.
 //
-// The kernels are written in what CUDA C++, HIP and GLSL have in common. They use no warp or
-// wavefront operation, so its width does not matter. T is the type of the sums, and R its real
+// The portable kernels are written in what CUDA C++, HIP and GLSL have in common. They use no warp
+// or wavefront operation, so its width does not matter. T is the type of the sums, and R its real
 // part.
 
 #if defined(F64) || defined(C64)
@@ -44,6 +44,7 @@ FUNCTION i64 least(i64 a, i64 b) { return a < b ? a : b; }
 FUNCTION i64 most(i64 a, i64 b) { return a > b ? a : b; }
 FUNCTION i64 pieces(i64 size, i64 piece) { return (size + piece - 1) / piece; }
 FUNCTION i64 entry(Array a, i64 row, i64 col) { return a.address + row * a.rs + col * a.cs; }
+FUNCTION bool lies_by_rows(Array a) { return most(a.rs, -a.rs) > most(a.cs, -a.cs); }
 
 FUNCTION Array of_problem(Array a, i64 problem) {
     bool is_listed = (a.spacing & i64(1)) != i64(0);
@@ -94,6 +95,10 @@ FUNCTION T over(T a, T b) { return a / b; }
 #define ONE from_real(R(1))
 
 FUNCTION bool is_zero(T a) { return re(a) == R(0) && im(a) == R(0); }
+// Both are worked out, so there is no branch.
+FUNCTION T chosen(bool first, T a, T b) {
+    return from_parts(first ? re(a) : re(b), first ? im(a) : im(b));
+}
 FUNCTION T real_if(bool does, T a) { return does ? from_real(re(a)) : a; }
 
 FUNCTION R hypotenuse(R a, R b) {
@@ -106,9 +111,10 @@ FUNCTION R hypotenuse(R a, R b) {
 // A complex one would turn an infinite part into NaN, so it does not multiply.
 FUNCTION T scaled(T scalar, T a) {
 #ifdef COMPLEX
-    if (scalar.x == R(1) && scalar.y == R(0)) return a;
-#endif
+    return chosen(scalar.x == R(1) && scalar.y == R(0), a, times(scalar, a));
+#else
     return times(scalar, a);
+#endif
 }
 
 // Rounds to nearest, ties to even. Vulkan leaves the rounding of its own conversions open.

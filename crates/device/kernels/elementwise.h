@@ -43,21 +43,29 @@ KERNEL {
     Array c = of_problem(args.c, problem);
 #define PLACE(array, item) \
     (entry(array, row, col) + (item) * (down * array.rs + across * array.cs))
-#define EACH_ITEM UNROLL for (int item = 0; item < ITEMS; item++) if (item < items)
+#define ALL_ITEMS UNROLL for (int item = 0; item < ITEMS; item++)
+#define EACH_ITEM ALL_ITEMS if (item < items)
+// Some of Vulkan's compilers wait for each load that has a condition of its own.
+#define FETCH(to, array, conjugates) \
+    if (items == ITEMS) { \
+        ALL_ITEMS to[item] = LOAD(PLACE(array, item), conjugates); \
+    } else { \
+        EACH_ITEM to[item] = LOAD(PLACE(array, item), conjugates); \
+    }
     T alpha = args.scalars[0], beta = args.scalars[1];
     // All loads come before the first store, so that they are in flight together.
     ITEM first[ITEMS], second[ITEMS];
 
 #if defined(COPY)
-    EACH_ITEM first[item] = HAS(FILL) ? FILLING : LOAD(PLACE(a, item), HAS(CONJUGATE_A));
+    ALL_ITEMS first[item] = FILLING;
+    if (!HAS(FILL)) FETCH(first, a, HAS(CONJUGATE_A))
     EACH_ITEM STORE(PLACE(c, item), first[item]);
 
 #elif defined(COMBINE)
     bool reads_a = HAS(MULTIPLY) || !is_zero(alpha), reads_b = !is_zero(beta);
-    EACH_ITEM {
-        first[item] = reads_a ? LOAD(PLACE(a, item), HAS(CONJUGATE_A)) : ZERO;
-        second[item] = reads_b ? LOAD(PLACE(b, item), HAS(CONJUGATE_B)) : ZERO;
-    }
+    ALL_ITEMS first[item] = second[item] = ZERO;
+    if (reads_a) FETCH(first, a, HAS(CONJUGATE_A))
+    if (reads_b) FETCH(second, b, HAS(CONJUGATE_B))
     EACH_ITEM {
         T term = scaled(alpha, first[item]);
         STORE(PLACE(c, item), reads_b ? term + scaled(beta, second[item]) : term);
@@ -73,10 +81,8 @@ KERNEL {
         h12 = flag > R(0) ? ONE : load(b.address + 3 * b.rs);
         h22 = flag == R(0) ? ONE : load(b.address + 4 * b.rs);
     }
-    EACH_ITEM {
-        first[item] = load(PLACE(a, item));
-        second[item] = load(PLACE(c, item));
-    }
+    FETCH(first, a, false)
+    FETCH(second, c, false)
     EACH_ITEM {
         T x = first[item], y = second[item];
         STORE(PLACE(a, item), HAS(SWAP) ? y : add_product(times(h11, x), h12, y));

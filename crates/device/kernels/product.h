@@ -5,19 +5,12 @@
 // about A. A block computes ROWS by COLS entries; it reads all that it needs before it writes.
 // With `split`, each problem of a batch takes that many of the k depths, after the last one's.
 
-// The blocks that run together cover this many tiles down C, so that they share panels in L2.
-#define BAND 8
-
 KERNEL {
     // `chunk` and `count` are the tiles down C and across it.
-    i64 problem = BLOCK / (args.chunk * args.count);
-    i64 tile = BLOCK - problem * args.chunk * args.count, band = tile / (BAND * args.count);
-    i64 height = least(args.chunk - band * BAND, i64(BAND));
-    i64 within = tile - band * BAND * args.count;
-    i64 row = (band * BAND + within % height) * ROWS, col = within / height * COLS;
+    Place place = place_of(BLOCK, args.chunk, args.count);
+    i64 problem = place.problem, row = place.row, col = place.col;
     uint of_c = HAS(SYMMETRIC | TRIANGULAR) ? 0u : args.flags;
-    if (!is_in_triangle(of_c & LOWER, row + ROWS - 1, col)) return;
-    if (!is_in_triangle(of_c & UPPER, row, col + COLS - 1)) return;
+    if (is_outside(of_c, row, col)) return;
 
     T sums[OWN_ROWS][OWN_COLS];
     UNROLL for (int i = 0; i < OWN_ROWS; i++) {
@@ -40,29 +33,6 @@ KERNEL {
     accumulate(sums, a, b, 0u, HAS(CONJUGATE_A), HAS(CONJUGATE_B), row, args.m, col, args.n, begin,
                args.split == i64(0) ? args.k : least(begin + args.split, args.k));
 #endif
-
-    Array c = of_problem(args.c, problem);
-    c.address = entry(c, row, col);
-    T alpha = args.scalars[0], beta = args.scalars[1];
-    int rows = int(least(args.m - row, i64(ROWS))), cols = int(least(args.n - col, i64(COLS)));
-    int offset = int(most(least(col - row, i64(ROWS)), i64(-COLS)));
-    bool reads = !is_zero(beta), is_hermitian = (of_c & HERMITIAN) != 0u;
-    ROLLED for (int j = 0; j < OWN_COLS; j++) {
-        // The rows of this column that are set, and the one on the diagonal.
-        int diagonal = col_of(j) + offset, top = (of_c & LOWER) != 0u ? diagonal : 0;
-        int bottom = (of_c & UPPER) != 0u && diagonal < rows ? diagonal + 1 : rows;
-        if (col_of(j) >= cols) bottom = 0;
-#define EACH_ROW UNROLL for (int i = 0; i < OWN_ROWS; i++)
-#define IS_SET (row_of(i) >= top && row_of(i) < bottom)
-#define PLACE entry(c, i64(row_of(i)), i64(col_of(j)))
-        T old[OWN_ROWS];
-        EACH_ROW old[i] = reads && IS_SET ? load_output(HAS(WIDE), PLACE) : ZERO;
-        EACH_ROW {
-            bool is_real = is_hermitian && row_of(i) == diagonal;
-            T sum = scaled(alpha, sums[i][0]) + scaled(beta, real_if(is_real, old[i]));
-            if (IS_SET) store_output(HAS(WIDE), PLACE, real_if(is_real, sum));
-            // Moving the next column up lets this loop stay rolled with the sums in registers.
-            UNROLL for (int next = 1; next < OWN_COLS; next++) sums[i][next - 1] = sums[i][next];
-        }
-    }
+    store_sums(sums, of_problem(args.c, problem), of_c, row, args.m, col, args.n, args.scalars[0],
+               args.scalars[1]);
 }

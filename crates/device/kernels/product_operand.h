@@ -1,7 +1,5 @@
 // The operands of a product.
 
-FUNCTION bool lies_by_rows(Array a) { return most(a.rs, -a.rs) > most(a.cs, -a.cs); }
-
 FUNCTION Array transposed(Array a) {
     Array other = a;
     other.rs = a.cs;

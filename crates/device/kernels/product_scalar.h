@@ -1,5 +1,4 @@
-// The sums of a product, with ordinary multiply-adds. The threads stand 16 by 16, and each owns
-// runs of rows and columns that one 16-byte load fetches.
+// The sums of a product on any device, with ordinary multiply-adds.
 
 // Shared memory has two stages, each with DEPTH columns of ROWS entries of A, and as many of B's
 // transpose. The padding spreads a transposing store over all the banks.
@@ -9,10 +8,17 @@
 #define B_START (DEPTH * A_PITCH)
 #define STAGE (DEPTH * (A_PITCH + B_PITCH))
 
+#if ITEMS == 1 && !defined(__CUDA_ARCH__)
+shared vec4 tiles[2 * STAGE / 4];
+#define TILE(at) tiles[uint(at) / 4u][uint(at) % 4u]
+#else
 SHARED(T, tiles, 2 * STAGE);
+#define TILE(at) tiles[at]
+#endif
 
 #define A_LOADS (ROWS * DEPTH / THREADS)
 #define B_LOADS (COLS * DEPTH / THREADS)
+#define EACH_LOAD(factor) UNROLL for (int at = 0; at < factor##_LOADS; at++)
 
 // A thread's share of an operand's tiles: so many entries, equally far apart.
 struct Cursor {
@@ -44,23 +50,18 @@ FUNCTION int entries_before(Cursor cursor, int depths) {
     return cursor.depths_apart == 0 ? cursor.entries : (left - 1) / cursor.depths_apart + 1;
 }
 
-#define OWN_ROWS (ROWS / 16)
-#define OWN_COLS (COLS / 16)
-#define RUN (16 / BYTES_scalar < OWN_COLS ? 16 / BYTES_scalar : OWN_COLS)
-
-FUNCTION int spread(int thread, int own) { return own / RUN * 16 * RUN + thread * RUN + own % RUN; }
-
-// 32 neighbouring threads stand 8 by 4, so that they load few distinct entries.
-FUNCTION int row_of(int own) { return spread(THREAD % 8 + THREAD / 32 % 2 * 8, own); }
-FUNCTION int col_of(int own) { return spread(THREAD / 8 % 4 + THREAD / 64 * 4, own); }
-
 FUNCTION void multiply(CHANGED T sums[OWN_ROWS][OWN_COLS], int stage) {
     UNROLL for (int depth = 0; depth < DEPTH; depth++) {
         T a[OWN_ROWS], b[OWN_COLS];
+#if ITEMS == 1 && !defined(__CUDA_ARCH__)
+        UNROLL for (int i = 0; i < OWN_ROWS; i += 4) { vec4 v = tiles[(stage + row_of(0)) / 4 + (depth * A_PITCH + i * 16) / 4]; a[i] = v.x; a[i+1] = v.y; a[i+2] = v.z; a[i+3] = v.w; }
+        UNROLL for (int i = 0; i < OWN_COLS; i += 4) { vec4 v = tiles[(stage + col_of(0)) / 4 + (B_START + depth * B_PITCH + i * 16) / 4]; b[i] = v.x; b[i+1] = v.y; b[i+2] = v.z; b[i+3] = v.w; }
+#else
         UNROLL for (int i = 0; i < OWN_ROWS; i++) a[i] = tiles[stage + depth * A_PITCH + row_of(i)];
         UNROLL for (int j = 0; j < OWN_COLS; j++) {
             b[j] = tiles[stage + B_START + depth * B_PITCH + col_of(j)];
         }
+#endif
         UNROLL for (int j = 0; j < OWN_COLS; j++) {
             UNROLL for (int i = 0; i < OWN_ROWS; i++) {
                 sums[i][j] = add_product(sums[i][j], a[i], b[j]);
@@ -79,28 +80,31 @@ FUNCTION void accumulate(CHANGED T sums[OWN_ROWS][OWN_COLS], Array a, Array b, u
     int b_slot = from_b.depth * B_PITCH + from_b.row + B_START;
     int a_slots_apart = from_a.depths_apart * A_PITCH + from_a.rows_apart;
     int b_slots_apart = from_b.depths_apart * B_PITCH + from_b.rows_apart;
-    int stage = STAGE;
+    int side = 1;
+    bool is_whole = form == 0u && row + ROWS <= rows && col + COLS <= cols;
     for (i64 depth = begin; depth < end + DEPTH; depth += DEPTH) {
+        T next_a[A_LOADS], next_b[B_LOADS];
         // Entries past the last depth are zeros, and those past the last row are never used.
         int a_entries = from_a.entries, b_entries = from_b.entries;
-        if (depth + DEPTH > end) {
-            a_entries = entries_before(from_a, int(end - depth));
-            b_entries = entries_before(from_b, int(end - depth));
-        }
-        T next_a[A_LOADS], next_b[B_LOADS];
-        UNROLL for (int at = 0; at < A_LOADS; at++) {
-            next_a[at] = ZERO;
-            if (at < a_entries && form == 0u) next_a[at] = load(from_a.address + at * from_a.apart);
-        }
-        UNROLL for (int at = 0; at < B_LOADS; at++) {
-            next_b[at] = ZERO;
-            if (at < b_entries) next_b[at] = load(from_b.address + at * from_b.apart);
+        if (is_whole && depth + DEPTH <= end) {
+            EACH_LOAD(A) next_a[at] = load(from_a.address + at * from_a.apart);
+            EACH_LOAD(B) next_b[at] = load(from_b.address + at * from_b.apart);
+        } else {
+            if (depth + DEPTH > end) {
+                a_entries = entries_before(from_a, int(end - depth));
+                b_entries = entries_before(from_b, int(end - depth));
+            }
+            EACH_LOAD(A) {
+                bool exists = at < a_entries && form == 0u;
+                next_a[at] = exists ? load(from_a.address + at * from_a.apart) : ZERO;
+            }
+            EACH_LOAD(B) next_b[at] = at < b_entries ? load(from_b.address + at * from_b.apart) : ZERO;
         }
         from_a.address += from_a.advance;
         from_b.address += from_b.advance;
 #ifdef STRUCTURED
         if (form != 0u) {
-            UNROLL for (int at = 0; at < A_LOADS; at++) {
+            EACH_LOAD(A) {
                 i64 i = row + from_a.row + at * from_a.rows_apart;
                 i64 j = depth + from_a.depth + at * from_a.depths_apart;
                 if (at < a_entries) next_a[at] = structured(a, form, i, j);
@@ -108,14 +112,15 @@ FUNCTION void accumulate(CHANGED T sums[OWN_ROWS][OWN_COLS], Array a, Array b, u
         }
 #endif
 
-        if (depth > begin) multiply(sums, stage);
+        if (depth > begin) multiply(sums, side * STAGE);
 
-        stage = STAGE - stage;
-        UNROLL for (int at = 0; at < A_LOADS; at++) {
-            tiles[stage + a_slot + at * a_slots_apart] = conjugate_if(conjugates_a, next_a[at]);
+        side ^= 1;
+        int stage = side * STAGE;
+        EACH_LOAD(A) {
+            TILE(stage + a_slot + at * a_slots_apart) = conjugate_if(conjugates_a, next_a[at]);
         }
-        UNROLL for (int at = 0; at < B_LOADS; at++) {
-            tiles[stage + b_slot + at * b_slots_apart] = conjugate_if(conjugates_b, next_b[at]);
+        EACH_LOAD(B) {
+            TILE(stage + b_slot + at * b_slots_apart) = conjugate_if(conjugates_b, next_b[at]);
         }
         barrier();
     }

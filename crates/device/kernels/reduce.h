@@ -9,6 +9,8 @@ struct Partial {
     i64 index;
 };
 
+#define EACH_ITEM UNROLL for (int item = 0; item < ITEMS; item++)
+
 SHARED(Partial, partials, THREADS);
 
 // Squares of numbers between the bounds can be added up safely. Others are scaled first.
@@ -110,19 +112,24 @@ KERNEL {
             join(total, more);
         }
     }
+    i64 x_apart = THREADS * args.a.rs, y_apart = THREADS * args.b.rs;
     ROLLED for (; index < end; index += THREADS * ITEMS) {
-        int items = int(least((end - index + THREADS - 1) / THREADS, i64(ITEMS)));
         i64 x_at = args.a.address + index * args.a.rs, y_at = args.b.address + index * args.b.rs;
         T x[ITEMS], y[ITEMS];
-        UNROLL for (int item = 0; item < ITEMS; item++) {
-            x[item] = y[item] = ZERO;
-            if (item < items) x[item] = load(x_at + item * THREADS * args.a.rs);
+        EACH_ITEM x[item] = y[item] = ZERO;
 #ifdef DOT
-            if (item < items) y[item] = load(y_at + item * THREADS * args.b.rs);
+#define FETCH x[item] = load(x_at + item * x_apart), y[item] = load(y_at + item * y_apart)
+#else
+#define FETCH x[item] = load(x_at + item * x_apart)
 #endif
+        // Some of Vulkan's compilers wait for each load that has a condition of its own.
+        if (index + (ITEMS - 1) * THREADS < end) {
+            EACH_ITEM FETCH;
+        } else {
+            EACH_ITEM if (index + item * THREADS < end) FETCH;
         }
         // A zero past the end adds nothing, and is never the first of the largest.
-        UNROLL for (int item = 0; item < ITEMS; item++) {
+        EACH_ITEM {
             add(total, conjugate_if(HAS(CONJUGATE_A), x[item]),
                 conjugate_if(HAS(CONJUGATE_B), y[item]), index + item * THREADS);
         }

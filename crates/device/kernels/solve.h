@@ -20,19 +20,14 @@ KERNEL {
     int cols = has_row ? int(least(args.n - first, i64(COLS))) : 0, before = has_row ? row : 0;
     i64 a_at = entry(a, i64(row), i64(0)), c_at = entry(c, i64(row), first);
 
-    T x[COLS], next[DEPTH], pivot = ONE;
+    T x[COLS], next[DEPTH], diagonal = ONE;
     EACH_COL x[col] = col < cols ? load(c_at + col * c.cs) : ZERO;
     UNROLL for (int at = 0; at < DEPTH; at++) {
         next[at] = at < before ? load(a_at + at * a.cs) : ZERO;
     }
-    if (has_row && !HAS(UNIT)) pivot = conjugate_if(HAS(CONJUGATE_A), load(a_at + row * a.cs));
+    if (has_row && !HAS(UNIT)) diagonal = conjugate_if(HAS(CONJUGATE_A), load(a_at + row * a.cs));
     EACH_COL x[col] = scaled(args.scalars[0], x[col]);
-    // A division would hold every step up. Where the reciprocal overflows or loses digits, a power
-    // of two is taken out of the pivot first.
-    R size = largest_part(pivot);
-    R scale = power_of_two(size < power_of_two(-100) ? 64 : size > power_of_two(100) ? -64 : 0);
-    PRECISE T moderate = pivot * scale;
-    T reciprocal = over(ONE, moderate);
+    Pivot pivot = pivot_of(diagonal);
 
     ROLLED for (int start = 0; start < order; start += DEPTH) {
         T factors[DEPTH];
@@ -43,11 +38,7 @@ KERNEL {
         }
         UNROLL for (int at = 0; at < DEPTH; at++) {
             int published = at % 2 * PUBLISHED + group * COLS;
-            if (row == start + at) EACH_COL {
-                PRECISE T quotient = scaled(reciprocal, x[col]);
-                PRECISE T whole = quotient * scale;
-                solved[published + col] = x[col] = whole;
-            }
+            if (row == start + at) EACH_COL solved[published + col] = x[col] = divided(x[col], pivot);
             barrier();
             if (start + at < before) EACH_COL {
                 x[col] = add_product(x[col], factors[at], solved[published + col]);

@@ -1,39 +1,54 @@
-// C = alpha A B' + beta C for `count` small problems, `chunk` of them to a block.
+// C = alpha A B' + beta C for `count` small problems.
 //
-// A thread keeps COLS entries of one row of C in registers. Its neighbours read the same entries of
-// A and B soon before or after it, so the L1 cache serves where shared memory would.
+// A problem has `chunk` threads, as many as its largest matrix has entries. So a thread fetches one
+// entry of A and one of B, in memory's order, and sums one of C. It does so for ITEMS problems.
+
+#define EACH_ITEM UNROLL for (int item = 0; item < ITEMS; item++)
+#define B_START (ITEMS * THREADS)
+
+SHARED(T, factors, 2 * B_START);
+
+// The offset of the entry that is `index`-th in memory.
+FUNCTION i64 in_order(Array a, uint rows, uint depths, uint index) {
+    bool by_rows = lies_by_rows(a);
+    uint length = by_rows ? depths : rows, line = index / (length + uint(length == 0u));
+    return i64(line) * (by_rows ? a.rs : a.cs) + i64(index - line * length) * (by_rows ? a.cs : a.rs);
+}
 
 KERNEL {
-    int rows = int(args.m), threads = rows * int(pieces(args.n, i64(COLS)));
-    i64 problem = BLOCK * args.chunk + THREAD / threads;
-    if (THREAD / threads >= int(args.chunk) || problem >= args.count) return;
-    int row = THREAD % threads % rows, col = THREAD % threads / rows * COLS;
-    int cols = int(args.n) - col, depths = int(args.k);
-    Array a = of_problem(args.a, problem), b = of_problem(args.b, problem);
-    Array c = of_problem(args.c, problem);
-    i64 a_at = entry(a, i64(row), i64(0)), b_at = entry(b, i64(col), i64(0));
-    i64 c_at = entry(c, i64(row), i64(col));
+    uint m = uint(args.m), n = uint(args.n), k = uint(args.k), threads = uint(args.chunk);
+    uint groups = uint(args.split), group = uint(THREAD) / threads, start = group * threads;
+    uint index = uint(THREAD) - start, col = index / m, row = index - col * m;
+    i64 first = BLOCK * (groups * ITEMS) + group, left = group < groups ? args.count - first : i64(0);
+    uint problems = uint(most(least(left, i64(ITEMS * THREADS)), i64(0)));
+    i64 a_at = in_order(args.a, m, k, index), b_at = in_order(args.b, n, k, index);
+    i64 c_at = row * args.c.rs + col * args.c.cs;
+#define HAS_ENTRY(entries) (index < (entries) && item * groups < problems)
+#define START(array) of_problem(array, first + item * groups).address
 
-#define EACH_COL UNROLL for (int j = 0; j < COLS; j++)
-    T alpha = args.scalars[0], beta = args.scalars[1], sums[COLS], old[COLS];
-    EACH_COL {
-        sums[j] = ZERO;
-        old[j] = j < cols && !is_zero(beta) ? load(c_at + j * c.cs) : ZERO;
+    T alpha = args.scalars[0], beta = args.scalars[1], a[ITEMS], b[ITEMS], old[ITEMS], sums[ITEMS];
+    EACH_ITEM {
+        a[item] = b[item] = old[item] = sums[item] = ZERO;
+        if (HAS_ENTRY(m * k)) a[item] = load(START(args.a) + a_at);
+        if (HAS_ENTRY(n * k)) b[item] = load(START(args.b) + b_at);
     }
-    ROLLED for (; depths > 0; depths -= DEPTH) {
-        T left[DEPTH], right[DEPTH][COLS];
-        UNROLL for (int at = 0; at < DEPTH; at++) {
-            left[at] = at < depths ? load(a_at) : ZERO;
-            EACH_COL right[at][j] = at < depths && j < cols ? load(b_at + j * b.rs) : ZERO;
-            a_at += a.cs;
-            b_at += b.cs;
-        }
-        UNROLL for (int at = 0; at < DEPTH; at++) EACH_COL {
-            sums[j] = add_product(sums[j], conjugate_if(HAS(CONJUGATE_A), left[at]),
-                                  conjugate_if(HAS(CONJUGATE_B), right[at][j]));
-        }
+    if (!is_zero(beta)) EACH_ITEM if (HAS_ENTRY(m * n)) old[item] = load(START(args.c) + c_at);
+    EACH_ITEM {
+        factors[item * THREADS + THREAD] = conjugate_if(HAS(CONJUGATE_A), a[item]);
+        factors[item * THREADS + THREAD + B_START] = conjugate_if(HAS(CONJUGATE_B), b[item]);
     }
-    EACH_COL if (j < cols) {
-        store_scalar(c_at + j * c.cs, scaled(alpha, sums[j]) + scaled(beta, old[j]));
+    barrier();
+    if (index >= m * n || problems == 0u) return;
+
+    bool a_by_rows = lies_by_rows(args.a), b_by_rows = lies_by_rows(args.b);
+    uint of_a = start + (a_by_rows ? row * k : row), of_b = start + (b_by_rows ? col * k : col);
+    ROLLED for (uint depth = 0u; depth < k; depth++) {
+        EACH_ITEM sums[item] = add_product(sums[item], factors[item * THREADS + of_a],
+                                           factors[item * THREADS + of_b + B_START]);
+        of_a += a_by_rows ? 1u : m;
+        of_b += b_by_rows ? 1u : n;
+    }
+    EACH_ITEM if (item * groups < problems) {
+        store_scalar(START(args.c) + c_at, scaled(alpha, sums[item]) + scaled(beta, old[item]));
     }
 }

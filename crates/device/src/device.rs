@@ -1,7 +1,7 @@
 //! Finding and opening devices.
 
 use crate::backend::{self, Driver, Handle, Outcome};
-use crate::catalog::{Family, Kernel, Type};
+use crate::catalog::Kernel;
 use crate::{Queue, lock};
 use ferroblas_types::{DeviceId, ElementType, Fault, Result, internal::device_error};
 use std::sync::{Arc, Mutex, OnceLock, Weak};
@@ -155,18 +155,6 @@ impl Context {
     }
 
     /// The kernel that this device uses.
-    pub fn choose(&self, family: Family, element: ElementType) -> Kernel {
-        let element = match element {
-            ElementType::F16 => Type::F16,
-            ElementType::Bf16 => Type::Bf16,
-            ElementType::F32 => Type::F32,
-            ElementType::F64 => Type::F64,
-            ElementType::C32 => Type::C32,
-            _ => Type::C64,
-        };
-        Kernel::new(family, element, self.driver.tier())
-    }
-
     /// Loads a kernel on its first use, without holding up the users of others.
     pub fn loaded(&self, kernel: Kernel) -> Result<Handle> {
         let slot = lock(&self.kernels).entry(kernel).or_default().clone();

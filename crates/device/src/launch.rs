@@ -120,11 +120,12 @@ pub struct Launcher<'a> {
     start: Option<Arc<Marker>>,
     /// The problems in the batch.
     pub problems: usize,
+    pub uses_tf32: bool,
 }
 
 impl<'a> Launcher<'a> {
     pub fn new(state: &'a mut State, is_timed: bool) -> Self {
-        Self { state, is_timed, is_rehearsal: false, start: None, problems: 1 }
+        Self { state, is_timed, is_rehearsal: false, start: None, problems: 1, uses_tf32: false }
     }
 
     /// Queues several commands that write an output, after a rehearsal in which all that can fail
@@ -148,8 +149,21 @@ impl<'a> Launcher<'a> {
         self.start.map_or_else(|| self.state.mark(true), Ok)
     }
 
+    /// A kernel of a family that only some devices and types have.
+    pub fn special(&self, family: Family, element: ElementType) -> Option<Kernel> {
+        let best = |element| Kernel::best(family, element, self.state.context.driver().tier());
+        match element {
+            ElementType::F16 => best(Type::F16),
+            ElementType::Bf16 => best(Type::Bf16),
+            ElementType::F32 => best(Type::Tf32).filter(|_| self.uses_tf32).or(best(Type::F32)),
+            ElementType::F64 => best(Type::F64),
+            ElementType::C32 => best(Type::C32),
+            _ => best(Type::C64),
+        }
+    }
+
     pub fn kernel(&self, family: Family, element: ElementType) -> Kernel {
-        self.state.context.choose(family, element)
+        self.special(family, element).expect("the family is portable")
     }
 
     /// Launches so many blocks for each problem.

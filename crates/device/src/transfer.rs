@@ -62,7 +62,7 @@ impl Launcher<'_> {
     }
 
     /// Sets every entry to the element whose bytes begin `bits`.
-    fn fill(&mut self, bits: [u64; 2], to: Operand) -> Result {
+    pub fn fill(&mut self, bits: [u64; 2], to: Operand) -> Result {
         let scalars = [bits[0], bits[1], 0, 0, 0, 0, 0, 0];
         let args = |a, b, c, flags| Args { scalars, ..Args::new(a, b, c, flags | flag::FILL) };
         self.elementwise(self.kernel(Family::Copy, to.element), [to; 3], args)

@@ -5,7 +5,9 @@ use crate::catalog::{Kernel, Tier};
 use crate::{DeviceInfo, launch::Args};
 use cudarc::driver::sys::{self, CUdevice_attribute::*, CUresult};
 use ferroblas_types::{DeviceId, Fault};
+use flate2::read::GzDecoder;
 use std::ffi::{CStr, CString};
+use std::io::Read;
 use std::ptr::{null, null_mut};
 use std::sync::{Mutex, OnceLock};
 
@@ -59,7 +61,7 @@ fn highest_tier(device: sys::CUdevice) -> Outcome<Option<Tier>> {
     };
     let asked = std::env::var("FERROBLAS_CUDA_TIER").unwrap_or_default();
     let named =
-        Tier::ALL.into_iter().find(|it| it.architecture().eq_ignore_ascii_case(asked.trim()));
+        Tier::OF_CUDA.into_iter().find(|it| it.1.eq_ignore_ascii_case(asked.trim())).map(|it| it.0);
     match named.or(asked.trim().is_empty().then_some(highest)) {
         Some(tier) => Ok(Some(tier.min(highest))),
         None => Err((Fault::Unsupported, "FERROBLAS_CUDA_TIER must be sm_75, sm_80 or sm_90a")),
@@ -75,7 +77,7 @@ pub fn devices() -> Outcome<Vec<DeviceInfo>> {
         let memory = get(0, |to| sys::cuDeviceTotalMem_v2(to, device))?;
         let mut info = DeviceInfo::new(DeviceId::Cuda(index as u32), text(&name), memory as u64);
         match highest_tier(device)? {
-            Some(tier) => info.kernels = tier.architecture(),
+            Some(tier) => info.kernels = tier.architecture().unwrap_or_default(),
             None => info.lacks = Some("its compute capability is under 7.5"),
         }
         Ok(info)
@@ -132,25 +134,27 @@ impl Cuda {
         blocks: u32,
         parameters: &mut [*const ()],
     ) -> Outcome {
-        let (threads, shared) = (kernel.threads() as u32, kernel.shared_bytes() as u32);
-        let (function, stream, all) =
-            (function.0.cast(), stream.0.cast(), parameters.as_mut_ptr().cast());
+        // Only the kernels with tensor maps wait for the one before by themselves.
+        let mut overlaps = sys::CUlaunchAttribute {
+            id: sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+            pad: [0; 4],
+            value: sys::CUlaunchAttributeValue { programmaticStreamSerializationAllowed: 1 },
+        };
+        let configuration = sys::CUlaunchConfig {
+            gridDimX: blocks,
+            gridDimY: 1,
+            gridDimZ: 1,
+            blockDimX: kernel.tile().threads as u32,
+            blockDimY: 1,
+            blockDimZ: 1,
+            sharedMemBytes: kernel.shared_bytes() as u32,
+            hStream: stream.0.cast(),
+            attrs: &mut overlaps,
+            numAttrs: kernel.is_mapped().into(),
+        };
+        let (function, all) = (function.0.cast(), parameters.as_mut_ptr().cast());
         // SAFETY: the caller's promise.
-        self.call(|| unsafe {
-            sys::cuLaunchKernel(
-                function,
-                blocks,
-                1,
-                1,
-                threads,
-                1,
-                1,
-                shared,
-                stream,
-                all,
-                null_mut(),
-            )
-        })
+        self.call(|| unsafe { sys::cuLaunchKernelEx(&configuration, function, all, null_mut()) })
     }
 
     fn call(&self, call: impl FnOnce() -> CUresult) -> Outcome {
@@ -182,7 +186,9 @@ impl Driver for Cuda {
     }
 
     fn load(&self, kernel: Kernel) -> Outcome<Handle> {
-        let ptx = CString::new(compiled(&kernel.name())).expect("PTX is text");
+        let mut ptx = Vec::new();
+        GzDecoder::new(compiled(&kernel.name())).read_to_end(&mut ptx).expect("it is gzip");
+        let ptx = CString::new(ptx).expect("PTX is text");
         let shared = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
         self.within(|| unsafe {
             let module = get(null_mut(), |to| sys::cuModuleLoadData(to, ptx.as_ptr().cast()))?;
@@ -260,16 +266,19 @@ impl Driver for Cuda {
                         [1; 3].as_ptr(),
                         sys::CUtensorMapInterleave::CU_TENSOR_MAP_INTERLEAVE_NONE,
                         sys::CUtensorMapSwizzle::CU_TENSOR_MAP_SWIZZLE_128B,
-                        sys::CUtensorMapL2promotion::CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
+                        sys::CUtensorMapL2promotion::CU_TENSOR_MAP_L2_PROMOTION_L2_128B
+,
                         sys::CUtensorMapFloatOOBfill::CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE,
                     )
                 })
             })
         };
         let (a, b) = (encode(tensors[0])?, encode(tensors[1])?);
-        let mut parameters =
-            [(&raw const *args).cast(), (&raw const a).cast(), (&raw const b).cast()];
         // Clusters are of two.
+        let tiles = blocks / 2;
+        let mut parameters = [
+            (&raw const *args).cast(), (&raw const a).cast(), (&raw const b).cast(), (&raw const tiles).cast(),
+        ];
         unsafe {
             self.start(
                 stream,

@@ -1,6 +1,6 @@
 //! The routines, written once for every backend.
 //!
-//! `passes` and `products` turn the few kinds of operation into launches. The other modules check
+//! `passes`, `products` and `triangles` turn the few kinds of operation into launches. The other modules check
 //! arguments and say which kind a routine is.
 
 pub mod batch;
@@ -9,6 +9,8 @@ mod level2;
 mod level3;
 mod passes;
 mod products;
+mod realigning;
+mod triangles;
 
 /// Queues a routine on the operands in brackets, of which the `mut` ones are written. The counters
 /// see it as `describe!` does the rest. Within `commands`, the operands are untyped.

@@ -1,27 +1,46 @@
-//! How products and solves are cut into blocks and launches. The cuts follow from shapes and
-//! strides alone, so results have the same bits every time.
+//! How products are cut into blocks and launches. The cuts follow from shapes and strides alone, so
+//! results have the same bits every time.
 
+use super::realigning;
 use crate::backend::Tensor;
-use crate::catalog::{Family, Kernel, THREADS, Tier, Tile, flag};
-use crate::launch::{Args, Launcher, flipped, triangle, when};
+use crate::catalog::{Family, Kernel, THREADS, Tile, flag};
+use crate::launch::{Args, Launcher, flipped, when};
 use crate::operand::{Operand, Spacing};
-use ferroblas_types::{Diag, ElementType, Result, Uplo, c64, internal::Geometry};
+use ferroblas_types::{ElementType, Result, c64, internal::Geometry};
+use std::cmp;
 
-/// Under this many large tiles, small ones keep more of a device busy. This and the constants
-/// below were fitted to an H100, which has 132 multiprocessors.
-const FEW_TILES: usize = 96;
-/// The small tiles that fill a device. With under a quarter of them, the depth is split, into parts
-/// of at least so much.
-const FILLING_TILES: usize = 256;
+/// An H100's. This and the constants below were fitted to that card.
+const MULTIPROCESSORS: usize = 132;
+/// With tiles for under a quarter of a device, the depth is split, into parts of at least so much.
 const LEAST_PART: usize = 256;
+/// The most entries of any matrix of the problems that go several to a block, where warps cannot
+/// take them instead.
+const TINY: usize = THREADS;
+const TINY_BESIDE_WARPS: usize = 64;
 /// With fewer rows or columns, Hopper's tiles are mostly empty.
-const LEAST_MAPPED: usize = 48;
-/// The most rows and columns of the problems that go several to a block.
-const TINY: usize = 20;
+const LEAST_MAPPED: usize = 32;
+/// The most rows and columns, and the greatest depth, of the problems that warps take by themselves.
+const WARP_SIDE: usize = 44;
+const WARP_DEPTH: usize = 128;
 
 fn tiles(kernel: Kernel, c: Operand) -> [usize; 2] {
     let Tile { rows, cols, .. } = kernel.tile();
     [c.rows().div_ceil(rows), c.cols().div_ceil(cols)]
+}
+
+/// How long a kernel takes for so many results like `c`, in a unit that serves only to compare.
+fn time(kernel: Kernel, c: Operand, problems: usize) -> usize {
+    let (tile, [down, across]) = (kernel.tile(), tiles(kernel, c));
+    let speed = match kernel.family {
+        Family::SmallHopperProduct => 6,
+        Family::SmallProduct | Family::SmallWarpProduct => 8,
+        _ => 10,
+    };
+    (down * across * problems).div_ceil(MULTIPROCESSORS) * tile.rows * tile.cols / speed
+}
+
+pub fn quicker([large, small]: [Kernel; 2], c: Operand, problems: usize) -> Kernel {
+    cmp::min_by_key(large, small, |&kernel| time(kernel, c, problems))
 }
 
 /// The arguments of a product, and its blocks.
@@ -34,7 +53,7 @@ fn plan(kernel: Kernel, flags: u32, [a, b, c]: [Operand; 3], scalars: [c64; 2]) 
 
 /// A factor whose columns are the depth, if a tensor map can describe it. The kernel takes a unit
 /// stride along the depth to mean that its lines run that way.
-fn tensor(factor: Operand) -> Option<Tensor> {
+pub fn tensor(factor: Operand) -> Option<Tensor> {
     let Spacing::Strided(count, spacing) = factor.spacing else { return None };
     let lines = if factor.geometry.col_stride == 1 { factor.geometry.t() } else { factor.geometry };
     let (shape, pitch) = (lines.shape, usize::try_from(lines.col_stride).ok()?);
@@ -70,45 +89,90 @@ impl Launcher<'_> {
             return self.sweep(alpha, (a, 0), b, beta, c);
         }
         let (alpha, a) = if adds { (alpha, a) } else { (c64::ONE, a.part(0..a.rows(), 0..0)) };
-        if is_plain && c.rows().max(c.cols()) <= TINY && a.cols() <= 2 * TINY {
-            return self.tiny_product([a, b, c], [alpha, beta]);
+        let (operands, scalars) = ([a, b, c], [alpha, beta]);
+        let ([m, n, k], by_warps) = ([c.rows(), c.cols(), a.cols()], self.warp_kernel(operands));
+        let entries = (m * n).max(k.saturating_mul(m.max(n)));
+        if is_plain && entries <= if by_warps.is_some() { TINY_BESIDE_WARPS } else { TINY } {
+            return self.tiny_product(entries, operands, scalars);
+        } else if let Some(kernel) = by_warps {
+            let (args, count) = plan(kernel, flags, operands, scalars);
+            let split = count * self.problems;
+            let blocks = split.div_ceil(kernel.tile().threads / 32);
+            return self.launch_in_all(kernel, blocks, Args { count, split, ..args });
         }
-        let [large, small] =
-            [Family::Product, Family::SmallProduct].map(|it| self.kernel(it, a.element));
-        let count = |kernel| tiles(kernel, c).iter().product::<usize>();
-        let area = |kernel: Kernel| count(kernel) * kernel.tile().rows * kernel.tile().cols;
-        let parts = (FILLING_TILES / count(small)).min(a.cols() / LEAST_PART);
-        if parts >= 4 && c.is_single() {
-            return self.split_product(small, parts, flags, [a, b, c], [alpha, beta]);
+
+        let hopper = self.sizes([Family::HopperProduct, Family::SmallHopperProduct], a);
+        let is_mapped = k > 0 && tensor(a).and(tensor(b.t())).is_some();
+        if let Some(kernels) = hopper && !is_mapped && c.is_single() && realigning::pays([m, n, k]) {
+            return self.rehearsed(|on| on.realigned_product(kernels, operands, scalars));
         }
-        let hopper = self.kernel(Family::HopperProduct, a.element);
-        if (a.element.size(), hopper.tier, adds) == (2, Tier::Sm90a, true)
-            && c.rows().min(c.cols()) >= LEAST_MAPPED
-            && let (Some(a_map), Some(b_map)) = (tensor(a), tensor(b.t()))
-        {
-            let (args, _) = plan(hopper, 0, [a, b, c], [alpha, beta]);
-            let count = args.count.div_ceil(2);
-            // C is in memory, so the tiles are far fewer than 2^30.
-            let split = args.chunk * count * self.problems;
-            return self.launch_mapped(
-                hopper,
-                2 * split as u32,
-                Args { count, split, ..args },
-                [a_map, b_map],
-            );
+        let kernels = hopper.filter(|_| is_mapped && m.min(n) >= LEAST_MAPPED);
+        let kernels = kernels.or(self.sizes([Family::Product, Family::SmallProduct], a));
+        let [large, small] = kernels.expect("the family is portable");
+        let parts = |kernel: Kernel| {
+            let tiles = tiles(kernel, c).iter().product::<usize>();
+            MULTIPROCESSORS * kernel.tile().resident / tiles
+        };
+        if parts(small).min(k / LEAST_PART) >= 4 && c.is_single() {
+            let suits_large = k / LEAST_PART >= parts(large) * 3 / 4
+                && time(large, c, MULTIPROCESSORS) < time(small, c, MULTIPROCESSORS);
+            let kernel = if suits_large { large } else { small };
+            let parts = parts(kernel).min(k / LEAST_PART);
+            return self.split_product(kernel, parts, flags, operands, scalars);
         }
-        let suits_small =
-            count(large) * self.problems < FEW_TILES || 3 * area(small) <= 2 * area(large);
-        let kernel = if suits_small { small } else { large };
-        let (args, blocks) = plan(kernel, flags, [a, b, c], [alpha, beta]);
-        self.launch(kernel, blocks, args)
+        let quicker = quicker([large, small], c, self.problems);
+        let kernel = self.special(Family::CooperativeProduct, a.element).unwrap_or(quicker);
+        self.tiled_product(kernel, flags, operands, scalars, (self.problems, 0))
     }
 
-    fn tiny_product(&mut self, [a, b, c]: [Operand; 3], scalars: [c64; 2]) -> Result {
+    /// The kernels of a family with large tiles and of one with small ones.
+    fn sizes(&self, families: [Family; 2], like: Operand) -> Option<[Kernel; 2]> {
+        let [large, small] = families.map(|family| self.special(family, like.element));
+        Some([large?, small?])
+    }
+
+    /// A kernel in which each warp works alone, if the problems are small enough for that.
+    fn warp_kernel(&self, [a, b, c]: [Operand; 3]) -> Option<Kernel> {
+        let is_near = |it: Operand| {
+            let Geometry { row_stride, col_stride, .. } = it.geometry;
+            row_stride.unsigned_abs().max(col_stride.unsigned_abs()) < 1 << 20
+        };
+        let is_small = c.rows().max(c.cols()) <= WARP_SIDE;
+        let families = [Family::WarpProduct, Family::SmallWarpProduct].into_iter();
+        families
+            .filter(|_| is_small && a.cols() <= WARP_DEPTH && is_near(a) && is_near(b))
+            .flat_map(|family| self.special(family, a.element))
+            .min_by_key(|&kernel| time(kernel, c, self.problems))
+    }
+
+    /// Launches a block for each tile of so many problems, which take `split` of the depths each if
+    /// that is not zero.
+    pub fn tiled_product(
+        &mut self,
+        kernel: Kernel,
+        flags: u32,
+        operands @ [a, b, _]: [Operand; 3],
+        scalars: [c64; 2],
+        (problems, split): (usize, usize),
+    ) -> Result {
+        let (args, blocks) = plan(kernel, flags, operands, scalars);
+        if !kernel.is_mapped() {
+            return self.launch_in_all(kernel, blocks * problems, Args { split, ..args });
+        }
+        let maps = [a, b.t()].map(|factor| tensor(factor).expect("the kernel was chosen for that"));
+        // Its blocks come in pairs. C is in memory, so they are far fewer than 2^31.
+        let count = args.count.div_ceil(2);
+        let blocks = 2 * args.chunk * count * problems;
+        self.launch_mapped(kernel, blocks as u32, Args { count, split, ..args }, maps)
+    }
+
+    /// For problems whose largest matrix has `chunk` entries.
+    fn tiny_product(&mut self, chunk: usize, [a, b, c]: [Operand; 3], scalars: [c64; 2]) -> Result {
         let (kernel, count) = (self.kernel(Family::TinyProduct, a.element), self.problems);
-        let chunk = THREADS / (c.rows() * c.cols().div_ceil(kernel.tile().cols));
-        let args = Args { k: a.cols(), chunk, count, ..Args::new(a, b.t(), c, 0) };
-        self.launch_in_all(kernel, count.div_ceil(chunk), args.with(kernel, &scalars))
+        let split = THREADS / chunk;
+        let args = Args { k: a.cols(), chunk, count, split, ..Args::new(a, b.t(), c, 0) };
+        let blocks = count.div_ceil(split * kernel.items());
+        self.launch_in_all(kernel, blocks, args.with(kernel, &scalars))
     }
 
     /// Sums parts of the depth side by side into the workspace, and then adds those up in order.
@@ -130,8 +194,7 @@ impl Launcher<'_> {
             ..Operand::new(&workspace, element, tight)
         };
         let [a, b] = [a, b].map(|factor| Operand { spacing: Spacing::Strided(parts, 0), ..factor });
-        let (args, blocks) = plan(kernel, flags, [a, b, partial], [c64::ONE, c64::ZERO]);
-        self.launch(kernel, blocks * parts, Args { split, ..args })?;
+        self.tiled_product(kernel, flags, [a, b, partial], [c64::ONE, c64::ZERO], (parts, split))?;
 
         let (gather, wide) =
             (self.kernel(Family::Gather, a.element), when(c.element != a.element, flag::WIDE));
@@ -153,61 +216,5 @@ impl Launcher<'_> {
         let kernel = self.kernel(Family::Structured, operands[0].element);
         let (args, blocks) = plan(kernel, flags, operands, [alpha, beta]);
         self.launch(kernel, blocks, args)
-    }
-
-    /// `B = alpha A B`, or if it `solves`, the X with `A X = alpha B`. The triangle is halved until
-    /// one block can take it, with a product between the halves.
-    pub fn triangular(
-        &mut self,
-        solves: bool,
-        form: (Uplo, Diag),
-        alpha: c64,
-        a: Operand,
-        b: Operand,
-    ) -> Result {
-        let solver = if b.cols() == 1 { Family::VectorSolve } else { Family::Solve };
-        let kernel = self.kernel(if solves { solver } else { Family::Structured }, b.element);
-        let (order, leaf, unit) =
-            (a.rows(), kernel.tile().rows, when(form.1 == Diag::Unit, flag::UNIT));
-        if alpha == c64::ZERO || b.shape().is_empty() {
-            return self.scale(c64::ZERO, b);
-        } else if order <= leaf && !solves {
-            return self.structured(
-                flag::TRIANGULAR | triangle(form.0) | unit,
-                alpha,
-                [a, b, b],
-                c64::ZERO,
-            );
-        } else if order <= leaf {
-            // Reversing turns upper into lower.
-            let reversed = (a.reverse_rows().t().reverse_rows().t(), b.reverse_rows());
-            let ((a, b), count) = (
-                if form.0 == Uplo::Upper { reversed } else { (a, b) },
-                b.cols().div_ceil(kernel.tile().cols),
-            );
-            let (shift, chunk) = (order.max(4).next_power_of_two().ilog2(), count * self.problems);
-            let args = Args { count, chunk, shift, ..Args::new(a, b, b, unit) };
-            return self.launch_in_all(
-                kernel,
-                chunk.div_ceil(THREADS >> shift),
-                args.with(kernel, &[alpha]),
-            );
-        }
-        let half = order.div_ceil(leaf) / 2 * leaf;
-        // The rows of `source` depend on no others; `link` carries them to those of `sink`.
-        let (source, sink) =
-            if form.0 == Uplo::Lower { (0..half, half..order) } else { (half..order, 0..half) };
-        let link = a.part(sink.clone(), source.clone());
-        let [(source_a, source), (sink_a, sink)] = [source, sink]
-            .map(|rows| (a.part(rows.clone(), rows.clone()), b.part(rows, 0..b.cols())));
-        if solves {
-            self.triangular(true, form, alpha, source_a, source)?;
-            self.product(0, -c64::ONE, [link, source, sink], alpha)?;
-            self.triangular(true, form, c64::ONE, sink_a, sink)
-        } else {
-            self.triangular(false, form, alpha, sink_a, sink)?;
-            self.product(0, alpha, [link, source, sink], c64::ONE)?;
-            self.triangular(false, form, alpha, source_a, source)
-        }
     }
 }

@@ -1,6 +1,6 @@
 //! The process's Vulkan instance, and what its physical devices have.
 
-use super::failure;
+use super::{failure, matrices::Matrices};
 use crate::backend::{Outcome, text};
 use crate::{DeviceInfo, launch::Args};
 use ash::vk;
@@ -8,6 +8,10 @@ use ferroblas_types::{DeviceId, Fault};
 use std::sync::OnceLock;
 
 pub fn instance() -> Outcome<&'static ash::Instance> {
+    started().map(|started| &started.1)
+}
+
+pub fn started() -> Outcome<&'static (ash::Entry, ash::Instance)> {
     static STARTED: OnceLock<Outcome<(ash::Entry, ash::Instance)>> = OnceLock::new();
     // SAFETY: the system's loader, which is kept for as long as the instance.
     let start = || unsafe {
@@ -19,7 +23,7 @@ pub fn instance() -> Outcome<&'static ash::Instance> {
         let instance = entry.create_instance(&info, None).map_err(|_| none)?;
         Ok((entry, instance))
     };
-    STARTED.get_or_init(start).as_ref().map(|started| &started.1).map_err(|failure| *failure)
+    STARTED.get_or_init(start).as_ref().map_err(|failure| *failure)
 }
 
 /// A physical device.
@@ -31,6 +35,7 @@ pub struct Physical {
     pub memory: vk::PhysicalDeviceMemoryProperties,
     /// The family of queues that is used, and its index.
     pub family: (u32, vk::QueueFamilyProperties),
+    pub matrices: Option<Matrices>,
 }
 
 pub fn physical_devices() -> Outcome<Vec<Physical>> {
@@ -77,7 +82,8 @@ fn describe(instance: &ash::Instance, handle: vk::PhysicalDevice, index: u32) ->
         name,
         local.map(|heap| heap.size).max().unwrap_or(0),
     );
-    info.kernels = "SPIR-V";
+    let matrices = Matrices::of(handle, properties.api_version);
+    info.kernels = if matrices.is_some() { "SPIR-V with cooperative matrices" } else { "SPIR-V" };
     info.is_cpu = properties.device_type == vk::PhysicalDeviceType::CPU;
     info.is_integrated = properties.device_type == vk::PhysicalDeviceType::INTEGRATED_GPU;
     info.has_double = core.shader_float64 == vk::TRUE;
@@ -102,5 +108,6 @@ fn describe(instance: &ash::Instance, handle: vk::PhysicalDevice, index: u32) ->
         max_buffer_size: sizes.max_buffer_size,
         memory,
         family: family.unwrap_or_default(),
+        matrices,
     }
 }

@@ -1,15 +1,17 @@
 //! Vulkan 1.2. Kernels take addresses in push constants, as CUDA's do, so there are no descriptors.
 
 mod instance;
+mod matrices;
 mod stream;
 
 use super::{Driver, Failure, Handle, Memory, Outcome, Runs};
-use crate::{DeviceInfo, catalog::Kernel, launch::Args, lock};
+use crate::{DeviceInfo, catalog::Kernel, catalog::Tier, launch::Args, lock};
 use ash::vk::{self, Handle as _};
 use ferroblas_types::Fault;
 use instance::Physical;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 use std::{io::Cursor, ptr::null_mut};
 use stream::{Semaphore, Stream};
 
@@ -17,6 +19,8 @@ include!("../../../generated/spv.rs");
 
 /// The hardware queues that streams take turns to get. Each costs time to make.
 const MAX_QUEUES: u32 = 4;
+/// How long a wait polls before it sleeps. NVIDIA's driver can take a millisecond to wake it.
+const POLLING: Duration = Duration::from_millis(20);
 
 fn failure(status: vk::Result) -> Failure {
     match status {
@@ -82,12 +86,24 @@ pub fn open(index: u32) -> Outcome<Box<dyn Driver>> {
         .storage_buffer16_bit_access(physical.info.has_half);
     let mut of_1_2 = vk::PhysicalDeviceVulkan12Features::default()
         .buffer_device_address(true)
-        .timeline_semaphore(true);
-    let info = vk::DeviceCreateInfo::default()
+        .timeline_semaphore(true)
+        .shader_float16(physical.matrices.is_some())
+        .vulkan_memory_model(physical.matrices.is_some());
+    let mut of_1_3 = vk::PhysicalDeviceVulkan13Features::default()
+        .subgroup_size_control(true)
+        .compute_full_subgroups(true);
+    let mut matrices =
+        vk::PhysicalDeviceCooperativeMatrixFeaturesKHR::default().cooperative_matrix(true);
+    let extensions = [ash::khr::cooperative_matrix::NAME.as_ptr()];
+    let mut info = vk::DeviceCreateInfo::default()
         .queue_create_infos(&queues)
         .enabled_features(&core)
         .push_next(&mut of_1_1)
         .push_next(&mut of_1_2);
+    if physical.matrices.is_some() {
+        // Vulkan 1.3 promises the memory model and the control of subgroups.
+        info = info.enabled_extension_names(&extensions).push_next(&mut of_1_3).push_next(&mut matrices);
+    }
     let constants = [vk::PushConstantRange::default()
         .stage_flags(vk::ShaderStageFlags::COMPUTE)
         .size(size_of::<Args>() as u32)];
@@ -194,6 +210,10 @@ impl Vulkan {
 // driver made, and a stream is used by this thread alone. Commands are recorded into an open batch.
 #[expect(clippy::undocumented_unsafe_blocks, reason = "the comment above is that of all")]
 impl Driver for Vulkan {
+    fn tier(&self) -> Tier {
+        self.physical.matrices.map_or(Tier::Portable, |_| Tier::Cooperative)
+    }
+
     fn max_blocks(&self) -> u32 {
         self.physical.limits.max_compute_work_group_count[0]
     }
@@ -203,10 +223,21 @@ impl Driver for Vulkan {
             ash::util::read_spv(&mut Cursor::new(compiled(&kernel.name()))).expect("it is SPIR-V");
         let module = vk::ShaderModuleCreateInfo::default().code(&code);
         let module = unsafe { self.device.create_shader_module(&module, None) }.map_err(failure)?;
-        let stage = vk::PipelineShaderStageCreateInfo::default()
+        let mut stage = vk::PipelineShaderStageCreateInfo::default()
             .stage(vk::ShaderStageFlags::COMPUTE)
             .module(module)
             .name(c"main");
+        let numbers = self.physical.matrices.map_or([0; 4], |matrices| matrices.0);
+        let bytes = numbers.map(u32::to_ne_bytes);
+        let entries = [0, 1, 2, 3]
+            .map(|id| vk::SpecializationMapEntry { constant_id: id, offset: 4 * id, size: 4 });
+        let constants = vk::SpecializationInfo::default().map_entries(&entries).data(bytes.as_flattened());
+        let mut lanes = vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default()
+            .required_subgroup_size(numbers[3]);
+        if kernel.tier == Tier::Cooperative {
+            let full = vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS;
+            stage = stage.specialization_info(&constants).flags(full).push_next(&mut lanes);
+        }
         let info = [vk::ComputePipelineCreateInfo::default().stage(stage).layout(self.layout)];
         let made = unsafe { self.device.create_compute_pipelines(Default::default(), &info, None) };
         unsafe { self.device.destroy_shader_module(module, None) };
@@ -329,6 +360,14 @@ impl Driver for Vulkan {
         let marker = unsafe { &*marker.0.cast::<Marker>() };
         let (semaphores, values) = ([marker.semaphore.handle], [marker.batch]);
         let awaited = vk::SemaphoreWaitInfo::default().semaphores(&semaphores).values(&values);
+        let start = Instant::now();
+        while waits
+            && !self.physical.info.is_cpu
+            && start.elapsed() < POLLING
+            && marker.semaphore.value()? < marker.batch
+        {
+            std::thread::yield_now();
+        }
         match unsafe { self.device.wait_semaphores(&awaited, if waits { u64::MAX } else { 0 }) } {
             Err(vk::Result::TIMEOUT) => Ok(false),
             waited => waited.map(|()| true).map_err(failure),

@@ -1,0 +1,67 @@
+// A step of an f64 or c64 product on the tensor cores, in tiles of 16 by 8 by 8.
+//
+// A complex product is a real one, in which A and C have a column for each part, and an entry of B
+// stands for the 2 by 2 matrix [re im; -im re].
+
+#ifdef COMPLEX
+#define PARTS 2
+#else
+#define PARTS 1
+#endif
+#define STEP (8 / PARTS)
+#define LINE_PAD 4
+#define ROW_PAD (4 / PARTS)
+#define TILES_ACROSS (WARP_COLS * PARTS / 8)
+
+// A thread supplies two depths, four apart.
+struct Fragments {
+    R a[2][OWN_ROWS], b[TILES_ACROSS][2];
+
+    template <class Tile>
+    __device__ void fetch(Tile of_a, Tile of_b, int first) {
+        uint member = THREAD % 4u, group = THREAD % 32u / 4;
+        UNROLL for (int at = 0; at < 2; at++) {
+            int depth = first + member / PARTS + at * STEP / 2;
+            UNROLL for (int j = 0; j < TILES_ACROSS; j++) {
+                int col = WARP_COL + group / PARTS + j * 8 / PARTS;
+                b[j][at] = of_b.part(col, depth, (member ^ group) % PARTS);
+            }
+            UNROLL for (int i = 0; i < OWN_ROWS; i++) {
+                a[at][i] = of_a.part(row_of(i), depth, member % PARTS);
+            }
+        }
+    }
+};
+
+#define MMA(shape) "mma.sync.aligned." shape ".row.col.f64.f64.f64.f64 "
+
+FUNCTION void multiply(T sums[OWN_ROWS][OWN_COLS], Fragments &of, bool conjugates_a,
+                       bool conjugates_b) {
+#ifdef COMPLEX
+    bool has_second_row = THREAD % 2, has_second_col = LANE / 4 % 2;
+    bool negates = (has_second_row && !has_second_col) ^ (has_second_row && conjugates_a) ^
+                   (has_second_row != has_second_col && conjugates_b);
+    UNROLL for (int j = 0; j < 2 * TILES_ACROSS; j++) {
+        of.b[j / 2][j % 2] = negated_if(negates, of.b[j / 2][j % 2]);
+    }
+#define NEIGHBOURS(i, j) "+d"(sums[i][j].x), "+d"(sums[i][j].y)
+#else
+#define NEIGHBOURS(i, j) "+d"(sums[i][2 * j]), "+d"(sums[i][2 * j + 1])
+#endif
+    UNROLL for (int i = 0; i < OWN_ROWS; i += 2) {
+        UNROLL for (int j = 0; j < TILES_ACROSS; j++) {
+            asm volatile(
+#if __CUDA_ARCH__ >= 900
+                MMA("m16n8k8") "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+#else
+                MMA("m8n8k4") "{%0, %1}, {%4}, {%8}, {%0, %1};\n"
+                MMA("m8n8k4") "{%2, %3}, {%5}, {%8}, {%2, %3};\n"
+                MMA("m8n8k4") "{%0, %1}, {%6}, {%9}, {%0, %1};\n"
+                MMA("m8n8k4") "{%2, %3}, {%7}, {%9}, {%2, %3};"
+#endif
+                : NEIGHBOURS(i, j), NEIGHBOURS(i + 1, j)
+                : "d"(of.a[0][i]), "d"(of.a[0][i + 1]), "d"(of.a[1][i]), "d"(of.a[1][i + 1]),
+                  "d"(of.b[j][0]), "d"(of.b[j][1]));
+        }
+    }
+}

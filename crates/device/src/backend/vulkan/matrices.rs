@@ -1,0 +1,53 @@
+//! Whether a device has cooperative matrices that `kernels/cooperative_product.h` can use.
+
+use super::instance::started;
+use crate::catalog::THREADS;
+use ash::{khr::cooperative_matrix, vk};
+
+/// The kernel's specialisation constants: the matrices' M, N and K, and a subgroup's threads.
+#[derive(Clone, Copy)]
+pub struct Matrices(pub [u32; 4]);
+
+impl Matrices {
+    pub fn of(device: vk::PhysicalDevice, version: u32) -> Option<Self> {
+        let (entry, instance) = started().ok().filter(|_| version >= vk::API_VERSION_1_3)?;
+        // SAFETY: one of the instance's devices.
+        let extensions = unsafe { instance.enumerate_device_extension_properties(device) }.ok()?;
+        extensions.iter().find(|it| it.extension_name_as_c_str() == Ok(cooperative_matrix::NAME))?;
+
+        let mut own = vk::PhysicalDeviceCooperativeMatrixFeaturesKHR::default();
+        let mut of_1_2 = vk::PhysicalDeviceVulkan12Features::default();
+        let mut limits = vk::PhysicalDeviceVulkan13Properties::default();
+        let mut features =
+            vk::PhysicalDeviceFeatures2::default().push_next(&mut own).push_next(&mut of_1_2);
+        let mut properties = vk::PhysicalDeviceProperties2::default().push_next(&mut limits);
+        // SAFETY: it has the version and the extension that these structures belong to.
+        let shapes = unsafe {
+            instance.get_physical_device_features2(device, &mut features);
+            instance.get_physical_device_properties2(device, &mut properties);
+            let extension = cooperative_matrix::Instance::new(entry, instance);
+            extension.get_physical_device_cooperative_matrix_properties(device).ok()?.into_iter()
+                .filter(takes_f16_to_f32)
+                .map(|it| [it.m_size, it.n_size, it.k_size])
+                .collect::<Vec<_>>()
+        };
+        let lanes = 32.max(limits.min_subgroup_size).min(limits.max_subgroup_size);
+        let subgroups = THREADS as u32 / lanes.max(1);
+        let has_all = own.cooperative_matrix == vk::TRUE
+            && of_1_2.shader_float16 == vk::TRUE
+            && limits.required_subgroup_size_stages.contains(vk::ShaderStageFlags::COMPUTE)
+            && (4..=limits.max_compute_workgroup_subgroups.min(32)).contains(&subgroups);
+        // Each subgroup has a matrix of results in what the tiles leave of the shared memory.
+        let fits = |&[m, n, k]: &[u32; 3]| {
+            [m, n, k].iter().all(|size| [8, 16].contains(size)) && subgroups * m * n <= 2048
+        };
+        let [m, n, k] = shapes.into_iter().filter(fits).max().filter(|_| has_all)?;
+        Some(Self([m, n, k, lanes]))
+    }
+}
+
+fn takes_f16_to_f32(it: &vk::CooperativeMatrixPropertiesKHR) -> bool {
+    [it.a_type, it.b_type] == [vk::ComponentTypeKHR::FLOAT16; 2]
+        && [it.c_type, it.result_type] == [vk::ComponentTypeKHR::FLOAT32; 2]
+        && it.scope == vk::ScopeKHR::SUBGROUP
+}
