@@ -1,11 +1,13 @@
-/* For tests only: the part of HIP that ferroblas uses, forwarded to CUDA and NVRTC. It runs the HIP
- * backend on an NVIDIA card, and shows nothing about AMD's. Build it under both of HIP's names:
+/* For tests only: the part of HIP and rocBLAS that ferroblas uses, forwarded to CUDA. It runs the
+ * HIP backend on an NVIDIA card, and shows nothing about AMD's. Build it under all three names:
  *
- *   gcc -shared -fPIC hip_on_cuda.c -I$CUDA/include -L$CUDA/lib64 -lcuda -lnvrtc \
+ *   gcc -shared -fPIC hip_on_cuda.c -I$CUDA/include -L$CUDA/lib64 -lcuda -lnvrtc -lcublas \
  *       -o libamdhip64.so.7
  *   ln -s libamdhip64.so.7 libhiprtc.so.7
+ *   ln -s libamdhip64.so.7 librocblas.so.7
  *
  * HIP and CUDA give the statuses and flags that pass through here the same numbers. */
+#include <cublas_v2.h>
 #include <cuda.h>
 #include <nvrtc.h>
 
@@ -84,3 +86,27 @@ FORWARD(hiprtcGetProgramLog, (nvrtcProgram program, char *log), nvrtcGetProgramL
 FORWARD(hiprtcGetCodeSize, (nvrtcProgram program, size_t *size), nvrtcGetPTXSize(program, size))
 FORWARD(hiprtcGetCode, (nvrtcProgram program, char *code), nvrtcGetPTX(program, code))
 FORWARD(hiprtcDestroyProgram, (nvrtcProgram *program), nvrtcDestroyProgram(program))
+
+FORWARD(rocblas_create_handle, (cublasHandle_t *to),
+        cublasCreate(to) || cublasSetMathMode(*to, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION))
+FORWARD(rocblas_destroy_handle, (cublasHandle_t handle), cublasDestroy(handle))
+FORWARD(rocblas_set_stream, (cublasHandle_t handle, CUstream on), cublasSetStream(handle, on))
+
+static cudaDataType type_of(int type) {
+    static const cudaDataType from_150[] = {CUDA_R_16F, CUDA_R_32F, CUDA_R_64F,
+                                            CUDA_C_16F, CUDA_C_32F, CUDA_C_64F};
+    return type == 168 ? CUDA_R_16BF : from_150[type - 150];
+}
+
+int rocblas_gemm_strided_batched_ex(
+    cublasHandle_t handle, int op_a, int op_b, int m, int n, int k, void *alpha, void *a, int a_type,
+    int lda, long stride_a, void *b, int b_type, int ldb, long stride_b, void *beta, void *c,
+    int c_type, int ldc, long stride_c, void *d, int d_type, int ldd, long stride_d, int count,
+    int sums, int algorithm, int solution, unsigned flags) {
+    if (d != c || d_type != c_type || ldd != ldc || stride_d != stride_c) return 2;
+    if (algorithm || solution || flags) return 2;
+    return cublasGemmStridedBatchedEx(
+        handle, op_a - 111, op_b - 111, m, n, k, alpha, a, type_of(a_type), lda, stride_a, b,
+        type_of(b_type), ldb, stride_b, beta, c, type_of(c_type), ldc, stride_c, count,
+        sums == 152 || sums == 155 ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT);
+}

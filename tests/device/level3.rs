@@ -37,7 +37,7 @@ fn gemm<T: Tested>(draw: &mut Draw, queue: &Queue) -> Outcome {
 /// Sizes with enough tiles for the large ones to be chosen. Even ones let them be fetched in pairs.
 fn large(draw: &mut Draw) -> [usize; 3] {
     let step = draw.pick(&[2, 1]);
-    [(1300, 130), (1300, 130), (1, 130)]
+    [(1290, 110), (1420, 110), (1, 130)]
         .map(|(least, more)| (least + draw.size(more)).next_multiple_of(step))
 }
 

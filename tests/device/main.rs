@@ -2,10 +2,12 @@
 //! names, and only when ignored tests are asked for.
 
 mod batch;
+mod choices;
 mod copies;
 mod edges;
 mod harness;
 mod interoperation;
+mod kernels;
 mod level1;
 mod level2;
 mod level3;

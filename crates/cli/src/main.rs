@@ -2,6 +2,7 @@
 
 mod bench;
 mod devices;
+mod drawing;
 mod info;
 mod profile;
 mod roof;

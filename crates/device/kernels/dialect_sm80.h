@@ -42,3 +42,27 @@ FUNCTION void await_copies() {
     asm volatile("cp.async.wait_group %0;" :: "n"(PENDING) : "memory");
     barrier();
 }
+
+// The block's index, read anew.
+FUNCTION i64 unforeseen_block() {
+    uint index;
+    asm volatile("mov.u32 %0, %%ctaid.x;" : "=r"(index));
+    return index;
+}
+
+// A tile in shared memory.
+struct Staged {
+    Input *start;
+    int row_pitch, depth_pitch;
+    bool by_rows;
+
+    __device__ Input &at(int row, int depth) const {
+        return start[row * row_pitch + depth * depth_pitch];
+    }
+
+    // Gives one of the real parts of the entries, by their distance from one of them.
+    __device__ auto parts(int row, int depth, int which) const {
+        Staged from = {(Input *)((R *)&at(row, depth) + which), row_pitch, depth_pitch};
+        return [=](int row, int depth) { return *(R *)&from.at(row, depth); };
+    }
+};

@@ -17,18 +17,22 @@
 struct Fragments {
     R a[2][OWN_ROWS], b[TILES_ACROSS][2];
 
-    template <class Tile>
-    __device__ void fetch(Tile of_a, Tile of_b, int first) {
-        uint member = THREAD % 4u, group = THREAD % 32u / 4;
+    __device__ void fetch(Staged of_a, Staged of_b, int first) {
+        int member = LANE % 4, group = LANE / 4;
+        auto own_a = of_a.parts(row_of(0), member / PARTS, member % PARTS);
+        auto own_b = of_b.parts(WARP_COL + group / PARTS, member / PARTS, (member ^ group) % PARTS);
         UNROLL for (int at = 0; at < 2; at++) {
-            int depth = first + member / PARTS + at * STEP / 2;
-            UNROLL for (int j = 0; j < TILES_ACROSS; j++) {
-                int col = WARP_COL + group / PARTS + j * 8 / PARTS;
-                b[j][at] = of_b.part(col, depth, (member ^ group) % PARTS);
-            }
-            UNROLL for (int i = 0; i < OWN_ROWS; i++) {
-                a[at][i] = of_a.part(row_of(i), depth, member % PARTS);
-            }
+            int depth = first + at * 4 / PARTS;
+            UNROLL for (int j = 0; j < TILES_ACROSS; j++) b[j][at] = own_b(j * 8 / PARTS, depth);
+            UNROLL for (int i = 0; i < OWN_ROWS; i++) a[at][i] = own_a(i * 8, depth);
+        }
+    }
+
+    // Clears all but the first depths.
+    __device__ void keep(int depths) {
+        UNROLL for (int at = 0; at < 2; at++) if (at * 4 / PARTS + LANE % 4 / PARTS >= depths) {
+            UNROLL for (int j = 0; j < TILES_ACROSS; j++) b[j][at] = 0;
+            UNROLL for (int i = 0; i < OWN_ROWS; i++) a[at][i] = 0;
         }
     }
 };

@@ -20,8 +20,8 @@ struct Quarters {
     uint of[2][2];
 
     // The instruction wants consecutive registers, in A's order or in B's.
-    template <bool IS_B, class Tile>
-    __device__ void fetch(Tile tile, int row, int depth) {
+    template <bool IS_B>
+    __device__ void fetch(Staged tile, int row, int depth) {
 #ifdef TF32
         UNROLL for (int at = 0; at < 4; at++) {
             float x = tile.at(row + at % 2 * 8 + LANE / 4, depth + at / 2 * 4 + THREAD % 4);
@@ -45,8 +45,7 @@ struct Quarters {
 struct Fragments {
     Quarters a[WARP_ROWS / 16], b[WARP_COLS / 16];
 
-    template <class Tile>
-    __device__ void fetch(Tile of_a, Tile of_b, int depth) {
+    __device__ void fetch(Staged of_a, Staged of_b, int depth) {
         UNROLL for (int i = 0; i < WARP_ROWS / 16; i++) {
             a[i].fetch<false>(of_a, WARP_ROW + i * 16, depth);
         }

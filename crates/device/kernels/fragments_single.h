@@ -10,8 +10,7 @@ struct __attribute__((aligned(16))) Run {
 struct Fragments {
     Run a[OWN_ROWS / RUN], b[OWN_COLS / RUN];
 
-    template <class Tile>
-    __device__ void fetch(Tile of_a, Tile of_b, int depth) {
+    __device__ void fetch(Staged of_a, Staged of_b, int depth) {
         const T *rows = &of_a.at(row_of(0), 0), *cols = &of_b.at(col_of(0), 0);
         UNROLL for (int i = 0; i < OWN_ROWS / RUN; i++) {
             a[i] = (const Run &)rows[i * 16 * RUN + depth * of_a.depth_pitch];

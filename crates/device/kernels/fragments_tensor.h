@@ -1,7 +1,7 @@
 // Which sums a thread owns in a product on the tensor cores: of each 8 by 8 tile of its warp's, two
 // neighbours in one row. The warps stand in two rows, unless each works alone.
 
-#if defined(WARPPRODUCT) || defined(SMALLWARPPRODUCT)
+#if defined(STAGEDPRODUCT) || defined(SMALLSTAGEDPRODUCT)
 #define WARP_ROWS ROWS
 #define WARP_COLS COLS
 #define WARP_ROW 0

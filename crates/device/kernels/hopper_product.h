@@ -120,11 +120,11 @@ FUNCTION void accumulate(float sums[SUMS], Ring &ring, int stages) {
         asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
         UNROLL for (int step = 0; step < BOX / 16; step++) {
             multiply<A_BY_ROWS, B_BY_ROWS>(sums, a, b, step);
-            if (step != (ITEMS == 8 ? 0 : ITEMS)) continue;
+            if (step > 0) continue;
             asm volatile(COMMIT "wgmma.wait_group.sync.aligned 1;" ::: "memory");
             if (done > 0) release(previous);
         }
-        if (ITEMS != 3) asm volatile(COMMIT ::: "memory");
+        asm volatile(COMMIT ::: "memory");
         previous = ring.stage;
         ring.turn();
     } while (++done < stages);
@@ -187,7 +187,6 @@ extern "C" __global__ __cluster_dims__(2, 1, 1) __launch_bounds__(THREADS, 1) vo
                        int(args.n) - col - WARP * 16, HAS(WIDE), args.scalars[0], args.scalars[1]);
         }
     }
-    await_stores();
     // Neither block may leave while the other can still signal it.
     meet_partner();
 }

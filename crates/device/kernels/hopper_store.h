@@ -23,17 +23,11 @@ FUNCTION uint narrowed_pair(const float *pair) {
     return bits;
 }
 
-// Waits until the copy engine has read the warp's piece.
-FUNCTION void await_stores() {
-    asm volatile("cp.async.bulk.wait_group.read 0;" ::: "memory");
-    __syncwarp();
-}
-
 // For any strides.
 FUNCTION void store_singly(float sums[SUMS], char *piece, Array c, int rows, int cols, bool is_wide,
                            float beta) {
     ROLLED for (int first = 0; first < rows; first += 32) {
-        await_stores();
+        __syncwarp();
         UNROLL for (int which = 0; which < ROWS; which += 32) {
             if (which == first) EACH_PAIR(which, 32) {
                 char *to = piece + PAIR_COL * PIECE_PITCH + (PAIR_ROW - which) * 4;
@@ -76,9 +70,8 @@ FUNCTION void store_sums(float sums[SUMS], char *piece, Array c, int rows, int c
         uint old = HAS_PAIR ? PAIR_IN_C(uint) : 0;
         sums[at] += beta * widened(old), sums[at + 1] += beta * widened(old >> 16);
     }
-    // The copy engine stores a piece while the next tile is begun.
     UNROLL for (int first = 0; first < ROWS; first += 128) {
-        await_stores();
+        __syncwarp();
         uint line = slot(piece) + LANE % 16 * PIECE_PITCH;
         UNROLL for (int row = 0; row < 128; row += 16) {
             const float *from = sums + (first + row) / 2;
@@ -87,13 +80,15 @@ FUNCTION void store_sums(float sums[SUMS], char *piece, Array c, int rows, int c
                             "r"(narrowed_pair(from + 2)), "r"(narrowed_pair(from + 4)),
                             "r"(narrowed_pair(from + 6)) : "memory");
         }
-        asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
         __syncwarp();
-        if (LANE < min(cols, 16) && first < rows) {
-            asm volatile("cp.async.bulk.global.shared::cta.bulk_group [%0], [%1], %2;\n"
-                         "cp.async.bulk.commit_group;"
-                         :: "l"(entry(c, first, LANE)), "r"(line), "r"(min(rows - first, 128) * 2)
-                         : "memory");
+        int row = first + LANE % 16 * 8, own = LANE / 16;
+        i64 to = entry(c, row, own);
+        uint4 runs[8];
+        UNROLL for (int at = 0; at < 8; at++) {
+            runs[at] = ((uint4 *)(piece + (own + 2 * at) * PIECE_PITCH))[LANE % 16];
+        }
+        UNROLL for (int at = 0; at < 8; at++) {
+            if (row < rows && own + 2 * at < cols) AT(uint4, to + 2 * at * c.cs) = runs[at];
         }
     }
 }

@@ -88,7 +88,7 @@ FUNCTION void accumulate(T sums[OWN_ROWS][OWN_COLS], Array of_a, Array of_b, uin
 #else
         RUN_STAGES(16, 16);
 #endif
-    } else if (!KEEPS_ORDER && a.is_wide(begin)) {
+    } else if (!KEEPS_ORDER && INPUT_BYTES == 4 && a.is_wide(begin)) {
         RUN_STAGES(16, INPUT_BYTES);
     } else {
         RUN_STAGES(INPUT_BYTES, INPUT_BYTES);

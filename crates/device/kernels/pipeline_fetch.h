@@ -14,19 +14,6 @@
 #define TILE_ENTRIES(length) (DEPTH * ((length) + LINE_PAD))
 #endif
 
-// A tile in shared memory.
-struct Staged {
-    Input *start;
-    int row_pitch, depth_pitch;
-    bool by_rows;
-
-    __device__ Input &at(int row, int depth) const {
-        return start[row * row_pitch + depth * depth_pitch];
-    }
-
-    __device__ R part(int row, int depth, int which) const { return ((R *)&at(row, depth))[which]; }
-};
-
 // Copies COUNT pieces of SIZE bytes. `source(at, from)` says whether one exists and where, and
 // `target(at)` is its slot. Two bytes are too few for an asynchronous copy, and go by registers.
 template <int SIZE, int COUNT, class Source, class Target>

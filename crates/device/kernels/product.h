@@ -5,6 +5,15 @@
 // about A. A block computes ROWS by COLS entries; it reads all that it needs before it writes.
 // With `split`, each problem of a batch takes that many of the k depths, after the last one's.
 
+// Working the place out again costs less than the registers that would keep it.
+#ifdef STEP
+#define FORGET_PLACE \
+    place = place_of(unforeseen_block() + args.first, args.chunk, args.count); \
+    problem = place.problem, row = place.row, col = place.col;
+#else
+#define FORGET_PLACE
+#endif
+
 KERNEL {
     // `chunk` and `count` are the tiles down C and across it.
     Place place = place_of(BLOCK, args.chunk, args.count);
@@ -16,10 +25,11 @@ KERNEL {
     UNROLL for (int i = 0; i < OWN_ROWS; i++) {
         UNROLL for (int j = 0; j < OWN_COLS; j++) sums[i][j] = ZERO;
     }
-    Array a = of_problem(args.a, problem), b = of_problem(args.b, problem);
 #ifdef STRUCTURED
     // The depths before this block's piece of the diagonal, along it, and after it.
     ROLLED for (int part = 0; part < 3; part++) {
+        FORGET_PLACE
+        Array a = of_problem(args.a, problem), b = of_problem(args.b, problem);
         i64 begin = part == 0 ? i64(0) : least(row + (part - 1) * ROWS, args.k);
         i64 end = part == 2 ? args.k : least(row + part * ROWS, args.k);
         bool is_mirrored = part == (HAS(LOWER) ? 2 : 0);
@@ -28,7 +38,9 @@ KERNEL {
                    HAS(CONJUGATE_A) != (is_mirrored && HAS(HERMITIAN)), HAS(CONJUGATE_B),
                    row, args.m, col, args.n, begin, end);
     }
+    FORGET_PLACE
 #else
+    Array a = of_problem(args.a, problem), b = of_problem(args.b, problem);
     i64 begin = problem * args.split;
     accumulate(sums, a, b, 0u, HAS(CONJUGATE_A), HAS(CONJUGATE_B), row, args.m, col, args.n, begin,
                args.split == i64(0) ? args.k : least(begin + args.split, args.k));

@@ -8,13 +8,7 @@
 #define B_START (DEPTH * A_PITCH)
 #define STAGE (DEPTH * (A_PITCH + B_PITCH))
 
-#if ITEMS == 1 && !defined(__CUDA_ARCH__)
-shared vec4 tiles[2 * STAGE / 4];
-#define TILE(at) tiles[uint(at) / 4u][uint(at) % 4u]
-#else
 SHARED(T, tiles, 2 * STAGE);
-#define TILE(at) tiles[at]
-#endif
 
 #define A_LOADS (ROWS * DEPTH / THREADS)
 #define B_LOADS (COLS * DEPTH / THREADS)
@@ -53,15 +47,10 @@ FUNCTION int entries_before(Cursor cursor, int depths) {
 FUNCTION void multiply(CHANGED T sums[OWN_ROWS][OWN_COLS], int stage) {
     UNROLL for (int depth = 0; depth < DEPTH; depth++) {
         T a[OWN_ROWS], b[OWN_COLS];
-#if ITEMS == 1 && !defined(__CUDA_ARCH__)
-        UNROLL for (int i = 0; i < OWN_ROWS; i += 4) { vec4 v = tiles[(stage + row_of(0)) / 4 + (depth * A_PITCH + i * 16) / 4]; a[i] = v.x; a[i+1] = v.y; a[i+2] = v.z; a[i+3] = v.w; }
-        UNROLL for (int i = 0; i < OWN_COLS; i += 4) { vec4 v = tiles[(stage + col_of(0)) / 4 + (B_START + depth * B_PITCH + i * 16) / 4]; b[i] = v.x; b[i+1] = v.y; b[i+2] = v.z; b[i+3] = v.w; }
-#else
         UNROLL for (int i = 0; i < OWN_ROWS; i++) a[i] = tiles[stage + depth * A_PITCH + row_of(i)];
         UNROLL for (int j = 0; j < OWN_COLS; j++) {
             b[j] = tiles[stage + B_START + depth * B_PITCH + col_of(j)];
         }
-#endif
         UNROLL for (int j = 0; j < OWN_COLS; j++) {
             UNROLL for (int i = 0; i < OWN_ROWS; i++) {
                 sums[i][j] = add_product(sums[i][j], a[i], b[j]);
@@ -80,6 +69,7 @@ FUNCTION void accumulate(CHANGED T sums[OWN_ROWS][OWN_COLS], Array a, Array b, u
     int b_slot = from_b.depth * B_PITCH + from_b.row + B_START;
     int a_slots_apart = from_a.depths_apart * A_PITCH + from_a.rows_apart;
     int b_slots_apart = from_b.depths_apart * B_PITCH + from_b.rows_apart;
+    // As a multiple, a stage's start is seen to be aligned, and its loads can be joined.
     int side = 1;
     bool is_whole = form == 0u && row + ROWS <= rows && col + COLS <= cols;
     for (i64 depth = begin; depth < end + DEPTH; depth += DEPTH) {
@@ -117,10 +107,10 @@ FUNCTION void accumulate(CHANGED T sums[OWN_ROWS][OWN_COLS], Array a, Array b, u
         side ^= 1;
         int stage = side * STAGE;
         EACH_LOAD(A) {
-            TILE(stage + a_slot + at * a_slots_apart) = conjugate_if(conjugates_a, next_a[at]);
+            tiles[stage + a_slot + at * a_slots_apart] = conjugate_if(conjugates_a, next_a[at]);
         }
         EACH_LOAD(B) {
-            TILE(stage + b_slot + at * b_slots_apart) = conjugate_if(conjugates_b, next_b[at]);
+            tiles[stage + b_slot + at * b_slots_apart] = conjugate_if(conjugates_b, next_b[at]);
         }
         barrier();
     }

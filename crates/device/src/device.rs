@@ -1,7 +1,7 @@
 //! Finding and opening devices.
 
 use crate::backend::{self, Driver, Handle, Outcome};
-use crate::catalog::Kernel;
+use crate::catalog::{Kernel, Tier};
 use crate::{Queue, lock};
 use ferroblas_types::{DeviceId, ElementType, Fault, Result, internal::device_error};
 use std::sync::{Arc, Mutex, OnceLock, Weak};
@@ -155,6 +155,13 @@ impl Context {
     }
 
     /// The kernel that this device uses.
+    pub fn unused_tuned_kernels(&self) -> Vec<String> {
+        let (tier, loaded) = (self.driver.tier(), lock(&self.kernels));
+        let is_ours = |it: &Kernel| Kernel::best(it.family, it.element, tier) == Some(*it);
+        let tuned = Kernel::all().into_iter().filter(|it| it.tier != Tier::Portable && is_ours(it));
+        tuned.filter(|it| !loaded.contains_key(it)).map(Kernel::name).collect()
+    }
+
     /// Loads a kernel on its first use, without holding up the users of others.
     pub fn loaded(&self, kernel: Kernel) -> Result<Handle> {
         let slot = lock(&self.kernels).entry(kernel).or_default().clone();

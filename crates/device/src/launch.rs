@@ -1,6 +1,6 @@
 //! The arguments of kernels, and launching them within an operation.
 
-use crate::backend::{Runs, Tensor};
+use crate::backend::{Runs, Tensor, vendor::Gemm};
 use crate::catalog::{Family, Kernel, Type, flag};
 use crate::memory::Allocation;
 use crate::operand::{Operand, Spacing};
@@ -74,26 +74,27 @@ impl Args {
     }
 
     /// The same with up to four scalars, in the type of the kernel's sums.
-    pub fn with(mut self, kernel: Kernel, scalars: &[c64]) -> Self {
-        let parts = if matches!(kernel.element, Type::C32 | Type::C64) { 2 } else { 1 };
-        let parts =
-            scalars.iter().flat_map(|scalar| [scalar.re, scalar.im].into_iter().take(parts));
-        for (index, part) in parts.enumerate() {
-            match kernel.element {
-                Type::F64 | Type::C64 => self.scalars[index] = part.to_bits(),
-                _ => {
-                    self.scalars[index / 2] |=
-                        u64::from((part as f32).to_bits()) << (index % 2 * 32)
-                }
-            }
-        }
-        self
+    pub fn with(self, kernel: Kernel, scalars: &[c64]) -> Self {
+        Self { scalars: scalar_bits(kernel.element, scalars), ..self }
     }
 
     pub fn bytes(&self) -> &[u8] {
         // SAFETY: plain numbers with no padding.
         unsafe { std::slice::from_raw_parts((&raw const *self).cast(), size_of::<Self>()) }
     }
+}
+
+/// Scalars one after another, in the type of the sums of `element`.
+pub fn scalar_bits<const N: usize>(element: Type, scalars: &[c64]) -> [u64; N] {
+    let (parts, mut bits) = (if matches!(element, Type::C32 | Type::C64) { 2 } else { 1 }, [0; N]);
+    let parts = scalars.iter().flat_map(|scalar| [scalar.re, scalar.im].into_iter().take(parts));
+    for (index, part) in parts.enumerate() {
+        match element {
+            Type::F64 | Type::C64 => bits[index] = part.to_bits(),
+            _ => bits[index / 2] |= u64::from((part as f32).to_bits()) << (index % 2 * 32),
+        }
+    }
+    bits
 }
 
 pub fn when(condition: bool, flags: u32) -> u32 {
@@ -120,12 +121,13 @@ pub struct Launcher<'a> {
     start: Option<Arc<Marker>>,
     /// The problems in the batch.
     pub problems: usize,
-    pub uses_tf32: bool,
+    /// Whether the operation is a general product, to which the queue's choices apply.
+    pub is_gemm: bool,
 }
 
 impl<'a> Launcher<'a> {
     pub fn new(state: &'a mut State, is_timed: bool) -> Self {
-        Self { state, is_timed, is_rehearsal: false, start: None, problems: 1, uses_tf32: false }
+        Self { state, is_timed, is_rehearsal: false, start: None, problems: 1, is_gemm: false }
     }
 
     /// Queues several commands that write an output, after a rehearsal in which all that can fail
@@ -149,13 +151,33 @@ impl<'a> Launcher<'a> {
         self.start.map_or_else(|| self.state.mark(true), Ok)
     }
 
+    pub fn uses_tf32(&self) -> bool {
+        self.is_gemm && self.state.allows_tf32
+    }
+
+    /// Queues a product on the vendor's library, if the queue has one and `describe` can say it in
+    /// its terms, and tells whether it did.
+    pub fn hand_over(&mut self, describe: impl FnOnce() -> Option<Gemm>) -> Result<bool> {
+        let vendor = self.state.vendor.clone().filter(|_| self.is_gemm);
+        let Some((vendor, gemm)) = vendor.and_then(|it| Some((it, describe()?))) else {
+            return Ok(false);
+        };
+        if !self.is_rehearsal {
+            self.start_clock()?;
+            // SAFETY: as for a launch.
+            unsafe { vendor.gemm(&gemm) }?;
+            self.state.handed_over += 1;
+        }
+        Ok(true)
+    }
+
     /// A kernel of a family that only some devices and types have.
     pub fn special(&self, family: Family, element: ElementType) -> Option<Kernel> {
         let best = |element| Kernel::best(family, element, self.state.context.driver().tier());
         match element {
             ElementType::F16 => best(Type::F16),
             ElementType::Bf16 => best(Type::Bf16),
-            ElementType::F32 => best(Type::Tf32).filter(|_| self.uses_tf32).or(best(Type::F32)),
+            ElementType::F32 => best(Type::Tf32).filter(|_| self.uses_tf32()).or(best(Type::F32)),
             ElementType::F64 => best(Type::F64),
             ElementType::C32 => best(Type::C32),
             _ => best(Type::C64),

@@ -49,6 +49,7 @@ pub use ferroblas_types::{
 pub use memory::{Buffer, Index, Pinned, Plain, Slice, SliceMut};
 pub use queue::{Event, Queue};
 pub use routines::batch::{Batches, Outputs};
+pub use routines::vendor::Products;
 pub use view::{BatchMut, BatchRef, MatMut, MatRef, VecMut, VecRef};
 
 /// The manual's example.
@@ -62,12 +63,22 @@ pub mod host {
 }
 
 /// For the other ferroblas crates only. Anything here may change in any release.
-#[cfg(feature = "hip")]
 #[doc(hidden)]
 pub mod internal {
+    #[cfg(feature = "hip")]
     pub use crate::backend::hip_api::{
         compile_all as hip_compile_all, header_check as hip_header_check,
     };
+
+    /// The names of the kernels that are tuned for a device, and have not been used on it.
+    pub fn unused_tuned_kernels(device: &crate::Device) -> Vec<String> {
+        device.0.unused_tuned_kernels()
+    }
+
+    /// How many products a queue has handed to a vendor's library.
+    pub fn handed_over(queue: &crate::Queue) -> u64 {
+        queue.timeline.lock().handed_over
+    }
 }
 
 /// No lock here guards data that a panic could leave half changed.

@@ -5,7 +5,7 @@
 //! their use has been reached. A queue's lock is taken before an allocation's, and never while
 //! another queue's is held.
 
-use crate::backend::Handle;
+use crate::backend::{Handle, vendor::Vendor};
 use crate::{device::Context, lock, memory::Allocation};
 use ferroblas_counters::{Call, internal::shares};
 use ferroblas_types::Result;
@@ -75,12 +75,17 @@ pub struct State {
     /// The operations of other queues that this one already follows.
     followed: Vec<(Weak<Timeline>, u64)>,
     pub workspace: Option<Arc<Allocation>>,
+    /// Who general products are handed to, if anyone.
+    pub vendor: Option<Arc<Vendor>>,
+    pub handed_over: u64,
+    pub allows_tf32: bool,
 }
 
 pub struct Timeline(Mutex<State>);
 
 impl Drop for State {
     fn drop(&mut self) {
+        self.vendor = None;
         if self.owns_stream {
             // SAFETY: its queue has waited for it, or the device is lost.
             unsafe { self.context.driver().destroy_stream(self.stream) };
@@ -246,6 +251,9 @@ impl Timeline {
             is_watched,
             followed,
             workspace,
+            vendor: None,
+            handed_over: 0,
+            allows_tf32: false,
         })))
     }
 

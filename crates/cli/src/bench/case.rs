@@ -129,6 +129,10 @@ pub struct Case {
     /// Where to run: host, cuda:N, hip:N, vulkan:N, or a GPU's index; ignored in a file's lines
     #[arg(long, value_parser = crate::devices::check_name)]
     pub device: Option<String>,
+    /// Let a GPU round the factors of an f32 gemm to TF32; they are drawn to fit it. Ignored in a
+    /// file's lines
+    #[arg(long)]
+    pub tf32: bool,
     /// How often a workload makes this call; adds a total time to the report
     #[arg(long, value_name = "N")]
     pub calls: Option<u64>,

@@ -94,6 +94,13 @@ impl Cublas {
         Ok(Self { library, handle, queue, version })
     }
 
+    pub fn allow_tf32(&self) -> Result<()> {
+        const TF32_TENSOR_OP_MATH: usize = 3;
+        let set = self.symbol("setMathMode").context("it is no cuBLAS")?;
+        // SAFETY: a handle and a mode.
+        unsafe { set.call(&[self.handle, TF32_TENSOR_OP_MATH]) }
+    }
+
     /// The function for a BLAS name such as `dgemm`.
     pub fn symbol(&self, name: &str) -> Option<Symbol> {
         Symbol::find(self.library, &format!("cublas{}{}", name[..1].to_uppercase(), &name[1..]))

@@ -3,7 +3,7 @@
 
 use super::cublas::Cublas;
 use anyhow::{Context, Result, ensure};
-use ferroblas_device::{Device, Queue};
+use ferroblas_device::{Device, Products, Queue};
 use std::{env, ffi::c_int, path::Path, path::PathBuf, str::FromStr};
 
 const CUBLAS: &str = "cublas";
@@ -88,6 +88,20 @@ impl Library {
         let is_blas = ["dgemm_", "sgemm_"].iter().any(|name| library.symbol(name).is_some());
         ensure!(is_blas, "peer {} is no BLAS: it has neither dgemm_ nor sgemm_", peer.name);
         Ok(library)
+    }
+
+    /// Applies `--vendor` and `--tf32`.
+    pub fn choose_products(&self, vendor: bool, tf32: bool) -> Result<()> {
+        match &self.kind {
+            Kind::Host => ensure!(!vendor && !tf32, "--vendor and --tf32 are for a GPU"),
+            Kind::Device(queue) => {
+                queue.allow_tf32(tf32);
+                queue.set_products(if vendor { Products::Vendor } else { Products::Own })?;
+            }
+            Kind::Cublas(cublas) if tf32 => cublas.allow_tf32()?,
+            _ => {}
+        }
+        Ok(())
     }
 
     pub fn is_ours(&self) -> bool {

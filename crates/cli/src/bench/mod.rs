@@ -1,6 +1,7 @@
 //! `ferroblas bench`: times and verifies cases, alone or in a race against other libraries.
 
 mod case;
+mod chart;
 mod cublas;
 mod library;
 mod problem;
@@ -10,7 +11,7 @@ mod report;
 pub mod workload;
 
 use crate::status::{self, Failure, Outcome, Status, With};
-use anyhow::anyhow;
+use anyhow::{Context, anyhow};
 use case::Case;
 use clap::{ArgGroup, Args};
 use indicatif::{ProgressBar, ProgressStyle};
@@ -54,6 +55,12 @@ pub struct Options {
     #[arg(long, value_name = "BYTES", default_value_t = 0)]
     #[arg(value_parser = clap::value_parser!(u8).range(..64))]
     offset: u8,
+    /// Hand a GPU's general products to cuBLAS or rocBLAS
+    #[arg(long, requires = "device")]
+    vendor: bool,
+    /// Draw each case's speed over the fastest peer's into FILE
+    #[arg(long, value_name = "FILE", requires = "peer")]
+    svg: Option<PathBuf>,
     /// Print comma-separated values instead of a table
     #[arg(long)]
     csv: bool,
@@ -76,6 +83,7 @@ impl Options {
         anyhow::ensure!(!cases.is_empty(), "there is no case to run");
         for case in &mut cases {
             case.verify = case.verify.max(self.case.verify);
+            case.tf32 = self.case.tf32;
             case.iters = self.case.iters.or(case.iters);
             case.cold_iters = self.case.cold_iters.or(case.cold_iters);
         }
@@ -89,6 +97,9 @@ pub fn run(options: Options) -> Outcome {
     ferroblas_host::set_threads(threads);
     let libraries = Library::load_all(&options.peer, threads, options.case.device.as_deref())
         .with(Status::CouldNotRun)?;
+    for library in &libraries {
+        library.choose_products(options.vendor, options.case.tf32).with(Status::CouldNotRun)?;
+    }
 
     let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {wide_msg}");
     let progress =
@@ -117,6 +128,12 @@ pub fn run(options: Options) -> Outcome {
     if !rows.is_empty() {
         let report = if options.csv { report::csv } else { report::table };
         status::print(&report(&libraries, &rows, skipped))?;
+    }
+    if let Some(path) = &options.svg {
+        let ratios: Vec<_> = rows.iter().filter_map(Row::labelled_ratio).collect();
+        let svg = chart::draw(&report::title(&libraries), &ratios).with(Status::CouldNotRun)?;
+        let written = std::fs::write(path, svg);
+        written.with_context(|| format!("cannot write {}", path.display())).with(Status::Usage)?;
     }
     match rows.iter().filter(|row| row.is_wrong()).count() {
         0 if skipped == 0 => Ok(()),

@@ -3,6 +3,7 @@
 use super::{library::Kind, library::Library, problem::Problem, race::Lap};
 use crate::roof;
 use comfy_table::{CellAlignment, Table, presets};
+use ferroblas_device::Products;
 use ferroblas_flops::Cost;
 use ferroblas_host::{ElementType, counters::internal::duration, isa, threads};
 
@@ -54,6 +55,21 @@ impl Row {
         let fastest = self.peers.iter().flatten().map(|lap| lap.seconds).reduce(f64::min)?;
         Some(fastest / self.ours.seconds)
     }
+
+    pub fn labelled_ratio(&self) -> Option<(&str, f64)> {
+        Some((&self.label, self.ratio()?))
+    }
+}
+
+/// What the ratios compare.
+pub fn title(libraries: &[Library]) -> String {
+    let peers: Vec<_> = libraries[1..].iter().map(|peer| peer.name.as_str()).collect();
+    let machine = match &libraries[0].kind {
+        Kind::Device(queue) => format!("{:?}", queue.device()),
+        _ => crate::info::processor(),
+    };
+    let fastest = if peers.len() > 1 { "the fastest of " } else { "" };
+    format!("Speed over {fastest}{}, on {machine}", peers.join(", "))
 }
 
 fn verdict(lap: &Lap) -> &'static str {
@@ -79,11 +95,7 @@ fn workload(libraries: &[Library], rows: &[Row]) -> Option<Vec<(f64, usize)>> {
 }
 
 pub fn table(libraries: &[Library], rows: &[Row], skipped: usize) -> String {
-    let device = if let Kind::Device(queue) = &libraries[0].kind {
-        Some(queue.device().info())
-    } else {
-        None
-    };
+    let device = if let Kind::Device(queue) = &libraries[0].kind { Some(queue) } else { None };
     let peaks = device.is_none().then(|| [ElementType::F32, ElementType::F64].map(roof::peak));
     let peers = &libraries[1..];
     let mut header = vec!["case", "time", "Gflop/s", "GB/s", "of peak", "check"];
@@ -119,7 +131,11 @@ pub fn table(libraries: &[Library], rows: &[Row], skipped: usize) -> String {
         .for_each(|column| column.set_cell_alignment(CellAlignment::Right));
 
     let mut lines = Vec::new();
-    lines.extend(device.map(|info| format!("{}: {}, {}.", info.id, info.name, info.kernels)));
+    lines.extend(device.map(|queue| {
+        let (info, is_own) = (queue.device().info(), queue.products() == Products::Own);
+        let products = if is_own { "" } else { ", with the vendor's general products" };
+        format!("{}: {}, {}{products}.", info.id, info.name, info.kernels)
+    }));
     lines.extend(peaks.map(|[single, double]| {
         format!(
             "{}, {}, threads: {}. Measured FMA peak: {:.1} Gflop/s in f32, {:.1} in f64.",

@@ -1,43 +1,26 @@
 //! Draws a profile: the time by routine, and a roofline.
 
+use crate::drawing::{Area, COLOURS, FONT, svg};
 use crate::roof;
 use anyhow::Result;
 use ferroblas_host::counters::{DeviceId, Profile, Row, Totals, internal::duration};
 use ferroblas_host::{ElementType, threads};
-use plotters::coord::Shift;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 use std::time::Duration;
 
-type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
-
-const FONT: &str = "sans-serif";
-/// Okabe and Ito's colours, which colour-blind readers can tell apart. The last is for the rest.
-const COLOURS: [RGBColor; 8] = [
-    RGBColor(0, 114, 178),
-    RGBColor(230, 159, 0),
-    RGBColor(0, 158, 115),
-    RGBColor(213, 94, 0),
-    RGBColor(204, 121, 167),
-    RGBColor(86, 180, 233),
-    RGBColor(200, 190, 40),
-    RGBColor(150, 150, 150),
-];
 /// The shapes that get a dot.
 const DOTS: usize = 300;
 /// Under this fraction of the mean rate a shape gets none, or it would stretch the axis.
 const SLOWEST: f64 = 1e-3;
 
 pub fn draw(profile: &Profile) -> Result<String> {
-    let (mut svg, routines) = (String::new(), profile.by_routine());
-    let root = SVGBackend::with_string(&mut svg, (1000, 420)).into_drawing_area();
-    root.fill(&WHITE)?;
-    let (left, right) = root.split_horizontally(420);
-    bars(&left, &routines, profile.total())?;
-    roofline(&right, profile, &routines)?;
-    root.present()?;
-    drop((root, left, right));
-    Ok(svg)
+    let routines = profile.by_routine();
+    svg((1000, 420), |page| {
+        let (left, right) = page.split_horizontally(420);
+        bars(&left, &routines, profile.total())?;
+        roofline(&right, profile, &routines)
+    })
 }
 
 fn bars(area: &Area, routines: &[Row], total: Totals) -> Result<()> {

@@ -177,6 +177,10 @@ impl Drop for Cuda {
 // answer.
 #[expect(clippy::undocumented_unsafe_blocks, reason = "the comment above is that of all")]
 impl Driver for Cuda {
+    fn as_current(&self, calls: &mut dyn FnMut() -> Outcome) -> Outcome {
+        self.within(calls)
+    }
+
     fn tier(&self) -> Tier {
         self.tier
     }
@@ -266,8 +270,7 @@ impl Driver for Cuda {
                         [1; 3].as_ptr(),
                         sys::CUtensorMapInterleave::CU_TENSOR_MAP_INTERLEAVE_NONE,
                         sys::CUtensorMapSwizzle::CU_TENSOR_MAP_SWIZZLE_128B,
-                        sys::CUtensorMapL2promotion::CU_TENSOR_MAP_L2_PROMOTION_L2_128B
-,
+                        sys::CUtensorMapL2promotion::CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
                         sys::CUtensorMapFloatOOBfill::CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE,
                     )
                 })

@@ -2,7 +2,8 @@
 //!
 //! This has never run on AMD hardware: only on a library that forwards its calls to CUDA.
 
-use super::hip_api::{self as api, Pointer, Runtime};
+use super::hip_api::{self as api, Runtime};
+use super::library::Pointer;
 use super::{Driver, Handle, Memory, NOT_READY, Outcome, Runs, fault_of, text};
 use crate::catalog::{Kernel, THREADS};
 use crate::{DeviceInfo, launch::Args};
@@ -90,6 +91,10 @@ impl Drop for Hip {
 // answer.
 #[expect(clippy::undocumented_unsafe_blocks, reason = "the comment above is that of all")]
 impl Driver for Hip {
+    fn as_current(&self, calls: &mut dyn FnMut() -> Outcome) -> Outcome {
+        self.within(|_| calls())
+    }
+
     /// AMD's devices count a launch's threads in 32 bits.
     fn max_blocks(&self) -> u32 {
         u32::MAX / THREADS as u32

@@ -1,67 +1,15 @@
 //! The functions of AMD's runtime and compiler, loaded at run time.
 
+use super::library::{Pointer, library};
 use super::{Outcome, text};
 use crate::catalog::{Dialect, Kernel, Tier};
 use ferroblas_types::Fault;
-use libloading::Library;
 use std::ffi::{CString, c_char, c_int, c_uint, c_void};
 use std::ptr::{null, null_mut};
-use std::{env, path::PathBuf, sync::OnceLock};
 
-pub type Pointer = *mut c_void;
 type Text = *const c_char;
 
-/// Opens the newest `libNAME` that the loader finds, or else that ROCm's folder has.
-fn open(name: &str) -> Option<&'static Library> {
-    let rocm = env::var_os("ROCM_PATH").map_or("/opt/rocm".into(), PathBuf::from).join("lib");
-    let files = [".7", ".6", ".5", ""].map(|version| format!("lib{name}.so{version}"));
-    let mut paths = files.iter().map(PathBuf::from).chain(files.iter().map(|file| rocm.join(file)));
-    // SAFETY: AMD's library, whose initialisers need nothing of us.
-    paths.find_map(|path| unsafe { Library::new(path) }.ok()).map(|it| &*Box::leak(Box::new(it)))
-}
-
-/// A type as the check against AMD's headers sees it: a pointer, or an integer of some size.
-fn class<T>() -> String {
-    let is_pointer = std::any::type_name::<T>().starts_with('*');
-    if is_pointer { "0".into() } else { size_of::<T>().to_string() }
-}
-
-macro_rules! library {
-    ($type:ident, $file:literal { $($name:ident($($parameter:ty),*) -> $result:ty;)+ }) => {
-        #[expect(non_snake_case)]
-        pub struct $type {
-            $(pub $name: unsafe extern "C" fn($($parameter),*) -> $result,)+
-        }
-
-        impl $type {
-            pub fn get() -> Outcome<&'static Self> {
-                static LOADED: OnceLock<Outcome<$type>> = OnceLock::new();
-                let load = || {
-                    let missing = concat!("AMD's lib", $file, " cannot be loaded");
-                    let library = open($file).ok_or((Fault::NoDriver, missing))?;
-                    // SAFETY: the declarations are checked against AMD's headers, and the library
-                    // is never unloaded.
-                    Ok(unsafe {
-                        Self {$($name: *library.get(stringify!($name)).map_err(|_| {
-                            (Fault::NoDriver, concat!("lib", $file, " lacks ", stringify!($name)))
-                        })?,)+}
-                    })
-                };
-                LOADED.get_or_init(load).as_ref().map_err(|failure| *failure)
-            }
-
-            fn assertions() -> String {
-                [$(format!(
-                    "static_assert(decltype(is<{}>({}))::value, \"\");\n",
-                    [class::<$result>(), $(class::<$parameter>()),*].join(", "),
-                    stringify!($name),
-                )),+].concat()
-            }
-        }
-    };
-}
-
-library!(Runtime, "amdhip64" {
+library!(Runtime, "AMD" amd("amdhip64") {
     hipGetErrorString(c_uint) -> Text;
     hipGetDeviceCount(*mut c_int) -> c_uint;
     hipDeviceGet(*mut c_int, c_int) -> c_uint;
@@ -93,7 +41,7 @@ library!(Runtime, "amdhip64" {
     hipEventElapsedTime(*mut f32, Pointer, Pointer) -> c_uint;
 });
 
-library!(Compiler, "hiprtc" {
+library!(Compiler, "AMD" amd("hiprtc") {
     hiprtcCreateProgram(*mut Pointer, Text, Text, c_int, *const Text, *const Text) -> c_uint;
     hiprtcCompileProgram(Pointer, c_int, *const Text) -> c_uint;
     hiprtcGetProgramLogSize(Pointer, *mut usize) -> c_uint;

@@ -6,6 +6,8 @@ pub mod cuda;
 pub mod hip;
 #[cfg(feature = "hip")]
 pub mod hip_api;
+mod library;
+pub mod vendor;
 #[cfg(feature = "vulkan")]
 pub mod vulkan;
 
@@ -62,6 +64,10 @@ pub trait Driver: Send + Sync {
     /// The highest tier of kernels that it uses.
     fn tier(&self) -> Tier {
         Tier::Portable
+    }
+    /// Makes calls of a library that works on the thread's current device.
+    fn as_current(&self, _calls: &mut dyn FnMut() -> Outcome) -> Outcome {
+        Err((Fault::Unsupported, "only CUDA and HIP have a vendor's library"))
     }
     /// The most blocks of one launch.
     fn max_blocks(&self) -> u32;

@@ -78,9 +78,9 @@ families! {
     SmallHopperProduct,
     /// A product on Vulkan's cooperative matrices.
     CooperativeProduct,
-    /// Small products on the tensor cores, with a tile for each warp.
-    WarpProduct,
-    SmallWarpProduct,
+    /// Products on the tensor cores whose factors fit in shared memory whole.
+    StagedProduct,
+    SmallStagedProduct,
     /// Many products of a few rows and columns.
     TinyProduct,
     /// The sum of the parts of a product whose depth was split.
@@ -131,10 +131,10 @@ fn tiers(family: Family, element: Type) -> &'static [Tier] {
         (Product | SmallProduct, _) | (Structured, F32 | C32) => &[Portable, Sm80],
         (HopperProduct | SmallHopperProduct, F16 | Bf16) => &[Sm90a],
         (CooperativeProduct, F16) => &[Cooperative],
-        (WarpProduct | SmallWarpProduct, F64) | (SmallWarpProduct, C64) => &[Sm80, Sm90a],
+        (StagedProduct, F64 | C64) | (SmallStagedProduct, F64) => &[Sm80, Sm90a],
         (Gather, _) | (Copy, F16) => &[Portable],
         (HopperProduct | SmallHopperProduct | CooperativeProduct, _) => &[],
-        (WarpProduct | SmallWarpProduct, _) => &[],
+        (StagedProduct | SmallStagedProduct, _) => &[],
         (_, F16 | Bf16) => &[],
         (WarpSolve | SmallWarpSolve | ChainedSolve, _) => &[Sm80],
         _ => &[Portable],

@@ -62,7 +62,7 @@ impl Kernel {
             TinyProduct => &[files!("tiny_product")],
             HopperProduct | SmallHopperProduct => &[files!("product_place", "hopper_store", "hopper_product")],
             CooperativeProduct => &[files!("product_place", "cooperative_product")],
-            WarpProduct | SmallWarpProduct => &[fragments, files!("product_store", "warp_product")],
+            StagedProduct | SmallStagedProduct => &[fragments, files!("product_store", "staged_product")],
             Product | SmallProduct | Structured if self.tier == Tier::Portable => {
                 &[operand, files!("product_runs", "product_scalar"), rest]
             }

@@ -1,9 +1,9 @@
 //! How large each kernel's pieces of work are. The numbers were fitted to an H100.
 
-use super::{Family::*, Kernel, THREADS, Tier::Portable, Type::*};
+use super::{Family::*, Kernel, THREADS, Tier::{Portable, Sm90a}, Type::*};
 
-/// What one block of a product or a solve covers, or one thread of a sweep, or one warp of a kernel
-/// that is named after warps.
+/// What one block of a product or a solve covers, or one thread of a sweep, or one warp of a staged
+/// product or a warp solve.
 #[derive(Clone, Copy)]
 pub struct Tile {
     pub rows: usize,
@@ -57,10 +57,10 @@ impl Kernel {
             // Warpgroups multiply, and one more warp fetches.
             (SmallHopperProduct, _) => [128, 64, 64, 160, 8, 1],
             (HopperProduct, _) => [256, 128, 64, 288, 4, 1],
-            (CooperativeProduct, _) => [128, 128, 32, THREADS, 0, 2],
-            (WarpProduct, _) => [32, 32, 8, 128, 0, 3],
-            (SmallWarpProduct, C64) => [16, 16, 8, 128, 0, 4],
-            (SmallWarpProduct, _) => [16, 16, 16, 128, 0, 6],
+            (CooperativeProduct, _) => [128, 128, 0, THREADS, 0, 2],
+            (StagedProduct, C64) => [16, 8, 0, 128, 0, 4],
+            (StagedProduct, _) => [16, 24, 0, 128, 0, 5],
+            (SmallStagedProduct, _) => [16, 16, 0, 256, 0, 3],
             (Product | Structured | SmallProduct, _) if self.tier == Portable => {
                 let is_small = self.family == SmallProduct;
                 match (is_small, self.scalar_bytes()) {
@@ -72,10 +72,11 @@ impl Kernel {
                     _ => [128, 128, 8, THREADS, 0, 1 + usize::from(self.family == Product)],
                 }
             }
-            (Product, F16 | Bf16) => [128, 128, 32, 128, 4, 2],
-            (Product, Tf32) => [128, 128, 16, 128, 4, 2],
+            (Product, F16 | Bf16) => [128, 256, 32, 256, 3, 1],
+            (Product, Tf32) => [128, 256, 16, 256, 3, 1],
             (Product | Structured, F32) => [128, 128, 8, 128, 4, 2],
             (Product | Structured, C32) => [128, 64, 8, 128, 4, 2],
+            (Product | Structured, F64) if self.tier == Sm90a => [128, 128, 16, 256, 4, 1],
             (Product | Structured, F64) => [128, 64, 16, 128, 3, 2],
             (Product | Structured, C64) => [64, 64, 8, 128, 4, 2],
             (SmallProduct, F16 | Bf16) => [64, 64, 32, 128, 4, 3],
@@ -92,13 +93,14 @@ impl Kernel {
     /// The shared memory that a launch must ask for, which the sources check. Other kernels declare
     /// their own.
     pub fn shared_bytes(self) -> usize {
-        let (Tile { rows, cols, depth, stages, .. }, bytes) = (self.tile(), self.scalar_bytes());
+        let (Tile { rows, cols, depth, stages, resident, .. }, bytes) = (self.tile(), self.scalar_bytes());
         match (self.family, self.element) {
             // The results pass through the rest, and the barriers take some.
             (HopperProduct | SmallHopperProduct, _) => {
                 stages * depth * (rows + cols) * 2 + cols * 272 + 128
             }
             (WarpSolve | SmallWarpSolve | ChainedSolve, _) => rows * (rows + 32) / 64 * 33 * bytes,
+            (StagedProduct | SmallStagedProduct, _) => (220 << 10) / resident / 16 * 16,
             (_, F16 | Bf16) => stages * (depth + 8) * (rows + cols) * 2,
             (_, C64) => stages * (depth + 2) * (rows + cols) * bytes,
             (_, Tf32 | F64) => stages * (depth + 4) * (rows + cols) * bytes,

@@ -121,6 +121,7 @@ impl<'a> Problem<'a> {
         let &Self { routine, side, uplo, diag, alpha, beta, operands: [a, b, c] } = self;
         let mirrors = matches!(routine, Hemm | Herk | Her2k);
         let flags = triangle(uplo) | when(mirrors, flag::HERMITIAN);
+        on.is_gemm = routine == Gemm;
         match (routine, side) {
             _ if c.shape().is_empty() => Ok(()),
             (Gemm, _) => on.product(0, alpha, [a, b, c], beta),
@@ -214,7 +215,7 @@ macro_rules! routines {
 }
 
 routines! {
-    /// Computes `C = alpha A B + beta C`, in full precision.
+    /// Computes `C = alpha A B + beta C`, in full precision unless [TF32](Self::allow_tf32) is allowed.
     ///
     /// Pass `a.t()`, `a.conj()` or `a.adjoint()` to transpose or conjugate a factor. If `beta` is
     /// zero `c` is not read, and if `alpha` is zero `a` and `b` are not; the same holds for every

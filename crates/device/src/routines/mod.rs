@@ -1,7 +1,7 @@
 //! The routines, written once for every backend.
 //!
-//! `passes`, `products` and `triangles` turn the few kinds of operation into launches. The other modules check
-//! arguments and say which kind a routine is.
+//! The levels and `batch` check arguments and say which of a few kinds of operation a routine is.
+//! The other modules turn those into launches.
 
 pub mod batch;
 mod level1;
@@ -10,7 +10,9 @@ mod level3;
 mod passes;
 mod products;
 mod realigning;
+mod small;
 mod triangles;
+pub mod vendor;
 
 /// Queues a routine on the operands in brackets, of which the `mut` ones are written. The counters
 /// see it as `describe!` does the rest. Within `commands`, the operands are untyped.

@@ -13,15 +13,8 @@ use std::cmp;
 const MULTIPROCESSORS: usize = 132;
 /// With tiles for under a quarter of a device, the depth is split, into parts of at least so much.
 const LEAST_PART: usize = 256;
-/// The most entries of any matrix of the problems that go several to a block, where warps cannot
-/// take them instead.
-const TINY: usize = THREADS;
-const TINY_BESIDE_WARPS: usize = 64;
 /// With fewer rows or columns, Hopper's tiles are mostly empty.
 const LEAST_MAPPED: usize = 32;
-/// The most rows and columns, and the greatest depth, of the problems that warps take by themselves.
-const WARP_SIDE: usize = 44;
-const WARP_DEPTH: usize = 128;
 
 fn tiles(kernel: Kernel, c: Operand) -> [usize; 2] {
     let Tile { rows, cols, .. } = kernel.tile();
@@ -33,7 +26,8 @@ fn time(kernel: Kernel, c: Operand, problems: usize) -> usize {
     let (tile, [down, across]) = (kernel.tile(), tiles(kernel, c));
     let speed = match kernel.family {
         Family::SmallHopperProduct => 6,
-        Family::SmallProduct | Family::SmallWarpProduct => 8,
+        Family::SmallProduct => 8,
+        Family::CooperativeProduct => 50,
         _ => 10,
     };
     (down * across * problems).div_ceil(MULTIPROCESSORS) * tile.rows * tile.cols / speed
@@ -85,22 +79,18 @@ impl Launcher<'_> {
             (alpha != c64::ZERO && a.cols() > 0, flags == 0 && a.element.size() > 2);
         if !adds && beta == c64::ONE {
             return Ok(());
+        } else if adds && self.vendor_product([a, b, c], [alpha, beta])? {
+            return Ok(());
         } else if is_plain && c.cols() == 1 && c.is_single() {
             return self.sweep(alpha, (a, 0), b, beta, c);
         }
         let (alpha, a) = if adds { (alpha, a) } else { (c64::ONE, a.part(0..a.rows(), 0..0)) };
         let (operands, scalars) = ([a, b, c], [alpha, beta]);
-        let ([m, n, k], by_warps) = ([c.rows(), c.cols(), a.cols()], self.warp_kernel(operands));
-        let entries = (m * n).max(k.saturating_mul(m.max(n)));
-        if is_plain && entries <= if by_warps.is_some() { TINY_BESIDE_WARPS } else { TINY } {
-            return self.tiny_product(entries, operands, scalars);
-        } else if let Some(kernel) = by_warps {
-            let (args, count) = plan(kernel, flags, operands, scalars);
-            let split = count * self.problems;
-            let blocks = split.div_ceil(kernel.tile().threads / 32);
-            return self.launch_in_all(kernel, blocks, Args { count, split, ..args });
+        if self.small_product(flags, operands, scalars)? {
+            return Ok(());
         }
 
+        let [m, n, k] = [c.rows(), c.cols(), a.cols()];
         let hopper = self.sizes([Family::HopperProduct, Family::SmallHopperProduct], a);
         let is_mapped = k > 0 && tensor(a).and(tensor(b.t())).is_some();
         if let Some(kernels) = hopper && !is_mapped && c.is_single() && realigning::pays([m, n, k]) {
@@ -120,8 +110,8 @@ impl Launcher<'_> {
             let parts = parts(kernel).min(k / LEAST_PART);
             return self.split_product(kernel, parts, flags, operands, scalars);
         }
-        let quicker = quicker([large, small], c, self.problems);
-        let kernel = self.special(Family::CooperativeProduct, a.element).unwrap_or(quicker);
+        let cooperative = self.special(Family::CooperativeProduct, a.element);
+        let kernel = quicker([cooperative.unwrap_or(large), small], c, self.problems);
         self.tiled_product(kernel, flags, operands, scalars, (self.problems, 0))
     }
 
@@ -129,20 +119,6 @@ impl Launcher<'_> {
     fn sizes(&self, families: [Family; 2], like: Operand) -> Option<[Kernel; 2]> {
         let [large, small] = families.map(|family| self.special(family, like.element));
         Some([large?, small?])
-    }
-
-    /// A kernel in which each warp works alone, if the problems are small enough for that.
-    fn warp_kernel(&self, [a, b, c]: [Operand; 3]) -> Option<Kernel> {
-        let is_near = |it: Operand| {
-            let Geometry { row_stride, col_stride, .. } = it.geometry;
-            row_stride.unsigned_abs().max(col_stride.unsigned_abs()) < 1 << 20
-        };
-        let is_small = c.rows().max(c.cols()) <= WARP_SIDE;
-        let families = [Family::WarpProduct, Family::SmallWarpProduct].into_iter();
-        families
-            .filter(|_| is_small && a.cols() <= WARP_DEPTH && is_near(a) && is_near(b))
-            .flat_map(|family| self.special(family, a.element))
-            .min_by_key(|&kernel| time(kernel, c, self.problems))
     }
 
     /// Launches a block for each tile of so many problems, which take `split` of the depths each if
@@ -164,15 +140,6 @@ impl Launcher<'_> {
         let count = args.count.div_ceil(2);
         let blocks = 2 * args.chunk * count * problems;
         self.launch_mapped(kernel, blocks as u32, Args { count, split, ..args }, maps)
-    }
-
-    /// For problems whose largest matrix has `chunk` entries.
-    fn tiny_product(&mut self, chunk: usize, [a, b, c]: [Operand; 3], scalars: [c64; 2]) -> Result {
-        let (kernel, count) = (self.kernel(Family::TinyProduct, a.element), self.problems);
-        let split = THREADS / chunk;
-        let args = Args { k: a.cols(), chunk, count, split, ..Args::new(a, b.t(), c, 0) };
-        let blocks = count.div_ceil(split * kernel.items());
-        self.launch_in_all(kernel, blocks, args.with(kernel, &scalars))
     }
 
     /// Sums parts of the depth side by side into the workspace, and then adds those up in order.

@@ -180,6 +180,14 @@ impl Builder {
         Ok(self.generator.general(rows, cols))
     }
 
+    /// A factor of a general product. TF32 has the significant bits of an `f16`.
+    pub fn factor<T: Value>(&mut self, rows: usize, cols: usize) -> Result<Matrix<T>> {
+        if !self.case.tf32 || T::TYPE != ferroblas_host::ElementType::F32 {
+            return self.general(rows, cols);
+        }
+        Ok(self.general::<ferroblas_host::f16>(rows, cols)?.map(|entry| T::of(entry.widen(), 0.0)))
+    }
+
     pub fn mirrored<T: Value>(&mut self, hermitian: bool, n: usize) -> Result<Matrix<T>> {
         self.reserve(n, n)?;
         Ok(if hermitian { self.generator.hermitian(n) } else { self.generator.symmetric(n) })

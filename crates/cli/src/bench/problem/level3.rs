@@ -68,7 +68,7 @@ pub fn product<I: Value, S: Value<Wide = I::Wide>, O: Value<Wide = I::Wide>>(
     let Case { uplo, transa, transb, m, n, k, .. } = call.case;
     let triangle = (call.routine() == Gemmtr).then_some(uplo);
     let (m, skipped) = if triangle.is_some() { (n, 1) } else { (m, 0) };
-    let (a, b, c) = (call.general::<I>(m, k)?, call.general(k, n)?, call.general::<O>(m, n)?);
+    let (a, b, c) = (call.factor::<I>(m, k)?, call.factor(k, n)?, call.general::<O>(m, n)?);
     call.options(&[uplo.to_char(), transa.to_char(), transb.to_char()][1 - skipped..]);
     call.sizes(&[m, n, k][skipped..]);
     let alpha = call.alpha::<S>();

@@ -82,7 +82,7 @@ fn describe(instance: &ash::Instance, handle: vk::PhysicalDevice, index: u32) ->
         name,
         local.map(|heap| heap.size).max().unwrap_or(0),
     );
-    let matrices = Matrices::of(handle, properties.api_version);
+    let matrices = Matrices::of(handle, &properties);
     info.kernels = if matrices.is_some() { "SPIR-V with cooperative matrices" } else { "SPIR-V" };
     info.is_cpu = properties.device_type == vk::PhysicalDeviceType::CPU;
     info.is_integrated = properties.device_type == vk::PhysicalDeviceType::INTEGRATED_GPU;

@@ -4,13 +4,14 @@ use super::instance::started;
 use crate::catalog::THREADS;
 use ash::{khr::cooperative_matrix, vk};
 
-/// The kernel's specialisation constants: the matrices' M, N and K, and a subgroup's threads.
+/// The kernel's specialisation constants: the matrices' M, N and K, a subgroup's threads, and a
+/// tile's depth.
 #[derive(Clone, Copy)]
-pub struct Matrices(pub [u32; 4]);
+pub struct Matrices(pub [u32; 5]);
 
 impl Matrices {
-    pub fn of(device: vk::PhysicalDevice, version: u32) -> Option<Self> {
-        let (entry, instance) = started().ok().filter(|_| version >= vk::API_VERSION_1_3)?;
+    pub fn of(device: vk::PhysicalDevice, it: &vk::PhysicalDeviceProperties) -> Option<Self> {
+        let (entry, instance) = started().ok().filter(|_| it.api_version >= vk::API_VERSION_1_3)?;
         // SAFETY: one of the instance's devices.
         let extensions = unsafe { instance.enumerate_device_extension_properties(device) }.ok()?;
         extensions.iter().find(|it| it.extension_name_as_c_str() == Ok(cooperative_matrix::NAME))?;
@@ -37,12 +38,13 @@ impl Matrices {
             && of_1_2.shader_float16 == vk::TRUE
             && limits.required_subgroup_size_stages.contains(vk::ShaderStageFlags::COMPUTE)
             && (4..=limits.max_compute_workgroup_subgroups.min(32)).contains(&subgroups);
-        // Each subgroup has a matrix of results in what the tiles leave of the shared memory.
+        // The subgroups' matrices of results must fit in the room of the tiles.
         let fits = |&[m, n, k]: &[u32; 3]| {
-            [m, n, k].iter().all(|size| [8, 16].contains(size)) && subgroups * m * n <= 2048
+            [m, n, k].iter().all(|size| [8, 16].contains(size)) && subgroups * m * n <= 4096
         };
         let [m, n, k] = shapes.into_iter().filter(fits).max().filter(|_| has_all)?;
-        Some(Self([m, n, k, lanes]))
+        let depth = if it.limits.max_compute_shared_memory_size >= 36 << 10 { 64 } else { 32 };
+        Some(Self([m, n, k, lanes, depth]))
     }
 }
 

@@ -227,9 +227,9 @@ impl Driver for Vulkan {
             .stage(vk::ShaderStageFlags::COMPUTE)
             .module(module)
             .name(c"main");
-        let numbers = self.physical.matrices.map_or([0; 4], |matrices| matrices.0);
+        let numbers = self.physical.matrices.map_or([0; 5], |matrices| matrices.0);
         let bytes = numbers.map(u32::to_ne_bytes);
-        let entries = [0, 1, 2, 3]
+        let entries = [0, 1, 2, 3, 4]
             .map(|id| vk::SpecializationMapEntry { constant_id: id, offset: 4 * id, size: 4 });
         let constants = vk::SpecializationInfo::default().map_entries(&entries).data(bytes.as_flattened());
         let mut lanes = vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default()

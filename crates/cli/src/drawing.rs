@@ -1,0 +1,30 @@
+//! What the program's pictures share.
+
+use anyhow::Result;
+use plotters::{coord::Shift, prelude::*};
+
+pub type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
+
+pub const FONT: &str = "sans-serif";
+/// Okabe and Ito's colours, which colour-blind readers can tell apart. The last is for the rest.
+pub const COLOURS: [RGBColor; 8] = [
+    RGBColor(0, 114, 178),
+    RGBColor(230, 159, 0),
+    RGBColor(0, 158, 115),
+    RGBColor(213, 94, 0),
+    RGBColor(204, 121, 167),
+    RGBColor(86, 180, 233),
+    RGBColor(200, 190, 40),
+    RGBColor(150, 150, 150),
+];
+
+/// What `draw` puts on a white page.
+pub fn svg(size: (u32, u32), draw: impl FnOnce(&Area) -> Result<()>) -> Result<String> {
+    let mut svg = String::new();
+    let page = SVGBackend::with_string(&mut svg, size).into_drawing_area();
+    page.fill(&WHITE)?;
+    draw(&page)?;
+    page.present()?;
+    drop(page);
+    Ok(svg)
+}
