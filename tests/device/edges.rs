@@ -183,3 +183,47 @@ fn huge_operands_are_indexed_in_64_bits() -> Outcome {
     }
     Ok(())
 }
+
+#[test]
+#[ignore = "needs a device"]
+fn a_split_depth_keeps_the_diagonal_of_her2k() -> Outcome {
+    let (queue, n, k) = (&device().queue()?, 64, 1024);
+    let [a, b] = [c32::ONE, c32::I].map(|entry| queue.upload(&vec![entry; n * k]).unwrap());
+    let (a, b, mut c) = (MatRef::col_major(&a, n, k)?, MatRef::col_major(&b, n, k)?, queue.zeros(n * n)?);
+    queue.her2k(Uplo::Lower, c32::I, a, b, 0.0, MatMut::col_major(&mut c, n, n)?)?;
+    assert_eq!(queue.download(&c)?[..2], [c32::new(2048.0, 0.0); 2]);
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a device"]
+fn a_stride_that_is_never_used_may_be_anything() -> Outcome {
+    use ferroblas_device::{BatchMut, BatchRef, Layout::RowMajor};
+    let (queue, count) = (&device().queue()?, 2048);
+    let a = queue.upload(&(0..16 * count).map(|at| (at / 16) as f64).collect::<Vec<_>>())?;
+    let (b, mut c) = (queue.upload(&[1.0; 256])?, queue.zeros::<f64>(16 * count)?);
+    let a = BatchRef::new(&a, RowMajor, 1, 16, usize::MAX, 16, count)?;
+    let b = MatRef::col_major(&b, 16, 16)?;
+    queue.batch().gemm(1.0, a, b, 0.0, BatchMut::col_major(&mut c, 1, 16, count)?)?;
+    assert!(queue.download(&c)?.into_iter().eq((0..16 * count).map(|at| (at / 16 * 16) as f64)));
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a device"]
+fn a_comparison_sees_any_bit_of_any_word() -> Outcome {
+    let (queue, len) = (&device().queue()?, 4098);
+    let nans = queue.upload(&vec![NAN; len])?;
+    let differs = |other: &[f32]| -> Outcome<bool> {
+        let mut mark = queue.zeros(1)?;
+        ferroblas_device::internal::mark_if_different(queue, &nans, &queue.upload(other)?, &mut mark)?;
+        Ok(queue.download(&mark)? == [1.0])
+    };
+    assert!(!differs(&vec![NAN; len])?);
+    for at in (0..len).step_by(129).chain([len - 1]) {
+        let mut other = vec![NAN; len];
+        other[at] = f32::from_bits(NAN.to_bits() ^ 1 << (at % 32));
+        assert!(differs(&other)?, "{at}");
+    }
+    Ok(())
+}

@@ -42,6 +42,7 @@ int hipMemcpy2DAsync(CUdeviceptr to, size_t to_pitch, CUdeviceptr from, size_t f
 
 FORWARD(hipGetDeviceCount, (int *count), cuInit(0) ?: cuDeviceGetCount(count))
 FORWARD(hipDeviceGet, (CUdevice *device, int index), cuDeviceGet(device, index))
+FORWARD(hipDeviceGetPCIBusId, (char *id, int size, int of), cuDeviceGetPCIBusId(id, size, of))
 FORWARD(hipDeviceGetName, (char *name, int size, CUdevice of), cuDeviceGetName(name, size, of))
 FORWARD(hipDeviceTotalMem, (size_t *bytes, CUdevice device), cuDeviceTotalMem(bytes, device))
 FORWARD(hipGetDevice, (int *index), (*index = current, 0))
@@ -89,6 +90,7 @@ FORWARD(hiprtcDestroyProgram, (nvrtcProgram *program), nvrtcDestroyProgram(progr
 
 FORWARD(rocblas_create_handle, (cublasHandle_t *to),
         cublasCreate(to) || cublasSetMathMode(*to, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION))
+FORWARD(rocblas_set_atomics_mode, (cublasHandle_t of, int mode), cublasSetAtomicsMode(of, mode))
 FORWARD(rocblas_destroy_handle, (cublasHandle_t handle), cublasDestroy(handle))
 FORWARD(rocblas_set_stream, (cublasHandle_t handle, CUstream on), cublasSetStream(handle, on))
 

@@ -112,7 +112,8 @@ fn symm<T: Tested>(draw: &mut Draw, queue: &Queue) -> Outcome {
 
 fn rank_k<T: Tested>(draw: &mut Draw, queue: &Queue) -> Outcome {
     let (hermitian, two) = (draw.pick(&[false, true]), draw.pick(&[false, true]));
-    let (uplo, n, k) = (draw.pick(Uplo::ALL), draw.size(200), draw.size(2000));
+    let (uplo, n) = (draw.pick(Uplo::ALL), draw.size(200));
+    let k = draw.pick(&[0, 0, 1100]) + draw.size(900);
     let real_if = |real: bool, x: T| if real { T::from_real(x.re()) } else { x };
     let (alpha, beta) =
         (real_if(hermitian && !two, draw.scalar()), real_if(hermitian, draw.scalar()));

@@ -4,9 +4,11 @@ mod bench;
 mod devices;
 mod drawing;
 mod info;
+mod output;
 mod profile;
 mod roof;
 mod status;
+mod stress;
 mod text;
 
 use clap::{Parser, Subcommand};
@@ -27,6 +29,8 @@ enum Command {
     Info,
     /// Time and verify routines, alone or against other BLAS libraries
     Bench(Box<bench::Options>),
+    /// Keep GPUs or the host at full load, and check their rate and every result
+    Stress(Box<stress::Options>),
     /// Count and time a program's BLAS calls, or show saved profiles
     Profile(profile::Options),
 }
@@ -36,6 +40,7 @@ fn run(command: Command) -> Outcome<ExitCode> {
     match command {
         Command::Info => info::run()?,
         Command::Bench(options) => bench::run(*options)?,
+        Command::Stress(options) => stress::run(&options)?,
         Command::Profile(options) => return profile::run(&options),
     }
     Ok(ExitCode::SUCCESS)

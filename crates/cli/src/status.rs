@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 pub const HELP: &str =
-    "Exit status: 0 passed, 1 a wrong result, 2 bad usage or file, 3 could not run.";
+    "Exit status: 0 passed, 1 a wrong result or a missed target, 2 bad usage or file, 3 could not run.";
 
 /// An exit status other than success.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -49,4 +49,18 @@ pub fn exit(outcome: Outcome<ExitCode>) -> ExitCode {
         warn(format_args!("{error:#}"));
         ExitCode::from(status as u8)
     })
+}
+
+/// Ends the process without its exit handlers, in which a driver may wait for a device that hangs.
+pub fn exit_now(outcome: Outcome) -> ! {
+    let status = outcome.as_ref().map_or_else(|failure| failure.0 as i32, |()| 0);
+    exit(outcome.map(|()| ExitCode::SUCCESS));
+    let _ = io::stdout().flush();
+    #[cfg(unix)]
+    // SAFETY: it takes any status.
+    unsafe {
+        libc::_exit(status)
+    }
+    #[cfg(not(unix))]
+    std::process::exit(status)
 }

@@ -3,14 +3,22 @@
 use anyhow::{Context, Result};
 use std::{io::Read, path::Path};
 
+/// No list of cases or profile is larger.
+const MOST_BYTES: u64 = 64 << 20;
+
 /// The text of a file, or for `-` of standard input, with plain line ends and spaces.
 pub fn read(path: &Path) -> Result<String> {
+    read_up_to(path, MOST_BYTES)
+}
+
+pub fn read_up_to(path: &Path, most: u64) -> Result<String> {
     let mut bytes = Vec::new();
     let read = match path.as_os_str() == "-" {
-        true => std::io::stdin().read_to_end(&mut bytes),
-        false => std::fs::File::open(path).and_then(|mut file| file.read_to_end(&mut bytes)),
+        true => std::io::stdin().take(most + 1).read_to_end(&mut bytes),
+        false => std::fs::File::open(path).and_then(|file| file.take(most + 1).read_to_end(&mut bytes)),
     };
     read.with_context(|| format!("cannot read {}", path.display()))?;
+    anyhow::ensure!(bytes.len() as u64 <= most, "{}: it is over {} MiB", path.display(), most >> 20);
     Ok(decode(&bytes))
 }
 

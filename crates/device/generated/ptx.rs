@@ -18,6 +18,7 @@ fn compiled(name: &str) -> &'static [u8] {
         "copy_f16" => include_bytes!("copy_f16.ptx.gz"),
         "copy_f32" => include_bytes!("copy_f32.ptx.gz"),
         "copy_f64" => include_bytes!("copy_f64.ptx.gz"),
+        "differ_f32" => include_bytes!("differ_f32.ptx.gz"),
         "dot_c32" => include_bytes!("dot_c32.ptx.gz"),
         "dot_c64" => include_bytes!("dot_c64.ptx.gz"),
         "dot_f32" => include_bytes!("dot_f32.ptx.gz"),

@@ -15,6 +15,7 @@ fn compiled(name: &str) -> &'static [u8] {
         "copy_f16" => include_bytes!("copy_f16.spv"),
         "copy_f32" => include_bytes!("copy_f32.spv"),
         "copy_f64" => include_bytes!("copy_f64.spv"),
+        "differ_f32" => include_bytes!("differ_f32.spv"),
         "dot_c32" => include_bytes!("dot_c32.spv"),
         "dot_c64" => include_bytes!("dot_c64.spv"),
         "dot_f32" => include_bytes!("dot_f32.spv"),

@@ -17,11 +17,10 @@ FUNCTION bool is_outside(uint flags, i64 row, i64 col) {
 // triangle that the flags name.
 FUNCTION void store_sums(CHANGED T sums[OWN_ROWS][OWN_COLS], Array c, uint flags, i64 row, i64 m,
                          i64 col, i64 n, T alpha, T beta) {
-    c.address = entry(c, row, col);
     int rows = int(least(m - row, i64(ROWS))), cols = int(least(n - col, i64(COLS)));
     int offset = int(most(least(col - row, i64(ROWS)), i64(-COLS)));
     bool reads = !is_zero(beta), is_wide = (flags & WIDE) != 0u;
-    c.address = entry(c, i64(row_of(0)), i64(col_of(0)));
+    c.address = entry(c, row + row_of(0), col + col_of(0));
     ROLLED for (int first = 0; first < OWN_COLS; first += TOGETHER) {
         // The rows of each column that are set, and the one on the diagonal.
         int top[TOGETHER], bottom[TOGETHER], diagonal[TOGETHER];

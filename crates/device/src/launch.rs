@@ -13,8 +13,8 @@ use std::sync::Arc;
 #[repr(C)]
 pub struct Array {
     address: u64,
-    row_stride: i64,
-    col_stride: i64,
+    pub row_stride: i64,
+    pub col_stride: i64,
     spacing: u64,
 }
 

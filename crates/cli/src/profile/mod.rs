@@ -3,6 +3,7 @@
 mod launch;
 mod picture;
 
+use crate::output::{Outputs, is_stdout};
 use crate::status::{self, Failure, Outcome, Status, With};
 use anyhow::{Context, Result};
 use clap::{ArgGroup, Args};
@@ -50,20 +51,6 @@ pub struct Options {
     svg: Option<PathBuf>,
 }
 
-type Render = fn(&Profile) -> Result<String>;
-
-impl Options {
-    fn outputs(&self) -> impl Iterator<Item = (&Path, Render)> {
-        let all: [(_, Render); 4] = [
-            (&self.save, |profile| Ok(profile.to_json())),
-            (&self.csv, |profile| Ok(profile.to_csv())),
-            (&self.lines, |profile| Ok(crate::bench::workload::lines(profile, usize::MAX))),
-            (&self.svg, picture::draw),
-        ];
-        all.into_iter().filter_map(|(path, render)| Some((path.as_deref()?, render)))
-    }
-}
-
 /// Reads a saved profile.
 pub fn parse(path: &Path, text: &str) -> Result<Profile> {
     Profile::from_json(text).with_context(|| path.display().to_string())
@@ -101,49 +88,19 @@ fn read_all(named: &[PathBuf]) -> Result<Profile> {
     Ok(merged)
 }
 
-fn is_stdout(path: &Path) -> bool {
-    path.as_os_str() == "-"
-}
-
-/// Finds out before a long run that its result could not be kept, and changes nothing.
-fn check_writable(path: &Path) -> Result<()> {
-    let tried = match fs::metadata(path) {
-        _ if is_stdout(path) => Ok(()),
-        Ok(found) if !found.is_file() && !found.is_dir() => Ok(()),
-        Ok(_) => fs::File::options().append(true).open(path).map(drop),
-        Err(_) if path.is_symlink() => Ok(()),
-        Err(_) => fs::File::create_new(path).and_then(|_| fs::remove_file(path)),
-    };
-    tried.with_context(|| format!("cannot write {}", path.display()))
-}
-
-/// Writes every output that can be written.
-fn write_outputs(options: &Options, profile: &Profile) -> Outcome {
-    let write = |(path, render): (&Path, Render)| {
-        let text = render(profile).with(Status::CouldNotRun)?;
-        if is_stdout(path) {
-            return status::print(text.trim_end());
-        }
-        let written = fs::write(path, text);
-        written.with_context(|| format!("cannot write {}", path.display())).with(Status::Usage)
-    };
-    options.outputs().map(write).fold(Ok(()), Result::and)
-}
-
 pub fn run(options: &Options) -> Outcome<ExitCode> {
-    for (index, (path, _)) in options.outputs().enumerate() {
-        if options.outputs().take(index).any(|earlier| earlier.0 == path) {
-            return Err(anyhow::anyhow!("two outputs go to {}", path.display()))
-                .with(Status::Usage);
-        }
-        check_writable(path).with(Status::Usage)?;
-    }
+    let outputs = Outputs::<Profile>::new([
+        (&options.save, |profile| Ok(profile.to_json())),
+        (&options.csv, |profile| Ok(profile.to_csv())),
+        (&options.lines, |profile| Ok(crate::bench::workload::lines(profile, usize::MAX))),
+        (&options.svg, picture::draw),
+    ])?;
     if options.command.is_empty() {
         let merged = read_all(&options.profiles).with(Status::Usage)?;
-        if !options.outputs().any(|(path, _)| is_stdout(path)) {
+        if !outputs.has_stdout() {
             status::print(&merged.table(options.top).to_string())?;
         }
-        return write_outputs(options, &merged).map(|()| ExitCode::SUCCESS);
+        return outputs.write(&merged).map(|()| ExitCode::SUCCESS);
     }
 
     let run = launch::run(&options.command, options.library.as_deref())?;
@@ -161,7 +118,7 @@ pub fn run(options: &Options) -> Outcome<ExitCode> {
         let summary = format!("{busy} in BLAS calls, of {elapsed} elapsed; processes: {processes}");
         let _ = writeln!(std::io::stderr(), "\n{summary}\n\n{table}");
     }
-    match write_outputs(options, &run.profile) {
+    match outputs.write(&run.profile) {
         Err(Failure(_, error)) if run.status != 0 => status::warn(format_args!("{error:#}")),
         written => written?,
     }

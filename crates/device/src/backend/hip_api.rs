@@ -14,6 +14,7 @@ library!(Runtime, "AMD" amd("amdhip64") {
     hipGetDeviceCount(*mut c_int) -> c_uint;
     hipDeviceGet(*mut c_int, c_int) -> c_uint;
     hipDeviceGetName(*mut c_char, c_int, c_int) -> c_uint;
+    hipDeviceGetPCIBusId(*mut c_char, c_int, c_int) -> c_uint;
     hipDeviceTotalMem(*mut usize, c_int) -> c_uint;
     hipGetDevice(*mut c_int) -> c_uint;
     hipSetDevice(c_int) -> c_uint;

@@ -129,6 +129,13 @@ pub fn text(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes.split(|&byte| byte == 0).next().unwrap_or(bytes)).into()
 }
 
+/// A PCI address as Linux writes it, from a driver's text.
+pub fn pci_address(bytes: &[u8]) -> Option<String> {
+    let text = text(bytes).to_lowercase();
+    let (domain, rest) = text.split_once(':')?;
+    Some(format!("{:04x}:{rest}", u32::from_str_radix(domain, 16).ok()?))
+}
+
 /// The fault of a status of CUDA or HIP, which number these alike.
 pub fn fault_of(status: u32) -> Fault {
     match status {

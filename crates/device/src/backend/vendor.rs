@@ -29,6 +29,7 @@ library!(Rocblas, "AMD" amd("rocblas") {
     rocblas_create_handle(*mut Pointer) -> c_int;
     rocblas_destroy_handle(Pointer) -> c_int;
     rocblas_set_stream(Pointer, Pointer) -> c_int;
+    rocblas_set_atomics_mode(Pointer, c_int) -> c_int;
     rocblas_gemm_strided_batched_ex(
         Pointer, c_int, c_int, c_int, c_int, c_int, Scalar, Pointer, c_int, c_int, i64, Pointer,
         c_int, c_int, i64, Scalar, Pointer, c_int, c_int, i64, Pointer, c_int, c_int, i64, c_int,
@@ -38,6 +39,8 @@ library!(Rocblas, "AMD" amd("rocblas") {
 
 /// `CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION`, so that 16-bit products round once.
 const FULL_SUMS: c_int = 16;
+/// `rocblas_atomics_not_allowed`, so that a product can be repeated bit for bit.
+const NO_ATOMICS: c_int = 0;
 /// `CUBLAS_COMPUTE_32F`, `CUBLAS_COMPUTE_64F` and `CUBLAS_COMPUTE_32F_FAST_TF32`.
 const IN_F32: c_int = 68;
 const IN_F64: c_int = 70;
@@ -113,9 +116,9 @@ impl Vendor {
             DeviceId::Hip(_) => Rocblas::get().map(Api::Rocblas),
             _ => Err((Fault::Unsupported, "only CUDA and HIP have a vendor's library")),
         })?;
-        let (create, set_stream) = match api {
-            Api::Cublas(it) => (it.cublasCreate_v2, it.cublasSetStream_v2),
-            Api::Rocblas(it) => (it.rocblas_create_handle, it.rocblas_set_stream),
+        let (create, set_stream, set_mode, mode) = match api {
+            Api::Cublas(it) => (it.cublasCreate_v2, it.cublasSetStream_v2, it.cublasSetMathMode, FULL_SUMS),
+            Api::Rocblas(it) => (it.rocblas_create_handle, it.rocblas_set_stream, it.rocblas_set_atomics_mode, NO_ATOMICS),
         };
         let mut handle = null_mut();
         // SAFETY: there is room for the handle.
@@ -123,10 +126,8 @@ impl Vendor {
         let vendor = Self { context: context.clone(), api, handle: Handle(handle) };
         // SAFETY: the handle was just made, and the stream is the caller's promise.
         call(context, api, || unsafe { set_stream(handle, stream.0) })?;
-        if let Api::Cublas(cublas) = api {
-            // SAFETY: as above.
-            call(context, api, || unsafe { (cublas.cublasSetMathMode)(handle, FULL_SUMS) })?;
-        }
+        // SAFETY: as above.
+        call(context, api, || unsafe { set_mode(handle, mode) })?;
         Ok(vendor)
     }
 

@@ -54,6 +54,7 @@ impl Kernel {
             Copy | Combine | Rotate | Update => &[files!("elementwise")],
             Asum | Dot | Iamax | Nrm2 => &[files!("reduce")],
             Givens => &[files!("givens")],
+            Differ => &[files!("differ")],
             Sweep | SymmetricSweep => &[files!("sweep")],
             Solve | VectorSolve => &[files!("pivot", "solve")],
             WarpSolve | SmallWarpSolve => &[files!("pivot", "warp_triangle", "warp_solve")],

@@ -4,6 +4,7 @@
 //! The other modules turn those into launches.
 
 pub mod batch;
+pub mod differ;
 mod level1;
 mod level2;
 mod level3;

@@ -4,7 +4,7 @@
 use super::realigning;
 use crate::backend::Tensor;
 use crate::catalog::{Family, Kernel, THREADS, Tile, flag};
-use crate::launch::{Args, Launcher, flipped, when};
+use crate::launch::{Args, Array, Launcher, flipped, when};
 use crate::operand::{Operand, Spacing};
 use ferroblas_types::{ElementType, Result, c64, internal::Geometry};
 use std::cmp;
@@ -49,7 +49,7 @@ fn plan(kernel: Kernel, flags: u32, [a, b, c]: [Operand; 3], scalars: [c64; 2]) 
 /// stride along the depth to mean that its lines run that way.
 pub fn tensor(factor: Operand) -> Option<Tensor> {
     let Spacing::Strided(count, spacing) = factor.spacing else { return None };
-    let lines = if factor.geometry.col_stride == 1 { factor.geometry.t() } else { factor.geometry };
+    let lines = if Array::from(factor).col_stride == 2 { factor.geometry.t() } else { factor.geometry };
     let (shape, pitch) = (lines.shape, usize::try_from(lines.col_stride).ok()?);
     let (count, spacing) =
         if spacing == 0 { (1, pitch.checked_mul(shape.cols)?) } else { (count, spacing) };
@@ -161,7 +161,8 @@ impl Launcher<'_> {
             ..Operand::new(&workspace, element, tight)
         };
         let [a, b] = [a, b].map(|factor| Operand { spacing: Spacing::Strided(parts, 0), ..factor });
-        self.tiled_product(kernel, flags, [a, b, partial], [c64::ONE, c64::ZERO], (parts, split))?;
+        // A diagonal is real only after alpha has multiplied it.
+        self.tiled_product(kernel, flags & !flag::HERMITIAN, [a, b, partial], [c64::ONE, c64::ZERO], (parts, split))?;
 
         let (gather, wide) =
             (self.kernel(Family::Gather, a.element), when(c.element != a.element, flag::WIDE));

@@ -1,7 +1,7 @@
 //! Products so small that a block takes several.
 
 use crate::catalog::{Family, Kernel, THREADS};
-use crate::launch::{Args, Launcher};
+use crate::launch::{Args, Array, Launcher};
 use crate::operand::Operand;
 use ferroblas_types::{Result, c64};
 
@@ -15,7 +15,9 @@ const BLOCKS: usize = 1024;
 /// The entries of shared memory that `kernels/staged_product.h` takes for a factor whose columns are
 /// the depth.
 fn room(factor: Operand) -> usize {
-    let by_rows = factor.geometry.row_stride.unsigned_abs() > factor.geometry.col_stride.unsigned_abs();
+    // As the kernel sees them: a stride that is never used may have wrapped.
+    let Array { row_stride, col_stride, .. } = factor.into();
+    let by_rows = row_stride.wrapping_abs() > col_stride.wrapping_abs();
     let lines = if by_rows { factor.t() } else { factor };
     ((lines.rows() + 3) / 8 * 8 + 4) * lines.cols()
 }

@@ -50,7 +50,7 @@ impl Queue {
     /// TF32's 11 significant bits from now on, or forbids it again. The sums stay in `f32`.
     ///
     /// That makes large products several times as fast on NVIDIA's cards from compute capability
-    /// 8.0. Other devices, small products and all other routines stay in full precision.
+    /// 8.0. Other devices and all other routines stay in full precision.
     pub fn allow_tf32(&self, allows: bool) {
         self.timeline.lock().allows_tf32 = allows;
     }

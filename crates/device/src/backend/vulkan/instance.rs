@@ -5,7 +5,7 @@ use crate::backend::{Outcome, text};
 use crate::{DeviceInfo, launch::Args};
 use ash::vk;
 use ferroblas_types::{DeviceId, Fault};
-use std::sync::OnceLock;
+use std::{ffi::CStr, sync::OnceLock};
 
 pub fn instance() -> Outcome<&'static ash::Instance> {
     started().map(|started| &started.1)
@@ -49,6 +49,22 @@ pub fn physical_devices() -> Outcome<Vec<Physical>> {
         .collect())
 }
 
+pub fn has_extension(instance: &ash::Instance, device: vk::PhysicalDevice, name: &CStr) -> bool {
+    // SAFETY: one of the instance's devices.
+    let all = unsafe { instance.enumerate_device_extension_properties(device) };
+    all.is_ok_and(|all| all.iter().any(|it| it.extension_name_as_c_str() == Ok(name)))
+}
+
+fn pci_address(instance: &ash::Instance, device: vk::PhysicalDevice) -> Option<String> {
+    has_extension(instance, device, ash::ext::pci_bus_info::NAME).then(|| {
+        let mut bus = vk::PhysicalDevicePCIBusInfoPropertiesEXT::default();
+        let mut all = vk::PhysicalDeviceProperties2::default().push_next(&mut bus);
+        // SAFETY: it has the extension.
+        unsafe { instance.get_physical_device_properties2(device, &mut all) };
+        format!("{:04x}:{:02x}:{:02x}.{}", bus.pci_domain, bus.pci_bus, bus.pci_device, bus.pci_function)
+    })
+}
+
 fn describe(instance: &ash::Instance, handle: vk::PhysicalDevice, index: u32) -> Physical {
     let mut of_1_1 = vk::PhysicalDeviceVulkan11Features::default();
     let mut of_1_2 = vk::PhysicalDeviceVulkan12Features::default();
@@ -84,6 +100,7 @@ fn describe(instance: &ash::Instance, handle: vk::PhysicalDevice, index: u32) ->
     );
     let matrices = Matrices::of(handle, &properties);
     info.kernels = if matrices.is_some() { "SPIR-V with cooperative matrices" } else { "SPIR-V" };
+    info.pci_address = (properties.api_version >= vk::API_VERSION_1_2).then(|| pci_address(instance, handle)).flatten();
     info.is_cpu = properties.device_type == vk::PhysicalDeviceType::CPU;
     info.is_integrated = properties.device_type == vk::PhysicalDeviceType::INTEGRATED_GPU;
     info.has_double = core.shader_float64 == vk::TRUE;

@@ -1,6 +1,6 @@
 //! Whether a device has cooperative matrices that `kernels/cooperative_product.h` can use.
 
-use super::instance::started;
+use super::instance::{has_extension, started};
 use crate::catalog::THREADS;
 use ash::{khr::cooperative_matrix, vk};
 
@@ -12,9 +12,7 @@ pub struct Matrices(pub [u32; 5]);
 impl Matrices {
     pub fn of(device: vk::PhysicalDevice, it: &vk::PhysicalDeviceProperties) -> Option<Self> {
         let (entry, instance) = started().ok().filter(|_| it.api_version >= vk::API_VERSION_1_3)?;
-        // SAFETY: one of the instance's devices.
-        let extensions = unsafe { instance.enumerate_device_extension_properties(device) }.ok()?;
-        extensions.iter().find(|it| it.extension_name_as_c_str() == Ok(cooperative_matrix::NAME))?;
+        has_extension(instance, device, cooperative_matrix::NAME).then_some(())?;
 
         let mut own = vk::PhysicalDeviceCooperativeMatrixFeaturesKHR::default();
         let mut of_1_2 = vk::PhysicalDeviceVulkan12Features::default();

@@ -1,0 +1,136 @@
+//! The flags of `ferroblas stress`. Each that is given overrides a file's actions.
+
+use super::action::{Action, Data, Fault, Injection};
+use super::verdict::Rule;
+use clap::{Args, builder::RangedU64ValueParser};
+use ferroblas_host::ElementType;
+use std::path::PathBuf;
+
+const EXAMPLES: &str = "\
+Examples:
+  ferroblas stress
+  ferroblas stress --device cuda:0 --type bf16 --duration 600 --target 500000 --svg run.svg
+  ferroblas stress -c gst_single.conf --vendor -j results.json
+  ferroblas stress --duration 5 --inject bit
+
+Exit status: 0 passed; 1 a wrong result, a failed device or a missed target; 2 bad usage or file;
+3 something was skipped, interrupted or could not run.";
+
+fn within<const MOST: u64>(text: &str) -> Result<f64, String> {
+    let number = text.parse().ok().filter(|it| (0.0..=MOST as f64).contains(it));
+    number.ok_or(format!("expected a number from 0 to {MOST}"))
+}
+
+fn positive() -> RangedU64ValueParser<usize> {
+    RangedU64ValueParser::new().range(1..=1 << 48)
+}
+
+fn real(text: &str) -> Result<ElementType, &'static str> {
+    text.parse().ok().filter(|it: &ElementType| !it.is_complex()).ok_or("expected f64, f32, f16 or bf16")
+}
+
+const LARGE: u64 = 1_000_000_000_000;
+
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Options {
+    /// Run the GST actions of a configuration file of the ROCm Validation Suite
+    #[arg(short, long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// host, cuda:N, hip:N, vulkan:N or a GPU's index; several with commas [default: every GPU,
+    /// or the host if there is none]
+    #[arg(short, long, value_delimiter = ',', value_parser = crate::devices::check_name)]
+    pub device: Vec<String>,
+    /// The length of the test, after a second's warming up [default: 60]
+    #[arg(long, value_name = "SECONDS", value_parser = within::<LARGE>)]
+    duration: Option<f64>,
+    /// f64, f32, f16 or bf16 [default: f32]
+    #[arg(long = "type", value_name = "TYPE", value_parser = real)]
+    element: Option<ElementType>,
+    /// The side of the matrices, or M,N,K [default: 4096 on a GPU, 2048 on the host]
+    #[arg(long, value_delimiter = ',', value_parser = positive())]
+    size: Vec<usize>,
+    /// What the matrices hold [default: uniform]
+    #[arg(long, value_enum)]
+    data: Option<Data>,
+    /// The products between two checks [default: enough for 0.1 s]
+    #[arg(long, value_name = "N", value_parser = positive())]
+    calls: Option<usize>,
+    /// Use cuBLAS or rocBLAS for the products
+    #[arg(long)]
+    vendor: bool,
+
+    /// The rate to hold [default: none]
+    #[arg(long, value_name = "GFLOPS", value_parser = within::<LARGE>, help_heading = "Verdict")]
+    target: Option<f64>,
+    /// The fraction under the target that still counts [default: 0.05]
+    #[arg(long, value_name = "FRACTION", value_parser = within::<1>, help_heading = "Verdict")]
+    tolerance: Option<f64>,
+    /// The time over which each rate is taken [default: 1]
+    #[arg(long, value_name = "SECONDS", value_parser = within::<LARGE>, help_heading = "Verdict")]
+    window: Option<f64>,
+    /// The windows that may miss the target [default: 0]
+    #[arg(long, value_name = "N", help_heading = "Verdict")]
+    max_violations: Option<u64>,
+    /// Which windows must reach the target
+    #[arg(long, value_enum, default_value_t = Rule::Sustained, help_heading = "Verdict")]
+    verdict: Rule,
+    /// How late a burst may be before its device has hung
+    #[arg(long, value_name = "SECONDS", default_value_t = 30.0, help_heading = "Verdict")]
+    #[arg(value_parser = within::<LARGE>)]
+    pub timeout: f64,
+    /// Make the first device fail halfway through, to test your alarms
+    #[arg(long, value_enum, value_name = "FAULT", help_heading = "Verdict")]
+    inject: Option<Fault>,
+
+    /// Print the plan, and run nothing
+    #[arg(long, help_heading = "Output")]
+    pub dry_run: bool,
+    /// Print RVS's result lines, as -c does
+    #[arg(long, help_heading = "Output")]
+    pub rvs_lines: bool,
+    /// Write the results as RVS's JSON
+    #[arg(short = 'j', long, value_name = "FILE", help_heading = "Output")]
+    #[arg(num_args = 0..=1, default_missing_value = "rvs.json")]
+    pub rvs_json: Option<PathBuf>,
+    /// Write every window as JSON
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    pub json: Option<PathBuf>,
+    /// Draw the run
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    pub svg: Option<PathBuf>,
+}
+
+impl Options {
+    pub fn apply(&self, action: &mut Action) -> anyhow::Result<()> {
+        let Action { gemm, schedule, criteria, .. } = action;
+        if let Some(element) = self.element {
+            (gemm.input, gemm.output, gemm.tf32) = (element, element, false);
+        }
+        gemm.sizes = match self.size[..] {
+            [] => gemm.sizes,
+            [side] => Some([side; 3]),
+            [m, n, k] => Some([m, n, k]),
+            _ => anyhow::bail!("--size takes one number or three"),
+        };
+        if !self.size.is_empty() {
+            (gemm.leading, gemm.strides) = Default::default();
+        }
+        (gemm.data, gemm.vendor) = (self.data.unwrap_or(gemm.data), self.vendor);
+        schedule.duration = self.duration.unwrap_or(schedule.duration);
+        schedule.ramp = self.duration.map_or(schedule.ramp, |duration| schedule.ramp.min(duration));
+        schedule.window = self.window.unwrap_or(schedule.window).max(1e-3);
+        schedule.calls = self.calls.map(|calls| [calls as u64; 2]).or(schedule.calls);
+        criteria.target = self.target.unwrap_or(criteria.target);
+        criteria.tolerance = self.tolerance.unwrap_or(criteria.tolerance);
+        criteria.max_violations = self.max_violations.unwrap_or(criteria.max_violations);
+        criteria.rule = self.verdict;
+        Ok(())
+    }
+
+    /// The fault for an action's first device.
+    pub fn injection(&self, action: &Action) -> Option<Injection> {
+        let seconds = action.schedule.duration / 2.0;
+        self.inject.map(|fault| Injection { fault, seconds, bursts: 0, entries: 1 })
+    }
+}

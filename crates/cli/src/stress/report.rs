@@ -1,0 +1,139 @@
+//! What a test found: a table, our JSON, and RVS's.
+
+use super::action::Skipped;
+use super::record::Run;
+use super::verdict::{Verdict, figure};
+use crate::status::Status;
+use comfy_table::{Table, presets};
+use ferroblas_host::ElementType;
+use serde_json::{Map, Value, json};
+
+pub struct Report {
+    pub runs: Vec<Run>,
+    pub skipped: Vec<Skipped>,
+}
+
+impl Report {
+    /// The exit status and the reason, unless it has passed.
+    pub fn failure(&self) -> Option<(Status, &'static str)> {
+        // A test that goes on for ever can only end so.
+        let is_last_lap = |run: &&Run| {
+            run.verdict == Verdict::Interrupted && run.job.action.schedule.repeats == 0 && run.repeat > 1
+        };
+        let has = |verdict| self.runs.iter().filter(|run| !is_last_lap(run)).any(|run| run.verdict == verdict);
+        let failures = [
+            (has(Verdict::Wrong), Status::WrongResult, "a result was wrong"),
+            (has(Verdict::Failed), Status::WrongResult, "a device failed"),
+            (has(Verdict::Slow), Status::WrongResult, "a target was missed"),
+            (has(Verdict::NotRun), Status::CouldNotRun, "a test could not run"),
+            (self.skipped.iter().any(|it| it.module == "gst"), Status::CouldNotRun, "a GST action was skipped"),
+            (has(Verdict::Interrupted), Status::CouldNotRun, "it was interrupted"),
+            (self.runs.is_empty(), Status::CouldNotRun, "there was no GST action"),
+        ];
+        failures.into_iter().find(|it| it.0).map(|it| (it.1, it.2))
+    }
+
+    pub fn table(&self) -> String {
+        let (mut table, mut notes) = (Table::new(), Vec::new());
+        let header = ["action", "device", "product", "result", "Gflop/s", "lowest", "target", "checking"];
+        table.load_style(presets::ASCII_MARKDOWN).set_header(header);
+        for run in &self.runs {
+            let (job, rates, id) = (&run.job, run.rates(), run.job.card.id());
+            let name = match job.action.schedule.repeats {
+                1 => job.action.name.clone(),
+                _ => format!("{} #{}", job.action.name, run.repeat),
+            };
+            let rate = |rate: Option<&f64>| rate.filter(|it| **it > 0.0).map_or("-".into(), |&it| figure(it));
+            let checking = run.total(|it| it.checking_seconds);
+            let share = 100.0 * checking / (checking + run.total(|it| it.multiplying_seconds));
+            table.add_row([
+                name.clone(),
+                id.to_string(),
+                format!("{} by {}", job.action.gemm, job.product()),
+                run.verdict.words().into(),
+                rate(rates.get(rates.len() / 2)),
+                rate(rates.first()),
+                rate(Some(&job.action.criteria.target)),
+                if rates.is_empty() { "-".into() } else { format!("{share:.1}%") },
+            ]);
+            let facts = facts(run);
+            notes.extend((!facts.is_empty()).then(|| format!("{name} on {id}: {}.", facts.join("; "))));
+        }
+        for Skipped { name, module, reason } in &self.skipped {
+            table.add_row([name, "-", module, "SKIPPED", "-", "-", "-", "-"]);
+            notes.push(format!("{name} was skipped: {reason}."));
+        }
+        format!("\n{table}\n\n{}", notes.join("\n")).trim_end().into()
+    }
+
+    pub fn json(&self) -> String {
+        let run = |run: &Run| {
+            let (job, action, gemm) = (&run.job, &run.job.action, &run.job.action.gemm);
+            let [m, n, k] = gemm.sizes();
+            json!({
+                "action": action.name,
+                "repeat": run.repeat,
+                "device": job.card.id().to_string(),
+                "device_name": job.card.name(),
+                "pci_address": job.card.info.as_ref().and_then(|info| info.pci_address.as_ref()),
+                "product": job.product(),
+                "gemm": {
+                    "input": gemm.input.as_str(), "output": gemm.output.as_str(), "tf32": gemm.tf32,
+                    "transposes": gemm.ops.map(|op| op.to_char()), "m": m, "n": n, "k": k,
+                    "alpha": gemm.alpha, "beta": gemm.beta, "batch": gemm.batch,
+                    "leading": gemm.stored().map(|it| it.leading),
+                },
+                "schedule": action.schedule,
+                "criteria": action.criteria,
+                "verdict": run.verdict,
+                "reason": run.reason,
+                "windows": run.samples,
+            })
+        };
+        let all = json!({
+            "format": "ferroblas-stress",
+            "version": 1,
+            "passed": self.failure().is_none(),
+            "runs": self.runs.iter().map(run).collect::<Vec<_>>(),
+            "skipped": self.skipped,
+        });
+        format!("{all:#}\n")
+    }
+
+    /// A record for each GPU and repeat, in which every value is a string.
+    pub fn rvs_json(&self) -> String {
+        let mut actions = Map::new();
+        for run in &self.runs {
+            let (action, card) = (&run.job.action, &run.job.card);
+            let kind = match action.gemm.input {
+                ElementType::Bf16 => "bf16_r".into(),
+                input => format!("fp{}_r", 8 * input.size()),
+            };
+            let records = actions.entry(&action.name).or_insert(Value::Array(Vec::new()));
+            records.as_array_mut().expect("it was made one").push(json!({
+                "gpu_id": card.number.to_string(),
+                "gpu_index": card.index.to_string(),
+                "target": format!("{:.6}", action.criteria.target),
+                "dtype": kind,
+                "gflops": format!("{:.6}", run.best()),
+                "pass": (run.verdict == Verdict::Passed).to_string(),
+            }));
+        }
+        format!("{:#}\n", json!({"version": "1.0", "gst": actions}))
+    }
+}
+
+/// What a run's row has no room for.
+fn facts(run: &Run) -> Vec<String> {
+    let readings = || run.samples.iter().map(|sample| sample.reading);
+    let mean = |values: Vec<f64>| (!values.is_empty()).then(|| values.iter().sum::<f64>() / values.len() as f64);
+    let (bytes, seconds) = (run.total(|it| it.bytes_copied as f64), run.total(|it| it.copying_seconds));
+    let facts = [
+        run.reason.clone(),
+        mean(readings().flat_map(|it| it.watts).collect()).map(|it| format!("{it:.0} W on average")),
+        mean(readings().flat_map(|it| it.megahertz).collect()).map(|it| format!("{it:.0} MHz")),
+        readings().flat_map(|it| it.celsius).reduce(f64::max).map(|it| format!("up to {it:.0} °C")),
+        (bytes > 0.0).then(|| format!("{bytes} bytes copied, at {:.1} GB/s", bytes / seconds / 1e9)),
+    ];
+    facts.into_iter().flatten().collect()
+}

@@ -1,0 +1,229 @@
+//! Reads the configuration files of AMD's ROCm Validation Suite, whose GST actions we run.
+
+use super::action::{Action, Data, Fault, Gemm, Injection, Schedule, Selection, Skipped};
+use super::verdict::Criteria;
+use super::yaml::{self, Node, Value};
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use ferroblas_host::{ElementType, Op};
+use std::path::Path;
+
+const MOST_BYTES: u64 = 1 << 20;
+
+/// An action's keys. Reading one makes it known, and the first wrong value is kept.
+struct Keys<'a> {
+    pairs: Vec<[&'a Node; 2]>,
+    known: Vec<&'static str>,
+    error: Option<(usize, String)>,
+}
+
+impl<'a> Keys<'a> {
+    fn node(&mut self, key: &'static str) -> Option<[&'a Node; 2]> {
+        self.known.push(key);
+        self.pairs.iter().copied().find(|pair| pair[0].text() == Some(key))
+    }
+
+    /// The value in lower case, as `parse` takes it.
+    fn get<T>(&mut self, key: &'static str, expected: &str, parse: impl Fn(&str) -> Option<T>) -> Option<T> {
+        let [name, value] = self.node(key)?;
+        let text = match &value.value {
+            Value::List(items) => items.iter().map(|it| it.text()).collect::<Option<Vec<_>>>().map(|it| it.join(" ")),
+            _ => value.text().map(Into::into),
+        };
+        let parsed = text.as_ref().and_then(|text| parse(&text.to_lowercase()));
+        if parsed.is_none() && self.error.as_ref().is_none_or(|first| name.line < first.0) {
+            let found = text.map_or("a map".into(), |text| format!("{text:?}"));
+            self.error = Some((name.line, format!("{key}: expected {expected}, not {found}")));
+        }
+        parsed
+    }
+
+    fn word(&mut self, key: &'static str) -> Option<String> {
+        self.get(key, "a word", |text| (!text.is_empty()).then(|| plain(text)))
+    }
+
+    fn choice<T: Copy>(&mut self, key: &'static str, choices: &[(&str, T)]) -> Option<T> {
+        let names: Vec<_> = choices.iter().map(|choice| choice.0).collect();
+        self.get(key, &names.join(" or "), |text| Some(choices.iter().find(|it| it.0 == text)?.1))
+    }
+
+    fn switch(&mut self, key: &'static str) -> Option<bool> {
+        self.choice(key, &[("true", true), ("false", false)])
+    }
+
+    fn whole_from(&mut self, key: &'static str, least: u64) -> Option<u64> {
+        let expected = format!("a whole number from {least} to 2^48");
+        self.get(key, &expected, |text| whole(text).filter(|it| (least..=1 << 48).contains(it)))
+    }
+
+    fn whole(&mut self, key: &'static str) -> Option<u64> {
+        self.whole_from(key, 0)
+    }
+
+    fn seconds(&mut self, key: &'static str, milliseconds: u64) -> f64 {
+        self.whole(key).unwrap_or(milliseconds) as f64 / 1e3
+    }
+
+    fn number(&mut self, key: &'static str, least: f64, most: f64) -> Option<f64> {
+        let expected = format!("a number from {least:e} to {most:e}").replace("e0", "");
+        self.get(key, &expected, |text| text.parse().ok().filter(|it| (least..=most).contains(it)))
+    }
+
+    /// Empty for `all`.
+    fn numbers(&mut self, key: &'static str) -> Option<Vec<u64>> {
+        self.get(key, "all, or numbers with spaces between", |text| match text {
+            "all" => Some(Vec::new()),
+            "" => None,
+            _ => text.split([' ', ',']).filter(|it| !it.is_empty()).map(whole).collect(),
+        })
+    }
+}
+
+fn whole(text: &str) -> Option<u64> {
+    text.strip_prefix("0x").map_or_else(|| text.parse().ok(), |it| u64::from_str_radix(it, 16).ok())
+}
+
+/// Text that cannot break a line of output, or steer a terminal.
+fn plain(text: &str) -> String {
+    text.replace(|letter: char| letter.is_control() || letter >= '\u{fffe}' && letter <= '\u{ffff}', " ")
+}
+
+/// The types of the inputs and the output and whether TF32 is allowed, or what we lack.
+fn types(keys: &mut Keys) -> Result<(ElementType, ElementType, bool), String> {
+    use ElementType::*;
+    let named = [("fp64_r", F64), ("fp32_r", F32), ("fp16_r", F16), ("bf16_r", Bf16)];
+    let lacking = ["i8_r", "i32_r", "xf32_r", "fp8", "mxfp8", "bf8", "fp6", "bf6", "fp4"];
+    let mut of = |key| {
+        keys.get(key, "a type such as fp32_r", |text| match named.iter().find(|it| it.0 == text) {
+            Some(found) => Some(Ok(found.1)),
+            None => lacking.iter().any(|it| text.starts_with(it)).then(|| Err(plain(text))),
+        })
+    };
+    let [input, output, sums] = ["data_type", "out_data_type", "compute_type"].map(&mut of);
+    let routine = keys.choice("ops_type", &[("sgemm", F32), ("dgemm", F64), ("hgemm", F16)]);
+    let scales = ["scale_a", "scale_b"].map(|key| keys.word(key));
+    let lacks = |what: String| format!("ferroblas has no {what}");
+    let input = input.transpose().map_err(lacks)?.or(routine).unwrap_or(F32);
+    let output = output.transpose().map_err(lacks)?.unwrap_or(input);
+    let tf32 = sums == Some(Err("xf32_r".into()));
+    match sums {
+        _ if scales.iter().any(Option::is_some) => Err(lacks("scaled products".into())),
+        Some(Err(sums)) if !tf32 => Err(lacks(format!("sums in {sums}"))),
+        _ if output != input && (input.size(), output) != (2, F32) => {
+            Err(lacks(format!("product of {input} with a result in {output}")))
+        }
+        _ => Ok((input, output, tf32 && input == F32)),
+    }
+}
+
+/// A GST action, or the reason to skip it.
+fn gst(name: &str, keys: &mut Keys) -> Result<Action, String> {
+    let types = types(keys);
+    let (input, output, tf32) = types.clone().unwrap_or((ElementType::F32, ElementType::F32, false));
+    let size = keys.whole_from("matrix_size", 1).unwrap_or(5760);
+    let sizes = ["matrix_size_a", "matrix_size_b", "matrix_size_c"];
+    let mut three = |names: [_; 3], least, default| {
+        names.map(|key| keys.whole_from(key, least).unwrap_or(default) as usize)
+    };
+    let (sizes, leading) = (Some(three(sizes, 1, size)), three(["lda", "ldb", "ldc"], 0, 0));
+    let strides = three(["stride_a", "stride_b", "stride_c"], 0, 0);
+    let is_batch = keys.choice("gemm_mode", &[("strided_batched", true), ("batched", true)]).is_some();
+    let batch = keys.whole("batch_size").filter(|_| is_batch).unwrap_or(1).max(1) as usize;
+    let ops = [("transa", 0), ("transb", 1)].map(|(key, default)| {
+        if keys.whole(key).unwrap_or(default) == 0 { Op::NoTrans } else { Op::Trans }
+    });
+    // RVS holds them in f32.
+    let [alpha, beta] =
+        ["alpha", "beta"].map(|key| f64::from(keys.number(key, -1e6, 1e6).unwrap_or(1.0) as f32));
+    #[rustfmt::skip]
+    let data = keys.choice("matrix_init", &[
+        ("default", Data::Uniform), ("rand", Data::Integers), ("trig", Data::Sines),
+        ("hiprand", Data::Uniform),
+    ]).unwrap_or(Data::Uniform);
+    let rotating = (keys.whole("rotating").unwrap_or(0) as usize).saturating_mul(1 << 20);
+    let (strides, vendor) = (if is_batch { strides } else { [0; 3] }, false);
+    #[rustfmt::skip]
+    let gemm = Gemm {
+        input, output, sizes, ops, alpha, beta, leading, strides, batch, data, rotating, tf32, vendor,
+    };
+    let schedule = Schedule {
+        repeats: keys.whole("count").unwrap_or(1),
+        pause: keys.seconds("wait", 500),
+        ramp: keys.seconds("ramp_interval", 0),
+        duration: keys.seconds("duration", 0),
+        window: keys.seconds("log_interval", 1000).max(1e-3),
+        calls: Some(["warm_calls", "hot_calls"].map(|key| keys.whole(key).unwrap_or(1).max(1))),
+        copies_matrices: keys.switch("copy_matrix").unwrap_or(true),
+    };
+    let criteria = Criteria {
+        target: keys.number("target_stress", 0.0, 1e12).unwrap_or(0.0),
+        tolerance: keys.number("tolerance", 0.0, 1.0).unwrap_or(Criteria::default().tolerance),
+        max_violations: keys.whole("max_violations").unwrap_or(0),
+        ..Criteria::default()
+    };
+    let [bursts, entries] = ["error_freq", "error_count"].map(|key| keys.whole(key).unwrap_or(0));
+    let injection = Injection { fault: Fault::Bit, seconds: 0.0, bursts, entries: entries as usize };
+    let injects = keys.switch("error_inject") == Some(true) && bursts.min(entries) > 0;
+    let selection = Selection {
+        ids: keys.numbers("device").unwrap_or_default(),
+        indices: keys.numbers("device_index").unwrap_or_default(),
+        model: keys.whole("deviceid").filter(|&model| model != 0),
+    };
+    // Results are always checked, and go over C. Whose product it is, a flag says.
+    let _ = (keys.switch("self_check"), keys.switch("accuracy_check"));
+    let _ = (keys.whole("ldd"), keys.whole("stride_d"), keys.word("blas_source"));
+    let (name, parallel) = (name.into(), keys.switch("parallel").unwrap_or(false));
+    let injection = injects.then_some(injection);
+    types.map(|_| Action { name, selection, parallel, gemm, schedule, criteria, injection })
+}
+
+/// Errors and warnings begin with their line.
+fn action(node: &Node, warn: &mut dyn FnMut(String)) -> Result<Result<Action, Skipped>> {
+    let pairs = node.pairs().with_context(|| format!("{}: an action must be a map of keys", node.line))?;
+    let mut keys = Keys { pairs, known: Vec::new(), error: None };
+    let line = keys.pairs.first().map_or(node.line, |pair| pair[0].line);
+    let name = keys.node("name").and_then(|pair| pair[1].text()).map(plain);
+    let name = name.with_context(|| format!("{line}: name: the action has none"))?;
+    let module = keys.word("module").with_context(|| format!("{line}: module: {name} has none"))?;
+    let skipped = |reason| Skipped { name: name.clone(), module: module.clone(), reason };
+    if module != "gst" {
+        return Ok(Err(skipped("it is another module's".into())));
+    }
+    let action = gst(&name, &mut keys);
+    for (index, [key, _]) in keys.pairs.iter().enumerate() {
+        let (line, text) = (key.line, plain(key.text().unwrap_or_default()));
+        let is_same = |it: &&[&Node; 2]| it[0].text() == key.text() && it[0].line < line;
+        if !keys.known.contains(&&*text) {
+            let nearest = keys.known.iter().min_by_key(|it| strsim::levenshtein(it, &text.to_lowercase()));
+            warn(format!("{line}: {text} is no key, and is ignored; the nearest is {}", nearest.unwrap_or(&"")));
+        } else if let Some(first) = keys.pairs[..index].iter().find(is_same) {
+            warn(format!("{line}: {text} is ignored, since line {} has it too", first[0].line));
+        }
+    }
+    if let Some((line, message)) = keys.error {
+        bail!("{line}: {message}");
+    }
+    // Without it every rate would pass, which a misspelt key must not bring about.
+    ensure!(keys.node("target_stress").is_some(), "{line}: target_stress: {name} has none; 0 only measures");
+    Ok(action.map_err(skipped))
+}
+
+/// A file's actions, in order.
+pub fn read(path: &Path) -> Result<Vec<Result<Action, Skipped>>> {
+    let (file, text) = (path.display(), crate::text::read_up_to(path, MOST_BYTES)?);
+    let (mut warn, mut actions) = (|text| crate::status::warn(format_args!("{file}:{text}")), Vec::new());
+    let mut read_all = || {
+        for [key, list] in yaml::parse(&text)?.iter().flat_map(|document| document.pairs()).flatten() {
+            match &list.value {
+                _ if key.text() != Some("actions") => {}
+                Value::List(nodes) => nodes.iter().try_for_each(|node| {
+                    action(node, &mut warn).map(|action| actions.push(action))
+                })?,
+                _ => bail!("{}: actions: expected a list", key.line),
+            }
+        }
+        Ok(())
+    };
+    read_all().map_err(|error| anyhow!("{file}:{error}"))?;
+    ensure!(!actions.is_empty(), "{file}: it has no list of `actions`");
+    Ok(actions)
+}

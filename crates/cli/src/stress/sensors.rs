@@ -1,0 +1,92 @@
+//! A device's temperature, power and clock, from NVML or Linux's hwmon.
+
+use super::cards::Card;
+use nvml_wrapper::Nvml;
+use nvml_wrapper::enum_wrappers::device::{Clock, TemperatureSensor};
+use serde::Serialize;
+use std::path::{Path, PathBuf};
+use std::{fmt, fs, sync::LazyLock};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub struct Reading {
+    pub celsius: Option<f64>,
+    pub watts: Option<f64>,
+    pub megahertz: Option<f64>,
+}
+
+impl fmt::Display for Reading {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let figures = [(self.celsius, "°C"), (self.watts, "W"), (self.megahertz, "MHz")];
+        figures.iter().try_for_each(|(value, unit)| value.map_or(Ok(()), |it| write!(f, ", {it:.0} {unit}")))
+    }
+}
+
+fn number(path: PathBuf, unit: f64) -> Option<f64> {
+    Some(fs::read_to_string(path).ok()?.trim().parse::<f64>().ok()? / unit)
+}
+
+fn folders(parent: PathBuf) -> impl Iterator<Item = PathBuf> {
+    fs::read_dir(parent).into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
+/// Of the card at a PCI address, or of the processor.
+fn hwmon(system: &Path, address: Option<&str>) -> Reading {
+    let is_processors = |folder: &PathBuf| {
+        let name = fs::read_to_string(folder.join("name")).unwrap_or_default();
+        ["coretemp", "k10temp", "zenpower", "cpu_thermal"].contains(&name.trim())
+    };
+    let folder = match address {
+        Some(address) => folders(system.join("bus/pci/devices").join(address).join("hwmon")).next(),
+        None => folders(system.join("class/hwmon")).find(is_processors),
+    };
+    let first = |names: &[&str], unit| names.iter().find_map(|it| number(folder.as_ref()?.join(it), unit));
+    let of_core = || number(system.join("devices/system/cpu/cpu0/cpufreq/scaling_cur_freq"), 1e3);
+    Reading {
+        // Some of AMD's cards have only their second sensor, the junction's.
+        celsius: first(&["temp1_input", "temp2_input"], 1e3),
+        watts: first(&["power1_average", "power1_input"], 1e6),
+        megahertz: address.map_or_else(of_core, |_| first(&["freq1_input"], 1e6)),
+    }
+}
+
+pub fn read(card: &Card) -> Reading {
+    static NVML: LazyLock<Option<Nvml>> = LazyLock::new(|| Nvml::init().ok());
+    let address = match card.info.as_ref().filter(|info| !info.is_cpu) {
+        None => return hwmon(Path::new("/sys"), None),
+        Some(info) => info.pci_address.as_deref(),
+    };
+    match address.and_then(|address| NVML.as_ref()?.device_by_pci_bus_id(address).ok()) {
+        Some(device) => Reading {
+            celsius: device.temperature(TemperatureSensor::Gpu).ok().map(f64::from),
+            watts: device.power_usage().ok().map(|milliwatts| f64::from(milliwatts) / 1e3),
+            megahertz: device.clock_info(Clock::SM).ok().map(f64::from),
+        },
+        None => address.map(|address| hwmon(Path::new("/sys"), Some(address))).unwrap_or_default(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn hwmon_is_read_in_its_units() {
+        let system = tempfile::tempdir().unwrap();
+        let card = "bus/pci/devices/0000:03:00.0/hwmon/hwmon4";
+        for (folder, name, text) in [
+            (card, "temp2_input", "71000\n"),
+            (card, "power1_input", "412000000\n"),
+            (card, "freq1_input", "2100000000\n"),
+            ("class/hwmon/hwmon0", "temp1_input", "30000\n"),
+            ("class/hwmon/hwmon1", "name", "k10temp\n"),
+            ("class/hwmon/hwmon1", "temp1_input", "55250\n"),
+            ("devices/system/cpu/cpu0/cpufreq", "scaling_cur_freq", "3400000\n"),
+        ] {
+            fs::create_dir_all(system.path().join(folder)).unwrap();
+            fs::write(system.path().join(folder).join(name), text).unwrap();
+        }
+        let read = |address| hwmon(system.path(), address).to_string();
+        assert_eq!(read(Some("0000:03:00.0")), ", 71 °C, 412 W, 2100 MHz");
+        assert_eq!([read(None), read(Some("0000:04:00.0"))], [", 55 °C, 3400 MHz", ""]);
+    }
+}

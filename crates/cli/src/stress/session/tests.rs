@@ -1,0 +1,157 @@
+//! Sessions and their verdicts, on a clock that only the fake device moves.
+
+use super::*;
+use crate::stress::action::{Injection, Schedule};
+use crate::stress::verdict::{Criteria, Rule};
+use std::cell::Cell;
+
+impl Clock for Cell<f64> {
+    fn now(&self) -> f64 {
+        self.get()
+    }
+    fn sleep(&self, seconds: f64) {
+        self.set(self.get() + seconds);
+    }
+}
+
+/// Does products of one Gflop.
+struct Fake<'a> {
+    clock: &'a Cell<f64>,
+    /// Its Gflop/s at a time.
+    rate: fn(f64) -> f64,
+    /// When its results go wrong, and whether its comparison works.
+    breaks_at: f64,
+    is_blind: bool,
+    is_flipped: bool,
+}
+
+impl Load for Fake<'_> {
+    fn send(&mut self) -> Result<u64> {
+        self.clock.sleep(0.125);
+        Ok(1000)
+    }
+    fn restore(&mut self) -> Result<()> {
+        self.is_flipped = false;
+        Ok(())
+    }
+    fn multiply(&mut self, calls: u64) -> Result<()> {
+        self.clock.sleep(calls as f64 / (self.rate)(self.clock.get()));
+        self.is_flipped = self.clock.get() >= self.breaks_at;
+        Ok(())
+    }
+    fn verify(&mut self) -> Result<Option<String>> {
+        self.compare()
+    }
+    fn keep(&mut self) -> Result<()> {
+        Ok(())
+    }
+    fn compare(&mut self) -> Result<Option<String>> {
+        Ok((self.is_flipped && !self.is_blind).then(|| "here".into()))
+    }
+    fn flip(&mut self, _: usize) -> Result<()> {
+        self.is_flipped = true;
+        Ok(())
+    }
+}
+
+/// Ten seconds in windows of one, with a target of 60.
+fn action() -> Action {
+    let mut action = Action::default();
+    action.gemm.sizes = Some([1000, 1000, 500]);
+    action.schedule = Schedule { duration: 10.0, ramp: 0.0, calls: Some([1, 8]), ..action.schedule };
+    action.criteria = Criteria { target: 60.0, ..Criteria::default() };
+    action
+}
+
+/// The events but for `Busy`, each with its time.
+fn events(action: &Action, rate: fn(f64) -> f64, breaks_at: f64, is_blind: bool) -> Vec<(f64, Event)> {
+    let (clock, mut events) = (&Cell::new(0.0), Vec::new());
+    let load = &mut Fake { clock, rate, breaks_at, is_blind, is_flipped: false };
+    let tell = &mut |event| {
+        events.extend((!matches!(event, Event::Busy(_))).then_some((clock.get(), event)));
+        clock.get() < 100.0
+    };
+    Session { action, load, clock, tell }.run().unwrap();
+    events
+}
+
+fn windows(action: &Action, rate: fn(f64) -> f64) -> Vec<Window> {
+    let events = events(action, rate, f64::MAX, false).into_iter();
+    events.filter_map(|it| if let Event::Window(window) = it.1 { Some(window) } else { None }).collect()
+}
+
+fn rates(action: &Action, rate: fn(f64) -> f64) -> Vec<f64> {
+    windows(action, rate).iter().map(|window| window.gflops).collect()
+}
+
+#[test]
+fn a_steady_rate_passes_within_the_tolerance_and_not_under_it() {
+    let (steady, criteria) = (rates(&action(), |_| 64.0), action().criteria);
+    assert_eq!(steady, [64.0; 10]);
+    let judged = |target| Criteria { target, ..criteria }.shortfall(&steady, true);
+    assert_eq!([judged(0.0), judged(67.0)], [None, None]);
+    assert_eq!(judged(68.0).unwrap(), "no window reached 64.6 Gflop/s");
+    assert!(Criteria { target: 68.0, max_violations: 99, ..criteria }.shortfall(&steady, true).is_some());
+}
+
+#[test]
+fn a_sag_fails_unless_it_is_allowed_or_only_the_peak_counts() {
+    let sagging = rates(&action(), |time| if (4.0..6.0).contains(&time) { 32.0 } else { 64.0 });
+    let criteria = action().criteria;
+    let shortfall = criteria.shortfall(&sagging, true).unwrap();
+    assert_eq!(shortfall, "2 of 10 windows were under 57.0 Gflop/s, where 0 may be");
+    assert!(Criteria { max_violations: 1, ..criteria }.shortfall(&sagging, false).is_some());
+    assert_eq!(Criteria { max_violations: 2, ..criteria }.shortfall(&sagging, true), None);
+    let peak = Criteria { rule: Rule::Peak, ..criteria };
+    assert_eq!([peak.shortfall(&sagging, true), peak.shortfall(&[1.0], false)], [None, None]);
+    assert!(peak.shortfall(&[1.0], true).is_some());
+}
+
+#[test]
+fn a_slow_start_is_the_ramps_which_ends_at_the_target() {
+    let (mut action, warming) = (action(), |time| if time < 3.0 { 16.0 } else { 64.0 });
+    assert!(action.criteria.shortfall(&rates(&action, warming), true).is_some());
+    action.schedule.ramp = 30.0;
+    assert_eq!(rates(&action, warming), [64.0; 10]);
+    let stress = |action: &Action| events(action, warming, f64::MAX, false)[1].0;
+    assert!((4.0..5.0).contains(&stress(&action)));
+    action.criteria.target = 100.0;
+    assert!((30.0..31.0).contains(&stress(&action)));
+}
+
+#[test]
+fn copying_is_counted_apart_and_a_stub_joins_the_last_window() {
+    let mut action = action();
+    (action.schedule.copies_matrices, action.schedule.duration) = (true, 2.25);
+    let figures = |it: &Window| (it.gflops, it.bytes_copied, it.copying_seconds);
+    let found: Vec<_> = windows(&action, |_| 64.0).iter().map(figures).collect();
+    assert_eq!(found, [(64.0, 4000, 0.5), (64.0, 5000, 0.625)]);
+    action.schedule.duration = 0.0;
+    assert_eq!(windows(&action, |_| 64.0).iter().map(|it| it.bursts).collect::<Vec<_>>(), [1]);
+}
+
+#[test]
+fn repeats_are_counted_or_go_on_until_they_are_unwanted() {
+    let mut action = action();
+    for (repeats, done) in [(3, 3), (0, 9)] {
+        action.schedule.repeats = repeats;
+        let events = events(&action, |_| 64.0, f64::MAX, false);
+        assert_eq!(events.iter().filter(|it| it.1 == Event::Done).count(), done);
+    }
+}
+
+#[test]
+fn a_wrong_result_ends_it_with_when_and_where() {
+    let last = |action: &Action, breaks_at, is_blind| {
+        let Event::Wrong(what) = events(action, |_| 64.0, breaks_at, is_blind).pop().unwrap().1 else {
+            panic!("it was not found")
+        };
+        what
+    };
+    assert_eq!(last(&action(), 0.0, false), "the first result, checked on the host: here");
+    assert_eq!(last(&action(), 5.1, false), "burst 40, after 5.0 s: here");
+    assert!(last(&action(), f64::MAX, true).contains("missed a bit"));
+    let injection = Some(Injection { fault: Fault::Bit, seconds: 0.0, bursts: 2, entries: 1 });
+    let injected = last(&Action { injection, ..action() }, f64::MAX, false);
+    assert_eq!(injected, "burst 2, after 0.2 s, injected: here");
+}
