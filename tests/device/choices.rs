@@ -10,7 +10,8 @@ use ferroblas_device::{
 /// A large product, and a rank-k update, whose terms need 12 significant bits.
 fn sums_of_long_terms(queue: &Queue) -> Outcome<[f32; 2]> {
     let n = 512;
-    let (a, ones) = (queue.upload(&[1024.25f32].repeat(n * n))?, queue.upload(&[1f32].repeat(n * n))?);
+    let (a, ones) =
+        (queue.upload(&[1024.25f32].repeat(n * n))?, queue.upload(&[1f32].repeat(n * n))?);
     let (a, ones) = (MatRef::col_major(&a, n, n)?, MatRef::col_major(&ones, n, n)?);
     let [mut whole, mut half] = [queue.zeros(n * n)?, queue.zeros(n * n)?];
     queue.gemm(1.0, a, ones, 0.0, MatMut::col_major(&mut whole, n, n)?)?;
@@ -44,7 +45,9 @@ fn the_vendor_gets_the_products_that_it_can_take() -> Outcome {
     }
     assert_eq!((chosen, queue.products()), (Ok(()), Products::Vendor));
     for form in forms() {
-        for check in [gemm::<f32>, gemm::<f64>, gemm::<c32>, gemm::<c64>, mixed::<f16>, mixed::<bf16>] {
+        for check in
+            [gemm::<f32>, gemm::<f64>, gemm::<c32>, gemm::<c64>, mixed::<f16>, mixed::<bf16>]
+        {
             for sizes in [[130, 70, 2050], [1, 9, 5], [9, 1, 1]] {
                 check(queue, sizes, form)?;
             }

@@ -189,7 +189,8 @@ fn huge_operands_are_indexed_in_64_bits() -> Outcome {
 fn a_split_depth_keeps_the_diagonal_of_her2k() -> Outcome {
     let (queue, n, k) = (&device().queue()?, 64, 1024);
     let [a, b] = [c32::ONE, c32::I].map(|entry| queue.upload(&vec![entry; n * k]).unwrap());
-    let (a, b, mut c) = (MatRef::col_major(&a, n, k)?, MatRef::col_major(&b, n, k)?, queue.zeros(n * n)?);
+    let (a, b, mut c) =
+        (MatRef::col_major(&a, n, k)?, MatRef::col_major(&b, n, k)?, queue.zeros(n * n)?);
     queue.her2k(Uplo::Lower, c32::I, a, b, 0.0, MatMut::col_major(&mut c, n, n)?)?;
     assert_eq!(queue.download(&c)?[..2], [c32::new(2048.0, 0.0); 2]);
     Ok(())
@@ -216,7 +217,12 @@ fn a_comparison_sees_any_bit_of_any_word() -> Outcome {
     let nans = queue.upload(&vec![NAN; len])?;
     let differs = |other: &[f32]| -> Outcome<bool> {
         let mut mark = queue.zeros(1)?;
-        ferroblas_device::internal::mark_if_different(queue, &nans, &queue.upload(other)?, &mut mark)?;
+        ferroblas_device::internal::mark_if_different(
+            queue,
+            &nans,
+            &queue.upload(other)?,
+            &mut mark,
+        )?;
         Ok(queue.download(&mark)? == [1.0])
     };
     assert!(!differs(&vec![NAN; len])?);

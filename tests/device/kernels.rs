@@ -67,7 +67,8 @@ fn product<I: Value, S: Value<Wide = I::Wide>, O: Value<Wide = I::Wide>>(
     let (a, b) = (factor(m, k), factor(k, n));
     let (c, alpha) = (generator.general::<O>(m, n), S::of(0.7, -1.3));
     let beta = if of_a == of_b { S::of(-2.5, 0.4) } else { S::default() };
-    let (da, db) = (Dense::new(queue, &a, of_a, is_aligned)?, Dense::new(queue, &b, of_b, is_aligned)?);
+    let (da, db) =
+        (Dense::new(queue, &a, of_a, is_aligned)?, Dense::new(queue, &b, of_b, is_aligned)?);
     let old = if of_a == of_b { c.clone() } else { c.map(|_| O::nan()) };
     let mut dc = Dense::new(queue, &old, Layout::ColMajor, is_aligned)?;
     gemm(queue, alpha, da.view(), db.view(), beta, dc.view_mut())?;
@@ -90,7 +91,7 @@ where
 
 /// Sizes for large tiles, for small ones, for a split depth, and for whole factors. All end within a tile.
 const SIZES: [[usize; 3]; 5] =
-    [[1400, 1528, 139], [136, 200, 203], [72, 40, 3000], [13, 15, 37], [33, 41, 13]];
+    [[1400, 3064, 139], [136, 200, 203], [72, 40, 3000], [13, 15, 37], [33, 41, 13]];
 
 fn products(queue: &Queue, check: fn(&Queue, [usize; 3], Form) -> Outcome) -> Outcome {
     // A software device has no other loops in its large tiles, and takes long over them.
@@ -104,7 +105,8 @@ fn others<T: Tested>(queue: &Queue) -> Outcome {
         let uplo = if of_b == Layout::ColMajor { Uplo::Lower } else { Uplo::Upper };
         let (a, b) = (generator.hermitian::<T>(330), generator.general::<T>(330, 70));
         let da = Dense::new(queue, &a.within(Part::triangle(uplo)), of_a, is_aligned)?;
-        let (db, mut dc) = (Dense::new(queue, &b, of_b, is_aligned)?, Dense::new(queue, &b, of_a, true)?);
+        let (db, mut dc) =
+            (Dense::new(queue, &b, of_b, is_aligned)?, Dense::new(queue, &b, of_a, true)?);
         queue.hemm(Side::Left, uplo, alpha, da.view(), db.view(), T::ZERO, dc.view_mut())?;
         Product::new(alpha, &a, &b).check(&dc.read(queue)?)?;
 

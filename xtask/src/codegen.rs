@@ -102,7 +102,8 @@ pub fn run(options: &Options) -> Result<()> {
             }
             let mut files = Vec::new();
             if let Some(architecture) = kernel.tier.architecture() {
-                files.push((format!("{name}.ptx.gz"), ptx(&nvrtc, *kernel, architecture, options)?));
+                files
+                    .push((format!("{name}.ptx.gz"), ptx(&nvrtc, *kernel, architecture, options)?));
             }
             if matches!(kernel.tier, Tier::Portable | Tier::Cooperative) {
                 files.push((format!("{name}.spv"), spirv(&tools, *kernel)?));

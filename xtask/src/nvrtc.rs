@@ -45,7 +45,12 @@ impl Nvrtc {
     }
 
     /// The PTX, and the assembler's report on it.
-    pub fn compile(&self, name: &str, source: &str, architecture: &str) -> Result<(String, String)> {
+    pub fn compile(
+        &self,
+        name: &str,
+        source: &str,
+        architecture: &str,
+    ) -> Result<(String, String)> {
         type Strings = *const *const c_char;
         type Create = unsafe extern "C" fn(
             *mut Program,
@@ -57,7 +62,8 @@ impl Nvrtc {
         ) -> c_int;
         let (source, target) =
             (CString::new(source)?, CString::new(format!("-arch={architecture}"))?);
-        let options = [&target, c"--ptxas-options=-v", c"--std=c++17", c"-default-device", c"-w"].map(CStr::as_ptr);
+        let options = [&target, c"--ptxas-options=-v", c"--std=c++17", c"-default-device", c"-w"]
+            .map(CStr::as_ptr);
         let (mut program, none) = (std::ptr::null_mut(), std::ptr::null());
         // SAFETY: the signatures are nvrtc.h's, and each text gets the room that it asks for.
         unsafe {
@@ -65,9 +71,8 @@ impl Nvrtc {
             ensure!(create(&mut program, source.as_ptr(), c"kernel".as_ptr(), 0, none, none) == 0);
             let compile: unsafe extern "C" fn(Program, c_int, Strings) -> c_int =
                 *self.library.get("nvrtcCompileProgram")?;
-            let status = with_patience(name, || {
-                compile(program, options.len() as c_int, options.as_ptr())
-            });
+            let status =
+                with_patience(name, || compile(program, options.len() as c_int, options.as_ptr()));
             let text = |name: &str| {
                 type Get<T> = unsafe extern "C" fn(Program, *mut T) -> c_int;
                 let mut size = 0;

@@ -29,7 +29,8 @@ fn check_writable(path: &Path) -> Result<()> {
 impl<'a, T> Outputs<'a, T> {
     /// Checks that all can be written.
     pub fn new<const N: usize>(all: [(&'a Option<PathBuf>, Render<T>); N]) -> Outcome<Self> {
-        let named: Vec<_> = all.into_iter().filter_map(|it| Some((it.0.as_deref()?, it.1))).collect();
+        let named: Vec<_> =
+            all.into_iter().filter_map(|it| Some((it.0.as_deref()?, it.1))).collect();
         for (index, (path, _)) in named.iter().enumerate() {
             if named[..index].iter().any(|earlier| earlier.0 == *path) {
                 return Err(anyhow!("two outputs go to {}", path.display())).with(Status::Usage);

@@ -2,9 +2,9 @@
 
 use std::io::{self, Write};
 use std::process::ExitCode;
+use std::{sync::OnceLock, time::Instant};
 
-pub const HELP: &str =
-    "Exit status: 0 passed, 1 a wrong result or a missed target, 2 bad usage or file, 3 could not run.";
+pub const HELP: &str = "Exit status: 0 passed, 1 a wrong result or a missed target, 2 bad usage or file, 3 could not run.";
 
 /// An exit status other than success.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -63,4 +63,25 @@ pub fn exit_now(outcome: Outcome) -> ! {
     }
     #[cfg(not(unix))]
     std::process::exit(status)
+}
+
+/// The time of the first interrupt.
+static FIRST: OnceLock<Instant> = OnceLock::new();
+
+/// From now on Ctrl-C and SIGTERM only ask to stop, unless they come again a second later.
+pub fn catch_interrupts() -> Outcome {
+    let handler = || {
+        // `timeout` and some shells send each signal twice, at once.
+        if FIRST.get_or_init(Instant::now).elapsed().as_secs() >= 1 {
+            exit_now(Err(Failure(
+                Status::CouldNotRun,
+                anyhow::anyhow!("it was interrupted twice"),
+            )));
+        }
+    };
+    ctrlc::set_handler(handler).with(Status::CouldNotRun)
+}
+
+pub fn is_interrupted() -> bool {
+    FIRST.get().is_some()
 }

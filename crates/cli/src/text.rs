@@ -15,10 +15,17 @@ pub fn read_up_to(path: &Path, most: u64) -> Result<String> {
     let mut bytes = Vec::new();
     let read = match path.as_os_str() == "-" {
         true => std::io::stdin().take(most + 1).read_to_end(&mut bytes),
-        false => std::fs::File::open(path).and_then(|file| file.take(most + 1).read_to_end(&mut bytes)),
+        false => {
+            std::fs::File::open(path).and_then(|file| file.take(most + 1).read_to_end(&mut bytes))
+        }
     };
     read.with_context(|| format!("cannot read {}", path.display()))?;
-    anyhow::ensure!(bytes.len() as u64 <= most, "{}: it is over {} MiB", path.display(), most >> 20);
+    anyhow::ensure!(
+        bytes.len() as u64 <= most,
+        "{}: it is over {} MiB",
+        path.display(),
+        most >> 20
+    );
     Ok(decode(&bytes))
 }
 

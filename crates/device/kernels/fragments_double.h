@@ -1,4 +1,4 @@
-// A step of an f64 or c64 product on the tensor cores, in tiles of 16 by 8 by 8.
+// A step of an f64 or c64 product on the tensor cores, in tiles of 16 by 8.
 //
 // A complex product is a real one, in which A and C have a column for each part, and an entry of B
 // stands for the 2 by 2 matrix [re im; -im re].
@@ -8,20 +8,27 @@
 #else
 #define PARTS 1
 #endif
-#define STEP (8 / PARTS)
+// A step has so many runs of four real depths. A pipeline of f64 does better with one: its copies
+// are spread wider, and it has registers to spare.
+#if defined(F64) && defined(STAGES)
+#define RUNS 1
+#else
+#define RUNS 2
+#endif
+#define STEP (4 * RUNS / PARTS)
 #define LINE_PAD 4
 #define ROW_PAD (4 / PARTS)
 #define TILES_ACROSS (WARP_COLS * PARTS / 8)
 
-// A thread supplies two depths, four apart.
+// A thread supplies one depth of each run.
 struct Fragments {
-    R a[2][OWN_ROWS], b[TILES_ACROSS][2];
+    R a[RUNS][OWN_ROWS], b[TILES_ACROSS][RUNS];
 
     __device__ void fetch(Staged of_a, Staged of_b, int first) {
         int member = LANE % 4, group = LANE / 4;
         auto own_a = of_a.parts(row_of(0), member / PARTS, member % PARTS);
         auto own_b = of_b.parts(WARP_COL + group / PARTS, member / PARTS, (member ^ group) % PARTS);
-        UNROLL for (int at = 0; at < 2; at++) {
+        UNROLL for (int at = 0; at < RUNS; at++) {
             int depth = first + at * 4 / PARTS;
             UNROLL for (int j = 0; j < TILES_ACROSS; j++) b[j][at] = own_b(j * 8 / PARTS, depth);
             UNROLL for (int i = 0; i < OWN_ROWS; i++) a[at][i] = own_a(i * 8, depth);
@@ -30,7 +37,7 @@ struct Fragments {
 
     // Clears all but the first depths.
     __device__ void keep(int depths) {
-        UNROLL for (int at = 0; at < 2; at++) if (at * 4 / PARTS + LANE % 4 / PARTS >= depths) {
+        UNROLL for (int at = 0; at < RUNS; at++) if (at * 4 / PARTS + LANE % 4 / PARTS >= depths) {
             UNROLL for (int j = 0; j < TILES_ACROSS; j++) b[j][at] = 0;
             UNROLL for (int i = 0; i < OWN_ROWS; i++) a[at][i] = 0;
         }
@@ -55,17 +62,21 @@ FUNCTION void multiply(T sums[OWN_ROWS][OWN_COLS], Fragments &of, bool conjugate
     UNROLL for (int i = 0; i < OWN_ROWS; i += 2) {
         UNROLL for (int j = 0; j < TILES_ACROSS; j++) {
             asm volatile(
-#if __CUDA_ARCH__ >= 900
+#if __CUDA_ARCH__ >= 900 && RUNS == 1
+                MMA("m16n8k4") "{%0, %1, %2, %3}, {%4, %5}, {%8}, {%0, %1, %2, %3};"
+#elif __CUDA_ARCH__ >= 900
                 MMA("m16n8k8") "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
 #else
                 MMA("m8n8k4") "{%0, %1}, {%4}, {%8}, {%0, %1};\n"
                 MMA("m8n8k4") "{%2, %3}, {%5}, {%8}, {%2, %3};\n"
+#if RUNS == 2
                 MMA("m8n8k4") "{%0, %1}, {%6}, {%9}, {%0, %1};\n"
                 MMA("m8n8k4") "{%2, %3}, {%7}, {%9}, {%2, %3};"
 #endif
+#endif
                 : NEIGHBOURS(i, j), NEIGHBOURS(i + 1, j)
-                : "d"(of.a[0][i]), "d"(of.a[0][i + 1]), "d"(of.a[1][i]), "d"(of.a[1][i + 1]),
-                  "d"(of.b[j][0]), "d"(of.b[j][1]));
+                : "d"(of.a[0][i]), "d"(of.a[0][i + 1]), "d"(of.a[RUNS - 1][i]),
+                  "d"(of.a[RUNS - 1][i + 1]), "d"(of.b[j][0]), "d"(of.b[j][RUNS - 1]));
         }
     }
 }

@@ -5,9 +5,14 @@ use ferroblas_host::{Diag, ElementType, Op, Side, Uplo};
 
 /// The largest size that the 32-bit interface of a peer can take.
 const MAX: i64 = i32::MAX as i64;
+const MOST_SWEPT: usize = 10_000;
 
 fn size() -> clap::builder::RangedI64ValueParser<usize> {
     clap::builder::RangedI64ValueParser::new().range(0..=MAX)
+}
+
+fn lower_case(text: &str) -> Result<String, std::convert::Infallible> {
+    Ok(text.to_lowercase())
 }
 
 fn increment(text: &str) -> Result<i32, String> {
@@ -32,9 +37,9 @@ pub enum Initialization {
 #[derive(Args, Clone, Debug)]
 #[command(rename_all = "snake_case")]
 pub struct Case {
-    /// The routine without its type letter, such as gemm; Level 3 also with _batched or
-    /// _strided_batched
-    #[arg(short, long)]
+    /// The routine without its type letter, such as gemm; also with _batched,
+    /// _strided_batched or _ex. set_get_vector and set_get_matrix time the copies to a GPU and back
+    #[arg(short, long, value_parser = lower_case)]
     pub function: Option<String>,
     /// The element type: s, d, c, z, h, or f32_r, f64_r, f32_c, f64_c, f16_r, bf16_r
     #[arg(short = 'r', long, default_value = "f32_r")]
@@ -78,6 +83,12 @@ pub struct Case {
     /// The same for C
     #[arg(long)]
     pub stride_c: Option<usize>,
+    /// The same for x
+    #[arg(long)]
+    pub stride_x: Option<usize>,
+    /// The same for y
+    #[arg(long)]
+    pub stride_y: Option<usize>,
     /// The number of problems in a batch
     #[arg(long, alias = "batch", default_value_t = 1, value_parser = size())]
     pub batch_count: usize,
@@ -115,7 +126,7 @@ pub struct Case {
     #[arg(long, default_value = "N")]
     pub diag: Diag,
     /// What the operands hold
-    #[arg(long, value_enum, default_value_t = Initialization::Hpl)]
+    #[arg(long, value_enum, ignore_case = true, default_value_t = Initialization::Hpl)]
     pub initialization: Initialization,
     /// Timed calls in each round [default: enough for 10 ms]
     #[arg(short, long, value_parser = clap::value_parser!(u32).range(1..))]
@@ -123,6 +134,21 @@ pub struct Case {
     /// Untimed calls before each round [default: enough for 5 ms]
     #[arg(short = 'j', long)]
     pub cold_iters: Option<u32>,
+    /// Take turns with this many copies of the operands, to get past the caches
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = size())]
+    pub flush_batch_count: usize,
+    /// The same, with enough copies for so many bytes
+    #[arg(long, value_name = "BYTES", default_value_t = 0)]
+    pub flush_memory_size: usize,
+    /// Run a case for each size from this one, as m, n and k
+    #[arg(long, value_name = "SIZE", requires = "end", value_parser = size())]
+    pub start: Option<usize>,
+    /// The last size
+    #[arg(long, value_name = "SIZE", requires = "start", value_parser = size())]
+    pub end: Option<usize>,
+    /// The distance between the sizes [default: the first]
+    #[arg(long, requires = "start", value_parser = clap::value_parser!(u32).range(1..))]
+    pub step: Option<u32>,
     /// Check the result against a plain reference: bare, or 0 or 1
     #[arg(short, long, num_args = 0..=1, default_value_t = 0, default_missing_value = "1")]
     pub verify: u8,
@@ -151,17 +177,36 @@ macro_rules! other_flags {
         pub struct Other {
             $(#[arg(long, hide = true)] pub $value: Option<String>,)+
             $(#[arg(long, hide = true)] pub $switch: bool,)+
+            #[arg(long = "HMM", hide = true, num_args = 0..=1, default_missing_value = "1")]
+            managed: Option<String>,
+            #[arg(short, long, hide = true)]
+            test: Option<String>,
+        }
+
+        impl Other {
+            /// The flags that were given.
+            fn given(&self) -> impl Iterator<Item = &'static str> {
+                let all = [
+                    $((stringify!($value), self.$value.is_some()),)+
+                    $((stringify!($switch), self.$switch),)+
+                    ("HMM", self.managed.is_some()),
+                    ("test", self.test.is_some()),
+                ];
+                all.into_iter().filter(|flag| flag.1).map(|flag| flag.0)
+            }
         }
     };
 }
 
-// The types must agree with the others. The rest choose among a GPU library's internals, or place
-// an output that we write over C.
+// The types of B and D must agree with the others, and files of cases in YAML are refused. The rest
+// choose among a GPU library's internals, or place an output that we write over C.
 other_flags! {
-    values: b_type, d_type, compute_type, compute_type_gemm, ldd, stride_d, stride_x, stride_y,
-        algo, solution_index, flags, parallel_devices, api, workspace, workspace_size;
+    values: b_type, d_type, yaml, data, compute_type, compute_type_gemm, composite_compute_type, ldd,
+        stride_d, algo, solution_index, flags, parallel_devices, api, workspace, workspace_size,
+        math_mode, geam_ex_op, function_filter, name_filter, norm_check, unit_check,
+        timing;
     switches: atomics_allowed, atomics_not_allowed, log_function_name, log_datatype, fortran,
-        inplace;
+        inplace, outofplace, any_stride;
 }
 
 impl Case {
@@ -172,22 +217,36 @@ impl Case {
 
     /// The leading dimension given for operand `a`, `b` or `c`.
     pub fn leading_of(&self, operand: char) -> Option<usize> {
-        Self::pick(operand, [self.lda, self.ldb, self.ldc])
+        *[self.lda, self.ldb, self.ldc].get("abc".find(operand)?)?
     }
 
-    /// The batch stride given for operand `a`, `b` or `c`.
+    /// The batch stride given for an operand.
     pub fn stride_of(&self, operand: char) -> Option<usize> {
-        Self::pick(operand, [self.stride_a, self.stride_b, self.stride_c])
+        [self.stride_a, self.stride_b, self.stride_c, self.stride_x, self.stride_y]
+            ["abcxy".find(operand)?]
     }
 
-    fn pick(operand: char, values: [Option<usize>; 3]) -> Option<usize> {
-        values["abc".find(operand)?]
+    /// The flags that were given and have no meaning here.
+    pub fn ignored(&self) -> impl Iterator<Item = &'static str> {
+        let is_read = |flag: &&str| ["b_type", "d_type", "yaml", "data"].contains(flag);
+        self.other.given().filter(move |flag| !is_read(flag))
+    }
+
+    /// Itself, or the cases of its sweep.
+    pub fn swept(self) -> anyhow::Result<Vec<Self>> {
+        let (Some(start), Some(end)) = (self.start, self.end) else { return Ok(vec![self]) };
+        let sizes = (start..=end).step_by(self.step.map_or(start.max(1), |step| step as usize));
+        let count = sizes.clone().take(MOST_SWEPT + 1).count();
+        let origin = &self.origin;
+        anyhow::ensure!(count > 0, "{origin}--end is before --start");
+        anyhow::ensure!(count <= MOST_SWEPT, "{origin}a sweep has at most {MOST_SWEPT} sizes");
+        Ok(sizes.map(|size| Self { m: size, n: size, k: size, ..self.clone() }).collect())
     }
 
     /// The element types of the inputs and of the output.
     pub fn types(&self) -> anyhow::Result<(ElementType, ElementType)> {
         let parse =
-            |name: &String| name.parse().map_err(|error| anyhow::anyhow!("{name}: {error}"));
+            |name: &String| name.parse().map_err(|_| anyhow::anyhow!("there is no type {name}"));
         let input: ElementType = parse(self.a_type.as_ref().unwrap_or(&self.precision))?;
         let output = self.c_type.as_ref().map_or(Ok(input), parse)?;
         for (name, same) in [(&self.other.b_type, input), (&self.other.d_type, output)] {

@@ -104,6 +104,14 @@ impl Library {
         Ok(())
     }
 
+    /// What it runs on.
+    pub fn machine(&self) -> String {
+        match &self.kind {
+            Kind::Device(queue) => format!("{:?}", queue.device()),
+            _ => crate::info::processor(),
+        }
+    }
+
     pub fn is_ours(&self) -> bool {
         matches!(self.kind, Kind::Host | Kind::Device(_))
     }

@@ -2,7 +2,9 @@
 
 mod case;
 mod chart;
+mod copies;
 mod cublas;
+mod export;
 mod library;
 mod problem;
 mod race;
@@ -10,27 +12,29 @@ mod replay;
 mod report;
 pub mod workload;
 
+use crate::output::Outputs;
 use crate::status::{self, Failure, Outcome, Status, With};
-use anyhow::{Context, anyhow};
+use anyhow::anyhow;
 use case::Case;
 use clap::{ArgGroup, Args};
 use indicatif::{ProgressBar, ProgressStyle};
 use library::{Library, Peer};
-use report::Row;
-use std::path::PathBuf;
+use report::{Race, Row};
+use std::{collections::BTreeSet, path::PathBuf};
 
 const EXAMPLES: &str = "\
 Examples:
   ferroblas bench -f gemm -r d -m 1000 -n 1000 -k 1000 --verify
   ferroblas bench --suite small --threads 1 --peer openblas=libopenblas.so.0
+  ferroblas bench -f trsm -r d --start 100 --end 2000 --svg trsm.svg
   ferroblas bench --suite gpu --device cuda:0 --peer cublas
   ferroblas bench --replay calls.txt --csv
   ferroblas bench --replay profile.json --peer mkl=libmkl_rt.so";
 
 #[derive(Args)]
-#[command(after_help = EXAMPLES, allow_negative_numbers = true, args_override_self = true)]
+#[command(version, after_help = EXAMPLES, allow_negative_numbers = true, args_override_self = true)]
 #[command(group(
-    ArgGroup::new("cases").args(["function", "replay", "suite"]).multiple(true).required(true)
+    ArgGroup::new("cases").args(["function", "replay", "suite", "yaml", "data"]).multiple(true).required(true)
 ))]
 pub struct Options {
     /// Run the cases in FILE: a profile, or one line of flags each; `-` is standard input
@@ -58,22 +62,24 @@ pub struct Options {
     /// Hand a GPU's general products to cuBLAS or rocBLAS
     #[arg(long, requires = "device")]
     vendor: bool,
-    /// Draw each case's speed over the fastest peer's into FILE
-    #[arg(long, value_name = "FILE", requires = "peer")]
+    /// Draw speed against size, or with peers and no sweep, each case's ratio
+    #[arg(long, value_name = "FILE")]
     svg: Option<PathBuf>,
     /// Print comma-separated values instead of a table
     #[arg(long)]
     csv: bool,
+    /// Print JSON instead of a table
+    #[arg(long, conflicts_with = "csv")]
+    json: bool,
     #[command(flatten, next_help_heading = "The case, as for hipblas-bench")]
     case: Case,
 }
 
 impl Options {
-    /// With a file or a suite, `-f` picks among its cases, and `-v`, `-i` and `-j` apply to all.
+    /// With a file or a suite, `-f` picks among its cases, and the flags of the method apply to all.
     fn cases(&self) -> anyhow::Result<Vec<Case>> {
         if self.replay.is_empty() && self.suite.is_empty() {
-            problem::check_supported(&self.case)?;
-            return Ok(vec![self.case.clone()]);
+            return self.case.clone().swept();
         }
         let mut cases: Vec<Case> = self.suite.iter().flat_map(|suite| suite.cases()).collect();
         for path in &self.replay {
@@ -84,15 +90,56 @@ impl Options {
         for case in &mut cases {
             case.verify = case.verify.max(self.case.verify);
             case.tf32 = self.case.tf32;
+            case.flush_batch_count = case.flush_batch_count.max(self.case.flush_batch_count);
+            case.flush_memory_size = case.flush_memory_size.max(self.case.flush_memory_size);
             case.iters = self.case.iters.or(case.iters);
             case.cold_iters = self.case.cold_iters.or(case.cold_iters);
         }
-        Ok(cases)
+        let swept = cases.into_iter().map(Case::swept).collect::<anyhow::Result<Vec<_>>>()?;
+        Ok(swept.into_iter().flatten().collect())
+    }
+
+    fn race(
+        &self,
+        case: &Case,
+        libraries: &[Library],
+        progress: &ProgressBar,
+    ) -> anyhow::Result<Row> {
+        if let Some(row) = copies::run(case, libraries, self.rounds.into()) {
+            return row;
+        }
+        let build = || problem::build(case, self.offset.into());
+        let mut copies = vec![build()?];
+        let (label, call, bytes) = (copies[0].label.clone(), copies[0].call, copies[0].bytes());
+        progress.set_message(label.clone());
+        let count = case.flush_batch_count.max(case.flush_memory_size.div_ceil(bytes.max(1)));
+        // Each has its operands several times over, for the check.
+        let fits =
+            Vec::<u8>::new().try_reserve_exact(count.saturating_mul(4 * bytes + 4096)).is_ok();
+        anyhow::ensure!(
+            count <= 1 || fits,
+            "there is not enough memory for {count} copies of {label}"
+        );
+        for _ in 1..count {
+            copies.push(build()?);
+        }
+        Ok(Row::new(
+            label,
+            call,
+            case,
+            race::run(&mut copies, case, libraries, self.rounds.into())?,
+        ))
     }
 }
 
 pub fn run(options: Options) -> Outcome {
     let cases = options.cases().with(Status::Usage)?;
+    let outputs = Outputs::new([(&options.svg, |race: &Race| chart::draw(race))])?;
+    let ignored: BTreeSet<_> = cases.iter().flat_map(Case::ignored).collect();
+    if !ignored.is_empty() {
+        let flags = ignored.into_iter().collect::<Vec<_>>().join(", --");
+        status::warn(format_args!("these have no meaning here, and are ignored: --{flags}"));
+    }
     let threads = options.threads.map_or_else(ferroblas_host::threads, usize::from);
     ferroblas_host::set_threads(threads);
     let libraries = Library::load_all(&options.peer, threads, options.case.device.as_deref())
@@ -105,13 +152,13 @@ pub fn run(options: Options) -> Outcome {
     let progress =
         ProgressBar::new(cases.len() as u64).with_style(style.with(Status::CouldNotRun)?);
     let (mut rows, mut skipped) = (Vec::new(), 0);
+    status::catch_interrupts()?;
     for case in &cases {
-        let race = |mut problem: problem::Problem| {
-            progress.set_message(problem.label.clone());
-            let laps = race::run(&mut problem, case, &libraries, options.rounds.into())?;
-            Ok(Row::new(&problem, case.calls, laps))
-        };
-        match problem::build(case, options.offset.into()).and_then(race) {
+        if status::is_interrupted() {
+            skipped += 1;
+            continue;
+        }
+        match options.race(case, &libraries, &progress) {
             Ok(row) => {
                 progress.suspend(|| row.complaints(&libraries).for_each(status::warn));
                 rows.push(row);
@@ -125,21 +172,24 @@ pub fn run(options: Options) -> Outcome {
     }
     progress.finish_and_clear();
 
-    if !rows.is_empty() {
-        let report = if options.csv { report::csv } else { report::table };
-        status::print(&report(&libraries, &rows, skipped))?;
+    let race = Race { libraries: &libraries, rows, skipped };
+    if !race.rows.is_empty() && !outputs.has_stdout() {
+        let report = match (options.csv, options.json) {
+            (true, _) => export::csv,
+            (_, true) => export::json,
+            _ => report::table,
+        };
+        status::print(&report(&race))?;
     }
-    if let Some(path) = &options.svg {
-        let ratios: Vec<_> = rows.iter().filter_map(Row::labelled_ratio).collect();
-        let svg = chart::draw(&report::title(&libraries), &ratios).with(Status::CouldNotRun)?;
-        let written = std::fs::write(path, svg);
-        written.with_context(|| format!("cannot write {}", path.display())).with(Status::Usage)?;
+    if !race.rows.is_empty() {
+        outputs.write(&race)?;
     }
+    let rows = &race.rows;
     match rows.iter().filter(|row| row.is_wrong()).count() {
         0 if skipped == 0 => Ok(()),
         0 => Err(Failure(
             Status::CouldNotRun,
-            anyhow!("{skipped} of {} cases could not run", cases.len()),
+            anyhow!("{skipped} of {} cases were not run", cases.len()),
         )),
         wrong => Err(Failure(
             Status::WrongResult,

@@ -8,7 +8,7 @@ use ferroblas_testkit::check::Verdict;
 use std::time::{Duration, Instant};
 
 /// Long enough to hide the clock and a timer tick, and short enough for many rounds.
-const TURN: Duration = Duration::from_millis(10);
+pub const TURN: Duration = Duration::from_millis(10);
 /// A workload has hundreds of cases, whose noise averages out in its total.
 const WORKLOAD_TURN: Duration = Duration::from_millis(2);
 
@@ -16,52 +16,72 @@ const WORKLOAD_TURN: Duration = Duration::from_millis(2);
 pub struct Lap {
     /// The median time of a call.
     pub seconds: f64,
+    /// From the quickest round to the slowest, as a fraction of that.
+    pub spread: f64,
     /// `None` if the result was not checked.
     pub verdict: Option<Verdict>,
 }
 
-/// A lap for each library that has the routine.
+impl Lap {
+    pub fn new(mut times: Vec<f64>, verdict: Option<Verdict>) -> Self {
+        times.sort_by(f64::total_cmp);
+        let seconds = times[times.len() / 2];
+        Self { seconds, spread: (times[times.len() - 1] - times[0]) / seconds, verdict }
+    }
+}
+
+/// A lap for each library that has the routine. The calls take turns with the `copies` of a problem.
 pub fn run(
-    problem: &mut Problem,
+    copies: &mut [Problem],
     case: &Case,
     libraries: &[Library],
     rounds: usize,
 ) -> Result<Vec<Option<Lap>>> {
-    let entries =
-        libraries.iter().map(|library| problem.entry(library)).collect::<Result<Vec<_>>>()?;
+    let of_library = |library| copies.iter().map(|copy| copy.entry(library)).collect();
+    let entries = libraries.iter().map(of_library).collect::<Result<Vec<Option<Vec<_>>>>>()?;
     let mut entrants: Vec<_> =
-        entries.into_iter().map(|entry| Some((entry?, None, Vec::new()))).collect();
-    for (entry, verdict, _) in entrants.iter_mut().flatten().filter(|_| case.verify > 0) {
-        *verdict = Some(problem.verify(entry)?);
+        entries.into_iter().map(|entries| Some((entries?, None, Vec::new()))).collect();
+    for (entries, verdict, _) in entrants.iter_mut().flatten().filter(|_| case.verify > 0) {
+        *verdict = Some(copies[0].verify(&mut entries[0])?);
     }
+    let mut order = (0..copies.len()).cycle();
     let has_pools = libraries.iter().any(|library| matches!(library.kind, Kind::Loaded(_)));
     for round in 0..rounds {
         // Each round starts with the next library, so that none always follows the same one.
         for turn in 0..libraries.len() {
-            let Some((entry, _, times)) = &mut entrants[(round + turn) % libraries.len()] else {
+            let Some((entries, _, times)) = &mut entrants[(round + turn) % libraries.len()] else {
                 continue;
             };
             if has_pools && threads() > 1 {
                 wait_until_idle();
             }
             // A device has operands of its own, and would go idle while they were sent again.
-            if !matches!(entry, Entry::Device(..)) {
-                problem.restore(entry)?;
+            if !matches!(entries[0], Entry::Device(..)) {
+                copies
+                    .iter_mut()
+                    .zip(&mut *entries)
+                    .try_for_each(|(copy, entry)| copy.restore(entry))?;
             }
-            let mut calls = |count| problem.call(entry, count).map(drop);
+            let mut calls = |count| {
+                let (turns, each) =
+                    if copies.len() == 1 { (1, count) } else { (count as usize, 1) };
+                for at in order.by_ref().take(turns) {
+                    copies[at].start(&mut entries[at], each)?;
+                }
+                entries[0].finish()
+            };
             let length = if case.calls.is_some() { WORKLOAD_TURN } else { TURN };
             times.push(time_turn(&mut calls, length, case.cold_iters, case.iters)?);
         }
     }
-    let lap = |(_, verdict, mut times): (_, _, Vec<f64>)| {
-        times.sort_by(f64::total_cmp);
-        Lap { seconds: times[times.len() / 2], verdict }
-    };
-    Ok(entrants.into_iter().map(|entrant| entrant.map(lap)).collect())
+    Ok(entrants
+        .into_iter()
+        .map(|it| it.map(|(_, verdict, times)| Lap::new(times, verdict)))
+        .collect())
 }
 
 /// The mean time of a call, after warming up. `calls(n)` makes `n` calls.
-fn time_turn(
+pub fn time_turn(
     calls: &mut dyn FnMut(u32) -> Result<()>,
     length: Duration,
     cold: Option<u32>,

@@ -1,31 +1,38 @@
-//! Prints the results, as a table for people or as CSV for programs.
+//! The results, and their table.
 
-use super::{library::Kind, library::Library, problem::Problem, race::Lap};
+use super::{case::Case, library::Kind, library::Library, race::Lap};
 use crate::roof;
 use comfy_table::{CellAlignment, Table, presets};
 use ferroblas_device::Products;
-use ferroblas_flops::Cost;
+use ferroblas_flops::{Call, Cost};
 use ferroblas_host::{ElementType, counters::internal::duration, isa, threads};
 
 /// The results of one case.
 pub struct Row {
-    label: String,
-    element: ElementType,
-    cost: Cost,
-    calls: Option<u64>,
+    pub label: String,
+    pub call: Call,
+    pub case: Case,
+    pub cost: Cost,
     ours: Lap,
     peers: Vec<Option<Lap>>,
 }
 
+/// The results of a run.
+pub struct Race<'a> {
+    pub libraries: &'a [Library],
+    pub rows: Vec<Row>,
+    /// The cases that could not run.
+    pub skipped: usize,
+}
+
 impl Row {
     /// `laps` has ours first.
-    pub fn new(problem: &Problem, calls: Option<u64>, mut laps: Vec<Option<Lap>>) -> Self {
+    pub fn new(label: String, call: Call, case: &Case, mut laps: Vec<Option<Lap>>) -> Self {
         let ours = laps.remove(0).expect("problems are built only for routines that we have");
-        let (label, element, cost) = (problem.label.clone(), problem.element, problem.cost);
-        Self { label, element, cost, calls, ours, peers: laps }
+        Self { label, call, case: case.clone(), cost: call.cost(), ours, peers: laps }
     }
 
-    fn laps(&self) -> impl Iterator<Item = Option<&Lap>> {
+    pub fn laps(&self) -> impl Iterator<Item = Option<&Lap>> {
         [Some(&self.ours)].into_iter().chain(self.peers.iter().map(Option::as_ref))
     }
 
@@ -42,37 +49,22 @@ impl Row {
         })
     }
 
-    fn gflops(&self, lap: &Lap) -> f64 {
+    pub fn gflops(&self, lap: &Lap) -> f64 {
         self.cost.flops as f64 / lap.seconds / 1e9
     }
 
-    fn gbytes(&self, lap: &Lap) -> f64 {
+    pub fn gbytes(&self, lap: &Lap) -> f64 {
         self.cost.bytes as f64 / lap.seconds / 1e9
     }
 
     /// Our speed over the fastest peer's.
-    fn ratio(&self) -> Option<f64> {
+    pub fn ratio(&self) -> Option<f64> {
         let fastest = self.peers.iter().flatten().map(|lap| lap.seconds).reduce(f64::min)?;
         Some(fastest / self.ours.seconds)
     }
-
-    pub fn labelled_ratio(&self) -> Option<(&str, f64)> {
-        Some((&self.label, self.ratio()?))
-    }
 }
 
-/// What the ratios compare.
-pub fn title(libraries: &[Library]) -> String {
-    let peers: Vec<_> = libraries[1..].iter().map(|peer| peer.name.as_str()).collect();
-    let machine = match &libraries[0].kind {
-        Kind::Device(queue) => format!("{:?}", queue.device()),
-        _ => crate::info::processor(),
-    };
-    let fastest = if peers.len() > 1 { "the fastest of " } else { "" };
-    format!("Speed over {fastest}{}, on {machine}", peers.join(", "))
-}
-
-fn verdict(lap: &Lap) -> &'static str {
+pub fn verdict(lap: &Lap) -> &'static str {
     match lap.verdict {
         None => "-",
         Some(Ok(())) => "ok",
@@ -82,23 +74,23 @@ fn verdict(lap: &Lap) -> &'static str {
 
 /// If the cases are a workload, each library's time for it, and the cases that it lacks, for which
 /// our time stands in.
-fn workload(libraries: &[Library], rows: &[Row]) -> Option<Vec<(f64, usize)>> {
-    rows.iter().find_map(|row| row.calls)?;
+pub fn workload(libraries: &[Library], rows: &[Row]) -> Option<Vec<(f64, usize)>> {
+    rows.iter().find_map(|row| row.case.calls)?;
     let total = |library: usize| {
         rows.iter().fold((0.0, 0), |(seconds, lacks), row| {
             let lap = row.laps().nth(library).flatten();
-            let more = lap.unwrap_or(&row.ours).seconds * row.calls.unwrap_or(1) as f64;
+            let more = lap.unwrap_or(&row.ours).seconds * row.case.calls.unwrap_or(1) as f64;
             (seconds + more, lacks + usize::from(lap.is_none()))
         })
     };
     Some((0..libraries.len()).map(total).collect())
 }
 
-pub fn table(libraries: &[Library], rows: &[Row], skipped: usize) -> String {
+pub fn table(Race { libraries, rows, skipped }: &Race) -> String {
     let device = if let Kind::Device(queue) = &libraries[0].kind { Some(queue) } else { None };
     let peaks = device.is_none().then(|| [ElementType::F32, ElementType::F64].map(roof::peak));
     let peers = &libraries[1..];
-    let mut header = vec!["case", "time", "Gflop/s", "GB/s", "of peak", "check"];
+    let mut header = vec!["case", "time", "spread", "Gflop/s", "GB/s", "of peak", "check"];
     let totals = workload(libraries, rows);
     header.splice(1..1, totals.as_ref().map(|_| "calls"));
     header.extend(peers.iter().map(|peer| peer.name.as_str()));
@@ -106,16 +98,17 @@ pub fn table(libraries: &[Library], rows: &[Row], skipped: usize) -> String {
     let mut table = Table::new();
     table.load_style(presets::ASCII_MARKDOWN).set_header(header);
     for row in rows {
-        let peak = peaks.map(|peaks| peaks[usize::from(roof::is_double(row.element))]);
+        let peak = peaks.map(|peaks| peaks[usize::from(roof::is_double(row.call.element))]);
         let mut cells = vec![
             row.label.clone(),
             duration(row.ours.seconds),
+            format!("{:.0}%", 100.0 * row.ours.spread),
             format!("{:.1}", row.gflops(&row.ours)),
             format!("{:.1}", row.gbytes(&row.ours)),
             peak.map_or("-".into(), |peak| format!("{:.0}%", 1e11 * row.gflops(&row.ours) / peak)),
             verdict(&row.ours).into(),
         ];
-        cells.splice(1..1, totals.as_ref().map(|_| row.calls.unwrap_or(1).to_string()));
+        cells.splice(1..1, totals.as_ref().map(|_| row.case.calls.unwrap_or(1).to_string()));
         cells.extend(row.peers.iter().map(|lap| match lap {
             None => "-".into(),
             Some(Lap { verdict: Some(Err(_)), .. }) => "WRONG".into(),
@@ -174,32 +167,6 @@ pub fn table(libraries: &[Library], rows: &[Row], skipped: usize) -> String {
             }
             lines.push(line);
         }
-    }
-    lines.join("\n")
-}
-
-/// One line for each case and library, and for each library's total if the cases are a workload.
-pub fn csv(libraries: &[Library], rows: &[Row], skipped: usize) -> String {
-    let quoted = |text: &str| format!("\"{}\"", text.replace('"', "\"\""));
-    let mut lines = vec!["case,library,threads,us,gflops,gbytes,check,calls".to_owned()];
-    for row in rows {
-        for (lap, library) in row.laps().zip(libraries) {
-            let Some(lap) = lap else { continue };
-            let (case, name, us) = (quoted(&row.label), quoted(&library.name), lap.seconds * 1e6);
-            let (gflops, gbytes, check) = (row.gflops(lap), row.gbytes(lap), verdict(lap));
-            lines.push(format!(
-                "{case},{name},{},{us:.4},{gflops:.3},{gbytes:.3},{check},{}",
-                threads(),
-                row.calls.unwrap_or(1)
-            ));
-        }
-    }
-    for (library, (seconds, _)) in
-        libraries.iter().zip(workload(libraries, rows).unwrap_or_default())
-    {
-        let total = if skipped == 0 { "total" } else { "partial total" };
-        let (name, us) = (quoted(&library.name), seconds * 1e6);
-        lines.push(format!("\"{total}\",{name},{},{us:.4},,,-,", threads()));
     }
     lines.join("\n")
 }

@@ -177,7 +177,8 @@ impl Default for Action {
             repeats: 1, pause: 0.0, ramp: 1.0, duration: 60.0, window: 1.0, calls: None,
             copies_matrices: false,
         };
-        let (name, selection, criteria) = ("stress".into(), Selection::default(), Criteria::default());
+        let (name, selection, criteria) =
+            ("stress".into(), Selection::default(), Criteria::default());
         Self { name, selection, parallel: true, gemm, schedule, criteria, injection: None }
     }
 }

@@ -25,7 +25,8 @@ impl Card {
         let address = info.pci_address.as_deref();
         let number = address.and_then(|address| amd_id(system, address)).unwrap_or(index);
         let model = address.and_then(|address| {
-            let text = fs::read_to_string(system.join("bus/pci/devices").join(address).join("device"));
+            let text =
+                fs::read_to_string(system.join("bus/pci/devices").join(address).join("device"));
             u64::from_str_radix(text.ok()?.trim().strip_prefix("0x")?, 16).ok()
         });
         Self { info: Some(info), index, number, model }
@@ -60,7 +61,9 @@ fn amd_id(system: &Path, address: &str) -> Option<u64> {
 fn is_same(earlier: &DeviceInfo, later: &DeviceInfo) -> bool {
     let is_other_backend = std::mem::discriminant(&earlier.id) != std::mem::discriminant(&later.id);
     match (&earlier.pci_address, &later.pci_address) {
-        (Some(a), Some(b)) => a == b && (is_other_backend || matches!(later.id, DeviceId::Vulkan(_))),
+        (Some(a), Some(b)) => {
+            a == b && (is_other_backend || matches!(later.id, DeviceId::Vulkan(_)))
+        }
         _ => is_other_backend && earlier.name == later.name,
     }
 }
@@ -82,7 +85,9 @@ pub fn named(names: &[String]) -> Result<Vec<Card>> {
     let (gpus, mut cards) = (std::cell::LazyCell::new(all), Vec::<Card>::new());
     for name in names {
         let card = match name.parse::<usize>() {
-            Ok(index) => gpus.get(index).cloned().with_context(|| format!("there is no GPU {index}"))?,
+            Ok(index) => {
+                gpus.get(index).cloned().with_context(|| format!("there is no GPU {index}"))?
+            }
             Err(_) => match crate::devices::open(name)?.map(|device| device.info().clone()) {
                 None => Card::host(),
                 Some(info) => {
@@ -111,7 +116,9 @@ pub fn select(cards: &[Card], Selection { ids, indices, model }: &Selection) -> 
     }
     let is_in = |list: &[u64], number| list.is_empty() || list.contains(&number);
     let is_chosen = |card: &&Card| {
-        is_in(ids, card.number) && is_in(indices, card.index) && model.is_none_or(|it| card.model == Some(it))
+        is_in(ids, card.number)
+            && is_in(indices, card.index)
+            && model.is_none_or(|it| card.model == Some(it))
     };
     let chosen: Vec<_> = cards.iter().filter(is_chosen).cloned().collect();
     ensure!(!chosen.is_empty(), "there is no such GPU; {advice}");
@@ -125,13 +132,16 @@ mod tests {
     #[test]
     fn amds_ids_are_found_by_pci_address() {
         let system = tempfile::tempdir().unwrap();
-        for (node, id, properties) in [(0, 0, "location_id 0\n"), (1, 33367, "location_id 49417\ndomain 1\n")] {
+        for (node, id, properties) in
+            [(0, 0, "location_id 0\n"), (1, 33367, "location_id 49417\ndomain 1\n")]
+        {
             let node = system.path().join(format!("class/kfd/kfd/topology/nodes/{node}"));
             fs::create_dir_all(&node).unwrap();
             fs::write(node.join("gpu_id"), format!("{id}\n")).unwrap();
             fs::write(node.join("properties"), properties).unwrap();
         }
-        let ids = ["0001:c1:01.1", "0000:c1:01.1", "0000:00:00.0"].map(|it| amd_id(system.path(), it));
+        let ids =
+            ["0001:c1:01.1", "0000:c1:01.1", "0000:00:00.0"].map(|it| amd_id(system.path(), it));
         assert_eq!(ids, [Some(33367), None, None]);
     }
 
@@ -140,7 +150,8 @@ mod tests {
         let card = |index, number, model| Card { info: None, index, number, model: Some(model) };
         let cards = [card(0, 500, 7), card(1, 600, 8), card(2, 700, 8)];
         let chosen = |ids: &[u64], indices: &[u64], model| {
-            let chosen = select(&cards, &Selection { ids: ids.into(), indices: indices.into(), model });
+            let chosen =
+                select(&cards, &Selection { ids: ids.into(), indices: indices.into(), model });
             chosen.ok().map(|cards| cards.iter().map(|card| card.index).collect::<Vec<_>>())
         };
         assert_eq!(chosen(&[], &[], None), Some(vec![0, 1, 2]));

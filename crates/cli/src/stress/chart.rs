@@ -20,7 +20,13 @@ const LEGEND_LINE: u32 = 18;
 
 pub fn draw(runs: &[Run]) -> Result<String> {
     let label = |Run { job, .. }: &Run| {
-        format!("{} on {} ({}): {}", job.action.name, job.card.id(), job.card.name(), job.action.gemm)
+        format!(
+            "{} on {} ({}): {}",
+            job.action.name,
+            job.card.id(),
+            job.card.name(),
+            job.action.gemm
+        )
     };
     // A job's repeats share a colour, and show their worst verdict.
     let (mut legend, mut lines) = (Vec::<(String, Verdict)>::new(), Vec::new());
@@ -32,13 +38,18 @@ pub fn draw(runs: &[Run]) -> Result<String> {
         }
         lines.push((run, COLOURS[index % COLOURS.len()]));
     }
-    let is_known = |it: &&Quantity| runs.iter().flat_map(|run| &run.samples).any(|sample| it.1(sample).is_some());
+    let is_known = |it: &&Quantity| {
+        runs.iter().flat_map(|run| &run.samples).any(|sample| it.1(sample).is_some())
+    };
     let sensors: Vec<_> = QUANTITIES[1..].iter().filter(is_known).collect();
     let head = 12 + LEGEND_LINE * legend.len() as u32;
     svg((900, head + RATE_HEIGHT + SENSOR_HEIGHT * sensors.len() as u32), |page| {
         for (index, (label, verdict)) in legend.iter().enumerate() {
             let y = 8 + (LEGEND_LINE * index as u32) as i32;
-            page.draw(&Rectangle::new([(80, y), (92, y + 12)], COLOURS[index % COLOURS.len()].filled()))?;
+            page.draw(&Rectangle::new(
+                [(80, y), (92, y + 12)],
+                COLOURS[index % COLOURS.len()].filled(),
+            ))?;
             page.draw_text(&format!("{label}: {}", verdict.words()), &(FONT, 16).into(), (100, y))?;
         }
         let (rates, rest) = page.split_vertically(head).1.split_vertically(RATE_HEIGHT);
@@ -52,9 +63,13 @@ fn panel(area: &Area, lines: &[(&Run, RGBColor)], &(unit, value): &Quantity) -> 
     let points = |run: &Run| -> Vec<_> {
         run.samples.iter().filter_map(|it| Some((it.window.end, value(it)?))).collect()
     };
-    let floor = |run: &Run| if unit == QUANTITIES[0].0 { run.job.action.criteria.floor() } else { 0.0 };
-    let all = lines.iter().flat_map(|(run, _)| points(run).into_iter().map(|(x, y)| (x, y.max(floor(run)))));
-    let (end, top) = all.fold((1.0, 1e-9), |(end, top): (f64, f64), (x, y)| (end.max(x), top.max(y)));
+    let floor =
+        |run: &Run| if unit == QUANTITIES[0].0 { run.job.action.criteria.floor() } else { 0.0 };
+    let all = lines
+        .iter()
+        .flat_map(|(run, _)| points(run).into_iter().map(|(x, y)| (x, y.max(floor(run)))));
+    let (end, top) =
+        all.fold((1.0, 1e-9), |(end, top): (f64, f64), (x, y)| (end.max(x), top.max(y)));
     let mut chart = ChartBuilder::on(area)
         .margin_top(8)
         .margin_right(20)
@@ -80,7 +95,9 @@ fn panel(area: &Area, lines: &[(&Run, RGBColor)], &(unit, value): &Quantity) -> 
         }
         chart.draw_series(LineSeries::new(points, colour.stroke_width(2)))?;
         match run.verdict {
-            Verdict::Wrong | Verdict::Failed => chart.draw_series([Cross::new(last, 6, RED.stroke_width(3))])?,
+            Verdict::Wrong | Verdict::Failed => {
+                chart.draw_series([Cross::new(last, 6, RED.stroke_width(3))])?
+            }
             _ => chart.draw_series([Circle::new(last, 2, colour.filled())])?,
         };
     }

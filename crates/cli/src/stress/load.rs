@@ -31,7 +31,9 @@ pub fn new(id: DeviceId, gemm: &Gemm) -> Result<Box<dyn Load>> {
             match (gemm.input, gemm.output) {
                 (ElementType::F64, _) => Matrices::<f64, f64, _>::boxed($memory, gemm),
                 (ElementType::F32, _) => Matrices::<f32, f32, _>::boxed($memory, gemm),
-                (ElementType::F16, ElementType::F16) => Matrices::<f16, f16, _>::boxed($memory, gemm),
+                (ElementType::F16, ElementType::F16) => {
+                    Matrices::<f16, f16, _>::boxed($memory, gemm)
+                }
                 (ElementType::F16, _) => Matrices::<f16, f32, _>::boxed($memory, gemm),
                 (_, ElementType::Bf16) => Matrices::<bf16, bf16, _>::boxed($memory, gemm),
                 _ => Matrices::<bf16, f32, _>::boxed($memory, gemm),
@@ -59,8 +61,14 @@ fn draw<T: Real>(gemm: &Gemm, stored: Stored, seed: u64, scale: f64) -> Vec<T> {
             continue;
         }
         for column in all[start..].chunks_mut(stored.leading).take(stored.cols) {
-            for (to, &x) in column.iter_mut().zip(generator.general::<f64>(stored.rows, 1).entries()) {
-                let x = if gemm.data == Data::Integers { (20.0 * x.abs()).ceil().copysign(x) } else { x };
+            for (to, &x) in
+                column.iter_mut().zip(generator.general::<f64>(stored.rows, 1).entries())
+            {
+                let x = if gemm.data == Data::Integers {
+                    (20.0 * x.abs()).ceil().copysign(x)
+                } else {
+                    x
+                };
                 // The host's check holds only if TF32 has nothing to round.
                 *to = T::of(scale * if gemm.tf32 { f16::from_f64(x).into() } else { x }, 0.0);
             }
@@ -76,9 +84,11 @@ fn matrix<T: Real>(all: &[T], stored: Stored, problem: usize) -> Matrix<T> {
 
 impl<I: Real, O: Real, M: Multiplies<I, O> + 'static> Matrices<I, O, M> {
     fn boxed(memory: M, gemm: &Gemm) -> Result<Box<dyn Load>> {
-        let ([a, b, c], largest) = (gemm.stored(), if gemm.data == Data::Integers { 100.0 } else { 1.0 });
+        let ([a, b, c], largest) =
+            (gemm.stored(), if gemm.data == Data::Integers { 100.0 } else { 1.0 });
         let excess = gemm.alpha.abs() * gemm.sizes()[2] as f64 * largest / LARGEST;
-        let halvings = if gemm.output == ElementType::F16 { excess.log2().ceil().max(0.0) } else { 0.0 };
+        let halvings =
+            if gemm.output == ElementType::F16 { excess.log2().ceil().max(0.0) } else { 0.0 };
         let scale = (-(halvings / 2.0).ceil()).exp2();
         let drawn = ([draw(gemm, a, 1, scale), draw(gemm, b, 2, scale)], draw(gemm, c, 3, 1.0));
         let copy = |_| Ok([memory.array(&drawn.0[0])?, memory.array(&drawn.0[1])?]);
@@ -91,7 +101,11 @@ impl<I: Real, O: Real, M: Multiplies<I, O> + 'static> Matrices<I, O, M> {
     fn place(&self, index: usize) -> String {
         let Stored { leading, stride, .. } = self.gemm.stored()[2];
         let (row, col) = (index % stride % leading, index % stride / leading);
-        let of = if self.gemm.batch > 1 { format!(" of problem {}", index / stride) } else { String::new() };
+        let of = if self.gemm.batch > 1 {
+            format!(" of problem {}", index / stride)
+        } else {
+            String::new()
+        };
         format!("row {row}, column {col}{of}")
     }
 }
@@ -113,11 +127,13 @@ impl<I: Real, O: Real, M: Multiplies<I, O> + 'static> Load for Matrices<I, O, M>
     }
 
     fn multiply(&mut self, calls: u64) -> Result<()> {
-        let (Gemm { alpha, beta, ops, batch, .. }, stored) = (self.gemm.clone(), self.gemm.stored());
+        let (Gemm { alpha, beta, ops, batch, .. }, stored) =
+            (self.gemm.clone(), self.gemm.stored());
         for call in 0..calls {
             // Pairs of products cancel, so that C does not grow. The last one or two stay.
             let cancels = beta > 0.0 && call % 2 == 1 && call + 1 < calls;
-            let call = Call { scalars: [if cancels { -alpha } else { alpha }, beta], ops, stored, batch };
+            let call =
+                Call { scalars: [if cancels { -alpha } else { alpha }, beta], ops, stored, batch };
             self.memory.gemm(&call, &self.factors[self.turn], &mut self.c)?;
             self.turn = (self.turn + 1) % self.factors.len();
         }
@@ -127,7 +143,8 @@ impl<I: Real, O: Real, M: Multiplies<I, O> + 'static> Load for Matrices<I, O, M>
     fn verify(&mut self) -> Result<Option<String>> {
         let (got, stored, gemm) = (self.memory.read(&self.c)?, self.gemm.stored(), &self.gemm);
         for first in 0..gemm.batch.min(DISTINCT) {
-            let [a, b] = [0, 1].map(|at| matrix(&self.drawn.0[at], stored[at], first).op(gemm.ops[at]));
+            let [a, b] =
+                [0, 1].map(|at| matrix(&self.drawn.0[at], stored[at], first).op(gemm.ops[at]));
             let old = matrix(&self.drawn.1, stored[2], first);
             let want = Product::new(gemm.alpha, &a, &b).plus(gemm.beta, &old);
             for problem in (first..gemm.batch).step_by(DISTINCT) {
@@ -165,7 +182,8 @@ impl<I: Real, O: Real, M: Multiplies<I, O> + 'static> Load for Matrices<I, O, M>
     }
 
     fn flip(&mut self, entries: usize) -> Result<()> {
-        let (mut c, Stored { rows, cols, leading, .. }) = (self.memory.read(&self.c)?, self.gemm.stored()[2]);
+        let (mut c, Stored { rows, cols, leading, .. }) =
+            (self.memory.read(&self.c)?, self.gemm.stored()[2]);
         let places = (0..rows * cols).map(|at| (at + rows * (cols / 2) + rows / 3) % (rows * cols));
         for at in places.take(entries).map(|at| at / rows * leading + at % rows) {
             c[at] = c[at].flipped();

@@ -45,7 +45,12 @@ pub trait Memory {
 }
 
 pub trait Multiplies<I: Real, O: Real>: Memory {
-    fn gemm(&self, call: &Call, factors: &[Self::Array<I>; 2], c: &mut Self::Array<O>) -> Result<()>;
+    fn gemm(
+        &self,
+        call: &Call,
+        factors: &[Self::Array<I>; 2],
+        c: &mut Self::Array<O>,
+    ) -> Result<()>;
 }
 
 pub struct Host;

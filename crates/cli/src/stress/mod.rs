@@ -27,18 +27,20 @@ use cards::Card;
 use plan::Job;
 use record::Run;
 use report::Report;
-use std::sync::atomic::Ordering::Relaxed;
-use supervisor::{INTERRUPTED, Supervisor};
+use supervisor::Supervisor;
 use verdict::Verdict;
 
 /// The groups of jobs that run together, in order, and what will not run.
 fn plan(options: &Options) -> Outcome<(Vec<Vec<Job>>, Report)> {
     let actions = options.config.as_deref().map_or(Ok(vec![Ok(Action::default())]), rvs::read);
-    let (actions, named) = (actions.with(Status::Usage)?, cards::named(&options.device).with(Status::CouldNotRun)?);
+    let (actions, named) =
+        (actions.with(Status::Usage)?, cards::named(&options.device).with(Status::CouldNotRun)?);
     let gpus = if named.is_empty() { cards::all() } else { Vec::new() };
     let (mut groups, mut report) = (Vec::new(), Report { runs: Vec::new(), skipped: Vec::new() });
     for action in actions {
-        let Ok(mut action) = action.map_err(|skipped| report.skipped.push(skipped)) else { continue };
+        let Ok(mut action) = action.map_err(|skipped| report.skipped.push(skipped)) else {
+            continue;
+        };
         options.apply(&mut action).with(Status::Usage)?;
         let cards = match cards::select(&gpus, &action.selection) {
             _ if !named.is_empty() => named.clone(),
@@ -58,7 +60,11 @@ fn plan(options: &Options) -> Outcome<(Vec<Vec<Job>>, Report)> {
         for mut job in cards.into_iter().map(|card| Job::new(&action, card)) {
             if let Err(error) = job.check(together) {
                 report.runs.push(Run::new(job, 1));
-                report.runs.last_mut().expect("it was pushed").end(Verdict::NotRun, error.to_string());
+                report
+                    .runs
+                    .last_mut()
+                    .expect("it was pushed")
+                    .end(Verdict::NotRun, error.to_string());
                 continue;
             } else if jobs.is_empty() {
                 job.action.injection = options.injection(&action).or(action.injection);
@@ -84,7 +90,11 @@ pub fn run(options: &Options) -> Outcome {
     let (groups, mut report) = plan(options)?;
     let mut lines: Vec<_> = groups.iter().flatten().map(Job::describe).collect();
     for Run { job, reason, .. } in &report.runs {
-        lines.push(format!("{}: cannot run: {}", job.describe(), reason.as_deref().unwrap_or_default()));
+        lines.push(format!(
+            "{}: cannot run: {}",
+            job.describe(),
+            reason.as_deref().unwrap_or_default()
+        ));
     }
     lines.extend(report.skipped.iter().map(|it| format!("{} is skipped: {}", it.name, it.reason)));
     if options.dry_run {
@@ -94,7 +104,7 @@ pub fn run(options: &Options) -> Outcome {
     }
     lines.iter().for_each(status::warn);
 
-    ctrlc::set_handler(|| INTERRUPTED.store(true, Relaxed)).with(Status::CouldNotRun)?;
+    status::catch_interrupts()?;
     let speaks_rvs = (options.rvs_lines || options.config.is_some()) && !outputs.has_stdout();
     let mut supervisor = Supervisor {
         start: std::time::Instant::now(),

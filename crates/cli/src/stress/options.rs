@@ -26,7 +26,10 @@ fn positive() -> RangedU64ValueParser<usize> {
 }
 
 fn real(text: &str) -> Result<ElementType, &'static str> {
-    text.parse().ok().filter(|it: &ElementType| !it.is_complex()).ok_or("expected f64, f32, f16 or bf16")
+    text.parse()
+        .ok()
+        .filter(|it: &ElementType| !it.is_complex())
+        .ok_or("expected f64, f32, f16 or bf16")
 }
 
 const LARGE: u64 = 1_000_000_000_000;

@@ -47,7 +47,10 @@ impl Job {
     /// Whether it can run, beside so many like it.
     pub fn check(&self, together: usize) -> Result<()> {
         let (gemm, [own, mut on_host]) = (&self.action.gemm, self.action.gemm.memory());
-        ensure!(!gemm.vendor || self.product() != "ferroblas", "only CUDA and HIP have a vendor's product");
+        ensure!(
+            !gemm.vendor || self.product() != "ferroblas",
+            "only CUDA and HIP have a vendor's product"
+        );
         if let Some(info) = &self.card.info {
             if let Some(cause) = info.lacks {
                 bail!("{cause}");
@@ -59,7 +62,10 @@ impl Job {
         on_host += if self.card.info.as_ref().is_none_or(|info| info.is_cpu) { own } else { 0.0 };
         let sizes = [on_host * together as f64, host_memory().unwrap_or(isize::MAX as f64)];
         let [needed, there] = sizes.map(gibibytes);
-        ensure!(sizes[0] <= sizes[1], "it needs {needed} of the host's memory, which has {there} free");
+        ensure!(
+            sizes[0] <= sizes[1],
+            "it needs {needed} of the host's memory, which has {there} free"
+        );
         Ok(())
     }
 

@@ -32,7 +32,8 @@ impl Progress {
 
     fn bar(&mut self, run: &Run) -> &ProgressBar {
         self.bars.entry(run.job.card.id().to_string()).or_insert_with_key(|id| {
-            let style = ProgressStyle::with_template("{prefix:9} {bar:20} {percent:>3}% {wide_msg}");
+            let style =
+                ProgressStyle::with_template("{prefix:9} {bar:20} {percent:>3}% {wide_msg}");
             let bar = ProgressBar::new(1000).with_style(style.expect("it is a template"));
             self.all.add(bar.with_prefix(id.clone()))
         })
@@ -46,7 +47,8 @@ impl Progress {
     pub fn sampled(&mut self, run: &Run) {
         let Some(last) = run.samples.last() else { return };
         self.rvs(run, &format!("GFLOPS {:.0}", last.window.gflops));
-        let spent = run.total(|it| it.multiplying_seconds + it.checking_seconds + it.copying_seconds);
+        let spent =
+            run.total(|it| it.multiplying_seconds + it.checking_seconds + it.copying_seconds);
         let (action, rate) = (&run.job.action, figure(last.window.gflops));
         let message = format!("{}: {spent:.1} s, {rate} Gflop/s{}", action.name, last.reading);
         if self.all.is_hidden() {

@@ -18,15 +18,23 @@ impl Report {
     pub fn failure(&self) -> Option<(Status, &'static str)> {
         // A test that goes on for ever can only end so.
         let is_last_lap = |run: &&Run| {
-            run.verdict == Verdict::Interrupted && run.job.action.schedule.repeats == 0 && run.repeat > 1
+            run.verdict == Verdict::Interrupted
+                && run.job.action.schedule.repeats == 0
+                && run.repeat > 1
         };
-        let has = |verdict| self.runs.iter().filter(|run| !is_last_lap(run)).any(|run| run.verdict == verdict);
+        let has = |verdict| {
+            self.runs.iter().filter(|run| !is_last_lap(run)).any(|run| run.verdict == verdict)
+        };
         let failures = [
             (has(Verdict::Wrong), Status::WrongResult, "a result was wrong"),
             (has(Verdict::Failed), Status::WrongResult, "a device failed"),
             (has(Verdict::Slow), Status::WrongResult, "a target was missed"),
             (has(Verdict::NotRun), Status::CouldNotRun, "a test could not run"),
-            (self.skipped.iter().any(|it| it.module == "gst"), Status::CouldNotRun, "a GST action was skipped"),
+            (
+                self.skipped.iter().any(|it| it.module == "gst"),
+                Status::CouldNotRun,
+                "a GST action was skipped",
+            ),
             (has(Verdict::Interrupted), Status::CouldNotRun, "it was interrupted"),
             (self.runs.is_empty(), Status::CouldNotRun, "there was no GST action"),
         ];
@@ -35,7 +43,8 @@ impl Report {
 
     pub fn table(&self) -> String {
         let (mut table, mut notes) = (Table::new(), Vec::new());
-        let header = ["action", "device", "product", "result", "Gflop/s", "lowest", "target", "checking"];
+        let header =
+            ["action", "device", "product", "result", "Gflop/s", "lowest", "target", "checking"];
         table.load_style(presets::ASCII_MARKDOWN).set_header(header);
         for run in &self.runs {
             let (job, rates, id) = (&run.job, run.rates(), run.job.card.id());
@@ -43,7 +52,9 @@ impl Report {
                 1 => job.action.name.clone(),
                 _ => format!("{} #{}", job.action.name, run.repeat),
             };
-            let rate = |rate: Option<&f64>| rate.filter(|it| **it > 0.0).map_or("-".into(), |&it| figure(it));
+            let rate = |rate: Option<&f64>| {
+                rate.filter(|it| **it > 0.0).map_or("-".into(), |&it| figure(it))
+            };
             let checking = run.total(|it| it.checking_seconds);
             let share = 100.0 * checking / (checking + run.total(|it| it.multiplying_seconds));
             table.add_row([
@@ -57,7 +68,9 @@ impl Report {
                 if rates.is_empty() { "-".into() } else { format!("{share:.1}%") },
             ]);
             let facts = facts(run);
-            notes.extend((!facts.is_empty()).then(|| format!("{name} on {id}: {}.", facts.join("; "))));
+            notes.extend(
+                (!facts.is_empty()).then(|| format!("{name} on {id}: {}.", facts.join("; "))),
+            );
         }
         for Skipped { name, module, reason } in &self.skipped {
             table.add_row([name, "-", module, "SKIPPED", "-", "-", "-", "-"]);
@@ -126,14 +139,19 @@ impl Report {
 /// What a run's row has no room for.
 fn facts(run: &Run) -> Vec<String> {
     let readings = || run.samples.iter().map(|sample| sample.reading);
-    let mean = |values: Vec<f64>| (!values.is_empty()).then(|| values.iter().sum::<f64>() / values.len() as f64);
-    let (bytes, seconds) = (run.total(|it| it.bytes_copied as f64), run.total(|it| it.copying_seconds));
+    let mean = |values: Vec<f64>| {
+        (!values.is_empty()).then(|| values.iter().sum::<f64>() / values.len() as f64)
+    };
+    let (bytes, seconds) =
+        (run.total(|it| it.bytes_copied as f64), run.total(|it| it.copying_seconds));
     let facts = [
         run.reason.clone(),
-        mean(readings().flat_map(|it| it.watts).collect()).map(|it| format!("{it:.0} W on average")),
+        mean(readings().flat_map(|it| it.watts).collect())
+            .map(|it| format!("{it:.0} W on average")),
         mean(readings().flat_map(|it| it.megahertz).collect()).map(|it| format!("{it:.0} MHz")),
         readings().flat_map(|it| it.celsius).reduce(f64::max).map(|it| format!("up to {it:.0} °C")),
-        (bytes > 0.0).then(|| format!("{bytes} bytes copied, at {:.1} GB/s", bytes / seconds / 1e9)),
+        (bytes > 0.0)
+            .then(|| format!("{bytes} bytes copied, at {:.1} GB/s", bytes / seconds / 1e9)),
     ];
     facts.into_iter().flatten().collect()
 }

@@ -23,10 +23,17 @@ impl<'a> Keys<'a> {
     }
 
     /// The value in lower case, as `parse` takes it.
-    fn get<T>(&mut self, key: &'static str, expected: &str, parse: impl Fn(&str) -> Option<T>) -> Option<T> {
+    fn get<T>(
+        &mut self,
+        key: &'static str,
+        expected: &str,
+        parse: impl Fn(&str) -> Option<T>,
+    ) -> Option<T> {
         let [name, value] = self.node(key)?;
         let text = match &value.value {
-            Value::List(items) => items.iter().map(|it| it.text()).collect::<Option<Vec<_>>>().map(|it| it.join(" ")),
+            Value::List(items) => {
+                items.iter().map(|it| it.text()).collect::<Option<Vec<_>>>().map(|it| it.join(" "))
+            }
             _ => value.text().map(Into::into),
         };
         let parsed = text.as_ref().and_then(|text| parse(&text.to_lowercase()));
@@ -84,7 +91,10 @@ fn whole(text: &str) -> Option<u64> {
 
 /// Text that cannot break a line of output, or steer a terminal.
 fn plain(text: &str) -> String {
-    text.replace(|letter: char| letter.is_control() || letter >= '\u{fffe}' && letter <= '\u{ffff}', " ")
+    text.replace(
+        |letter: char| letter.is_control() || letter >= '\u{fffe}' && letter <= '\u{ffff}',
+        " ",
+    )
 }
 
 /// The types of the inputs and the output and whether TF32 is allowed, or what we lack.
@@ -118,7 +128,8 @@ fn types(keys: &mut Keys) -> Result<(ElementType, ElementType, bool), String> {
 /// A GST action, or the reason to skip it.
 fn gst(name: &str, keys: &mut Keys) -> Result<Action, String> {
     let types = types(keys);
-    let (input, output, tf32) = types.clone().unwrap_or((ElementType::F32, ElementType::F32, false));
+    let (input, output, tf32) =
+        types.clone().unwrap_or((ElementType::F32, ElementType::F32, false));
     let size = keys.whole_from("matrix_size", 1).unwrap_or(5760);
     let sizes = ["matrix_size_a", "matrix_size_b", "matrix_size_c"];
     let mut three = |names: [_; 3], least, default| {
@@ -126,7 +137,8 @@ fn gst(name: &str, keys: &mut Keys) -> Result<Action, String> {
     };
     let (sizes, leading) = (Some(three(sizes, 1, size)), three(["lda", "ldb", "ldc"], 0, 0));
     let strides = three(["stride_a", "stride_b", "stride_c"], 0, 0);
-    let is_batch = keys.choice("gemm_mode", &[("strided_batched", true), ("batched", true)]).is_some();
+    let is_batch =
+        keys.choice("gemm_mode", &[("strided_batched", true), ("batched", true)]).is_some();
     let batch = keys.whole("batch_size").filter(|_| is_batch).unwrap_or(1).max(1) as usize;
     let ops = [("transa", 0), ("transb", 1)].map(|(key, default)| {
         if keys.whole(key).unwrap_or(default) == 0 { Op::NoTrans } else { Op::Trans }
@@ -161,7 +173,8 @@ fn gst(name: &str, keys: &mut Keys) -> Result<Action, String> {
         ..Criteria::default()
     };
     let [bursts, entries] = ["error_freq", "error_count"].map(|key| keys.whole(key).unwrap_or(0));
-    let injection = Injection { fault: Fault::Bit, seconds: 0.0, bursts, entries: entries as usize };
+    let injection =
+        Injection { fault: Fault::Bit, seconds: 0.0, bursts, entries: entries as usize };
     let injects = keys.switch("error_inject") == Some(true) && bursts.min(entries) > 0;
     let selection = Selection {
         ids: keys.numbers("device").unwrap_or_default(),
@@ -178,7 +191,8 @@ fn gst(name: &str, keys: &mut Keys) -> Result<Action, String> {
 
 /// Errors and warnings begin with their line.
 fn action(node: &Node, warn: &mut dyn FnMut(String)) -> Result<Result<Action, Skipped>> {
-    let pairs = node.pairs().with_context(|| format!("{}: an action must be a map of keys", node.line))?;
+    let pairs =
+        node.pairs().with_context(|| format!("{}: an action must be a map of keys", node.line))?;
     let mut keys = Keys { pairs, known: Vec::new(), error: None };
     let line = keys.pairs.first().map_or(node.line, |pair| pair[0].line);
     let name = keys.node("name").and_then(|pair| pair[1].text()).map(plain);
@@ -193,8 +207,12 @@ fn action(node: &Node, warn: &mut dyn FnMut(String)) -> Result<Result<Action, Sk
         let (line, text) = (key.line, plain(key.text().unwrap_or_default()));
         let is_same = |it: &&[&Node; 2]| it[0].text() == key.text() && it[0].line < line;
         if !keys.known.contains(&&*text) {
-            let nearest = keys.known.iter().min_by_key(|it| strsim::levenshtein(it, &text.to_lowercase()));
-            warn(format!("{line}: {text} is no key, and is ignored; the nearest is {}", nearest.unwrap_or(&"")));
+            let nearest =
+                keys.known.iter().min_by_key(|it| strsim::levenshtein(it, &text.to_lowercase()));
+            warn(format!(
+                "{line}: {text} is no key, and is ignored; the nearest is {}",
+                nearest.unwrap_or(&"")
+            ));
         } else if let Some(first) = keys.pairs[..index].iter().find(is_same) {
             warn(format!("{line}: {text} is ignored, since line {} has it too", first[0].line));
         }
@@ -203,16 +221,22 @@ fn action(node: &Node, warn: &mut dyn FnMut(String)) -> Result<Result<Action, Sk
         bail!("{line}: {message}");
     }
     // Without it every rate would pass, which a misspelt key must not bring about.
-    ensure!(keys.node("target_stress").is_some(), "{line}: target_stress: {name} has none; 0 only measures");
+    ensure!(
+        keys.node("target_stress").is_some(),
+        "{line}: target_stress: {name} has none; 0 only measures"
+    );
     Ok(action.map_err(skipped))
 }
 
 /// A file's actions, in order.
 pub fn read(path: &Path) -> Result<Vec<Result<Action, Skipped>>> {
     let (file, text) = (path.display(), crate::text::read_up_to(path, MOST_BYTES)?);
-    let (mut warn, mut actions) = (|text| crate::status::warn(format_args!("{file}:{text}")), Vec::new());
+    let (mut warn, mut actions) =
+        (|text| crate::status::warn(format_args!("{file}:{text}")), Vec::new());
     let mut read_all = || {
-        for [key, list] in yaml::parse(&text)?.iter().flat_map(|document| document.pairs()).flatten() {
+        for [key, list] in
+            yaml::parse(&text)?.iter().flat_map(|document| document.pairs()).flatten()
+        {
             match &list.value {
                 _ if key.text() != Some("actions") => {}
                 Value::List(nodes) => nodes.iter().try_for_each(|node| {

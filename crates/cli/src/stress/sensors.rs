@@ -17,7 +17,9 @@ pub struct Reading {
 impl fmt::Display for Reading {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let figures = [(self.celsius, "°C"), (self.watts, "W"), (self.megahertz, "MHz")];
-        figures.iter().try_for_each(|(value, unit)| value.map_or(Ok(()), |it| write!(f, ", {it:.0} {unit}")))
+        figures
+            .iter()
+            .try_for_each(|(value, unit)| value.map_or(Ok(()), |it| write!(f, ", {it:.0} {unit}")))
     }
 }
 
@@ -39,7 +41,8 @@ fn hwmon(system: &Path, address: Option<&str>) -> Reading {
         Some(address) => folders(system.join("bus/pci/devices").join(address).join("hwmon")).next(),
         None => folders(system.join("class/hwmon")).find(is_processors),
     };
-    let first = |names: &[&str], unit| names.iter().find_map(|it| number(folder.as_ref()?.join(it), unit));
+    let first =
+        |names: &[&str], unit| names.iter().find_map(|it| number(folder.as_ref()?.join(it), unit));
     let of_core = || number(system.join("devices/system/cpu/cpu0/cpufreq/scaling_cur_freq"), 1e3);
     Reading {
         // Some of AMD's cards have only their second sensor, the junction's.

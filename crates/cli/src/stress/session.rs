@@ -111,7 +111,10 @@ impl Session<'_> {
         }
         let (mut calls, mut each) = (1, self.timed(|load| load.multiply(1))?.1);
         // One short product is mostly the wait for it.
-        while schedule.calls.is_none() && calls as f64 * each < BURST_SECONDS / 4.0 && calls < 10_000 {
+        while schedule.calls.is_none()
+            && calls as f64 * each < BURST_SECONDS / 4.0
+            && calls < 10_000
+        {
             calls *= 4;
             each = self.timed(|load| load.multiply(calls))?.1 / calls as f64;
         }
@@ -119,9 +122,10 @@ impl Session<'_> {
         // A beta beyond one would take a long burst's result to infinity.
         let growth = self.action.gemm.beta.abs();
         let most = if growth > 1.0 { (4f64.log(growth) as u64).max(1) } else { u64::MAX };
-        let [warm, hot] = schedule.calls.unwrap_or([own; 2]).map(|calls| {
-            (calls.min(most), calls.min(most) as f64 * each)
-        });
+        let [warm, hot] = schedule
+            .calls
+            .unwrap_or([own; 2])
+            .map(|calls| (calls.min(most), calls.min(most) as f64 * each));
 
         let mut kept = None;
         for _ in (0..).take_while(|&done| schedule.repeats == 0 || done < schedule.repeats) {
@@ -150,11 +154,18 @@ impl Session<'_> {
         self.load.flip(1)?;
         match self.load.compare()? {
             Some(_) => Ok(()),
-            None => Err(Stop::Wrong("the device's comparison missed a bit flipped to test it".into())),
+            None => {
+                Err(Stop::Wrong("the device's comparison missed a bit flipped to test it".into()))
+            }
         }
     }
 
-    fn burst(&mut self, (calls, seconds): Burst, fault: Option<Fault>, window: &mut Window) -> Step<Option<String>> {
+    fn burst(
+        &mut self,
+        (calls, seconds): Burst,
+        fault: Option<Fault>,
+        window: &mut Window,
+    ) -> Step<Option<String>> {
         self.say(Event::Busy(seconds))?;
         if self.action.schedule.copies_matrices {
             let (bytes, seconds) = self.timed(|load| load.send())?;
@@ -188,7 +199,10 @@ impl Session<'_> {
         let (mut window, mut opened) = (Window::default(), start);
         loop {
             if let Some(what) = self.burst(burst, None, &mut window)? {
-                return Err(Stop::Wrong(format!("{:.1} s into the ramp: {what}", window.end - start)));
+                return Err(Stop::Wrong(format!(
+                    "{:.1} s into the ramp: {what}",
+                    window.end - start
+                )));
             }
             let is_full = window.end - opened >= 1.0;
             let has_arrived = is_full && criteria.target > 0.0 && window.gflops >= criteria.target;
@@ -218,7 +232,9 @@ impl Session<'_> {
             }
             if let Some(what) = difference {
                 let cause = if fault == Some(Fault::Bit) { ", injected" } else { "" };
-                return Err(Stop::Wrong(format!("burst {number}, after {passed:.1} s{cause}: {what}")));
+                return Err(Stop::Wrong(format!(
+                    "burst {number}, after {passed:.1} s{cause}: {what}"
+                )));
             } else if left <= 0.0 {
                 break;
             }

@@ -6,13 +6,11 @@ use super::record::{Run, Sample};
 use super::session::{Clock, Event, Session};
 use super::verdict::Verdict;
 use super::{load, sensors};
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use crate::status::is_interrupted;
 use std::sync::mpsc::{self, Sender};
 use std::time::{Duration, Instant};
 use std::{panic, thread};
 
-/// Set by Ctrl-C.
-pub static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 /// The time to set up grows with the work: so many seconds for each GiB of the host's memory.
 const SETUP_SECONDS: f64 = 30.0;
 /// A burst may take this many times what it should before its timeout starts.
@@ -42,7 +40,9 @@ fn work(job: &Job, clock: Instant, send: &dyn Fn(Message) -> bool) -> Option<(Ve
     // Sensors are read on this thread, since a driver that hangs may take them with it.
     sensors::read(&job.card);
     let tell = &mut |event| match event {
-        Event::Window(window) => send(Message::Sample(Sample { window, reading: sensors::read(&job.card) })),
+        Event::Window(window) => {
+            send(Message::Sample(Sample { window, reading: sensors::read(&job.card) }))
+        }
         event => send(Message::Event(event)),
     };
     let session = Session { action: &job.action, load: &mut *load, clock: &clock, tell };
@@ -68,7 +68,12 @@ struct Watch {
 }
 
 impl Supervisor {
-    fn spawn(&mut self, index: usize, job: &Job, sender: Sender<(usize, Message)>) -> Option<Watch> {
+    fn spawn(
+        &mut self,
+        index: usize,
+        job: &Job,
+        sender: Sender<(usize, Message)>,
+    ) -> Option<Watch> {
         let (own, start, run) = (job.clone(), self.start, self.runs.len());
         self.runs.push(Run::new(job.clone(), 1));
         if self.hung.contains(&job.card.id()) {
@@ -78,11 +83,14 @@ impl Supervisor {
         thread::spawn(move || {
             let send = |message| sender.send((index, message)).is_ok();
             let failure = panic::catch_unwind(panic::AssertUnwindSafe(|| work(&own, start, &send)));
-            send(Message::End(failure.unwrap_or(Some((Verdict::Failed, "its thread panicked".into())))));
+            send(Message::End(
+                failure.unwrap_or(Some((Verdict::Failed, "its thread panicked".into()))),
+            ));
         });
         // The first product may also have kernels to compile, and be the slowest device's.
         let gemm = &job.action.gemm;
-        let setup = SETUP_SECONDS * (2.0 + gemm.memory()[1] / f64::from(1 << 30)) + gemm.flops() / 1e9;
+        let setup =
+            SETUP_SECONDS * (2.0 + gemm.memory()[1] / f64::from(1 << 30)) + gemm.flops() / 1e9;
         Some(Watch { run, deadline: self.start.now() + setup + self.timeout })
     }
 
@@ -129,13 +137,16 @@ impl Supervisor {
 
     /// Runs jobs side by side, until all have ended or the user interrupts.
     pub fn run(&mut self, jobs: &[Job]) {
-        if INTERRUPTED.load(Relaxed) {
+        if is_interrupted() {
             return self.runs.extend(jobs.iter().map(|job| Run::new(job.clone(), 1)));
         }
         let (sender, receiver) = mpsc::channel();
-        let mut watches: Vec<_> =
-            jobs.iter().enumerate().map(|(index, job)| self.spawn(index, job, sender.clone())).collect();
-        while watches.iter().any(Option::is_some) && !INTERRUPTED.load(Relaxed) {
+        let mut watches: Vec<_> = jobs
+            .iter()
+            .enumerate()
+            .map(|(index, job)| self.spawn(index, job, sender.clone()))
+            .collect();
+        while watches.iter().any(Option::is_some) && !is_interrupted() {
             let first = receiver.recv_timeout(Duration::from_millis(50)).ok();
             for (index, message) in first.into_iter().chain(receiver.try_iter().take(1000)) {
                 watches[index].take_if(|watch| !self.hear(watch, message));

@@ -42,7 +42,8 @@ pub enum Verdict {
 
 impl Verdict {
     pub fn words(self) -> &'static str {
-        ["PASS", "INTERRUPTED", "NOT RUN", "FAIL: slow", "FAIL: device", "FAIL: wrong"][self as usize]
+        ["PASS", "INTERRUPTED", "NOT RUN", "FAIL: slow", "FAIL: device", "FAIL: wrong"]
+            [self as usize]
     }
 }
 

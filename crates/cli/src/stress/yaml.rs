@@ -67,8 +67,13 @@ pub fn parse(text: &str) -> Result<Vec<Rc<Node>>> {
                 (Rc::new(Node { line, value, size }), anchor)
             }
             Event::Alias(anchor) => {
-                let Some(node) = anchors.get(&anchor) else { bail!("{line}: an alias holds itself") };
-                ensure!(open.len() + node.size.1 <= MOST_LEVELS, "{line}: it nests over {MOST_LEVELS} deep");
+                let Some(node) = anchors.get(&anchor) else {
+                    bail!("{line}: an alias holds itself")
+                };
+                ensure!(
+                    open.len() + node.size.1 <= MOST_LEVELS,
+                    "{line}: it nests over {MOST_LEVELS} deep"
+                );
                 values += node.size.0;
                 (node.clone(), 0)
             }

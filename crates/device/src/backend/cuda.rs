@@ -76,7 +76,8 @@ pub fn devices() -> Outcome<Vec<DeviceInfo>> {
         let name = get([0u8; 256], |to| sys::cuDeviceGetName(to.as_mut_ptr().cast(), 255, device))?;
         let memory = get(0, |to| sys::cuDeviceTotalMem_v2(to, device))?;
         let mut info = DeviceInfo::new(DeviceId::Cuda(index as u32), text(&name), memory as u64);
-        let address = get([0u8; 32], |to| sys::cuDeviceGetPCIBusId(to.as_mut_ptr().cast(), 31, device));
+        let address =
+            get([0u8; 32], |to| sys::cuDeviceGetPCIBusId(to.as_mut_ptr().cast(), 31, device));
         info.pci_address = address.ok().and_then(|it| super::pci_address(&it));
         match highest_tier(device)? {
             Some(tier) => info.kernels = tier.architecture().unwrap_or_default(),
@@ -282,7 +283,10 @@ impl Driver for Cuda {
         // Clusters are of two.
         let tiles = blocks / 2;
         let mut parameters = [
-            (&raw const *args).cast(), (&raw const a).cast(), (&raw const b).cast(), (&raw const tiles).cast(),
+            (&raw const *args).cast(),
+            (&raw const a).cast(),
+            (&raw const b).cast(),
+            (&raw const tiles).cast(),
         ];
         unsafe {
             self.start(

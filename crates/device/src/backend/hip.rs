@@ -38,7 +38,8 @@ pub fn devices() -> Outcome<Vec<DeviceInfo>> {
         let name = text(&hip.answer([0; 256], name)?);
         let memory = hip.answer(0, |to| (hip.hipDeviceTotalMem)(to, device))?;
         let mut info = DeviceInfo::new(DeviceId::Hip(index as u32), name, memory as u64);
-        let address = |to: &mut [u8; 32]| (hip.hipDeviceGetPCIBusId)(to.as_mut_ptr().cast(), 31, index);
+        let address =
+            |to: &mut [u8; 32]| (hip.hipDeviceGetPCIBusId)(to.as_mut_ptr().cast(), 31, index);
         info.pci_address = hip.answer([0; 32], address).ok().and_then(|it| super::pci_address(&it));
         (info.kernels, info.lacks) = ("hiprtc", api::Compiler::get().err().map(|it| it.1));
         Ok(info)

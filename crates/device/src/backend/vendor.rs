@@ -81,7 +81,9 @@ impl Api {
             (Self::Cublas(_), 8 | 15) => Err((Fault::Unsupported, "cuBLAS lacks this product")),
             (Self::Cublas(_), _) => Err((Fault::Driver, "cuBLAS failed")),
             (Self::Rocblas(_), 5) => Err((Fault::OutOfMemory, "rocBLAS cannot allocate")),
-            (Self::Rocblas(_), 2 | 14 | 15) => Err((Fault::Unsupported, "rocBLAS lacks this product")),
+            (Self::Rocblas(_), 2 | 14 | 15) => {
+                Err((Fault::Unsupported, "rocBLAS lacks this product"))
+            }
             (Self::Rocblas(_), _) => Err((Fault::Driver, "rocBLAS failed")),
         }
     }
@@ -117,8 +119,15 @@ impl Vendor {
             _ => Err((Fault::Unsupported, "only CUDA and HIP have a vendor's library")),
         })?;
         let (create, set_stream, set_mode, mode) = match api {
-            Api::Cublas(it) => (it.cublasCreate_v2, it.cublasSetStream_v2, it.cublasSetMathMode, FULL_SUMS),
-            Api::Rocblas(it) => (it.rocblas_create_handle, it.rocblas_set_stream, it.rocblas_set_atomics_mode, NO_ATOMICS),
+            Api::Cublas(it) => {
+                (it.cublasCreate_v2, it.cublasSetStream_v2, it.cublasSetMathMode, FULL_SUMS)
+            }
+            Api::Rocblas(it) => (
+                it.rocblas_create_handle,
+                it.rocblas_set_stream,
+                it.rocblas_set_atomics_mode,
+                NO_ATOMICS,
+            ),
         };
         let mut handle = null_mut();
         // SAFETY: there is room for the handle.
@@ -136,7 +145,8 @@ impl Vendor {
     pub unsafe fn gemm(&self, gemm: &Gemm) -> Result {
         let Gemm { sizes: [m, n, k], matrices: [a, b, c], count, .. } = *gemm;
         let ([alpha, beta], handle) = (&gemm.scalars, self.handle.0);
-        let [op_a, op_b] = [a, b].map(|it| c_int::from(it.op != Op::NoTrans) + c_int::from(it.op == Op::ConjTrans));
+        let [op_a, op_b] = [a, b]
+            .map(|it| c_int::from(it.op != Op::NoTrans) + c_int::from(it.op == Op::ConjTrans));
         let [input, output] = [a, c].map(|it| self.api.type_of(it.element));
         let [at_a, at_b, at_c] = [a, b, c].map(|it| it.address as Pointer);
         let (sums, computed) = match a.element {
@@ -178,6 +188,9 @@ impl Drop for Vendor {
             Api::Rocblas(it) => it.rocblas_destroy_handle,
         };
         // SAFETY: its queue holds it until its work has run.
-        let _ = self.context.driver().as_current(&mut || self.api.check(unsafe { destroy(self.handle.0) }));
+        let _ = self
+            .context
+            .driver()
+            .as_current(&mut || self.api.check(unsafe { destroy(self.handle.0) }));
     }
 }

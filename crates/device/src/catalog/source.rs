@@ -61,9 +61,13 @@ impl Kernel {
             ChainedSolve => &[files!("pivot", "warp_triangle", "chained_solve")],
             Gather => &[files!("gather")],
             TinyProduct => &[files!("tiny_product")],
-            HopperProduct | SmallHopperProduct => &[files!("product_place", "hopper_store", "hopper_product")],
+            HopperProduct | SmallHopperProduct => {
+                &[files!("product_place", "hopper_store", "hopper_product")]
+            }
             CooperativeProduct => &[files!("product_place", "cooperative_product")],
-            StagedProduct | SmallStagedProduct => &[fragments, files!("product_store", "staged_product")],
+            StagedProduct | SmallStagedProduct => {
+                &[fragments, files!("product_store", "staged_product")]
+            }
             Product | SmallProduct | Structured if self.tier == Tier::Portable => {
                 &[operand, files!("product_runs", "product_scalar"), rest]
             }

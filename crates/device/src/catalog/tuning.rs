@@ -1,6 +1,11 @@
 //! How large each kernel's pieces of work are. The numbers were fitted to an H100.
 
-use super::{Family::*, Kernel, THREADS, Tier::{Portable, Sm90a}, Type::*};
+use super::{
+    Family::*,
+    Kernel, THREADS,
+    Tier::{Portable, Sm90a},
+    Type::*,
+};
 
 /// What one block of a product or a solve covers, or one thread of a sweep, or one warp of a staged
 /// product or a warp solve.
@@ -93,7 +98,8 @@ impl Kernel {
     /// The shared memory that a launch must ask for, which the sources check. Other kernels declare
     /// their own.
     pub fn shared_bytes(self) -> usize {
-        let (Tile { rows, cols, depth, stages, resident, .. }, bytes) = (self.tile(), self.scalar_bytes());
+        let (Tile { rows, cols, depth, stages, resident, .. }, bytes) =
+            (self.tile(), self.scalar_bytes());
         match (self.family, self.element) {
             // The results pass through the rest, and the barriers take some.
             (HopperProduct | SmallHopperProduct, _) => {

@@ -49,7 +49,8 @@ fn plan(kernel: Kernel, flags: u32, [a, b, c]: [Operand; 3], scalars: [c64; 2]) 
 /// stride along the depth to mean that its lines run that way.
 pub fn tensor(factor: Operand) -> Option<Tensor> {
     let Spacing::Strided(count, spacing) = factor.spacing else { return None };
-    let lines = if Array::from(factor).col_stride == 2 { factor.geometry.t() } else { factor.geometry };
+    let lines =
+        if Array::from(factor).col_stride == 2 { factor.geometry.t() } else { factor.geometry };
     let (shape, pitch) = (lines.shape, usize::try_from(lines.col_stride).ok()?);
     let (count, spacing) =
         if spacing == 0 { (1, pitch.checked_mul(shape.cols)?) } else { (count, spacing) };
@@ -93,7 +94,11 @@ impl Launcher<'_> {
         let [m, n, k] = [c.rows(), c.cols(), a.cols()];
         let hopper = self.sizes([Family::HopperProduct, Family::SmallHopperProduct], a);
         let is_mapped = k > 0 && tensor(a).and(tensor(b.t())).is_some();
-        if let Some(kernels) = hopper && !is_mapped && c.is_single() && realigning::pays([m, n, k]) {
+        if let Some(kernels) = hopper
+            && !is_mapped
+            && c.is_single()
+            && realigning::pays([m, n, k])
+        {
             return self.rehearsed(|on| on.realigned_product(kernels, operands, scalars));
         }
         let kernels = hopper.filter(|_| is_mapped && m.min(n) >= LEAST_MAPPED);
@@ -162,7 +167,13 @@ impl Launcher<'_> {
         };
         let [a, b] = [a, b].map(|factor| Operand { spacing: Spacing::Strided(parts, 0), ..factor });
         // A diagonal is real only after alpha has multiplied it.
-        self.tiled_product(kernel, flags & !flag::HERMITIAN, [a, b, partial], [c64::ONE, c64::ZERO], (parts, split))?;
+        self.tiled_product(
+            kernel,
+            flags & !flag::HERMITIAN,
+            [a, b, partial],
+            [c64::ONE, c64::ZERO],
+            (parts, split),
+        )?;
 
         let (gather, wide) =
             (self.kernel(Family::Gather, a.element), when(c.element != a.element, flag::WIDE));

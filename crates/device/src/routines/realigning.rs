@@ -35,7 +35,12 @@ fn place<'a>(panel: Operand<'a>, scratch: Operand<'a>) -> Option<Operand<'a>> {
 }
 
 impl Launcher<'_> {
-    pub fn realigned_product(&mut self, kernels: [Kernel; 2], [a, b, c]: [Operand; 3], scalars: [c64; 2]) -> Result {
+    pub fn realigned_product(
+        &mut self,
+        kernels: [Kernel; 2],
+        [a, b, c]: [Operand; 3],
+        scalars: [c64; 2],
+    ) -> Result {
         let (b, k) = (b.t(), a.cols());
         let room = |rows: usize| {
             PANEL.min(rows.next_multiple_of(ALIGNMENT) * k.next_multiple_of(ALIGNMENT))
@@ -57,7 +62,11 @@ impl Launcher<'_> {
 
     fn aligned<'a>(&mut self, panel: Operand<'a>, scratch: Operand<'a>) -> Result<Operand<'a>> {
         let Some(copy) = place(panel, scratch) else { return Ok(panel) };
-        self.elementwise(self.kernel(Family::Copy, panel.element), [panel, panel, copy], Args::new)?;
+        self.elementwise(
+            self.kernel(Family::Copy, panel.element),
+            [panel, panel, copy],
+            Args::new,
+        )?;
         Ok(copy)
     }
 }

@@ -24,7 +24,12 @@ fn room(factor: Operand) -> usize {
 
 impl Launcher<'_> {
     /// Launches a product if it is small, and tells whether it was.
-    pub fn small_product(&mut self, flags: u32, [a, b, c]: [Operand; 3], scalars: [c64; 2]) -> Result<bool> {
+    pub fn small_product(
+        &mut self,
+        flags: u32,
+        [a, b, c]: [Operand; 3],
+        scalars: [c64; 2],
+    ) -> Result<bool> {
         let (side, k, count) = (c.rows().max(c.cols()), a.cols(), self.problems);
         let entries = (c.rows() * c.cols()).max(k.saturating_mul(side));
         let args = Args { k, count, ..Args::new(a, b.t(), c, flags) };
@@ -33,7 +38,8 @@ impl Launcher<'_> {
             let slack = (kernel.tile().rows.max(kernel.tile().cols) + 8) * (side.max(k) + 8);
             (kernel.shared_bytes() / a.element.size()).saturating_sub(slack)
         };
-        let small = self.special(Family::SmallStagedProduct, a.element).filter(|it| side <= it.tile().cols);
+        let small =
+            self.special(Family::SmallStagedProduct, a.element).filter(|it| side <= it.tile().cols);
         let staged = small.or(self.special(Family::StagedProduct, a.element)).filter(|&kernel| {
             side <= STAGED_SIDE && room(a) + room(b.t()) <= size(kernel) && k > 0
         });

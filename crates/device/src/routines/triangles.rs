@@ -32,7 +32,8 @@ impl Launcher<'_> {
         if alpha == c64::ZERO || b.shape().is_empty() {
             return self.scale(c64::ZERO, b);
         }
-        let kernel = if solves { self.solver(b) } else { self.kernel(Family::Structured, b.element) };
+        let kernel =
+            if solves { self.solver(b) } else { self.kernel(Family::Structured, b.element) };
         let (order, leaf, unit) =
             (a.rows(), kernel.tile().rows, when(form.1 == Diag::Unit, flag::UNIT));
         if order <= leaf && !solves {
@@ -68,7 +69,9 @@ impl Launcher<'_> {
             _ => (Family::WarpSolve, Family::Solve),
         };
         let is_large = b.rows() > SMALL_ORDER;
-        self.special(special, b.element).filter(|_| is_large).unwrap_or(self.kernel(portable, b.element))
+        self.special(special, b.element)
+            .filter(|_| is_large)
+            .unwrap_or(self.kernel(portable, b.element))
     }
 
     /// Launches a kernel that solves with a lower triangle.

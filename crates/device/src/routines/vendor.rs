@@ -60,7 +60,8 @@ impl Queue {
 fn matrices(operand: Operand) -> Option<Matrices> {
     let Spacing::Strided(_, spacing) = operand.spacing else { return None };
     let leading = |Geometry { shape, row_stride, col_stride }| {
-        let leading = if shape.cols == 1 { shape.rows } else { usize::try_from(col_stride).ok()? };
+        let leading =
+            if shape.cols == 1 { shape.rows } else { usize::try_from(col_stride).ok()? };
         let is_dense = (row_stride == 1 || shape.rows == 1) && leading >= shape.rows;
         i32::try_from(leading).ok().filter(|_| is_dense)
     };
@@ -69,7 +70,8 @@ fn matrices(operand: Operand) -> Option<Matrices> {
         Some(leading) if !operand.conjugated => (Op::NoTrans, leading),
         _ => (transposed, leading(operand.geometry.t())?),
     };
-    let (address, element, spacing) = (operand.address(), operand.element, spacing.try_into().ok()?);
+    let (address, element, spacing) =
+        (operand.address(), operand.element, spacing.try_into().ok()?);
     Some(Matrices { address, element, op, leading, spacing })
 }
 
@@ -83,7 +85,11 @@ impl Launcher<'_> {
             Some(Gemm {
                 sizes: [m.ok()?, n.ok()?, k.ok()?],
                 scalars: scalars.map(|scalar| Bits(scalar_bits(sums, &[scalar]))),
-                matrices: [matrices(a)?, matrices(b)?, matrices(c).filter(|c| c.op == Op::NoTrans)?],
+                matrices: [
+                    matrices(a)?,
+                    matrices(b)?,
+                    matrices(c).filter(|c| c.op == Op::NoTrans)?,
+                ],
                 count: count.ok()?,
                 uses_tf32,
             })

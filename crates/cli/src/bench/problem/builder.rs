@@ -240,6 +240,12 @@ impl Builder {
             self.notes += &format!(" ld{name}={asked}");
         }
         self.reserve(asked.max(least), cols)?;
+        let call = &mut self.single.call;
+        *match name {
+            'a' => &mut call.lda,
+            'b' => &mut call.ldb,
+            _ => &mut call.ldc,
+        } = asked.max(least);
         Ok(asked.max(least))
     }
 

@@ -20,6 +20,14 @@ pub enum Caller {
     Vendor(VendorCalls),
 }
 
+impl Entry<'_> {
+    /// Waits for the calls that were started.
+    pub fn finish(&self) -> Result<()> {
+        let Self::Device(queue, ..) = self else { return Ok(()) };
+        Ok(queue.sync()?)
+    }
+}
+
 impl Problem {
     /// `None` if a peer lacks the routine. The operands must have their first values.
     pub fn entry<'a>(&self, library: &'a Library) -> Result<Option<Entry<'a>>> {
@@ -47,13 +55,18 @@ impl Problem {
                 symbol
                     if matches!(kind, Kind::Host)
                         && single.native.is_some()
-                        && (self.form != Form::Single || symbol.is_none()) =>
+                        && (self.is_one_batch_call() || symbol.is_none()) =>
                 {
                     Some(Entry::Native)
                 }
                 symbol => symbol.map(Entry::Symbol),
             },
         })
+    }
+
+    /// Batches of Levels 1 and 2 are loops of single calls instead.
+    fn is_one_batch_call(&self) -> bool {
+        self.form != Form::Single && self.call.routine.level() == 3
     }
 
     /// Gives the outputs their first values again.
@@ -76,6 +89,12 @@ impl Problem {
 
     /// Makes the call `count` times and waits for it. Returns the last result, or zero.
     pub fn call(&mut self, entry: &mut Entry, count: u32) -> Result<f64> {
+        let result = self.start(entry, count)?;
+        entry.finish().map(|()| result)
+    }
+
+    /// The same, but a device may still be working.
+    pub fn start(&mut self, entry: &mut Entry, count: u32) -> Result<f64> {
         let (single, mut result) = (&self.singles[0], 0.0);
         match entry {
             Entry::Native => {
@@ -97,16 +116,24 @@ impl Problem {
                 };
             }
             Entry::Device(queue, mirrors, caller) => {
+                let (form, turns) = if self.is_one_batch_call() {
+                    (self.form, 1)
+                } else {
+                    (Form::Single, self.arguments.len())
+                };
                 for _ in 0..count {
-                    let operands = Operands(mirrors.iter_mut().zip(&self.slots));
-                    result = match caller {
+                    match caller {
                         Caller::Ours(call) => {
-                            call(queue, single.call.routine, self.form, &single.case, operands)?
+                            for problem in 0..turns {
+                                let operands =
+                                    Operands(mirrors.iter_mut().zip(&self.slots), problem);
+                                result =
+                                    call(queue, single.call.routine, form, &single.case, operands)?;
+                            }
                         }
-                        Caller::Vendor(calls) => calls.run()?,
-                    };
+                        Caller::Vendor(calls) => result = calls.run()?,
+                    }
                 }
-                queue.sync()?;
             }
         }
         Ok(result)

@@ -17,7 +17,7 @@ use super::case::Case;
 use anyhow::{Result, bail, ensure};
 use array::{Array, Slot};
 use builder::{Builder, Single};
-use ferroblas_flops::{Cost, Routine};
+use ferroblas_flops::{Call, Routine};
 use ferroblas_host::{ElementType, bf16, c32, c64, f16};
 use ferroblas_testkit::{Tested, check::Mismatch, check::Verdict};
 use std::ffi::c_void;
@@ -29,8 +29,7 @@ const DISTINCT: usize = 13;
 /// A call with its operands: one problem, or a batch.
 pub struct Problem {
     pub label: String,
-    pub element: ElementType,
-    pub cost: Cost,
+    pub call: Call,
     /// The distinct problems, which own the scalars and do the checking.
     singles: Vec<Single>,
     /// The memory that calls work on, an array for each operand.
@@ -41,6 +40,11 @@ pub struct Problem {
 }
 
 impl Problem {
+    /// The bytes of its operands.
+    pub fn bytes(&self) -> usize {
+        self.slots.iter().map(|slot| slot.with_margins::<u8>().len()).sum()
+    }
+
     /// Makes the call once, on fresh operands, and checks every result.
     pub fn verify(&mut self, entry: &mut Entry) -> Result<Verdict> {
         self.restore(entry)?;
@@ -79,6 +83,8 @@ pub enum Form {
 }
 
 fn parse(case: &Case) -> Result<(Routine, Form, Build)> {
+    let has_file = case.other.yaml.is_some() || case.other.data.is_some();
+    ensure!(!has_file, "there is no reader for --yaml or --data; --replay reads lines of flags");
     let (input, output) = case.types()?;
     let name = case.routine().strip_suffix("_ex").unwrap_or(case.routine());
     let (name, form) = match (name.strip_suffix("_strided_batched"), name.strip_suffix("_batched"))
@@ -100,8 +106,9 @@ fn parse(case: &Case) -> Result<(Routine, Form, Build)> {
             routine,
         )
     }
-    let found = routine.filter(|routine| form == Form::Single || routine.level() == 3).and_then(
-        |routine| {
+    let found = routine
+        .filter(|it| form == Form::Single || it.level() == 3 || input.size() > 2)
+        .and_then(|routine| {
             let find = match (input, output) {
                 (ElementType::F16, ElementType::F16) => mixed::find::<f16, f16>,
                 (ElementType::F16, ElementType::F32) => mixed::find::<f16, f32>,
@@ -114,18 +121,13 @@ fn parse(case: &Case) -> Result<(Routine, Form, Build)> {
                 _ => return None,
             };
             Some((routine, form, find(routine)?))
-        },
-    );
+        });
     let Some(found) = found else {
         let result =
             if input == output { String::new() } else { format!(" with a result in {output}") };
         bail!("there is no routine {} for {input}{result}", case.routine());
     };
     Ok(found)
-}
-
-pub fn check_supported(case: &Case) -> Result<()> {
-    parse(case).map(drop)
 }
 
 /// Draws the operands, which start `offset` bytes past a cache line.
@@ -137,8 +139,9 @@ pub fn build(case: &Case, offset: usize) -> Result<Problem> {
         if form == Form::Strided { case.stride_of(array.layout().name) } else { None }
     };
     // A stride of zero shares an operand, and then the problems cannot differ.
-    let shares = form == Form::Strided && [case.stride_a, case.stride_b].contains(&Some(0));
-    let seeds = 0..if shares { 1 } else { count.min(DISTINCT) };
+    let shares = form == Form::Strided && "abxy".chars().any(|it| case.stride_of(it) == Some(0));
+    // Nor can they if only the last one's returned number is seen.
+    let seeds = 0..if shares || routine.level() == 1 { 1 } else { count.min(DISTINCT) };
     let singles = seeds
         .map(|seed| build(Builder::new(case, routine, form, seed)?))
         .collect::<Result<Vec<_>>>()?;
@@ -155,5 +158,5 @@ pub fn build(case: &Case, offset: usize) -> Result<Problem> {
     if form != Form::Single {
         label += &format!(" {}={count}", if form == Form::Lists { "list" } else { "batch" });
     }
-    Ok(Problem { label, element: call.element, cost: call.cost(), singles, slots, arguments, form })
+    Ok(Problem { label, call, singles, slots, arguments, form })
 }

@@ -53,13 +53,20 @@ pub fn mirror(queue: &Queue, slot: &Slot) -> Result<Box<dyn Mirror>> {
 /// Hands out the operands, in the order in which they were passed.
 pub struct Operands<'a>(
     pub std::iter::Zip<std::slice::IterMut<'a, Box<dyn Mirror>>, std::slice::Iter<'a, Slot>>,
+    /// The problem of a batch that they start at.
+    pub usize,
 );
 
 impl<'a> Operands<'a> {
     fn next<T: Element>(&mut self) -> Result<(SliceMut<'a, T>, &'a Slot)> {
         let (mirror, slot) = self.0.next().expect("the routine has this operand");
         let buffer = (&mut **mirror as &mut dyn Any).downcast_mut::<Buffer<T>>();
-        Ok((buffer.expect("it has this type").slice_mut(MARGIN / size_of::<T>()..)?, slot))
+        Ok((
+            buffer
+                .expect("it has this type")
+                .slice_mut(MARGIN / size_of::<T>() + self.1 * slot.stride()..)?,
+            slot,
+        ))
     }
 
     fn vector<T: Element>(&mut self) -> Result<VecMut<'a, T>> {

@@ -58,13 +58,19 @@ impl Load for Fake<'_> {
 fn action() -> Action {
     let mut action = Action::default();
     action.gemm.sizes = Some([1000, 1000, 500]);
-    action.schedule = Schedule { duration: 10.0, ramp: 0.0, calls: Some([1, 8]), ..action.schedule };
+    action.schedule =
+        Schedule { duration: 10.0, ramp: 0.0, calls: Some([1, 8]), ..action.schedule };
     action.criteria = Criteria { target: 60.0, ..Criteria::default() };
     action
 }
 
 /// The events but for `Busy`, each with its time.
-fn events(action: &Action, rate: fn(f64) -> f64, breaks_at: f64, is_blind: bool) -> Vec<(f64, Event)> {
+fn events(
+    action: &Action,
+    rate: fn(f64) -> f64,
+    breaks_at: f64,
+    is_blind: bool,
+) -> Vec<(f64, Event)> {
     let (clock, mut events) = (&Cell::new(0.0), Vec::new());
     let load = &mut Fake { clock, rate, breaks_at, is_blind, is_flipped: false };
     let tell = &mut |event| {
@@ -77,7 +83,9 @@ fn events(action: &Action, rate: fn(f64) -> f64, breaks_at: f64, is_blind: bool)
 
 fn windows(action: &Action, rate: fn(f64) -> f64) -> Vec<Window> {
     let events = events(action, rate, f64::MAX, false).into_iter();
-    events.filter_map(|it| if let Event::Window(window) = it.1 { Some(window) } else { None }).collect()
+    events
+        .filter_map(|it| if let Event::Window(window) = it.1 { Some(window) } else { None })
+        .collect()
 }
 
 fn rates(action: &Action, rate: fn(f64) -> f64) -> Vec<f64> {
@@ -91,7 +99,11 @@ fn a_steady_rate_passes_within_the_tolerance_and_not_under_it() {
     let judged = |target| Criteria { target, ..criteria }.shortfall(&steady, true);
     assert_eq!([judged(0.0), judged(67.0)], [None, None]);
     assert_eq!(judged(68.0).unwrap(), "no window reached 64.6 Gflop/s");
-    assert!(Criteria { target: 68.0, max_violations: 99, ..criteria }.shortfall(&steady, true).is_some());
+    assert!(
+        Criteria { target: 68.0, max_violations: 99, ..criteria }
+            .shortfall(&steady, true)
+            .is_some()
+    );
 }
 
 #[test]
@@ -143,7 +155,8 @@ fn repeats_are_counted_or_go_on_until_they_are_unwanted() {
 #[test]
 fn a_wrong_result_ends_it_with_when_and_where() {
     let last = |action: &Action, breaks_at, is_blind| {
-        let Event::Wrong(what) = events(action, |_| 64.0, breaks_at, is_blind).pop().unwrap().1 else {
+        let Event::Wrong(what) = events(action, |_| 64.0, breaks_at, is_blind).pop().unwrap().1
+        else {
             panic!("it was not found")
         };
         what

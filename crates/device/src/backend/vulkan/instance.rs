@@ -61,7 +61,10 @@ fn pci_address(instance: &ash::Instance, device: vk::PhysicalDevice) -> Option<S
         let mut all = vk::PhysicalDeviceProperties2::default().push_next(&mut bus);
         // SAFETY: it has the extension.
         unsafe { instance.get_physical_device_properties2(device, &mut all) };
-        format!("{:04x}:{:02x}:{:02x}.{}", bus.pci_domain, bus.pci_bus, bus.pci_device, bus.pci_function)
+        format!(
+            "{:04x}:{:02x}:{:02x}.{}",
+            bus.pci_domain, bus.pci_bus, bus.pci_device, bus.pci_function
+        )
     })
 }
 
@@ -100,7 +103,9 @@ fn describe(instance: &ash::Instance, handle: vk::PhysicalDevice, index: u32) ->
     );
     let matrices = Matrices::of(handle, &properties);
     info.kernels = if matrices.is_some() { "SPIR-V with cooperative matrices" } else { "SPIR-V" };
-    info.pci_address = (properties.api_version >= vk::API_VERSION_1_2).then(|| pci_address(instance, handle)).flatten();
+    info.pci_address = (properties.api_version >= vk::API_VERSION_1_2)
+        .then(|| pci_address(instance, handle))
+        .flatten();
     info.is_cpu = properties.device_type == vk::PhysicalDeviceType::CPU;
     info.is_integrated = properties.device_type == vk::PhysicalDeviceType::INTEGRATED_GPU;
     info.has_double = core.shader_float64 == vk::TRUE;

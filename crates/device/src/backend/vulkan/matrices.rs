@@ -25,7 +25,10 @@ impl Matrices {
             instance.get_physical_device_features2(device, &mut features);
             instance.get_physical_device_properties2(device, &mut properties);
             let extension = cooperative_matrix::Instance::new(entry, instance);
-            extension.get_physical_device_cooperative_matrix_properties(device).ok()?.into_iter()
+            extension
+                .get_physical_device_cooperative_matrix_properties(device)
+                .ok()?
+                .into_iter()
                 .filter(takes_f16_to_f32)
                 .map(|it| [it.m_size, it.n_size, it.k_size])
                 .collect::<Vec<_>>()

@@ -102,7 +102,10 @@ pub fn open(index: u32) -> Outcome<Box<dyn Driver>> {
         .push_next(&mut of_1_2);
     if physical.matrices.is_some() {
         // Vulkan 1.3 promises the memory model and the control of subgroups.
-        info = info.enabled_extension_names(&extensions).push_next(&mut of_1_3).push_next(&mut matrices);
+        info = info
+            .enabled_extension_names(&extensions)
+            .push_next(&mut of_1_3)
+            .push_next(&mut matrices);
     }
     let constants = [vk::PushConstantRange::default()
         .stage_flags(vk::ShaderStageFlags::COMPUTE)
@@ -229,9 +232,13 @@ impl Driver for Vulkan {
             .name(c"main");
         let numbers = self.physical.matrices.map_or([0; 5], |matrices| matrices.0);
         let bytes = numbers.map(u32::to_ne_bytes);
-        let entries = [0, 1, 2, 3, 4]
-            .map(|id| vk::SpecializationMapEntry { constant_id: id, offset: 4 * id, size: 4 });
-        let constants = vk::SpecializationInfo::default().map_entries(&entries).data(bytes.as_flattened());
+        let entries = [0, 1, 2, 3, 4].map(|id| vk::SpecializationMapEntry {
+            constant_id: id,
+            offset: 4 * id,
+            size: 4,
+        });
+        let constants =
+            vk::SpecializationInfo::default().map_entries(&entries).data(bytes.as_flattened());
         let mut lanes = vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default()
             .required_subgroup_size(numbers[3]);
         if kernel.tier == Tier::Cooperative {

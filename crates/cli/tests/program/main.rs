@@ -1,5 +1,9 @@
 //! The program as a user runs it.
 
+mod client;
+mod configuration;
+mod stress;
+
 use ferroblas_host::counters::Profile;
 use std::collections::BTreeSet;
 use std::io::Write;
@@ -65,8 +69,13 @@ fn a_case_takes_hipblas_flags() {
 fn bad_usage_is_status_2_and_a_missing_peer_3() {
     for (arguments, status, message) in [
         ("bench", 2, "--function"),
-        ("bench -f gem", 2, "there is no routine gem for f32"),
-        ("bench -f gemm -r i8_r", 2, "i8_r: unknown element type"),
+        ("bench -f gem", 3, "there is no routine gem for f32"),
+        ("bench -f gemm -r i8_r", 3, "there is no type i8_r"),
+        ("bench --yaml cases.yaml", 3, "no reader for --yaml"),
+        ("bench -f set_get_vector", 3, "needs a GPU"),
+        ("bench -f gemm --start 9 --end 3", 2, "--end is before --start"),
+        ("bench -f gemm --flush_memory_size 999999999999999", 3, "not enough memory for"),
+        ("bench -f gemm --svg no-such-folder/a.svg", 2, "cannot write"),
         ("bench -f gemm -m -4", 2, "-4"),
         ("bench -f gemm --transposeA X", 2, "expected N, T, C"),
         ("bench --replay no-such-file", 2, "cannot read no-such-file"),
