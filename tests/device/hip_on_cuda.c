@@ -89,7 +89,8 @@ FORWARD(hiprtcGetCode, (nvrtcProgram program, char *code), nvrtcGetPTX(program, 
 FORWARD(hiprtcDestroyProgram, (nvrtcProgram *program), nvrtcDestroyProgram(program))
 
 FORWARD(rocblas_create_handle, (cublasHandle_t *to),
-        cublasCreate(to) || cublasSetMathMode(*to, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION))
+        cublasCreate(to) ||
+        cublasSetMathMode(*to, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION))
 FORWARD(rocblas_set_atomics_mode, (cublasHandle_t of, int mode), cublasSetAtomicsMode(of, mode))
 FORWARD(rocblas_destroy_handle, (cublasHandle_t handle), cublasDestroy(handle))
 FORWARD(rocblas_set_stream, (cublasHandle_t handle, CUstream on), cublasSetStream(handle, on))
@@ -101,10 +102,10 @@ static cudaDataType type_of(int type) {
 }
 
 int rocblas_gemm_strided_batched_ex(
-    cublasHandle_t handle, int op_a, int op_b, int m, int n, int k, void *alpha, void *a, int a_type,
-    int lda, long stride_a, void *b, int b_type, int ldb, long stride_b, void *beta, void *c,
-    int c_type, int ldc, long stride_c, void *d, int d_type, int ldd, long stride_d, int count,
-    int sums, int algorithm, int solution, unsigned flags) {
+    cublasHandle_t handle, int op_a, int op_b, int m, int n, int k, void *alpha, void *a,
+    int a_type, int lda, long stride_a, void *b, int b_type, int ldb, long stride_b, void *beta,
+    void *c, int c_type, int ldc, long stride_c, void *d, int d_type, int ldd, long stride_d,
+    int count, int sums, int algorithm, int solution, unsigned flags) {
     if (d != c || d_type != c_type || ldd != ldc || stride_d != stride_c) return 2;
     if (algorithm || solution || flags) return 2;
     return cublasGemmStridedBatchedEx(

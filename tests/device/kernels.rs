@@ -89,7 +89,8 @@ where
     product::<I, f32, f32>(queue, |on, s, a, b, t, c| on.gemm_mixed(s, a, b, t, c), sizes, form)
 }
 
-/// Sizes for large tiles, for small ones, for a split depth, and for whole factors. All end within a tile.
+/// Sizes for large tiles, for small ones, for a split depth, and for whole factors. All end within
+/// a tile.
 const SIZES: [[usize; 3]; 5] =
     [[1400, 3064, 139], [136, 200, 203], [72, 40, 3000], [13, 15, 37], [33, 41, 13]];
 

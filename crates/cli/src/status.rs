@@ -4,7 +4,8 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 use std::{sync::OnceLock, time::Instant};
 
-pub const HELP: &str = "Exit status: 0 passed, 1 a wrong result or a missed target, 2 bad usage or file, 3 could not run.";
+pub const HELP: &str = "Exit status: 0 passed, 1 a wrong result or a missed target, \
+                        2 bad usage or file, 3 could not run.";
 
 /// An exit status other than success.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -54,7 +54,8 @@ KERNEL {
         }
         barrier();
         EACH_OWN {
-            sum[own % 4] = add_product(sum[own % 4], -factors[own], unknowns[own * SHARERS + sharer]);
+            sum[own % 4] =
+                add_product(sum[own % 4], -factors[own], unknowns[own * SHARERS + sharer]);
         }
     }
     sums[sharer][row] = (sum[0] + sum[1]) + (sum[2] + sum[3]);
@@ -64,7 +65,8 @@ KERNEL {
     EACH_PART {
         x[part][0] = scaled(args.scalars[0], x[part][0]);
         const T *of_row = &sums[0][part * 32 + LANE];
-        x[part][0] = x[part][0] + ((of_row[0] + of_row[ROWS]) + (of_row[2 * ROWS] + of_row[3 * ROWS]));
+        x[part][0] =
+            x[part][0] + ((of_row[0] + of_row[ROWS]) + (of_row[2 * ROWS] + of_row[3 * ROWS]));
     }
     substitute(x, pivots, args.flags, order);
     EACH_PART if (part * 32 + LANE < order) {

@@ -35,7 +35,8 @@ const int PIECES = ROWS * DEPTH / 8 / THREADS, B_START = ROWS * (DEPTH / 8 + 1);
 #define EACH_PIECE UNROLL for (int at = 0; at < PIECES; at++)
 // A thread has the same piece of every so many lines.
 #define OWN_PLACE(by_rows) int(gl_LocalInvocationID.x % LINE(by_rows) * 8)
-#define OWN_LINE(by_rows, at) (int(gl_LocalInvocationID.x / LINE(by_rows)) + at * THREADS / LINE(by_rows))
+#define OWN_LINE(by_rows, at) \
+    (int(gl_LocalInvocationID.x / LINE(by_rows)) + at * THREADS / LINE(by_rows))
 #define OWN_SLOT(by_rows, at) (OWN_LINE(by_rows, at) * (LINE(by_rows) + 1) + OWN_PLACE(by_rows) / 8)
 
 shared uvec4 tiles[2 * B_START];
@@ -66,13 +67,17 @@ i64 piece_at(Factor it, bool by_rows, int at) {
 void stage_edge(Factor it, bool by_rows, int start, int depths) {
     ROLLED for (int at = 0; at < PIECES; at++) {
         int place = OWN_PLACE(by_rows), line = OWN_LINE(by_rows, at);
-        int entries = line < (by_rows ? it.rows : depths) ? (by_rows ? depths : it.rows) - place : 0;
+        int entries =
+            line < (by_rows ? it.rows : depths) ? (by_rows ? depths : it.rows) - place : 0;
         i64 from = entry(it.left, i64(by_rows ? line : place), i64(by_rows ? place : line));
         i64 along = by_rows ? it.left.cs : it.left.rs;
         uint halves[8];
-        UNROLL for (int i = 0; i < 8; i++) halves[i] = i < entries ? load_short(from + i * along) : 0u;
-        tiles[start + OWN_SLOT(by_rows, at)] = uvec4(halves[0], halves[2], halves[4], halves[6]) |
-                                               uvec4(halves[1], halves[3], halves[5], halves[7]) << 16;
+        UNROLL for (int i = 0; i < 8; i++) {
+            halves[i] = i < entries ? load_short(from + i * along) : 0u;
+        }
+        tiles[start + OWN_SLOT(by_rows, at)] =
+            uvec4(halves[0], halves[2], halves[4], halves[6]) |
+            uvec4(halves[1], halves[3], halves[5], halves[7]) << 16;
     }
 }
 
@@ -96,7 +101,8 @@ void multiply(bool a_by_rows, bool b_by_rows, int depth) {
     }
 }
 
-#define MOVE_ON a.left.address += DEPTH * a.left.cs, b.left.address += DEPTH * b.left.cs, left -= DEPTH
+#define MOVE_ON \
+    a.left.address += DEPTH * a.left.cs, b.left.address += DEPTH * b.left.cs, left -= DEPTH
 
 // Adds the products over so many depths.
 void accumulate(Factor a, bool a_by_rows, Factor b, bool b_by_rows, i64 left) {
@@ -115,7 +121,9 @@ void accumulate(Factor a, bool a_by_rows, Factor b, bool b_by_rows, i64 left) {
             if (left >= DEPTH) {
                 FETCH
             }
-            UNROLL for (int depth = 0; depth < DEPTH; depth += K) multiply(a_by_rows, b_by_rows, depth);
+            UNROLL for (int depth = 0; depth < DEPTH; depth += K) {
+                multiply(a_by_rows, b_by_rows, depth);
+            }
         } while (left >= DEPTH);
     }
     ROLLED for (; left > 0; MOVE_ON) {
@@ -124,7 +132,9 @@ void accumulate(Factor a, bool a_by_rows, Factor b, bool b_by_rows, i64 left) {
         stage_edge(a, a_by_rows, 0, depths);
         stage_edge(b, b_by_rows, B_START, depths);
         barrier();
-        ROLLED for (int depth = 0; depth < depths; depth += K) multiply(a_by_rows, b_by_rows, depth);
+        ROLLED for (int depth = 0; depth < depths; depth += K) {
+            multiply(a_by_rows, b_by_rows, depth);
+        }
     }
 }
 

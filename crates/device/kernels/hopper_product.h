@@ -1,9 +1,9 @@
 // C = alpha A B' + beta C on 16-bit inputs, for sm_90a. A and B are reached through tensor maps.
 //
 // Blocks come in clusters of two, which stay resident and take tile after tile. A block computes
-// ROWS by COLS entries. Its partner has the next columns, so each fetches half of A's tile for both.
-// One warp has the copy engine fill the stages, and a warpgroup for each 64 columns multiplies
-// them. `split` is as in product.h.
+// ROWS by COLS entries. Its partner has the next columns, so each fetches half of A's tile for
+// both. One warp has the copy engine fill the stages, and a warpgroup for each 64 columns
+// multiplies them. `split` is as in product.h.
 //
 // The instruction's rows are C's columns, so that a lane's neighbouring sums are neighbours in C.
 
@@ -58,12 +58,14 @@ FUNCTION void meet_partner() {
 #define FETCH "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"
 
 template <bool FOR_BOTH>
-FUNCTION void fetch(const TensorMap &map, Array a, int problem, int row, int depth, int stage, int box) {
+FUNCTION void fetch(const TensorMap &map, Array a, int problem, int row, int depth, int stage,
+                    int box) {
     uint to = slot(shared->stages[stage] + box * BOX_BYTES), full = slot(&shared->full[stage]);
     int x = a.cs == 2 ? depth : row, y = a.cs == 2 ? row : depth, z = a.spacing ? problem : 0;
     if constexpr (FOR_BOTH) {
         asm volatile(FETCH ".multicast::cluster [%0], [%1, {%2, %3, %4}], [%5], %6;"
-                     :: "r"(to), "l"(&map), "r"(x), "r"(y), "r"(z), "r"(full), "h"(u16(3)) : "memory");
+                     :: "r"(to), "l"(&map), "r"(x), "r"(y), "r"(z), "r"(full), "h"(u16(3))
+                     : "memory");
     } else {
         asm volatile(FETCH " [%0], [%1, {%2, %3, %4}], [%5];"
                      :: "r"(to), "l"(&map), "r"(x), "r"(y), "r"(z), "r"(full) : "memory");
@@ -133,8 +135,8 @@ FUNCTION void accumulate(float sums[SUMS], Ring &ring, int stages) {
 }
 
 extern "C" __global__ __cluster_dims__(2, 1, 1) __launch_bounds__(THREADS, 1) void run(
-    const Args args, const __grid_constant__ TensorMap a_map, const __grid_constant__ TensorMap b_map,
-    const int tiles
+    const Args args, const __grid_constant__ TensorMap a_map,
+    const __grid_constant__ TensorMap b_map, const int tiles
 ) {
     if (THREAD < STAGES) {
         asm volatile("mbarrier.init.shared::cta.b64 [%0], 1;\n"
@@ -144,7 +146,8 @@ extern "C" __global__ __cluster_dims__(2, 1, 1) __launch_bounds__(THREADS, 1) vo
                         "n"(2 * CONSUMERS) : "memory");
     }
     if (THREAD == 32 * CONSUMERS) {
-        asm volatile("prefetch.tensormap [%0];\nprefetch.tensormap [%1];" :: "l"(&a_map), "l"(&b_map));
+        asm volatile("prefetch.tensormap [%0];\nprefetch.tensormap [%1];"
+                     :: "l"(&a_map), "l"(&b_map));
     }
     meet_partner();
     // Up to here it may overlap the end of the kernel before it, and the next may overlap its own.
@@ -155,7 +158,8 @@ extern "C" __global__ __cluster_dims__(2, 1, 1) __launch_bounds__(THREADS, 1) vo
     Ring ring;
     for (int index = blockIdx.x / 2; index < tiles; index += gridDim.x / 2) {
         Place place = place_of(index, down, across);
-        int problem = int(place.problem), row = int(place.row), col = 2 * int(place.col) + half * COLS;
+        int problem = int(place.problem), row = int(place.row);
+        int col = 2 * int(place.col) + half * COLS;
         int begin = problem * int(args.split), depths = int(args.k) - begin;
         int stages = (int(args.split ? least(depths, args.split) : depths) + BOX - 1) / BOX;
         if (THREAD == 32 * CONSUMERS) {

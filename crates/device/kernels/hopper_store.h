@@ -1,8 +1,9 @@
-// How the sums of hopper_product.h get into C. A warp has 16 columns. Of each 8 rows of them, a lane
-// has two neighbours in one column, and the same two in the column that is 8 further on.
+// How the sums of hopper_product.h get into C. A warp has 16 columns. Of each 8 rows of them, a
+// lane has two neighbours in one column, and the same two in the column that is 8 further on.
 
 #define SUMS (ROWS / 2)
-#define EACH_PAIR(first, rows) UNROLL for (int at = (first) / 2; at < ((first) + (rows)) / 2; at += 2)
+#define EACH_PAIR(first, rows) \
+    UNROLL for (int at = (first) / 2; at < ((first) + (rows)) / 2; at += 2)
 #define PAIR_ROW (at / 4 * 8 + LANE % 4 * 2)
 #define PAIR_COL (at / 2 % 2 * 8 + LANE / 4)
 // On their way out, they pass through padded columns of 256 bytes in shared memory.

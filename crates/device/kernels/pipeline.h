@@ -36,7 +36,9 @@ FUNCTION void run_stages(const Factor<ROWS> &a, const Factor<COLS> &b, uint form
 
     i64 left = whole + has_first;
     ROLLED for (int ahead = has_first; ahead < STAGES - 1; ahead++) {
-        count_to<0, COPYING_STEPS>([&](auto slice) { fetch_slice(slice, ahead * STAGE, ahead < left); });
+        count_to<0, COPYING_STEPS>([&](auto slice) {
+            fetch_slice(slice, ahead * STAGE, ahead < left);
+        });
     }
     await_copies<STAGES - 2>();
     int stage = 0, spare = (STAGES - 1) * STAGE;

@@ -111,7 +111,8 @@ struct Share {
         offset = (row * tile.row_pitch + depth * tile.depth_pitch) * INPUT_BYTES;
         int rows_apart = by_rows ? LENGTH / COUNT : 0, depths_apart = by_rows ? 0 : DEPTH / COUNT;
         apart = rows_apart * factor.a.rs + depths_apart * factor.a.cs;
-        offsets_apart = (rows_apart * tile.row_pitch + depths_apart * tile.depth_pitch) * INPUT_BYTES;
+        offsets_apart =
+            (rows_apart * tile.row_pitch + depths_apart * tile.depth_pitch) * INPUT_BYTES;
         advance = DEPTH * factor.a.cs - (COUNT - 1) * apart;
         int left = factor.rows - row;
         count = left <= 0 ? 0 : by_rows ? (left - 1) / (LENGTH / COUNT) + 1 : COUNT;

@@ -1,5 +1,5 @@
-// Which sums a thread owns in a product with ordinary multiply-adds. The threads stand in columns of
-// 16, and each owns runs of rows and columns that one 16-byte load fetches.
+// Which sums a thread owns in a product with ordinary multiply-adds. The threads stand in columns
+// of 16, and each owns runs of rows and columns that one 16-byte load fetches.
 
 #define THREADS_ACROSS (THREADS / 16)
 #define OWN_ROWS (ROWS / 16)

@@ -88,7 +88,9 @@ FUNCTION void accumulate(CHANGED T sums[OWN_ROWS][OWN_COLS], Array a, Array b, u
                 bool exists = at < a_entries && form == 0u;
                 next_a[at] = exists ? load(from_a.address + at * from_a.apart) : ZERO;
             }
-            EACH_LOAD(B) next_b[at] = at < b_entries ? load(from_b.address + at * from_b.apart) : ZERO;
+            EACH_LOAD(B) {
+                next_b[at] = at < b_entries ? load(from_b.address + at * from_b.apart) : ZERO;
+            }
         }
         from_a.address += from_a.advance;
         from_b.address += from_b.advance;

@@ -38,7 +38,9 @@ KERNEL {
         }
         UNROLL for (int at = 0; at < DEPTH; at++) {
             int published = at % 2 * PUBLISHED + group * COLS;
-            if (row == start + at) EACH_COL solved[published + col] = x[col] = divided(x[col], pivot);
+            if (row == start + at) EACH_COL {
+                solved[published + col] = x[col] = divided(x[col], pivot);
+            }
             barrier();
             if (start + at < before) EACH_COL {
                 x[col] = add_product(x[col], factors[at], solved[published + col]);

@@ -1,7 +1,7 @@
 // C = alpha A B' + beta C for `count` small problems on the tensor cores, as in product.h.
 //
-// A block copies all of `chunk` problems' factors into shared memory at once, `split` entries apart,
-// and its warps then take their tiles. 2^shift warps work on one problem.
+// A block copies all of `chunk` problems' factors into shared memory at once, `split` entries
+// apart, and its warps then take their tiles. 2^shift warps work on one problem.
 
 SHARED(T, factors, 0);
 

@@ -12,14 +12,16 @@ SHARED(T, factors, 2 * B_START);
 FUNCTION i64 in_order(Array a, uint rows, uint depths, uint index) {
     bool by_rows = lies_by_rows(a);
     uint length = by_rows ? depths : rows, line = index / (length + uint(length == 0u));
-    return i64(line) * (by_rows ? a.rs : a.cs) + i64(index - line * length) * (by_rows ? a.cs : a.rs);
+    return i64(line) * (by_rows ? a.rs : a.cs) +
+           i64(index - line * length) * (by_rows ? a.cs : a.rs);
 }
 
 KERNEL {
     uint m = uint(args.m), n = uint(args.n), k = uint(args.k), threads = uint(args.chunk);
     uint groups = uint(args.split), group = uint(THREAD) / threads, start = group * threads;
     uint index = uint(THREAD) - start, col = index / m, row = index - col * m;
-    i64 first = BLOCK * (groups * ITEMS) + group, left = group < groups ? args.count - first : i64(0);
+    i64 first = BLOCK * (groups * ITEMS) + group;
+    i64 left = group < groups ? args.count - first : i64(0);
     uint problems = uint(most(least(left, i64(ITEMS * THREADS)), i64(0)));
     i64 a_at = in_order(args.a, m, k, index), b_at = in_order(args.b, n, k, index);
     i64 c_at = row * args.c.rs + col * args.c.cs;

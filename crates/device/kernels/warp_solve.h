@@ -3,7 +3,8 @@
 // Each warp takes COLS columns. There are `count` blocks to a problem.
 
 KERNEL {
-    i64 problem = BLOCK / args.count, first = ((BLOCK - problem * args.count) * WARPS + WARP) * COLS;
+    i64 problem = BLOCK / args.count;
+    i64 first = ((BLOCK - problem * args.count) * WARPS + WARP) * COLS;
     Array a = of_problem(args.a, problem), c = of_problem(args.c, problem);
     int order = int(args.m), cols = int(least(args.n - first, COLS));
     fetch_triangle(a, order);

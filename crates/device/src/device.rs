@@ -68,8 +68,8 @@ pub struct DeviceInfo {
     pub name: String,
     /// Its memory, in bytes.
     pub memory: u64,
-    /// Where it is on the PCI bus, such as `0000:3b:00.0`, if its driver says. One card has the same
-    /// under every backend.
+    /// Where it is on the PCI bus, such as `0000:3b:00.0`, if its driver says. One card has the
+    /// same under every backend.
     pub pci_address: Option<String>,
     /// The kernels that it runs, such as `sm_90a`.
     pub kernels: &'static str,

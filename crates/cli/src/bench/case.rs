@@ -201,10 +201,10 @@ macro_rules! other_flags {
 // The types of B and D must agree with the others, and files of cases in YAML are refused. The rest
 // choose among a GPU library's internals, or place an output that we write over C.
 other_flags! {
-    values: b_type, d_type, yaml, data, compute_type, compute_type_gemm, composite_compute_type, ldd,
-        stride_d, algo, solution_index, flags, parallel_devices, api, workspace, workspace_size,
-        math_mode, geam_ex_op, function_filter, name_filter, norm_check, unit_check,
-        timing;
+    values: b_type, d_type, yaml, data, compute_type, compute_type_gemm, composite_compute_type,
+        ldd, stride_d, algo, solution_index, flags, parallel_devices, api, workspace, workspace_size,
+        math_mode, geam_ex_op, function_filter, name_filter, norm_check,
+        unit_check, timing;
     switches: atomics_allowed, atomics_not_allowed, log_function_name, log_datatype, fortran,
         inplace, outofplace, any_stride;
 }

@@ -82,7 +82,7 @@ fn curves(race: &Race) -> Result<String> {
 /// A bar for each case, from a tie to our speed over the fastest peer's.
 fn bars(title: &str, ratios: &[(&str, f64)]) -> Result<String> {
     let (height, longest) = (HEAD + LINE * ratios.len() as i32, ratios.iter().map(|it| it.0.len()));
-    let start = (10 + 7 * longest.max().unwrap_or(0) as i32).min(WIDTH / 2);
+    let start = (10 + 8 * longest.max().unwrap_or(0) as i32).min(WIDTH / 2);
     let doublings = ratios.iter().map(|it| it.1.log2());
     let (low, high) = doublings.fold((-1f64, 1f64), |(low, high), it| (low.min(it), high.max(it)));
     let scale = f64::from(WIDTH - start - 2 * MARGIN) / (high - low);

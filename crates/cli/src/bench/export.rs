@@ -9,8 +9,8 @@ use serde_json::{Map, Value, json};
 #[rustfmt::skip]
 const COLUMNS: [&str; 25] = [
     "case", "library", "threads", "hipblas-us", "hipblas-Gflops", "hipblas-GB/s", "check", "calls",
-    "spread", "function", "a_type", "transA", "transB", "side", "uplo", "diag", "M", "N", "K", "alpha",
-    "lda", "ldb", "beta", "ldc", "batch_count",
+    "spread", "function", "a_type", "transA", "transB", "side", "uplo", "diag", "M", "N", "K",
+    "alpha", "lda", "ldb", "beta", "ldc", "batch_count",
 ];
 
 fn rounded(value: f64, digits: i32) -> Value {

@@ -34,7 +34,10 @@ Examples:
 #[derive(Args)]
 #[command(version, after_help = EXAMPLES, allow_negative_numbers = true, args_override_self = true)]
 #[command(group(
-    ArgGroup::new("cases").args(["function", "replay", "suite", "yaml", "data"]).multiple(true).required(true)
+    ArgGroup::new("cases")
+        .args(["function", "replay", "suite", "yaml", "data"])
+        .multiple(true)
+        .required(true)
 ))]
 pub struct Options {
     /// Run the cases in FILE: a profile, or one line of flags each; `-` is standard input
@@ -76,7 +79,8 @@ pub struct Options {
 }
 
 impl Options {
-    /// With a file or a suite, `-f` picks among its cases, and the flags of the method apply to all.
+    /// With a file or a suite, `-f` picks among its cases, and the flags of the method apply to
+    /// all.
     fn cases(&self) -> anyhow::Result<Vec<Case>> {
         if self.replay.is_empty() && self.suite.is_empty() {
             return self.case.clone().swept();

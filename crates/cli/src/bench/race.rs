@@ -30,7 +30,8 @@ impl Lap {
     }
 }
 
-/// A lap for each library that has the routine. The calls take turns with the `copies` of a problem.
+/// A lap for each library that has the routine. The calls take turns with the `copies` of a
+/// problem.
 pub fn run(
     copies: &mut [Problem],
     case: &Case,

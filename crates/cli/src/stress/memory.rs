@@ -120,7 +120,8 @@ macro_rules! gemm {
             $of::BatchRef::new(&$factors[at], ColMajor, rows, cols, leading, stride, $call.batch)
                 .map(|batch| batch.op($call.ops[at]))
         });
-        let (Stored { rows, cols, leading, stride, .. }, [alpha, beta]) = ($call.stored[2], $call.scalars);
+        let Stored { rows, cols, leading, stride, .. } = $call.stored[2];
+        let [alpha, beta] = $call.scalars;
         let c = $of::BatchMut::new($c, ColMajor, rows, cols, leading, stride, $call.batch)?;
         Ok($($gemm)+(alpha as $sum, a?, b?, beta as $sum, c)?)
     }};
@@ -129,7 +130,9 @@ macro_rules! gemm {
 macro_rules! products {
     ($($input:ty => $output:ty: $gemm:ident in $sum:ty),+) => {$(
         impl Multiplies<$input, $output> for Host {
-            fn gemm(&self, call: &Call, factors: &[Vec<$input>; 2], c: &mut Vec<$output>) -> Result<()> {
+            fn gemm(
+                &self, call: &Call, factors: &[Vec<$input>; 2], c: &mut Vec<$output>
+            ) -> Result<()> {
                 gemm!(host, call, factors, c, $sum, host::batch::$gemm)
             }
         }

@@ -92,7 +92,7 @@ fn whole(text: &str) -> Option<u64> {
 /// Text that cannot break a line of output, or steer a terminal.
 fn plain(text: &str) -> String {
     text.replace(
-        |letter: char| letter.is_control() || letter >= '\u{fffe}' && letter <= '\u{ffff}',
+        |letter: char| letter.is_control() || matches!(letter, '\u{fffe}' | '\u{ffff}'),
         " ",
     )
 }
@@ -155,7 +155,8 @@ fn gst(name: &str, keys: &mut Keys) -> Result<Action, String> {
     let (strides, vendor) = (if is_batch { strides } else { [0; 3] }, false);
     #[rustfmt::skip]
     let gemm = Gemm {
-        input, output, sizes, ops, alpha, beta, leading, strides, batch, data, rotating, tf32, vendor,
+        input, output, sizes, ops, alpha, beta, leading, strides, batch, data, rotating, tf32,
+        vendor,
     };
     let schedule = Schedule {
         repeats: keys.whole("count").unwrap_or(1),

@@ -37,7 +37,10 @@ pub fn class<T>() -> String {
 }
 
 macro_rules! library {
-    ($type:ident, $maker:literal $open:ident($file:literal) { $($name:ident($($parameter:ty),*) -> $result:ty;)+ }) => {
+    (
+        $type:ident, $maker:literal $open:ident($file:literal)
+        { $($name:ident($($parameter:ty),*) -> $result:ty;)+ }
+    ) => {
         #[allow(non_snake_case)]
         pub struct $type {
             $(pub $name: unsafe extern "C" fn($($parameter),*) -> $result,)+
@@ -61,9 +64,10 @@ macro_rules! library {
 
             #[allow(dead_code, reason = "only the headers of HIP are at hand")]
             fn assertions() -> String {
+                use super::library::class;
                 [$(format!(
                     "static_assert(decltype(is<{}>({}))::value, \"\");\n",
-                    [super::library::class::<$result>(), $(super::library::class::<$parameter>()),*].join(", "),
+                    [class::<$result>(), $(class::<$parameter>()),*].join(", "),
                     stringify!($name),
                 )),+].concat()
             }

@@ -215,7 +215,8 @@ macro_rules! routines {
 }
 
 routines! {
-    /// Computes `C = alpha A B + beta C`, in full precision unless [TF32](Self::allow_tf32) is allowed.
+    /// Computes `C = alpha A B + beta C`, in full precision unless [TF32](Self::allow_tf32) is
+    /// allowed.
     ///
     /// Pass `a.t()`, `a.conj()` or `a.adjoint()` to transpose or conjugate a factor. If `beta` is
     /// zero `c` is not read, and if `alpha` is zero `a` and `b` are not; the same holds for every

@@ -78,9 +78,9 @@ impl Launcher<'_> {
             if c.lies_by_rows() { (b.t(), a.t(), c.t(), flipped(flags)) } else { (a, b, c, flags) };
         let (adds, is_plain) =
             (alpha != c64::ZERO && a.cols() > 0, flags == 0 && a.element.size() > 2);
-        if !adds && beta == c64::ONE {
-            return Ok(());
-        } else if adds && self.vendor_product([a, b, c], [alpha, beta])? {
+        let is_done =
+            if adds { self.vendor_product([a, b, c], [alpha, beta])? } else { beta == c64::ONE };
+        if is_done {
             return Ok(());
         } else if is_plain && c.cols() == 1 && c.is_single() {
             return self.sweep(alpha, (a, 0), b, beta, c);

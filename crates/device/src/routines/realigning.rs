@@ -1,5 +1,5 @@
-//! Large 16-bit products whose factors no tensor map can describe. Copying panels of them to aligned
-//! scratch takes a small part of the time that Hopper's kernel then saves.
+//! Large 16-bit products whose factors no tensor map can describe. Copying panels of them to
+//! aligned scratch takes a small part of the time that Hopper's kernel then saves.
 
 use super::products::{quicker, tensor};
 use crate::{catalog::Family, catalog::Kernel, launch::Args, launch::Launcher, operand::Operand};

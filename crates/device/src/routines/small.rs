@@ -5,15 +5,15 @@ use crate::launch::{Args, Array, Launcher};
 use crate::operand::Operand;
 use ferroblas_types::{Result, c64};
 
-/// Where problems can be staged, that is better from so many entries in their largest matrix on, and
-/// up to so many rows and columns. Both were fitted to an H100.
+/// Where problems can be staged, that is better from so many entries in their largest matrix on,
+/// and up to so many rows and columns. Both were fitted to an H100.
 const LEAST_STAGED: usize = 101;
 const STAGED_SIDE: usize = 48;
 /// With fewer blocks than this, a device is not full.
 const BLOCKS: usize = 1024;
 
-/// The entries of shared memory that `kernels/staged_product.h` takes for a factor whose columns are
-/// the depth.
+/// The entries of shared memory that `kernels/staged_product.h` takes for a factor whose columns
+/// are the depth.
 fn room(factor: Operand) -> usize {
     // As the kernel sees them: a stride that is never used may have wrapped.
     let Array { row_stride, col_stride, .. } = factor.into();

@@ -20,8 +20,8 @@ pub enum Products {
 }
 
 impl Queue {
-    /// Chooses who computes [`gemm`](Self::gemm), [`gemm_mixed`](Self::gemm_mixed) and their strided
-    /// batches from now on.
+    /// Chooses who computes [`gemm`](Self::gemm), [`gemm_mixed`](Self::gemm_mixed) and their
+    /// strided batches from now on.
     ///
     /// What a vendor's interface cannot say stays with our kernels: a matrix with neither rows nor
     /// columns contiguous and ascending, a conjugate without a transpose, a size over `i32::MAX`,

@@ -108,7 +108,7 @@ fn a_steady_rate_passes_within_the_tolerance_and_not_under_it() {
 
 #[test]
 fn a_sag_fails_unless_it_is_allowed_or_only_the_peak_counts() {
-    let sagging = rates(&action(), |time| if (4.0..6.0).contains(&time) { 32.0 } else { 64.0 });
+    let sagging = rates(&action(), |time| if (4.1..6.1).contains(&time) { 32.0 } else { 64.0 });
     let criteria = action().criteria;
     let shortfall = criteria.shortfall(&sagging, true).unwrap();
     assert_eq!(shortfall, "2 of 10 windows were under 57.0 Gflop/s, where 0 may be");
