@@ -7,8 +7,8 @@ mod catalog;
 use crate::nvrtc::Nvrtc;
 use anyhow::{Context, Result, ensure};
 use catalog::{Dialect, Kernel, Tier};
-use flate2::{Compression, write::GzEncoder};
-use std::io::Write;
+use flate2::{Compression, read::GzDecoder, write::GzEncoder};
+use std::io::{self, Write};
 use std::{collections::BTreeMap, fs, path::Path, path::PathBuf, thread};
 use xshell::cmd;
 
@@ -77,6 +77,19 @@ fn ptx(nvrtc: &Nvrtc, kernel: Kernel, architecture: &str, options: &Options) -> 
     Ok(packed.finish()?)
 }
 
+/// Whether two files are one kernel. NVRTC sets registers to zero in an order that varies.
+fn is_same(a: &[u8], b: &[u8]) -> bool {
+    let lines = |packed| {
+        let text = io::read_to_string(GzDecoder::new(packed)).ok()?;
+        let is_zeroing = |line: &String| line.starts_with("mov.f") && line.ends_with("00000000;");
+        let (mut zeroing, rest): (Vec<_>, Vec<_>) =
+            text.lines().map(String::from).partition(is_zeroing);
+        zeroing.sort();
+        Some((zeroing, rest))
+    };
+    a == b || lines(a).is_some_and(|of_a| Some(of_a) == lines(b))
+}
+
 /// A Rust function from a kernel's name to its file's bytes.
 fn index(files: &BTreeMap<String, Vec<u8>>, extension: &str) -> Vec<u8> {
     let arm = |name| format!("        \"{name}\" => include_bytes!(\"{name}.{extension}\"),\n");
@@ -132,7 +145,8 @@ pub fn run(options: &Options) -> Result<()> {
         stale.push(found?.file_name().to_string_lossy().into_owned());
     }
     stale.retain(|name| !files.contains_key(name));
-    let differs = |name: &&String| fs::read(folder.join(name)).ok().as_ref() != files.get(*name);
+    let differs =
+        |name: &&String| !fs::read(folder.join(name)).is_ok_and(|it| is_same(&it, &files[*name]));
     stale.extend(files.keys().filter(differs).cloned());
     ensure!(!options.check || stale.is_empty(), "run `cargo xtask codegen`; stale: {stale:?}");
     for name in &stale {

@@ -80,9 +80,26 @@ pub fn catch_interrupts() -> Outcome {
             )));
         }
     };
-    ctrlc::set_handler(handler).with(Status::CouldNotRun)
+    // SAFETY: a disposition is only swapped for another, before any thread cares.
+    #[cfg(unix)]
+    let hangups = unsafe { libc::signal(libc::SIGHUP, libc::SIG_IGN) };
+    ctrlc::set_handler(handler).with(Status::CouldNotRun)?;
+    #[cfg(unix)]
+    if hangups == libc::SIG_IGN {
+        // SAFETY: as above. Under `nohup` they must stay ignored.
+        unsafe { libc::signal(libc::SIGHUP, libc::SIG_IGN) };
+    }
+    Ok(())
 }
 
 pub fn is_interrupted() -> bool {
     FIRST.get().is_some()
+}
+
+/// A run's verdict counts for more than a failure to write its report.
+pub fn verdict_first(verdict: Outcome, written: Outcome) -> Outcome {
+    if let (Err(_), Err(Failure(_, error))) = (&verdict, &written) {
+        warn(format_args!("{error:#}"));
+    }
+    verdict.and(written)
 }

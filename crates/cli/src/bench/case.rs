@@ -202,8 +202,8 @@ macro_rules! other_flags {
 // choose among a GPU library's internals, or place an output that we write over C.
 other_flags! {
     values: b_type, d_type, yaml, data, compute_type, compute_type_gemm, composite_compute_type,
-        ldd, stride_d, algo, solution_index, flags, parallel_devices, api, workspace, workspace_size,
-        math_mode, geam_ex_op, function_filter, name_filter, norm_check,
+        ldd, stride_d, algo, solution_index, flags, parallel_devices, api, workspace,
+        workspace_size, math_mode, geam_ex_op, function_filter, name_filter, norm_check,
         unit_check, timing;
     switches: atomics_allowed, atomics_not_allowed, log_function_name, log_datatype, fortran,
         inplace, outofplace, any_stride;
@@ -243,6 +243,16 @@ impl Case {
         Ok(sizes.map(|size| Self { m: size, n: size, k: size, ..self.clone() }).collect())
     }
 
+    /// Whether it is a complex scal, rot or nrm2 whose second type, that of its scalar, is the real
+    /// one.
+    pub fn has_real_part(&self) -> bool {
+        use ElementType::*;
+        let first = self.a_type.as_ref().unwrap_or(&self.precision).parse();
+        let second = self.other.b_type.as_ref().and_then(|name| name.parse().ok());
+        ["scal", "rot", "nrm2"].contains(&self.routine().split('_').next().unwrap_or_default())
+            && matches!((first, second), (Ok(C32), Some(F32)) | (Ok(C64), Some(F64)))
+    }
+
     /// The element types of the inputs and of the output.
     pub fn types(&self) -> anyhow::Result<(ElementType, ElementType)> {
         let parse =
@@ -250,7 +260,7 @@ impl Case {
         let input: ElementType = parse(self.a_type.as_ref().unwrap_or(&self.precision))?;
         let output = self.c_type.as_ref().map_or(Ok(input), parse)?;
         for (name, same) in [(&self.other.b_type, input), (&self.other.d_type, output)] {
-            let agrees = name.as_ref().map_or(Ok(same), parse)? == same;
+            let agrees = name.as_ref().map_or(Ok(same), parse)? == same || self.has_real_part();
             anyhow::ensure!(agrees, "A and B must have one type, and C and D one type");
         }
         Ok((input, output))

@@ -41,13 +41,13 @@ Examples:
 ))]
 pub struct Options {
     /// Run the cases in FILE: a profile, or one line of flags each; `-` is standard input
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["yaml", "data"])]
     replay: Vec<PathBuf>,
     /// Of a profile, run the N shapes with the most time exactly, and one of each kind of the rest
     #[arg(long, value_name = "N", default_value_t = 100)]
     shapes: usize,
     /// Run a built-in list of cases
-    #[arg(long, value_enum)]
+    #[arg(long, value_enum, conflicts_with_all = ["yaml", "data"])]
     suite: Vec<replay::Suite>,
     /// Race another BLAS, or `cublas`. Libraries that it needs first go before it, as in a PATH
     #[arg(long, value_name = "NAME=LIBRARY")]
@@ -177,19 +177,17 @@ pub fn run(options: Options) -> Outcome {
     progress.finish_and_clear();
 
     let race = Race { libraries: &libraries, rows, skipped };
-    if !race.rows.is_empty() && !outputs.has_stdout() {
-        let report = match (options.csv, options.json) {
-            (true, _) => export::csv,
-            (_, true) => export::json,
-            _ => report::table,
-        };
-        status::print(&report(&race))?;
+    let report = match (options.csv, options.json) {
+        (true, _) => export::csv,
+        (_, true) => export::json,
+        _ => report::table,
+    };
+    let (rows, mut written) = (&race.rows, Ok(()));
+    if !rows.is_empty() {
+        let shown = if outputs.has_stdout() { Ok(()) } else { status::print(&report(&race)) };
+        written = outputs.write(&race).and(shown);
     }
-    if !race.rows.is_empty() {
-        outputs.write(&race)?;
-    }
-    let rows = &race.rows;
-    match rows.iter().filter(|row| row.is_wrong()).count() {
+    let verdict = match rows.iter().filter(|row| row.is_wrong()).count() {
         0 if skipped == 0 => Ok(()),
         0 => Err(Failure(
             Status::CouldNotRun,
@@ -199,5 +197,6 @@ pub fn run(options: Options) -> Outcome {
             Status::WrongResult,
             anyhow!("{wrong} of {} cases gave a wrong result", rows.len()),
         )),
-    }
+    };
+    status::verdict_first(verdict, written)
 }

@@ -110,7 +110,7 @@ impl Gemm {
     pub fn memory(&self) -> [f64; 2] {
         let ([factors, result], [m, n, k]) = (self.bytes(), self.sizes().map(|size| size as f64));
         let widened = (m * k + k * n + m * n) * (16 + 16 * self.batch.min(DISTINCT)) as f64;
-        [factors * self.copies() as f64 + 3.0 * result, factors + 3.0 * result + widened]
+        [factors * self.copies() as f64 + 4.0 * result, factors + 3.0 * result + widened]
     }
 }
 

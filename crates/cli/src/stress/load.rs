@@ -2,7 +2,7 @@
 
 use super::action::{DISTINCT, Data, Gemm, Stored};
 use super::memory::{Call, Gpu, Host, Memory, Multiplies, Real};
-use super::session::Load;
+use super::session::{Load, Phase};
 use anyhow::{Result, ensure};
 use ferroblas_device::{Device, DeviceId, Products};
 use ferroblas_host::{ElementType, bf16, f16};
@@ -21,7 +21,8 @@ struct Matrices<I: Real, O: Real, M: Memory> {
     turn: usize,
     first: M::Array<O>,
     c: M::Array<O>,
-    kept: M::Array<O>,
+    /// For each phase.
+    kept: [M::Array<O>; 2],
 }
 
 /// Sets a product up on a device.
@@ -90,11 +91,14 @@ impl<I: Real, O: Real, M: Multiplies<I, O> + 'static> Matrices<I, O, M> {
         let halvings =
             if gemm.output == ElementType::F16 { excess.log2().ceil().max(0.0) } else { 0.0 };
         let scale = (-(halvings / 2.0).ceil()).exp2();
-        let drawn = ([draw(gemm, a, 1, scale), draw(gemm, b, 2, scale)], draw(gemm, c, 3, 1.0));
+        let drawn = (
+            [draw(gemm, a, 1, scale), draw(gemm, b, 2, scale)],
+            draw(gemm, c, 3, 1.0 / gemm.beta.abs().max(1.0)),
+        );
         let copy = |_| Ok([memory.array(&drawn.0[0])?, memory.array(&drawn.0[1])?]);
         let factors = (0..gemm.copies()).map(copy).collect::<Result<_>>()?;
-        let [first, c, kept] = [(); 3].map(|()| memory.array(&drawn.1));
-        let (gemm, first, c, kept) = (gemm.clone(), first?, c?, kept?);
+        let [first, c, warm, hot] = [(); 4].map(|()| memory.array(&drawn.1));
+        let (gemm, first, c, kept) = (gemm.clone(), first?, c?, [warm?, hot?]);
         Ok(Box::new(Self { memory, gemm, drawn, factors, turn: 0, first, c, kept }))
     }
 
@@ -156,17 +160,18 @@ impl<I: Real, O: Real, M: Multiplies<I, O> + 'static> Load for Matrices<I, O, M>
         Ok(None)
     }
 
-    fn keep(&mut self) -> Result<()> {
+    fn keep(&mut self, phase: Phase) -> Result<()> {
         let is_finite = self.memory.read(&self.c)?.iter().all(|entry| entry.widen().is_finite());
         ensure!(is_finite, "a burst's result is not finite; if alpha or beta is large, lower it");
-        self.memory.copy(&self.c, &mut self.kept)
+        self.memory.copy(&self.c, &mut self.kept[phase as usize])
     }
 
-    fn compare(&mut self) -> Result<Option<String>> {
-        if !self.memory.differ(&self.c, &self.kept)? {
+    fn compare(&mut self, phase: Phase) -> Result<Option<String>> {
+        if !self.memory.differ(&self.c, &self.kept[phase as usize])? {
             return Ok(None);
         }
-        let (got, want) = (self.memory.read(&self.c)?, self.memory.read(&self.kept)?);
+        let (got, want) =
+            (self.memory.read(&self.c)?, self.memory.read(&self.kept[phase as usize])?);
         let mut wrong = (0..got.len()).filter(|&at| got[at].bits() != want[at].bits());
         Ok(Some(match wrong.next() {
             None => "the device found a difference that the host did not".into(),

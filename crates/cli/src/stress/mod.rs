@@ -119,11 +119,7 @@ pub fn run(options: &Options) -> Outcome {
     report.runs = supervisor.runs;
 
     let shown = if outputs.has_stdout() { Ok(()) } else { status::print(&report.table()) };
-    let written = outputs.write(&report).and(shown);
-    if let (Err(Failure(_, error)), Some(_)) = (&written, report.failure()) {
-        status::warn(format_args!("{error:#}"));
-    }
-    let outcome = end(report.failure()).and(written);
+    let outcome = status::verdict_first(end(report.failure()), outputs.write(&report).and(shown));
     if supervisor.has_strays {
         status::exit_now(outcome);
     }

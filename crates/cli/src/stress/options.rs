@@ -128,6 +128,10 @@ impl Options {
         criteria.tolerance = self.tolerance.unwrap_or(criteria.tolerance);
         criteria.max_violations = self.max_violations.unwrap_or(criteria.max_violations);
         criteria.rule = self.verdict;
+        let can_fail = self.inject != Some(Fault::Slow) || criteria.target > 0.0;
+        anyhow::ensure!(can_fail, "--inject slow needs a target to miss");
+        // One after another, only the first device would ever run.
+        action.parallel |= schedule.repeats == 0;
         Ok(())
     }
 

@@ -8,6 +8,8 @@ use ferroblas_host::{ElementType, Op};
 use std::path::Path;
 
 const MOST_BYTES: u64 = 1 << 20;
+const OTHER_MODULES: &str =
+    "babel edp gm gpup iet mem pbqt pebb peqt perf pesm pqt pulse rcqt smqt tst";
 
 /// An action's keys. Reading one makes it known, and the first wrong value is kept.
 struct Keys<'a> {
@@ -201,6 +203,9 @@ fn action(node: &Node, warn: &mut dyn FnMut(String)) -> Result<Result<Action, Sk
     let module = keys.word("module").with_context(|| format!("{line}: module: {name} has none"))?;
     let skipped = |reason| Skipped { name: name.clone(), module: module.clone(), reason };
     if module != "gst" {
+        // A misspelt `gst` must not pass for one of these.
+        let is_known = OTHER_MODULES.split(' ').any(|other| other == module);
+        ensure!(is_known, "{line}: module: expected gst or one of {OTHER_MODULES}, not {module:?}");
         return Ok(Err(skipped("it is another module's".into())));
     }
     let action = gst(&name, &mut keys);

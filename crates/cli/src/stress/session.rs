@@ -9,6 +9,16 @@ const BURST_SECONDS: f64 = 0.1;
 const MOST_CALLS: f64 = 100_001.0;
 const SLOW_SECONDS: f64 = 0.5;
 
+/// Checking and copying may take so many times their quickest, and so many seconds more. Beyond that
+/// the device has stalled, which counts against its rate.
+const STALL: (f64, f64) = (4.0, 0.05);
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Phase {
+    Ramp,
+    Stress,
+}
+
 pub trait Clock {
     /// Seconds since the run began.
     fn now(&self) -> f64;
@@ -24,10 +34,10 @@ pub trait Load {
     fn multiply(&mut self, calls: u64) -> Result<()>;
     /// What the host finds wrong with C, as the result of one product.
     fn verify(&mut self) -> Result<Option<String>>;
-    /// Makes C what later results must equal.
-    fn keep(&mut self) -> Result<()>;
+    /// Makes C what later results of a phase must equal.
+    fn keep(&mut self, phase: Phase) -> Result<()>;
     /// Where C differs from that, if a single bit does.
-    fn compare(&mut self) -> Result<Option<String>>;
+    fn compare(&mut self, phase: Phase) -> Result<Option<String>>;
     fn flip(&mut self, entries: usize) -> Result<()>;
 }
 
@@ -40,6 +50,8 @@ pub struct Window {
     pub multiplying_seconds: f64,
     pub checking_seconds: f64,
     pub copying_seconds: f64,
+    /// Of those two, what was far beyond the usual.
+    pub stalled_seconds: f64,
     pub bytes_copied: u64,
 }
 
@@ -79,8 +91,13 @@ impl From<anyhow::Error> for Stop {
 
 type Step<T = ()> = Result<T, Stop>;
 
-/// The products of a burst, and the seconds that they should take.
-type Burst = (u64, f64);
+struct Burst {
+    phase: Phase,
+    calls: u64,
+    /// What its products should take, and the least that all else has taken.
+    seconds: f64,
+    overhead: f64,
+}
 
 impl Session<'_> {
     /// # Errors
@@ -122,37 +139,35 @@ impl Session<'_> {
         // A beta beyond one would take a long burst's result to infinity.
         let growth = self.action.gemm.beta.abs();
         let most = if growth > 1.0 { (4f64.log(growth) as u64).max(1) } else { u64::MAX };
-        let [warm, hot] = schedule
-            .calls
-            .unwrap_or([own; 2])
-            .map(|calls| (calls.min(most), calls.min(most) as f64 * each));
+        let [mut warm, mut hot] = [Phase::Ramp, Phase::Stress].map(|phase| {
+            let calls = schedule.calls.map_or(own, |calls| calls[phase as usize]).min(most);
+            Burst { phase, calls, seconds: calls as f64 * each, overhead: f64::INFINITY }
+        });
+        // Both are taken now, while the device is known to be right.
+        self.expect(&warm)?;
+        self.expect(&hot)?;
 
-        let mut kept = None;
         for _ in (0..).take_while(|&done| schedule.repeats == 0 || done < schedule.repeats) {
             self.say(Event::Busy(schedule.pause))?;
             self.clock.sleep(schedule.pause);
             self.say(Event::Ramp)?;
-            self.expect(warm, &mut kept)?;
-            self.ramp(warm)?;
-            self.expect(hot, &mut kept)?;
+            self.ramp(&mut warm)?;
             self.say(Event::Stress)?;
-            self.stress(hot)?;
+            hot.overhead = hot.overhead.min(warm.overhead);
+            self.stress(&mut hot)?;
             self.say(Event::Done)?;
         }
         Ok(())
     }
 
     /// Keeps the result that such bursts must have, and proves that the comparison can fail.
-    fn expect(&mut self, (calls, seconds): Burst, kept: &mut Option<u64>) -> Step {
-        if kept.replace(calls) == Some(calls) {
-            return Ok(());
-        }
+    fn expect(&mut self, &Burst { phase, calls, seconds, .. }: &Burst) -> Step {
         self.say(Event::Busy(seconds))?;
         self.load.restore()?;
         self.load.multiply(calls)?;
-        self.load.keep()?;
+        self.load.keep(phase)?;
         self.load.flip(1)?;
-        match self.load.compare()? {
+        match self.load.compare(phase)? {
             Some(_) => Ok(()),
             None => {
                 Err(Stop::Wrong("the device's comparison missed a bit flipped to test it".into()))
@@ -162,11 +177,13 @@ impl Session<'_> {
 
     fn burst(
         &mut self,
-        (calls, seconds): Burst,
+        burst: &mut Burst,
         fault: Option<Fault>,
         window: &mut Window,
     ) -> Step<Option<String>> {
+        let Burst { phase, calls, seconds, .. } = *burst;
         self.say(Event::Busy(seconds))?;
+        let before = window.checking_seconds + window.copying_seconds;
         if self.action.schedule.copies_matrices {
             let (bytes, seconds) = self.timed(|load| load.send())?;
             window.bytes_copied += bytes;
@@ -184,17 +201,24 @@ impl Session<'_> {
         if let Some(injection) = self.action.injection.filter(|_| fault == Some(Fault::Bit)) {
             self.load.flip(injection.entries)?;
         }
-        let (difference, seconds) = self.timed(|load| load.compare())?;
+        let (difference, seconds) = self.timed(|load| load.compare(phase))?;
         window.checking_seconds += seconds;
+        let overhead = window.checking_seconds + window.copying_seconds - before;
+        burst.overhead = burst.overhead.min(overhead);
+        // Finding where a result differs takes long too.
+        if overhead > STALL.0 * burst.overhead + STALL.1 && difference.is_none() {
+            window.stalled_seconds += overhead - burst.overhead;
+        }
         window.bursts += 1;
         window.end = self.clock.now();
         let flops = self.action.gemm.flops() * (window.bursts * calls) as f64;
-        window.gflops = flops / window.multiplying_seconds.max(1e-9) / 1e9;
+        window.gflops =
+            flops / (window.multiplying_seconds + window.stalled_seconds).max(1e-9) / 1e9;
         Ok(difference)
     }
 
     /// Warms up for the ramp's time, or until a second of it has reached the target.
-    fn ramp(&mut self, burst: Burst) -> Step {
+    fn ramp(&mut self, burst: &mut Burst) -> Step {
         let (start, criteria) = (self.clock.now(), self.action.criteria);
         let (mut window, mut opened) = (Window::default(), start);
         loop {
@@ -214,19 +238,22 @@ impl Session<'_> {
         }
     }
 
-    fn stress(&mut self, burst: Burst) -> Step {
+    fn stress(&mut self, burst: &mut Burst) -> Step {
         let (start, schedule) = (self.clock.now(), self.action.schedule);
         let (mut window, mut opened) = (Window::default(), start);
         for number in 1.. {
             let due = |it: &super::action::Injection| {
-                number >= it.bursts && self.clock.now() - start >= it.seconds
+                let passed = self.clock.now() - start;
+                passed >= schedule.duration || (number >= it.bursts && passed >= it.seconds)
             };
             let fault = self.action.injection.filter(due).map(|it| it.fault);
             let difference = self.burst(burst, fault, &mut window)?;
             let (passed, left) = (window.end - start, start + schedule.duration - window.end);
             // A stub at the end joins the window before it.
             let is_full = window.end - opened >= schedule.window && left >= schedule.window / 2.0;
-            if is_full || left <= 0.0 || difference.is_some() {
+            // A fault that was asked for comes even if there were too few bursts.
+            let is_over = left <= 0.0 && fault.is_some() == self.action.injection.is_some();
+            if is_full || is_over || difference.is_some() {
                 self.say(Event::Window(window))?;
                 (opened, window) = (window.end, Window::default());
             }
@@ -235,7 +262,7 @@ impl Session<'_> {
                 return Err(Stop::Wrong(format!(
                     "burst {number}, after {passed:.1} s{cause}: {what}"
                 )));
-            } else if left <= 0.0 {
+            } else if is_over {
                 break;
             }
         }

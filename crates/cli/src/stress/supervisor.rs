@@ -15,6 +15,9 @@ use std::{panic, thread};
 const SETUP_SECONDS: f64 = 30.0;
 /// A burst may take this many times what it should before its timeout starts.
 const SLOWDOWN: f64 = 4.0;
+const SUSPENSION_SECONDS: f64 = 0.5;
+/// At an interrupt, a burst that is this late is taken to have hung.
+const LATE_SECONDS: f64 = 5.0;
 
 impl Clock for Instant {
     fn now(&self) -> f64 {
@@ -146,8 +149,14 @@ impl Supervisor {
             .enumerate()
             .map(|(index, job)| self.spawn(index, job, sender.clone()))
             .collect();
+        let mut awake = self.start.now();
         while watches.iter().any(Option::is_some) && !is_interrupted() {
             let first = receiver.recv_timeout(Duration::from_millis(50)).ok();
+            // While the whole process was suspended, no device was late.
+            let away = self.start.now() - std::mem::replace(&mut awake, self.start.now());
+            if away > SUSPENSION_SECONDS {
+                watches.iter_mut().flatten().for_each(|watch| watch.deadline += away);
+            }
             for (index, message) in first.into_iter().chain(receiver.try_iter().take(1000)) {
                 watches[index].take_if(|watch| !self.hear(watch, message));
             }
@@ -166,7 +175,14 @@ impl Supervisor {
             self.has_strays = true;
             let run = &mut self.runs[watch.run];
             let repeats = run.job.action.schedule.repeats;
-            if run.verdict == Verdict::Interrupted {
+            let late = self.start.now() + self.timeout - watch.deadline;
+            if run.verdict == Verdict::Interrupted && late > LATE_SECONDS {
+                self.end(
+                    watch.run,
+                    Verdict::Failed,
+                    format!("it hung: a burst is {late:.0} s late"),
+                );
+            } else if run.verdict == Verdict::Interrupted {
                 run.judge(false);
                 self.progress.ended(run);
             } else if run.repeat < repeats {

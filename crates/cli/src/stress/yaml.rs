@@ -7,6 +7,8 @@ use yaml_rust2::parser::{Event, Parser};
 const MOST_LEVELS: usize = 16;
 /// With aliases counted as what they stand for.
 const MOST_VALUES: usize = 100_000;
+/// A long text counts as a value for each so many bytes.
+const VALUE_BYTES: usize = 16;
 
 pub enum Value {
     Text(String),
@@ -33,7 +35,12 @@ impl Node {
         let pairs = nodes.as_chunks().0.iter().map(|[key, value]| [&**key, &**value]);
         let (merged, mut own): (Vec<_>, Vec<_>) = pairs.partition(|it| it[0].text() == Some("<<"));
         for [_, value] in merged {
-            own.extend(value.pairs()?);
+            match &value.value {
+                Value::List(maps) => {
+                    maps.iter().try_for_each(|map| map.pairs().map(|it| own.extend(it)))?
+                }
+                _ => own.extend(value.pairs()?),
+            }
         }
         Some(own)
     }
@@ -56,8 +63,9 @@ pub fn parse(text: &str) -> Result<Vec<Rc<Node>>> {
                 continue;
             }
             Event::Scalar(text, _, anchor, _) => {
-                values += 1;
-                (Rc::new(Node { line, value: Value::Text(text), size: (1, 0) }), anchor)
+                let size = (1 + text.len() / VALUE_BYTES, 0);
+                values += size.0;
+                (Rc::new(Node { line, value: Value::Text(text), size }), anchor)
             }
             Event::SequenceEnd | Event::MappingEnd => {
                 let (line, anchor, nodes) = open.pop().expect("the parser pairs them");

@@ -8,9 +8,11 @@ fn batches_of_every_level_run_and_idle_flags_get_a_note() {
         b"./hipblas-bench -f AXPY_batched -r d -n 9 --batch_count 3 --HMM --fortran\n\
           ./rocblas-bench -f gemv_strided_batched -m 4 -n 5 --stride_x 40 --batch 14 -t 0\n\
           -f dot_strided_batched_ex --a_type f64_r -n 7 --batch_count 2 --algo 0 --fortran\n\
+          -f scal --a_type f32_c --b_type f32_r -n 5 --alpha 2\n\
           -f trsm -m 6 -n 2 --flush_batch_count 3 --initialization RAND_INT",
     );
-    let cases = ["daxpy 9 list=3", "sgemv N 4x5 batch=14", "ddot 7 batch=2", "strsm LUNN 6x2"];
+    let cases =
+        ["daxpy 9 list=3", "sgemv N 4x5 batch=14", "ddot 7 batch=2", "csscal 5", "strsm LUNN 6x2"];
     assert_eq!((bench.status, results(&bench)), (0, cases.map(|it| format!("{it} ok")).into()));
     assert!(
         bench.err.ends_with("are ignored: --HMM, --algo, --fortran, --test\n"),

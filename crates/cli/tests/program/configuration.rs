@@ -76,7 +76,7 @@ fn the_way_a_file_is_written_changes_nothing() {
             .replace("fp16_r", "FP16_R")
             .replace("gst", "GST"),
         format!(
-            "---\nall: &all {{wait: 1, count: 9, transa: 1}}\n{}  <<: *all\n",
+            "---\nall: &all {{wait: 1, count: 9, transa: 1}}\n{}  <<: [*all]\n",
             ACTION.replace("  transa: 1\n", "")
         ),
     ] {
@@ -92,6 +92,8 @@ fn a_bad_file_is_refused_with_its_line_and_key() {
     for (text, message) in [
         (ACTION.replace("count: 2", "count: many"), "-:5: count: expected a whole number"),
         (ACTION.replace("size: 40", "size: 0"), "-:9: matrix_size: expected"),
+        (ACTION.replace("gst", "gts"), "module: expected gst or one of"),
+        (format!("a: &a {}\nb: [{}]", "x".repeat(99_999), "*a, ".repeat(99)), "with its aliases"),
         (ACTION.replace("fp16_r", "half"), "-:11: data_type: expected a type"),
         (ACTION.replace("0.001", "inf"), "-:8: target_stress: expected a number"),
         (ACTION.replace("target_stress", "target"), "-:2: target_stress: "),
@@ -137,7 +139,7 @@ fn a_files_injection_fails_it_and_a_growing_c_stays_finite() {
         status == 1 && reason.starts_with("burst 2,") && reason.ends_with("entries: 3"),
         "{reason}"
     );
-    for beta in ["1", "1.5", "-1", "0.5"] {
+    for beta in ["1", "1.5", "-1", "0.5", "20000"] {
         let long = ACTION.replace("calls: 4", "calls: 500").replace("fp32_r", "fp16_r");
         assert_eq!(
             stress("-c - -d host", format!("{long}  beta: {beta}\n").as_bytes()).0,

@@ -125,6 +125,7 @@ fn what_cannot_run_is_refused_at_once() {
         ("--duration nan", 2, "expected a number"),
         ("--json no-such-folder/a.json", 2, "cannot write"),
         ("--size 200000000000000", 3, "of the host's memory"),
+        ("--inject slow", 2, "needs a target"),
         ("--vendor", 3, "only CUDA and HIP"),
         ("--device cuda:99", 3, "cuda:99: no "),
         ("--device 99", 3, "there is no GPU 99"),

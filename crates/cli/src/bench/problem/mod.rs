@@ -98,6 +98,7 @@ fn parse(case: &Case) -> Result<(Routine, Form, Build)> {
         "dot" => Some(Routine::Dotu),
         "dotc" => Some(Routine::Dot),
         "gerc" => Some(Routine::Ger),
+        "scal" if case.has_real_part() => Some(Routine::ScalReal),
         "gemmt" => Some(Routine::Gemmtr),
         _ => name.parse().ok(),
     };

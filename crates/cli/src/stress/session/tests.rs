@@ -31,6 +31,10 @@ impl Load for Fake<'_> {
         Ok(1000)
     }
     fn restore(&mut self) -> Result<()> {
+        // A rate of zero is a stall here.
+        while (self.rate)(self.clock.get()) == 0.0 {
+            self.clock.sleep(0.125);
+        }
         self.is_flipped = false;
         Ok(())
     }
@@ -40,12 +44,12 @@ impl Load for Fake<'_> {
         Ok(())
     }
     fn verify(&mut self) -> Result<Option<String>> {
-        self.compare()
+        self.compare(Phase::Ramp)
     }
-    fn keep(&mut self) -> Result<()> {
+    fn keep(&mut self, _: Phase) -> Result<()> {
         Ok(())
     }
-    fn compare(&mut self) -> Result<Option<String>> {
+    fn compare(&mut self, _: Phase) -> Result<Option<String>> {
         Ok((self.is_flipped && !self.is_blind).then(|| "here".into()))
     }
     fn flip(&mut self, _: usize) -> Result<()> {
@@ -167,4 +171,12 @@ fn a_wrong_result_ends_it_with_when_and_where() {
     let injection = Some(Injection { fault: Fault::Bit, seconds: 0.0, bursts: 2, entries: 1 });
     let injected = last(&Action { injection, ..action() }, f64::MAX, false);
     assert_eq!(injected, "burst 2, after 0.2 s, injected: here");
+    let injection = injection.map(|it| Injection { bursts: 999, ..it });
+    assert!(last(&Action { injection, ..action() }, f64::MAX, false).starts_with("burst 81,"));
+}
+
+#[test]
+fn a_stall_between_the_products_counts_against_the_rate() {
+    let rates = rates(&action(), |time| if (4.0..7.0).contains(&time) { 0.0 } else { 64.0 });
+    assert_eq!(rates.iter().filter(|&&rate| rate < 20.0).count(), 1, "{rates:?}");
 }
