@@ -23,6 +23,9 @@ fn run_with(variables: &[(&str, &str)], arguments: &str, input: &[u8]) -> Run {
     child.stdin.take().unwrap().write_all(input).unwrap();
     let output = child.wait_with_output().unwrap();
     let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    // Vulkan's validation layer says on standard output where its log is.
+    let is_ours = |line: &&str| !line.starts_with("Validation Layer Info - Logging");
+    let out = out.split_inclusive('\n').filter(is_ours).collect();
     Run { status: output.status.code().unwrap(), out, err }
 }
 
