@@ -4,11 +4,11 @@
 #[path = "../../crates/device/src/catalog/mod.rs"]
 mod catalog;
 
-use crate::nvrtc::Nvrtc;
+use crate::nvrtc::{self, Nvrtc};
 use anyhow::{Context, Result, ensure};
 use catalog::{Dialect, Kernel, Tier};
-use flate2::{Compression, read::GzDecoder, write::GzEncoder};
-use std::io::{self, Write};
+use flate2::{Compression, Crc, read::GzDecoder, write::GzEncoder};
+use std::io::{BufRead, BufReader, Write};
 use std::{collections::BTreeMap, fs, path::Path, path::PathBuf, thread};
 use xshell::cmd;
 
@@ -57,7 +57,8 @@ fn spirv(tools: &Path, kernel: Kernel) -> Result<Vec<u8>> {
 
 /// The PTX, in gzip's format: a sixth of the text.
 fn ptx(nvrtc: &Nvrtc, kernel: Kernel, architecture: &str, options: &Options) -> Result<Vec<u8>> {
-    let (ptx, log) = nvrtc.compile(&kernel.name(), &kernel.source(Dialect::Cuda), architecture)?;
+    let source = kernel.source(Dialect::Cuda);
+    let (ptx, log) = nvrtc.compile(&kernel.name(), &source, architecture)?;
     let report = log.lines().filter(|line| line.contains("spill") || line.contains("registers"));
     let report = report.collect::<Vec<_>>().join(";").replace("ptxas", "");
     if options.verbose {
@@ -73,21 +74,26 @@ fn ptx(nvrtc: &Nvrtc, kernel: Kernel, architecture: &str, options: &Options) -> 
     let lines = ptx.lines().map(|line| line.split("//").next().unwrap_or(line).trim());
     let text = lines.filter(|line| !line.is_empty()).collect::<Vec<_>>().join("\n");
     let mut packed = GzEncoder::new(Vec::new(), Compression::best());
-    writeln!(packed, "{MARK}{text}")?;
+    writeln!(packed, "{MARK}// Origin: {:08x}\n{text}", origin(&source, architecture))?;
     Ok(packed.finish()?)
 }
 
-/// Whether two files are one kernel. NVRTC sets registers to zero in an order that varies.
+/// A checksum of all that a kernel's PTX is made from, but for comments and the lengths of spaces.
+fn origin(source: &str, architecture: &str) -> u32 {
+    let code = source.lines().map(|line| line.split("//").next().unwrap_or(line));
+    let mut sum = Crc::new();
+    for word in code.flat_map(str::split_whitespace).chain([architecture, nvrtc::WHEEL]) {
+        sum.update(format!("{word} ").as_bytes());
+    }
+    nvrtc::OPTIONS.iter().for_each(|option| sum.update(option.to_bytes()));
+    sum.sum()
+}
+
+/// Whether two files are one kernel. NVRTC orders some instructions differently from run to run, so
+/// PTX goes by the origin in its second line.
 fn is_same(a: &[u8], b: &[u8]) -> bool {
-    let lines = |packed| {
-        let text = io::read_to_string(GzDecoder::new(packed)).ok()?;
-        let is_zeroing = |line: &String| line.starts_with("mov.f") && line.ends_with("00000000;");
-        let (mut zeroing, rest): (Vec<_>, Vec<_>) =
-            text.lines().map(String::from).partition(is_zeroing);
-        zeroing.sort();
-        Some((zeroing, rest))
-    };
-    a == b || lines(a).is_some_and(|of_a| Some(of_a) == lines(b))
+    let origin = |packed| BufReader::new(GzDecoder::new(packed)).lines().nth(1)?.ok();
+    a == b || origin(a).is_some_and(|of_a| Some(of_a) == origin(b))
 }
 
 /// A Rust function from a kernel's name to its file's bytes.

@@ -7,7 +7,8 @@ use std::{sync::mpsc, thread, time::Duration};
 use xshell::cmd;
 
 /// It writes PTX 8.0, which every driver of CUDA 12 and 13 takes, and it knows sm_90a.
-const WHEEL: &str = "nvidia-cuda-nvrtc-cu12==12.0.140";
+pub const WHEEL: &str = "nvidia-cuda-nvrtc-cu12==12.0.140";
+pub const OPTIONS: [&CStr; 4] = [c"--ptxas-options=-v", c"--std=c++17", c"-default-device", c"-w"];
 
 type Program = *mut c_void;
 
@@ -62,8 +63,7 @@ impl Nvrtc {
         ) -> c_int;
         let (source, target) =
             (CString::new(source)?, CString::new(format!("-arch={architecture}"))?);
-        let options = [&target, c"--ptxas-options=-v", c"--std=c++17", c"-default-device", c"-w"]
-            .map(CStr::as_ptr);
+        let options: Vec<_> = OPTIONS.iter().chain([&&*target]).map(|it| it.as_ptr()).collect();
         let (mut program, none) = (std::ptr::null_mut(), std::ptr::null());
         // SAFETY: the signatures are nvrtc.h's, and each text gets the room that it asks for.
         unsafe {
