@@ -1,6 +1,7 @@
 //! What the program's pictures share.
 
 use anyhow::Result;
+use plotters::coord::ranged1d::ValueFormatter;
 use plotters::{coord::Shift, prelude::*};
 
 pub type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
@@ -27,4 +28,27 @@ pub fn svg(size: (u32, u32), draw: impl FnOnce(&Area) -> Result<()>) -> Result<S
     page.present()?;
     drop(page);
     Ok(svg)
+}
+
+/// Draws the grid and the named axes of a chart of two numbers.
+pub fn axes<X, Y>(
+    chart: &mut ChartContext<SVGBackend, Cartesian2d<X, Y>>,
+    x_name: &str,
+    y_name: &str,
+) -> Result<()>
+where
+    X: Ranged<ValueType = f64> + ValueFormatter<f64>,
+    Y: Ranged<ValueType = f64> + ValueFormatter<f64>,
+{
+    let plain = |value: &f64| format!("{}", *value as f32);
+    chart
+        .configure_mesh()
+        .light_line_style(TRANSPARENT)
+        .label_style((FONT, 16))
+        .x_label_formatter(&plain)
+        .y_label_formatter(&plain)
+        .x_desc(x_name)
+        .y_desc(y_name)
+        .draw()?;
+    Ok(())
 }

@@ -1,7 +1,7 @@
 //! Draws a race: a sweep as speed against size, and other cases as bars of ratios.
 
 use super::report::{Race, Row};
-use crate::drawing::{COLOURS, FONT, svg};
+use crate::drawing::{COLOURS, FONT, axes, svg};
 use anyhow::{Result, ensure};
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
@@ -54,16 +54,7 @@ fn curves(race: &Race) -> Result<String> {
             .x_label_area_size(45)
             .y_label_area_size(75)
             .build_cartesian_2d(0.0..end * 1.03, 0.0..top * 1.08)?;
-        let plain = |value: &f64| format!("{}", *value as f32);
-        chart
-            .configure_mesh()
-            .light_line_style(TRANSPARENT)
-            .label_style((FONT, 16))
-            .x_label_formatter(&plain)
-            .y_label_formatter(&plain)
-            .x_desc("size")
-            .y_desc(if in_bytes { "GB/s" } else { "Gflop/s" })
-            .draw()?;
+        axes(&mut chart, "size", if in_bytes { "GB/s" } else { "Gflop/s" })?;
         for ((name, mut points), colour) in curves.into_iter().zip(COLOURS.into_iter().cycle()) {
             points.sort_by(|a, b| a.0.total_cmp(&b.0));
             let style = colour.filled().stroke_width(2);

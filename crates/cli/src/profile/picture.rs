@@ -1,6 +1,6 @@
 //! Draws a profile: the time by routine, and a roofline.
 
-use crate::drawing::{Area, COLOURS, FONT, svg};
+use crate::drawing::{Area, COLOURS, FONT, axes, svg};
 use crate::roof;
 use anyhow::Result;
 use ferroblas_host::counters::{DeviceId, Profile, Row, Totals, internal::duration};
@@ -79,16 +79,7 @@ fn roofline(area: &Area, profile: &Profile, routines: &[Row]) -> Result<()> {
         .x_label_area_size(50)
         .y_label_area_size(60)
         .build_cartesian_2d(xs.clone().log_scale(), ys.clone().log_scale())?;
-    let plain = |value: &f64| format!("{}", *value as f32);
-    chart
-        .configure_mesh()
-        .light_line_style(TRANSPARENT)
-        .label_style((FONT, 16))
-        .x_label_formatter(&plain)
-        .y_label_formatter(&plain)
-        .x_desc("flops per byte")
-        .y_desc("Gflop/s")
-        .draw()?;
+    axes(&mut chart, "flops per byte", "Gflop/s")?;
     let longest = rows.first().map_or(1.0, |row| row.totals.time.as_secs_f64());
     chart.draw_series(rows.iter().map(|row| {
         let key = |row: &Row| (row.device, row.routine, row.element);
