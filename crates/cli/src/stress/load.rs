@@ -2,7 +2,7 @@
 
 use super::action::{DISTINCT, Data, Gemm, Stored};
 use super::memory::{Call, Gpu, Host, Memory, Multiplies, Real};
-use super::session::{Load, Phase};
+use super::trial::{Load, Phase};
 use anyhow::{Result, ensure};
 use ferroblas_device::{Device, DeviceId, Products};
 use ferroblas_host::{ElementType, bf16, f16};

@@ -12,8 +12,8 @@ mod record;
 mod report;
 mod rvs;
 mod sensors;
-mod session;
 mod supervisor;
+mod trial;
 mod verdict;
 mod yaml;
 

@@ -2,7 +2,7 @@
 
 use super::plan::Job;
 use super::sensors::Reading;
-use super::session::Window;
+use super::trial::Window;
 use super::verdict::Verdict;
 use ferroblas_device::DeviceId;
 use serde::Serialize;

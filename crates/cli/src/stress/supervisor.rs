@@ -3,7 +3,7 @@
 use super::plan::Job;
 use super::progress::Progress;
 use super::record::{Run, Sample};
-use super::session::{Clock, Event, Session};
+use super::trial::{Clock, Event, Trial};
 use super::verdict::Verdict;
 use super::{load, sensors};
 use crate::status::is_interrupted;
@@ -48,8 +48,8 @@ fn work(job: &Job, clock: Instant, send: &dyn Fn(Message) -> bool) -> Option<(Ve
         }
         event => send(Message::Event(event)),
     };
-    let session = Session { action: &job.action, load: &mut *load, clock: &clock, tell };
-    session.run().err().map(|error| (Verdict::Failed, format!("{error:#}")))
+    let trial = Trial { action: &job.action, load: &mut *load, clock: &clock, tell };
+    trial.run().err().map(|error| (Verdict::Failed, format!("{error:#}")))
 }
 
 pub struct Supervisor {

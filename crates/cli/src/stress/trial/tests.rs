@@ -1,4 +1,4 @@
-//! Sessions and their verdicts, on a clock that only the fake device moves.
+//! Trials and their verdicts, on a clock that only the fake device moves.
 
 use super::*;
 use crate::stress::action::{Injection, Schedule};
@@ -81,7 +81,7 @@ fn events(
         events.extend((!matches!(event, Event::Busy(_))).then_some((clock.get(), event)));
         clock.get() < 100.0
     };
-    Session { action, load, clock, tell }.run().unwrap();
+    Trial { action, load, clock, tell }.run().unwrap();
     events
 }
 

@@ -68,7 +68,7 @@ pub enum Event {
     Wrong(String),
 }
 
-pub struct Session<'a> {
+pub struct Trial<'a> {
     pub action: &'a Action,
     pub load: &'a mut dyn Load,
     pub clock: &'a dyn Clock,
@@ -76,7 +76,7 @@ pub struct Session<'a> {
     pub tell: &'a mut dyn FnMut(Event) -> bool,
 }
 
-/// Why a session ends early.
+/// Why a trial ends early.
 enum Stop {
     Wrong(String),
     Failed(anyhow::Error),
@@ -99,7 +99,7 @@ struct Burst {
     overhead: f64,
 }
 
-impl Session<'_> {
+impl Trial<'_> {
     /// # Errors
     /// If the device fails. A wrong result is an event.
     pub fn run(mut self) -> Result<()> {
