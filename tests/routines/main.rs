@@ -1,6 +1,7 @@
 //! Property tests of every routine against the reference.
 
 mod batch;
+mod embedded;
 mod level1;
 mod level2;
 mod level3;

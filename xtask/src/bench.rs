@@ -2,18 +2,29 @@
 
 use anyhow::Result;
 use std::process::{self, Command};
+use xshell::cmd;
 
 #[derive(clap::Args)]
 pub struct Options {
     /// Leave the installed peers out
     #[arg(long)]
     alone: bool,
+    /// Time the SIMD layer's operations instead. The flags are then criterion's: first, a regular
+    /// expression for names such as "host math avx2 x8 float exp"
+    #[arg(long)]
+    simd: bool,
     /// Flags for `ferroblas bench` [default: --suite quick]
     #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
     flags: Vec<String>,
 }
 
 pub fn run(options: &Options) -> Result<()> {
+    if options.simd {
+        let (shell, flags) = (crate::shell()?, &options.flags);
+        let bench =
+            cmd!(shell, "cargo bench --package ferroblas-benches --bench simd -- {flags...}");
+        return Ok(bench.run()?);
+    }
     let mut bench = Command::new(crate::dist::build_program()?);
     bench.args(["bench", "--verify"]).args(&options.flags);
     let names_cases = |flag: &String| {

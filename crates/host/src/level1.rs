@@ -4,15 +4,10 @@ use crate::threads::{Pool, for_parts};
 use crate::{ModifiedGivens, level3::geam::scale_matrix, machine::Machine};
 use ferroblas_counters::{Rotation, Routine, record};
 use ferroblas_kernel::internal::{Combine, Kernels, Line, Workers, share};
-use ferroblas_types::internal::check::{self, vector};
+use ferroblas_types::internal::check::same_length;
 use ferroblas_types::{Real, Result, Scalar, VecMut, VecRef};
 use num_traits::Float;
 use std::{mem::MaybeUninit, ops::Range};
-
-#[inline(always)]
-pub(crate) fn same_length(routine: &'static str, x: usize, y: usize) -> Result {
-    check::same(routine, vector("x", x), vector("y", y))
-}
 
 /// Shares out an operation on `n` entries of so many `vectors`: `work(kernels, start, len)`.
 #[inline(always)]

@@ -14,7 +14,7 @@
 //! [`gemm`] on `bf16` uses that extension, which treats subnormal inputs and sums (under about
 //! 1.2e-38) as zero and always rounds to nearest. `FERROBLAS_ISA=avx2` avoids it.
 
-use crate::level1::{reduce, same_length};
+use crate::level1::reduce;
 use crate::level3::{geam::scale_matrix, product::run};
 use crate::{machine::Machine, scratch::Loan, threads::for_parts};
 use ferroblas_counters::{Routine, record};
@@ -230,7 +230,7 @@ pub fn gemv<I: Mixed<O>, O: Element>(
 /// # Errors
 /// [`Error::Shape`](crate::Error::Shape) if the lengths differ.
 pub fn axpy<I: Mixed<O>, O: Element>(alpha: I::Sum, x: VecRef<I>, y: VecMut<O>) -> Result {
-    same_length("axpy", x.len(), y.len())?;
+    check::same_length("axpy", x.len(), y.len())?;
     let _call = record!(Routine::Axpy, alpha, x, y);
     let alpha = single(alpha);
     if alpha != 0.0 {
@@ -249,7 +249,7 @@ pub fn axpy<I: Mixed<O>, O: Element>(alpha: I::Sum, x: VecRef<I>, y: VecMut<O>) 
 /// # Errors
 /// [`Error::Shape`](crate::Error::Shape) if the lengths differ.
 pub fn dot<I: Mixed<O>, O: Element>(x: VecRef<I>, y: VecRef<I>) -> Result<O> {
-    same_length("dot", x.len(), y.len())?;
+    check::same_length("dot", x.len(), y.len())?;
     let _call = record!(Routine::Dot, x, y);
     let (sum, mut result) = ([wide_dot::<I, f32>(x, y)], [O::default()]);
     let store = |to: MatMut<f32>| crate::copy(VecRef::new(&sum), to.col(0)?);

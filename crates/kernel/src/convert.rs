@@ -1,6 +1,6 @@
 //! Conversions between element types, for the routines that sum in a wider one than they store.
 
-use crate::{simd::Token, strided::Strided};
+use crate::{simd::native::Token, strided::Strided};
 
 /// A change of element type. Narrowing rounds to the nearest, ties to even.
 #[derive(Clone, Copy, Debug, PartialEq)]

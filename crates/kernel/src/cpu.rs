@@ -41,7 +41,7 @@ pub(crate) struct Features {
 pub use arch::brand;
 pub(crate) use arch::features;
 
-#[cfg(target_arch = "x86_64")]
+#[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
 mod arch {
     use super::{Caches, Features};
     use core::arch::x86_64::{__cpuid, __cpuid_count, _xgetbv};
@@ -115,7 +115,7 @@ mod arch {
     }
 }
 
-#[cfg(not(target_arch = "x86_64"))]
+#[cfg(not(all(target_arch = "x86_64", target_feature = "sse2")))]
 mod arch {
     pub fn features() -> super::Features {
         super::Features::default()

@@ -22,6 +22,7 @@ impl Isa {
     pub const ALL: &[Self] = &[Self::Avx512, Self::Avx2, Self::Baseline, Self::Scalar];
 
     /// Whether this processor and operating system can run it.
+    #[inline]
     pub fn is_available(self) -> bool {
         match self {
             Self::Avx512 => crate::cpu::features().avx512,
@@ -36,6 +37,7 @@ impl Isa {
     }
 
     /// The fastest instruction set that this machine can run.
+    #[inline]
     pub fn best() -> Self {
         Self::available().next().unwrap_or(Self::Scalar)
     }
@@ -49,6 +51,13 @@ impl Isa {
             Self::Scalar => "scalar",
         }
     }
+}
+
+/// What `dispatch!` does with an instruction set that the machine lacks.
+#[cold]
+#[track_caller]
+pub fn unavailable(isa: Isa) -> ! {
+    panic!("this processor lacks {isa}")
 }
 
 impl fmt::Display for Isa {

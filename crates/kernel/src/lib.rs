@@ -1,37 +1,57 @@
 //! The SIMD kernels of ferroblas, with no std, no allocation and no threads.
 //!
-//! Each kernel is written once, over a token that proves an instruction set, and is compiled for
-//! every [`Isa`] of the target. The choice is made at run time, so no compiler flag is needed.
+//! [`Blas`] has gemm, gemv, dot and axpy on one thread, over the caller's memory. [`simd`] is the
+//! layer that they are written in, for kernels of your own. The instruction set is chosen at run
+//! time, so no compiler flag is needed.
 //!
 //! ```
-//! use ferroblas_kernel::Isa;
+//! use ferroblas_kernel::{Blas, MatMut, MatRef};
 //!
-//! assert!(Isa::best().is_available());
+//! let blas = Blas::new();
+//! let a = MatRef::row_major(&[1.0, 2.0, 3.0, 4.0], 2, 2)?;
+//! let (mut c, mut scratch) = ([0.0; 4], vec![0.0; blas.scratch_len::<f64>(2, 2, 2)]);
+//! blas.gemm(1.0, a, a.t(), 0.0, MatMut::row_major(&mut c, 2, 2)?, &mut scratch)?;
+//! assert_eq!(c, [5.0, 11.0, 11.0, 25.0]);
+//! # Ok::<(), ferroblas_kernel::Error>(())
 //! ```
 #![no_std]
 
+mod blas;
 mod convert;
 mod cpu;
 mod isa;
+mod prepacked;
 mod product;
-mod simd;
+pub mod simd;
 mod strided;
 mod table;
 mod triangle;
 mod vector;
 
+pub use blas::Blas;
+pub use ferroblas_types::{
+    Argument, Complex, Element, ElementType, Error, Layout, MatMut, MatRef, Op, Real, Result,
+    Scalar, Shape, Side, VecMut, VecRef, c32, c64,
+};
 pub use isa::Isa;
+pub use prepacked::Prepacked;
+
+/// The manual's examples.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/embedding.md")]
+struct Manual;
 
 /// For the other ferroblas crates only. Anything here may change in any release.
 #[doc(hidden)]
 pub mod internal {
     pub use crate::convert::{Conversion, Convert};
     pub use crate::cpu::{Caches, brand};
+    pub use crate::isa::unavailable;
     pub use crate::product::{
         Block, Form, Operand, Packing, Panels, Plan, Product, Tuning, Workers,
     };
     pub use crate::strided::{Diagonals, Line, Strided, pieces, share};
     pub use crate::table::{Kernels, Panel};
     pub use crate::triangle::{Triangle, quotient};
-    pub use crate::vector::{Columns, Combine, GROUP, Solve, Sweep, Term, Update};
+    pub use crate::vector::{Columns, Combine, GROUP, Solve, Sweep, Term, Update, WINDOW_BYTES};
 }

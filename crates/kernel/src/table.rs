@@ -5,7 +5,7 @@
 
 use crate::convert::{self, Convert};
 use crate::product::{self, Block, Packing};
-use crate::simd::{self, Simd};
+use crate::simd::native::{self, Floats};
 use crate::triangle::{self, Strip};
 use crate::vector::{self, Combine, Solve, Sweep, Update};
 use crate::{Isa, strided::Line};
@@ -116,7 +116,7 @@ macro_rules! entry {
                     #[inline(always)]
                     |$a, ($($b)?), ($($($c)?)?), ($($($($d)?)?)?), ($($($($($e)?)?)?)?)| {
                         $kernel(
-                            simd::Lanes::new(S::assume()), $a $(, $b $(, $c $(, $d $(, $e)?)?)?)?
+                            native::Lanes::new(S::assume()), $a $(, $b $(, $c $(, $d $(, $e)?)?)?)?
                         )
                     },
                 )
@@ -126,12 +126,12 @@ macro_rules! entry {
 }
 
 impl<T: Scalar> Kernels<T> {
-    const fn new<S: Simd<T::Real>>() -> Self {
+    const fn new<S: Floats<T::Real>>() -> Self {
         Self {
-            lanes: simd::Lanes::<T, S>::LEN,
+            lanes: native::Lanes::<T, S>::LEN,
             mr: product::Tiling::<T, S>::MR,
             nr: product::Tiling::<T, S>::NR,
-            block: product::block::<T, S, simd::Products>,
+            block: product::block::<T, S, native::Products>,
             dot_block: product::dot_block::<T, S>,
             pack_a: entry!(product::pack::<T, S, true>, packing: &Packing<T>),
             pack_b: entry!(product::pack::<T, S, false>, packing: &Packing<T>),
@@ -158,6 +158,24 @@ impl<T: Scalar> Kernels<T> {
         }
     }
 
+    /// `x *= beta` as products mean it: a zero overwrites, and a one does nothing.
+    ///
+    /// # Safety
+    /// The instruction set is available. The `n` entries are this call's alone, and initialised
+    /// unless `beta` is zero.
+    #[inline(always)]
+    pub unsafe fn apply_beta(&self, n: usize, x: Line<T>, beta: T) {
+        // SAFETY: the caller's promise; zero bits are a zero.
+        unsafe {
+            match beta == T::ZERO {
+                true if x.stride == 1 && n > 0 => x.ptr.write_bytes(0, n),
+                true => (0..n).for_each(|index| x.at(index).write(T::ZERO)),
+                false if beta != T::ONE => (self.scale)(n, x, beta),
+                false => {}
+            }
+        }
+    }
+
     /// The table for `isa`. Calling an entry is sound only if `isa` is available.
     #[inline(always)]
     pub fn of(isa: Isa) -> &'static Self {
@@ -177,23 +195,23 @@ impl Kernels<f32> {
     /// The table whose tiles take two `bf16` in each lane, where `isa` has a gain from that. The
     /// scalar instruction set has one too, so that every machine can test the path.
     pub fn for_bf16_pairs(isa: Isa) -> Option<&'static Self> {
-        const fn pairs<S: Simd<f32>, A: simd::Accumulate<f32, S>>() -> Kernels<f32> {
+        const fn pairs<S: Floats<f32>, A: native::Accumulate<f32, S>>() -> Kernels<f32> {
             Kernels { block: product::block::<f32, S, A>, ..Kernels::new::<S>() }
         }
-        static PLAIN: Kernels<f32> = pairs::<simd::Plain, simd::PlainBf16>();
-        #[cfg(target_arch = "x86_64")]
+        static PLAIN: Kernels<f32> = pairs::<native::Plain, native::PlainBf16>();
+        #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
         if isa == Isa::Avx512 && crate::cpu::features().fast_bf16 {
-            static AVX512: Kernels<f32> = pairs::<Avx512, simd::Avx512Bf16>();
+            static AVX512: Kernels<f32> = pairs::<Avx512, native::Avx512Bf16>();
             return Some(&AVX512);
         }
         (isa == Isa::Scalar).then_some(&PLAIN)
     }
 }
 
-#[cfg(target_arch = "x86_64")]
-use simd::{Avx2, Avx512};
-#[cfg(not(target_arch = "x86_64"))]
-use simd::{Baseline as Avx2, Baseline as Avx512};
+#[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+use native::{Avx2, Avx512};
+#[cfg(not(all(target_arch = "x86_64", target_feature = "sse2")))]
+use native::{Baseline as Avx2, Baseline as Avx512};
 
 macro_rules! tables {
     ($($name:ident: $scalar:ty),+) => {$(
@@ -201,8 +219,8 @@ macro_rules! tables {
         static $name: [Kernels<$scalar>; 4] = [
             Kernels::new::<Avx512>(),
             Kernels::new::<Avx2>(),
-            Kernels::new::<simd::Baseline>(),
-            Kernels::new::<simd::Plain>(),
+            Kernels::new::<native::Baseline>(),
+            Kernels::new::<native::Plain>(),
         ];
     )+};
 }

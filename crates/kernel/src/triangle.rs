@@ -7,7 +7,7 @@
 //! and then finished in registers.
 
 use crate::product::{Block, Panels, aliases};
-use crate::simd::{Lanes, Simd};
+use crate::simd::native::{Floats, Lanes};
 use crate::strided::{Strided, pieces};
 use crate::table::{Kernels, Panel};
 use crate::vector::Combine;
@@ -202,7 +202,7 @@ pub struct Strip<T: Scalar> {
 /// # Safety
 /// The strip is writable, and the triangle and the pivots are readable.
 #[inline(always)]
-pub unsafe fn strip<T: Scalar, S: Simd<T::Real>, const SOLVES: bool>(
+pub unsafe fn strip<T: Scalar, S: Floats<T::Real>, const SOLVES: bool>(
     lanes: Lanes<T, S>,
     job: &Strip<T>,
 ) {

@@ -60,6 +60,18 @@ pub enum Error {
         /// How much was needed.
         bytes: usize,
     },
+    /// The working memory or storage that the caller gave is too short.
+    #[non_exhaustive]
+    Room {
+        /// The routine's name.
+        routine: &'static str,
+        /// The parameter's name.
+        name: &'static str,
+        /// Its length, in elements.
+        len: usize,
+        /// A length that would do.
+        needed: usize,
+    },
     /// A band does not fit its leading dimension, or the matrices of a mutable batch their stride.
     #[non_exhaustive]
     Spacing {
@@ -171,6 +183,9 @@ impl fmt::Display for Error {
                 write!(f, "{routine}: there are {problems} problems but {name} has {count} values")
             }
             Self::Memory { bytes } => write!(f, "{bytes} bytes of scratch could not be allocated"),
+            Self::Room { routine, name, len, needed } => {
+                write!(f, "{routine}: {name} has {len} elements but needs {needed}")
+            }
             Self::Spacing { name, given, needed } => {
                 write!(f, "{name} is {given} but the view needs {needed}")
             }

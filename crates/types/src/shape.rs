@@ -89,6 +89,12 @@ pub mod check {
         (name, Shape::new(len, 1))
     }
 
+    /// Checks that the vectors `x` and `y` have one length.
+    #[inline(always)]
+    pub fn same_length(routine: &'static str, x: usize, y: usize) -> Result {
+        same(routine, vector("x", x), vector("y", y))
+    }
+
     /// Checks gemv's arguments.
     #[inline]
     pub fn gemv(routine: &'static str, a: Shape, x: usize, y: usize) -> Result {
@@ -178,6 +184,12 @@ pub mod check {
             }
             _ => Ok(()),
         }
+    }
+
+    /// Checks that a slice of the caller's has room for `needed` elements.
+    #[inline]
+    pub fn room(routine: &'static str, name: &'static str, len: usize, needed: usize) -> Result {
+        if len >= needed { Ok(()) } else { Err(Error::Room { routine, name, len, needed }) }
     }
 
     /// Says which problem of a batch an error is about.

@@ -3,13 +3,12 @@
 use super::stored::{Stored, reading, writing};
 use crate::threads::{Pool, for_parts};
 use crate::{level3::geam::scale_matrix, machine::Machine, scratch::Loan};
-use ferroblas_kernel::internal::{Diagonals, GROUP, Line, Strided, Sweep, Workers, pieces};
+use ferroblas_kernel::internal::{
+    Diagonals, GROUP, Line, Strided, Sweep, WINDOW_BYTES, Workers, pieces,
+};
 use ferroblas_types::internal::check;
 use ferroblas_types::{Diag, Result, Scalar, Uplo, VecMut, VecRef};
 use std::ops::Range;
-
-/// The most of a vector that is swept along before moving to the next columns. It stays in L2.
-const WINDOW_BYTES: usize = 64 << 10;
 
 /// Checks the shapes. Returns `y` if there is a product to add, and else scales it and is done.
 #[inline(always)]
@@ -27,20 +26,6 @@ fn prepare<'y, T: Scalar>(
         return Ok(None);
     }
     Ok(Some(y))
-}
-
-/// # Safety
-/// `n` elements at `y` are this call's alone, and initialised unless `beta` is zero.
-#[inline(always)]
-pub unsafe fn scale<T: Scalar>(machine: Machine, beta: T, n: usize, y: Line<T>) {
-    // SAFETY: the caller's promise; zero bits are a zero.
-    unsafe {
-        if beta == T::ZERO {
-            y.ptr.write_bytes(0, n);
-        } else if beta != T::ONE {
-            (machine.kernels().scale)(n, y, beta);
-        }
-    }
 }
 
 #[inline(always)]
@@ -65,7 +50,7 @@ pub fn general<T: Scalar>(
                 |y| {
                     // SAFETY: the whole matrix, and contiguous vectors of the lengths that fit it.
                     unsafe {
-                        scale(machine, beta, len, y);
+                        machine.kernels().apply_beta(len, y, beta);
                         add_product(machine, &a, 0..a.shape.rows, 0..a.shape.cols, alpha, x, y);
                     }
                     Ok(())
@@ -179,7 +164,7 @@ pub fn symmetric<T: Scalar>(
                 // SAFETY: columns of the triangle, and a sum of length `n` that is this part's
                 // alone.
                 unsafe {
-                    scale(machine, beta, n, sum);
+                    kernels.apply_beta(n, sum, beta);
                     (kernels.symmetric)(&sweep, hermitian);
                 }
             };

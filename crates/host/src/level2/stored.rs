@@ -20,18 +20,8 @@ pub struct Stored<T> {
 impl<T: Scalar> Stored<T> {
     #[inline(always)]
     fn new(start: Strided<T>, shape: Shape, diagonals: Diagonals, conjugate: bool) -> Self {
-        // The stride of a single row or column means nothing, so then the long way decides.
-        let (down, across) = (start.rs.unsigned_abs(), start.cs.unsigned_abs());
-        let transposed = if shape.rows == 1 {
-            across == 1
-        } else {
-            down != 1 && across < down && shape.cols > 1
-        };
-        let (start, shape, diagonals) = match transposed {
-            true => (start.t(), shape.t(), diagonals.t()),
-            false => (start, shape, diagonals),
-        };
-        Self { columns: Columns { start, curve: 0, diagonals, conjugate }, shape, transposed }
+        let (columns, transposed) = Columns::of(start, shape, diagonals, conjugate);
+        Self { columns, shape: if transposed { shape.t() } else { shape }, transposed }
     }
 
     /// The shape of the view.

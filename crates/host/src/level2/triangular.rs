@@ -1,6 +1,6 @@
 //! Products and solves with a triangular matrix and a vector.
 
-use super::product::{add_product, scale};
+use super::product::add_product;
 use super::stored::{Stored, copy_line, writing};
 use crate::{machine::Machine, scratch::Loan};
 use ferroblas_kernel::internal::{Line, Solve};
@@ -36,7 +36,7 @@ pub fn multiply<T: Scalar>(
         // SAFETY: the triangle, and two contiguous vectors of its order.
         unsafe {
             copy_line(n, x, false, before);
-            scale(machine, if diag == Diag::Unit { T::ONE } else { T::ZERO }, n, x);
+            machine.kernels().apply_beta(n, x, if diag == Diag::Unit { T::ONE } else { T::ZERO });
             add_product(machine, &a, 0..n, 0..n, T::ONE, before, x);
         }
         Ok(())

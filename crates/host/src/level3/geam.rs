@@ -61,15 +61,8 @@ pub(crate) fn scale_matrix<T: Scalar>(beta: T, c: MatMut<T>, triangle: Option<Up
     in_blocks::<T>(shape, false, |kernels, rows, cols| {
         for col in cols {
             let rows = region.rows(col, &rows);
-            let (n, line) = (rows.len(), c.col(col).skip(rows.start));
-            // SAFETY: entries of the view that this task alone has; zero bits are a zero.
-            unsafe {
-                match beta == T::ZERO {
-                    true if line.stride == 1 && n > 0 => line.ptr.write_bytes(0, n),
-                    true => (0..n).for_each(|row| *line.at(row) = T::ZERO),
-                    false => (kernels.scale)(n, line, beta),
-                }
-            }
+            // SAFETY: entries of the view that this task alone has.
+            unsafe { kernels.apply_beta(rows.len(), c.col(col).skip(rows.start), beta) };
         }
     });
 }

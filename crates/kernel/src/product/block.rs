@@ -1,7 +1,7 @@
 //! Covers a block of C with broadcast tiles.
 
 use super::tile::{Run, TileFn, Tiling};
-use crate::simd::{Accumulate, Lanes, Simd};
+use crate::simd::native::{Accumulate, Floats, Lanes};
 use crate::strided::Strided;
 use ferroblas_types::Scalar;
 
@@ -99,7 +99,7 @@ impl<T> Block<T> {
 
 /// The tile of this size that is fastest on `block`'s strides.
 #[inline(always)]
-fn tile<T: Scalar, S: Simd<T::Real>, A: Accumulate<T::Real, S>>(
+fn tile<T: Scalar, S: Floats<T::Real>, A: Accumulate<T::Real, S>>(
     block: &Block<T>,
     rows: usize,
     cols: usize,
@@ -120,7 +120,7 @@ fn tile<T: Scalar, S: Simd<T::Real>, A: Accumulate<T::Real, S>>(
 ///
 /// # Safety
 /// `S` and `A` are available, and `block` is valid for broadcast tiles.
-pub unsafe fn block<T: Scalar, S: Simd<T::Real>, A: Accumulate<T::Real, S>>(block: &Block<T>) {
+pub unsafe fn block<T: Scalar, S: Floats<T::Real>, A: Accumulate<T::Real, S>>(block: &Block<T>) {
     let (mr, nr) = (Tiling::<T, S>::MR, Tiling::<T, S>::NR);
     let (m, n) = (block.m, block.n);
     let in_place = block.b.panel_stride == block.b.line_stride;

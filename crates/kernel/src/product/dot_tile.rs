@@ -5,7 +5,7 @@
 
 use super::Block;
 use super::tile::{Run, TileFn, no_tile};
-use crate::simd::{Lanes, Simd};
+use crate::simd::native::{Floats, Lanes};
 use core::marker::PhantomData;
 use ferroblas_types::Scalar;
 
@@ -18,7 +18,7 @@ pub const fn dot_cols<T: Scalar>() -> usize {
     if T::IS_COMPLEX { MAX_SIDE / 2 } else { MAX_SIDE }
 }
 
-impl<T: Scalar, S: Simd<T::Real>> Tiling<T, S> {
+impl<T: Scalar, S: Floats<T::Real>> Tiling<T, S> {
     /// The sums, a vector of each row and one of a column fill sixteen registers.
     const MR: usize = if S::REGISTERS > 16 { 4 } else { 3 };
     const NR: usize = dot_cols::<T>();
@@ -55,7 +55,7 @@ impl<T: Scalar, S: Simd<T::Real>> Tiling<T, S> {
 ///
 /// # Safety
 /// `S` is available, and `block` is valid for dot-product tiles.
-pub unsafe fn dot_block<T: Scalar, S: Simd<T::Real>>(block: &Block<T>) {
+pub unsafe fn dot_block<T: Scalar, S: Floats<T::Real>>(block: &Block<T>) {
     let (mr, nr, tiles) = (Tiling::<T, S>::MR, Tiling::<T, S>::NR, &Tiling::<T, S>::ANY);
     let (full, edge) = (block.n / nr, block.n % nr);
     let mut row = 0;
@@ -83,7 +83,7 @@ pub unsafe fn dot_block<T: Scalar, S: Simd<T::Real>>(block: &Block<T>) {
 /// # Safety
 /// The tiles lie within `block`, which is valid for dot-product tiles.
 #[inline(always)]
-unsafe fn tiles<T: Scalar, S: Simd<T::Real>, const MR: usize, const NR: usize>(
+unsafe fn tiles<T: Scalar, S: Floats<T::Real>, const MR: usize, const NR: usize>(
     lanes: Lanes<T, S>,
     block: &Block<T>,
     run: &Run<T>,

@@ -17,6 +17,16 @@ pub unsafe trait Workers {
     fn run(&self, threads: usize, tasks: usize, task: &(dyn Fn(usize, usize) + Sync));
 }
 
+/// The calling thread alone.
+pub(crate) struct Alone;
+
+// SAFETY: the calls do not overlap.
+unsafe impl Workers for Alone {
+    fn run(&self, _: usize, tasks: usize, task: &(dyn Fn(usize, usize) + Sync)) {
+        (0..tasks).for_each(|index| task(index, 0));
+    }
+}
+
 /// `C = alpha A B + beta C`, for all of C or one triangle.
 ///
 /// A product is valid when `m`, `n` and `k` are positive, what is stored of A and B is readable,
@@ -48,18 +58,38 @@ impl<T: Scalar> Product<T> {
         c: MatMut<T>,
         triangle: Option<Uplo>,
     ) -> Self {
-        let (m, n, c) = (c.rows(), c.cols(), Strided::from(c));
+        let (m, n) = (c.rows(), c.cols());
+        // Tiles want the columns of C contiguous; if its rows are, they compute the transpose.
+        let transposes = c.row_stride() != 1 && m > 1 && (c.col_stride() == 1 || n == 1);
         let region =
             triangle.map_or(Diagonals::ALL, |uplo| Diagonals::ALL.triangle(uplo, Diag::NonUnit));
-        let mut product = Self { m, n, k, a, b, region, c, alpha, beta };
-        // Tiles want the columns of C contiguous; if its rows are, they compute the transpose.
-        if c.rs != 1 && m > 1 && (c.cs == 1 || n == 1) {
-            product = Self { m: n, n: m, a: b, b: a, c: c.t(), region: region.t(), ..product };
+        Self { m, n, k, a, b, region, c: c.into(), alpha, beta }.oriented(transposes)
+    }
+
+    /// The product of all of C, or of its transpose, whichever way C lies.
+    #[inline(always)]
+    pub(crate) fn as_packed(
+        alpha: T,
+        [a, b]: [Operand<T>; 2],
+        k: usize,
+        beta: T,
+        c: MatMut<T>,
+        transposes: bool,
+    ) -> Self {
+        let (m, n, region) = (c.rows(), c.cols(), Diagonals::ALL);
+        Self { m, n, k, a, b, region, c: c.into(), alpha, beta }.oriented(transposes)
+    }
+
+    #[inline(always)]
+    fn oriented(mut self, transposes: bool) -> Self {
+        if transposes {
+            let Self { m, n, a, b, c, region, .. } = self;
+            self = Self { m: n, n: m, a: b, b: a, c: c.t(), region: region.t(), ..self };
         }
-        if product.m == 1 {
-            product.c.rs = 1;
+        if self.m == 1 {
+            self.c.rs = 1;
         }
-        product
+        self
     }
 
     /// Whether [`run_on_stack`](Self::run_on_stack) is the fastest way.
@@ -91,7 +121,8 @@ impl<T: Scalar> Product<T> {
     /// Multiplies with no plan, no scratch and no thread. Right for any size, fast when small.
     ///
     /// # Safety
-    /// The product is valid, and the instruction set of `kernels` is available.
+    /// The product is valid, neither factor is in slabs, and the instruction set of `kernels` is
+    /// available.
     #[inline(always)]
     pub unsafe fn run_on_stack(&self, kernels: &Kernels<T>) {
         // SAFETY: the caller's promise, and the strides that broadcast tiles need.
@@ -217,9 +248,9 @@ impl<T: Scalar> Product<T> {
                 unsafe {
                     let a = match plan.pack_a {
                         true => self.a.pack(kernels, true, packed_a, rows.clone(), depth.clone()),
-                        false => self.a.in_place(rows.start, depth.start),
+                        false => self.a.at_rest(kernels.mr, rows.start, &depth),
                     };
-                    let b = packed_b.unwrap_or(self.b.in_place(cols.start, depth.start));
+                    let b = packed_b.unwrap_or(self.b.at_rest(kernels.nr, cols.start, &depth));
                     self.multiply(kernels, plan, &rows, &cols, &depth, a, b);
                 }
             }

@@ -21,6 +21,7 @@ mod tile;
 pub(crate) use block::block;
 pub use block::{Block, Panels};
 pub(crate) use dot_tile::dot_block;
+pub(crate) use driver::Alone;
 pub use driver::{Product, Workers};
 pub use operand::{Form, Operand};
 pub use pack::Packing;

@@ -21,6 +21,9 @@ pub enum Form {
     Narrow(Conversion),
     /// The entries are `bf16`, this many in each line. Two make one entry of the product's depth.
     Bf16Pairs(usize),
+    /// It is packed already, in slabs of this depth. A column of its storage has room for one depth
+    /// of all the micro-panels.
+    Slabs(usize),
 }
 
 /// A factor as lines that run along the depth: A itself, or the transpose of B.
@@ -40,6 +43,28 @@ impl<T: Scalar> Operand<T> {
         Self { lines: Strided::from(lines).cast(), conjugate: lines.is_conjugated(), form }
     }
 
+    /// The operand that has been packed at `at`, with `lines` lines in whole micro-panels.
+    #[inline(always)]
+    pub(crate) fn slabs(at: *const T, lines: usize, kc: usize, conjugate: bool) -> Self {
+        Self { lines: Strided::columns(at.cast_mut(), lines), conjugate, form: Form::Slabs(kc) }
+    }
+
+    /// The depth of its slabs, if it is packed already.
+    #[inline(always)]
+    pub(super) fn slab_depth(&self) -> Option<usize> {
+        if let Form::Slabs(kc) = self.form { Some(kc) } else { None }
+    }
+
+    /// A block that the plan does not pack, for tiles `width` wide.
+    #[inline(always)]
+    pub(super) fn at_rest(&self, width: usize, line: usize, depth: &Range<usize>) -> Panels<T> {
+        if self.slab_depth().is_none() {
+            return self.in_place(line, depth.start);
+        }
+        let first = self.lines.at(line * depth.len(), depth.start);
+        Panels::packed(first, width, depth.len(), self.conjugate)
+    }
+
     /// Whether tiles can read it where it is.
     #[inline(always)]
     pub(super) fn is_general(&self) -> bool {
@@ -57,7 +82,7 @@ impl<T: Scalar> Operand<T> {
     /// The instruction set of `kernels` is available, what is stored of the block and of its mirror
     /// image is readable, and there is room for whole micro-panels.
     #[inline(always)]
-    pub(super) unsafe fn pack(
+    pub(crate) unsafe fn pack(
         &self,
         kernels: &Kernels<T>,
         is_a: bool,
@@ -78,6 +103,7 @@ impl<T: Scalar> Operand<T> {
                 Form::Narrow(_) | Form::Bf16Pairs(_) => {
                     block.widen(kernels, self.lines.cast(), self.form)
                 }
+                Form::Slabs(_) => unreachable!("no plan packs it again"),
             }
         }
         panels

@@ -4,7 +4,7 @@
 //! last micro-panel may have fewer lines; tiles never read the gaps, so nothing is padded.
 
 use super::Tiling;
-use crate::simd::{Lanes, Simd, prefetch};
+use crate::simd::native::{Floats, Lanes, prefetch};
 use crate::strided::Strided;
 use ferroblas_types::Scalar;
 
@@ -35,7 +35,7 @@ const STREAMS: usize = 8;
 /// # Safety
 /// As [`Packing`] says.
 #[inline(always)]
-pub unsafe fn pack<T: Scalar, S: Simd<T::Real>, const IS_A: bool>(
+pub unsafe fn pack<T: Scalar, S: Floats<T::Real>, const IS_A: bool>(
     lanes: Lanes<T, S>,
     &Packing { to, panel_depth, from, rows, depth, conjugate }: &Packing<T>,
 ) {
@@ -69,7 +69,7 @@ pub unsafe fn pack<T: Scalar, S: Simd<T::Real>, const IS_A: bool>(
 /// # Safety
 /// The entries are readable, `rows <= width`, and `width * cols` elements are writable at `to`.
 #[inline(always)]
-unsafe fn panel<T: Scalar, S: Simd<T::Real>>(
+unsafe fn panel<T: Scalar, S: Floats<T::Real>>(
     lanes: Lanes<T, S>,
     to: *mut T,
     width: usize,

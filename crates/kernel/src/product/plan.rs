@@ -83,12 +83,11 @@ impl Plan {
     fn blocks<T: Scalar>(product: &Product<T>, kernels: &Kernels<T>, caches: Caches) -> Self {
         let (&Product { m, n, k, .. }, &Kernels { lanes, mr, nr, .. }) = (product, kernels);
         let (a, b, plain) = (product.a.lines, product.b.lines, product.is_plain());
-        let [l1, l2, l3] = [caches.l1, caches.l2, caches.l3].map(|bytes| bytes / size_of::<T>());
+        let [l1, l2] = [caches.l1, caches.l2].map(|bytes| bytes / size_of::<T>());
         let far = |lines: usize| lines.saturating_mul(k) > 2 * l2;
         let near =
             |lines: usize, stride| lines.saturating_mul(k) <= l2 / 4 && !aliases::<T>(stride);
-        // The rest of L2 is for B and C on their way through.
-        let a_room = l2 / 2;
+        let [a_room, b_room] = Self::rooms::<T>(caches);
 
         let mut plan = Self { nr, nc: n, mc: m.next_multiple_of(mr), ..Self::default() };
         if product.suits_dots(kernels) {
@@ -108,27 +107,60 @@ impl Plan {
             plan.nc = even_parts(n, l2 / 2 / (m + plan.kc), nr);
             plan.pack_a = true;
         } else {
-            // A micro-panel of B stays in L1 while at least ten of A come from L2. With too few
-            // rows for that to matter, long columns of B stream best.
+            // With too few rows for B's micro-panel to be reused much, its long columns stream best.
             let streams_b = product.b.is_general() && m <= 2 * mr && n > 8 * nr;
-            let deepest =
-                if streams_b { a_room / m } else { (l1 * 9 / 16 / nr).min(a_room / 10 / mr) };
-            plan.kc = even_parts(k, deepest, 4);
+            let slabs = [product.a.slab_depth(), product.b.slab_depth()];
+            plan.kc = match slabs[0].or(slabs[1]) {
+                Some(kc) => kc,
+                None if streams_b => even_parts(k, a_room / plan.mc, 4),
+                None => Self::depth(kernels, caches, k),
+            };
             plan.mc = even_parts(m, a_room / plan.kc, mr);
             plan.pack_a = a.rs != 1 || !(n <= 2 * nr || a.cs == mr as isize || near(m, a.cs));
             plan.pack_b = match b.cs {
                 1 => m > PACK_B_TILES * mr,
                 _ => m > 2 * mr && !near(n, b.cs),
             };
-            plan.pack_a |= !product.a.is_general();
-            plan.pack_b |= !product.b.is_general();
+            plan.pack_a = (plan.pack_a || !product.a.is_general()) && slabs[0].is_none();
+            plan.pack_b = (plan.pack_b || !product.b.is_general()) && slabs[1].is_none();
             if plan.pack_b {
-                let b_room = (l3 / 4).max(l2).min(MAX_B_BYTES / size_of::<T>());
                 plan.nc = even_parts(n, b_room / plan.kc, nr);
             }
             plan.prefetch = m.saturating_mul(n) > l2 / 2 || n.saturating_mul(k) > l2 / 2;
         }
         plan
+    }
+
+    /// The elements of a block of A, and of one of B. The rest of L2 is for B and C on their way
+    /// through.
+    fn rooms<T>(Caches { l2, l3, .. }: Caches) -> [usize; 2] {
+        [l2 / 2, (l3 / 4).max(l2).min(MAX_B_BYTES)].map(|bytes| bytes / size_of::<T>())
+    }
+
+    /// The depth at which a micro-panel of B stays in L1 while at least ten of A come from L2.
+    fn deepest<T: Scalar>(&Kernels { mr, nr, .. }: &Kernels<T>, caches: Caches) -> usize {
+        (caches.l1 / size_of::<T>() * 9 / 16 / nr).min(Self::rooms::<T>(caches)[0] / 10 / mr).max(4)
+    }
+
+    /// The usual `kc` for a positive depth.
+    pub(crate) fn depth<T: Scalar>(kernels: &Kernels<T>, caches: Caches, k: usize) -> usize {
+        even_parts(k, Self::deepest(kernels, caches), 4)
+    }
+
+    /// A bound on `scratch_len` for one thread, and general or packed factors with any strides and
+    /// sizes up to these.
+    pub(crate) fn most_scratch<T: Scalar>(
+        kernels @ &Kernels { mr, nr, .. }: &Kernels<T>,
+        caches: Caches,
+        [m, n, k]: [usize; 3],
+    ) -> usize {
+        let ([a_room, b_room], deepest) =
+            (Self::rooms::<T>(caches), Self::deepest(kernels, caches));
+        let padded = |len: usize, unit| len.div_ceil(unit).saturating_mul(unit);
+        let a_len =
+            padded(m, mr).saturating_mul(padded(k, 4)).min(a_room.max(2 * mr * FAR_STREAMS));
+        let b_len = padded(n, nr).saturating_mul(padded(k, 4).min(deepest));
+        padded(a_len, 16) + if m > 2 * mr { b_len.min(b_room.max(nr * deepest)) } else { 0 }
     }
 
     /// Cuts a block of `m` by `nc` into a grid of tasks.

@@ -9,7 +9,7 @@
 //! AVX-512. Only a tile shorter than one vector is masked.
 
 use super::Block;
-use crate::simd::{Accumulate, Lanes, Products, Simd, opaque, prefetch};
+use crate::simd::native::{Accumulate, Floats, Lanes, Products, opaque, prefetch};
 use core::marker::PhantomData;
 use ferroblas_types::Scalar;
 
@@ -52,7 +52,7 @@ mod known {
     pub const PACKED_A: u8 = 2;
 }
 
-impl<T: Scalar, S: Simd<T::Real>, A: Accumulate<T::Real, S>> Tiling<T, S, A> {
+impl<T: Scalar, S: Floats<T::Real>, A: Accumulate<T::Real, S>> Tiling<T, S, A> {
     /// Sums take three quarters of the registers; the rest hold a column of A and an entry of B.
     const VECTORS: usize = S::REGISTERS / 8;
     pub const MR: usize = Self::VECTORS * Lanes::<T, S>::LEN;
@@ -123,7 +123,7 @@ pub fn no_tile<T>(_: &Block<T>, _: &Run<T>) {
 #[inline(always)]
 unsafe fn tiles<
     T: Scalar,
-    S: Simd<T::Real>,
+    S: Floats<T::Real>,
     A: Accumulate<T::Real, S>,
     const MV: usize,
     const NR: usize,
@@ -222,13 +222,13 @@ unsafe fn tiles<
 /// The vectors at `offsets` in `NR` columns from `c` are writable, and readable unless beta is
 /// zero.
 #[inline(always)]
-unsafe fn update<T: Scalar, S: Simd<T::Real>, const MV: usize, const NR: usize>(
+unsafe fn update<T: Scalar, S: Floats<T::Real>, const MV: usize, const NR: usize>(
     lanes: Lanes<T, S>,
     block: &Block<T>,
-    [mut sums, by_imaginary]: [[[S::Vector; MV]; NR]; 2],
+    [mut sums, by_imaginary]: [[[S::Register; MV]; NR]; 2],
     c: *mut T,
     offsets: [usize; MV],
-    mask: Option<S::Mask>,
+    mask: Option<S::Prefix>,
 ) {
     let (s, one) = (lanes.simd, T::Real::ONE);
     macro_rules! each {
@@ -289,7 +289,7 @@ unsafe fn update<T: Scalar, S: Simd<T::Real>, const MV: usize, const NR: usize>(
 /// Runs `rounds` of as many independent multiply-adds as a full tile has, with no loads: the speed
 /// that no product can pass. Returns the flops done.
 #[inline(always)]
-pub fn peak<T: Scalar, S: Simd<T::Real>>(lanes: Lanes<T, S>, rounds: usize) -> usize {
+pub fn peak<T: Scalar, S: Floats<T::Real>>(lanes: Lanes<T, S>, rounds: usize) -> usize {
     use core::hint::black_box;
     let (s, vectors) = (lanes.simd, Tiling::<T, S>::VECTORS);
     let (zero, mut sums) = (black_box(s.zero()), [[s.zero(); MAX_COLS]; MAX_VECTORS]);

@@ -1,6 +1,7 @@
 //! Dense, band and packed storage as one thing: columns, of which some rows are stored.
 
 use crate::strided::{Diagonals, Line, Strided};
+use ferroblas_types::Shape;
 
 /// A matrix whose entry `(i, j)` is `i * rs + j * cs + curve * j (j - 1) / 2` from entry (0, 0).
 /// Packed columns grow or shrink by one, which is a `curve` of 1 or -1; otherwise it is 0.
@@ -17,6 +18,27 @@ pub struct Columns<T> {
 }
 
 impl<T> Columns<T> {
+    /// The columns of a matrix or of its transpose, whichever are closer to contiguous, and whether
+    /// it is the transpose.
+    #[inline(always)]
+    pub fn of(
+        start: Strided<T>,
+        shape: Shape,
+        diagonals: Diagonals,
+        conjugate: bool,
+    ) -> (Self, bool) {
+        // The stride of a single row or column means nothing, so then the long way decides.
+        let (down, across) = (start.rs.unsigned_abs(), start.cs.unsigned_abs());
+        let transposed = if shape.rows == 1 {
+            across == 1
+        } else {
+            down != 1 && across < down && shape.cols > 1
+        };
+        let (start, diagonals) =
+            if transposed { (start.t(), diagonals.t()) } else { (start, diagonals) };
+        (Self { start, curve: 0, diagonals, conjugate }, transposed)
+    }
+
     /// A column, from row 0, whether or not that row is stored.
     #[inline(always)]
     pub fn col(&self, col: usize) -> Line<T> {

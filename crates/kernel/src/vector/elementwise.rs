@@ -1,7 +1,7 @@
 //! Kernels in which each entry of the result depends on the entries in the same place alone.
 
 use super::{Columns, walk::Step, walk::walk};
-use crate::simd::{Lanes, Simd};
+use crate::simd::native::{Floats, Lanes};
 use crate::strided::{Diagonals, Line, Strided};
 use core::ops::Range;
 use ferroblas_types::Scalar;
@@ -9,7 +9,7 @@ use ferroblas_types::Scalar;
 const UNROLL: usize = 4;
 
 #[inline(always)]
-pub unsafe fn axpy<T: Scalar, S: Simd<T::Real>>(
+pub unsafe fn axpy<T: Scalar, S: Floats<T::Real>>(
     lanes: Lanes<T, S>,
     n: usize,
     x: Line<T>,
@@ -33,7 +33,7 @@ pub unsafe fn axpy<T: Scalar, S: Simd<T::Real>>(
 }
 
 #[inline(always)]
-pub unsafe fn scale<T: Scalar, S: Simd<T::Real>>(
+pub unsafe fn scale<T: Scalar, S: Floats<T::Real>>(
     lanes: Lanes<T, S>,
     n: usize,
     x: Line<T>,
@@ -45,7 +45,7 @@ pub unsafe fn scale<T: Scalar, S: Simd<T::Real>>(
 }
 
 #[inline(always)]
-pub unsafe fn scale_real<T: Scalar, S: Simd<T::Real>>(
+pub unsafe fn scale_real<T: Scalar, S: Floats<T::Real>>(
     lanes: Lanes<T, S>,
     n: usize,
     x: Line<T>,
@@ -57,7 +57,7 @@ pub unsafe fn scale_real<T: Scalar, S: Simd<T::Real>>(
 }
 
 #[inline(always)]
-pub unsafe fn multiply<T: Scalar, S: Simd<T::Real>>(
+pub unsafe fn multiply<T: Scalar, S: Floats<T::Real>>(
     lanes: Lanes<T, S>,
     n: usize,
     x: Line<T>,
@@ -73,7 +73,7 @@ pub unsafe fn multiply<T: Scalar, S: Simd<T::Real>>(
 }
 
 #[inline(always)]
-pub unsafe fn swap<T: Scalar, S: Simd<T::Real>>(
+pub unsafe fn swap<T: Scalar, S: Floats<T::Real>>(
     lanes: Lanes<T, S>,
     n: usize,
     x: Line<T>,
@@ -90,7 +90,7 @@ pub unsafe fn swap<T: Scalar, S: Simd<T::Real>>(
 }
 
 #[inline(always)]
-pub unsafe fn rotate<T: Scalar, S: Simd<T::Real>>(
+pub unsafe fn rotate<T: Scalar, S: Floats<T::Real>>(
     lanes: Lanes<T, S>,
     n: usize,
     x: Line<T>,
@@ -168,7 +168,7 @@ impl<T: Scalar> Combine<T> {
 }
 
 #[inline(always)]
-pub unsafe fn combine<T: Scalar, S: Simd<T::Real>>(lanes: Lanes<T, S>, job: &Combine<T>) {
+pub unsafe fn combine<T: Scalar, S: Floats<T::Real>>(lanes: Lanes<T, S>, job: &Combine<T>) {
     let (s, conjugator) = (lanes.simd, lanes.conjugator(job.conjugate));
     let (alpha, beta) = (lanes.factor(job.alpha), lanes.factor(job.beta));
     let (scales, adds, keeps) = (job.alpha != T::ONE, job.beta != T::ZERO, job.beta == T::ONE);
@@ -215,10 +215,10 @@ pub unsafe fn combine<T: Scalar, S: Simd<T::Real>>(lanes: Lanes<T, S>, job: &Com
 
 /// Calls `put` with each vector of X, and its place in a column of Y.
 #[inline(always)]
-unsafe fn each_of_x<T: Scalar, S: Simd<T::Real>>(
+unsafe fn each_of_x<T: Scalar, S: Floats<T::Real>>(
     lanes: Lanes<T, S>,
     &Combine { rows, cols, x, y, diagonals, .. }: &Combine<T>,
-    put: impl Fn(S::Vector, Step<T, S>, Line<T>),
+    put: impl Fn(S::Register, Step<T, S>, Line<T>),
 ) {
     let (len, block) = (Lanes::<T, S>::LEN, Lanes::<T, S>::BLOCK);
     let transposes = x.rs != 1 && x.cs == 1 && y.rs == 1 && diagonals == Diagonals::ALL;
@@ -292,7 +292,7 @@ pub struct Update<T> {
 }
 
 #[inline(always)]
-pub unsafe fn update<T: Scalar, S: Simd<T::Real>>(lanes: Lanes<T, S>, job: &Update<T>) {
+pub unsafe fn update<T: Scalar, S: Floats<T::Real>>(lanes: Lanes<T, S>, job: &Update<T>) {
     macro_rules! column_of {
         ($term:expr, $col:expr, $row:expr) => {{
             let (Term { alpha, u, v }, col) = ($term, $col);

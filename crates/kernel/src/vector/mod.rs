@@ -13,5 +13,5 @@ pub use columns::Columns;
 pub use elementwise::{Combine, Term, Update};
 pub(crate) use elementwise::{axpy, combine, multiply, rotate, scale, scale_real, swap, update};
 pub(crate) use reduce::{asum, dot, extreme, sum_squares};
-pub use sweep::{GROUP, Solve, Sweep};
+pub use sweep::{GROUP, Solve, Sweep, WINDOW_BYTES};
 pub(crate) use sweep::{solve, sweep, symmetric};

@@ -1,14 +1,14 @@
 //! Kernels that make one number of a vector.
 
 use super::walk::walk;
-use crate::simd::{Lanes, Simd};
+use crate::simd::native::{Floats, Lanes};
 use crate::strided::Line;
 use ferroblas_types::{Real, Scalar};
 use num_traits::Float;
 
 /// Adds up `N` vectors, a power of two, in a tree.
 #[inline(always)]
-fn total<R: Real, S: Simd<R>, const N: usize>(s: S, mut sums: [S::Vector; N]) -> S::Vector {
+fn total<R: Real, S: Floats<R>, const N: usize>(s: S, mut sums: [S::Register; N]) -> S::Register {
     for level in 1..=N.ilog2() {
         for i in 0..N >> level {
             sums[i] = s.add(sums[i], sums[i + (N >> level)]);
@@ -18,13 +18,13 @@ fn total<R: Real, S: Simd<R>, const N: usize>(s: S, mut sums: [S::Vector; N]) ->
 }
 
 #[inline(always)]
-fn sum_lanes<R: Real, S: Simd<R>, const N: usize>(s: S, sums: [S::Vector; N]) -> R {
+fn sum_lanes<R: Real, S: Floats<R>, const N: usize>(s: S, sums: [S::Register; N]) -> R {
     let [even, odd] = s.sum_pairs(total(s, sums));
     even + odd
 }
 
 #[inline(always)]
-pub unsafe fn dot<T: Scalar, S: Simd<T::Real>>(
+pub unsafe fn dot<T: Scalar, S: Floats<T::Real>>(
     lanes: Lanes<T, S>,
     n: usize,
     x: Line<T>,
@@ -50,7 +50,7 @@ pub unsafe fn dot<T: Scalar, S: Simd<T::Real>>(
 const SUMS: usize = 8;
 
 #[inline(always)]
-pub unsafe fn asum<T: Scalar, S: Simd<T::Real>>(
+pub unsafe fn asum<T: Scalar, S: Floats<T::Real>>(
     lanes: Lanes<T, S>,
     n: usize,
     x: Line<T>,
@@ -64,7 +64,7 @@ pub unsafe fn asum<T: Scalar, S: Simd<T::Real>>(
 
 /// The limit keeps the squares finite, so that no overflow is signalled for a norm that has none.
 #[inline(always)]
-pub unsafe fn sum_squares<T: Scalar, S: Simd<T::Real>>(
+pub unsafe fn sum_squares<T: Scalar, S: Floats<T::Real>>(
     lanes: Lanes<T, S>,
     n: usize,
     x: Line<T>,
@@ -91,7 +91,7 @@ pub unsafe fn sum_squares<T: Scalar, S: Simd<T::Real>>(
 }
 
 #[inline(always)]
-pub unsafe fn extreme<T: Scalar, S: Simd<T::Real>>(
+pub unsafe fn extreme<T: Scalar, S: Floats<T::Real>>(
     lanes: Lanes<T, S>,
     n: usize,
     x: Line<T>,
@@ -104,7 +104,7 @@ pub unsafe fn extreme<T: Scalar, S: Simd<T::Real>>(
 
 /// Finds the largest value of each run of entries, then searches only the run that had the best.
 #[inline(always)]
-unsafe fn largest<T: Scalar, S: Simd<T::Real>>(
+unsafe fn largest<T: Scalar, S: Floats<T::Real>>(
     lanes: Lanes<T, S>,
     n: usize,
     x: Line<T>,

@@ -5,7 +5,7 @@
 //! group's columns have, at the edge of a triangle or a band, are few and are done one by one.
 
 use super::Columns;
-use crate::simd::{Lanes, Simd, opaque, prefetch};
+use crate::simd::native::{Floats, Lanes, opaque, prefetch};
 use crate::strided::{Diagonals, Line};
 use crate::triangle::Pivot;
 use core::ops::Range;
@@ -14,6 +14,9 @@ use ferroblas_types::{Diag, Scalar, Uplo};
 /// The most columns in a group. Work that is cut between columns at multiples of this, or anywhere
 /// between rows when there are no dot products, gives the same bits as work that is not.
 pub const GROUP: usize = 8;
+
+/// The most of a vector to sweep along before moving to the next columns. It stays in L2.
+pub const WINDOW_BYTES: usize = 64 << 10;
 
 /// A product of a block of a matrix with a contiguous vector, added to another.
 #[derive(Clone)]
@@ -71,7 +74,7 @@ fn worthwhile<T>(a: &Columns<T>) -> usize {
 
 /// `y[i] += alpha a[i, j] x[j]` if `AXPY`, and `y[j] += alpha a[i, j] x[i]` if `DOT`.
 #[inline(always)]
-pub unsafe fn sweep<T: Scalar, S: Simd<T::Real>, const AXPY: bool, const DOT: bool>(
+pub unsafe fn sweep<T: Scalar, S: Floats<T::Real>, const AXPY: bool, const DOT: bool>(
     lanes: Lanes<T, S>,
     job: &Sweep<T>,
 ) {
@@ -85,7 +88,7 @@ pub unsafe fn sweep<T: Scalar, S: Simd<T::Real>, const AXPY: bool, const DOT: bo
 /// The product with the symmetric or Hermitian matrix of which `job.a` is a triangle. Its
 /// diagonals leave the main one out, but that is stored, and is read here.
 #[inline(always)]
-pub unsafe fn symmetric<T: Scalar, S: Simd<T::Real>>(
+pub unsafe fn symmetric<T: Scalar, S: Floats<T::Real>>(
     lanes: Lanes<T, S>,
     job: &Sweep<T>,
     hermitian: bool,
@@ -118,7 +121,13 @@ unsafe fn entry<T: Scalar>(column: Line<T>, row: usize, conjugate: bool) -> T {
 /// The kernel, for `G` columns from `col` and the rows in `window`. The dot products see the matrix
 /// conjugated if `conjugate_dots`. `x` may be `y` when the columns' own rows are not in the window.
 #[inline(always)]
-unsafe fn group<T: Scalar, S: Simd<T::Real>, const G: usize, const AXPY: bool, const DOT: bool>(
+unsafe fn group<
+    T: Scalar,
+    S: Floats<T::Real>,
+    const G: usize,
+    const AXPY: bool,
+    const DOT: bool,
+>(
     lanes: Lanes<T, S>,
     &Sweep { a, alpha, x, y, .. }: &Sweep<T>,
     col: usize,
@@ -263,7 +272,7 @@ pub struct Solve<T> {
 }
 
 #[inline(always)]
-pub unsafe fn solve<T: Scalar, S: Simd<T::Real>>(lanes: Lanes<T, S>, job: &Solve<T>) {
+pub unsafe fn solve<T: Scalar, S: Floats<T::Real>>(lanes: Lanes<T, S>, job: &Solve<T>) {
     let &Solve { a, uplo, diag, transposed, ref block, x } = job;
     let forward = (uplo == Uplo::Lower) != transposed;
     let rest = Sweep { a, rows: 0..0, cols: 0..0, alpha: -T::ONE, x, y: x };

@@ -1,21 +1,21 @@
 //! Walks along vectors of any stride, so that a kernel says only what happens at one step.
 
-use crate::simd::{Lanes, Simd};
+use crate::simd::native::{Floats, Lanes};
 use crate::strided::Line;
 use ferroblas_types::Scalar;
 
 /// A place along the vectors: a SIMD vector of entries if all are contiguous, else one entry.
 #[derive(Clone, Copy)]
-pub struct Step<T: Scalar, S: Simd<T::Real>> {
+pub struct Step<T: Scalar, S: Floats<T::Real>> {
     pub lanes: Lanes<T, S>,
     /// Which of the unrolled steps this is, for kernels that keep a sum for each.
     pub slot: usize,
     pub index: usize,
-    pub mask: Option<S::Mask>,
+    pub mask: Option<S::Prefix>,
     pub contiguous: bool,
 }
 
-impl<T: Scalar, S: Simd<T::Real>> Step<T, S> {
+impl<T: Scalar, S: Floats<T::Real>> Step<T, S> {
     #[inline(always)]
     fn address(self, line: Line<T>) -> *mut T {
         if self.contiguous { line.ptr.wrapping_add(self.index) } else { line.at(self.index) }
@@ -26,7 +26,7 @@ impl<T: Scalar, S: Simd<T::Real>> Step<T, S> {
     /// # Safety
     /// `line` is one of those being walked, and is readable.
     #[inline(always)]
-    pub unsafe fn load(self, line: Line<T>) -> S::Vector {
+    pub unsafe fn load(self, line: Line<T>) -> S::Register {
         // SAFETY: the caller's promise.
         unsafe { self.lanes.load_some(self.address(line), self.mask) }
     }
@@ -34,7 +34,7 @@ impl<T: Scalar, S: Simd<T::Real>> Step<T, S> {
     /// # Safety
     /// `line` is one of those being walked, and is writable.
     #[inline(always)]
-    pub unsafe fn store(self, line: Line<T>, v: S::Vector) {
+    pub unsafe fn store(self, line: Line<T>, v: S::Register) {
         // SAFETY: the caller's promise.
         unsafe { self.lanes.store_some(self.address(line), v, self.mask) }
     }
@@ -49,7 +49,7 @@ macro_rules! walk {
         use $crate::vector::walk::Step;
         let (lanes, n, mut index) = ($lanes, $n, 0);
         if $($line.stride == 1)&&+ {
-            let len = $crate::simd::Lanes::<T, S>::LEN;
+            let len = $crate::simd::native::Lanes::<T, S>::LEN;
             $crate::vector::walk::walk!(
                 @run lanes, n, index, len, None, true, $slots, |$step| $body
             );

@@ -2,12 +2,12 @@
 //!
 //! A complex number takes two adjacent lanes, as it does in memory.
 
-use super::{MAX_BLOCKS, Simd};
+use super::{Floats, MAX_BLOCKS};
 use core::marker::PhantomData;
 use ferroblas_types::Scalar;
 
 /// A token seen as working on scalars `T`. Counts and addresses are in scalars, and loads and
-/// stores are safe under the same terms as [`Simd`]'s.
+/// stores are safe under the same terms as [`Native`](super::Native)'s.
 #[derive(Clone, Copy)]
 pub struct Lanes<T, S> {
     pub simd: S,
@@ -21,7 +21,7 @@ pub struct Factor<V> {
     pub crossed: V,
 }
 
-impl<T: Scalar, S: Simd<T::Real>> Lanes<T, S> {
+impl<T: Scalar, S: Floats<T::Real>> Lanes<T, S> {
     /// The lanes that one scalar takes.
     pub const PARTS: usize = if T::IS_COMPLEX { 2 } else { 1 };
     /// The scalars in a vector.
@@ -35,29 +35,29 @@ impl<T: Scalar, S: Simd<T::Real>> Lanes<T, S> {
     }
 
     #[inline(always)]
-    pub fn first(self, count: usize) -> S::Mask {
+    pub fn first(self, count: usize) -> S::Prefix {
         self.simd.first(count * Self::PARTS)
     }
 
     #[inline(always)]
-    pub unsafe fn load(self, from: *const T) -> S::Vector {
+    pub unsafe fn load(self, from: *const T) -> S::Register {
         // SAFETY: the caller's promise.
         unsafe { self.simd.load(from.cast()) }
     }
 
     #[inline(always)]
-    pub unsafe fn store(self, to: *mut T, v: S::Vector) {
+    pub unsafe fn store(self, to: *mut T, v: S::Register) {
         // SAFETY: the caller's promise.
         unsafe { self.simd.store(to.cast(), v) }
     }
 
     /// Loads the lanes of `mask`, or all of them. The choice should be known when compiling.
     #[inline(always)]
-    pub unsafe fn load_some(self, from: *const T, mask: Option<S::Mask>) -> S::Vector {
+    pub unsafe fn load_some(self, from: *const T, mask: Option<S::Prefix>) -> S::Register {
         // SAFETY: the caller's promise.
         unsafe {
             match mask {
-                Some(mask) => self.simd.load_masked(from.cast(), mask),
+                Some(mask) => self.simd.load_prefix(from.cast(), mask),
                 None => self.load(from),
             }
         }
@@ -65,11 +65,11 @@ impl<T: Scalar, S: Simd<T::Real>> Lanes<T, S> {
 
     /// Stores the lanes of `mask`, or all of them. The choice should be known when compiling.
     #[inline(always)]
-    pub unsafe fn store_some(self, to: *mut T, v: S::Vector, mask: Option<S::Mask>) {
+    pub unsafe fn store_some(self, to: *mut T, v: S::Register, mask: Option<S::Prefix>) {
         // SAFETY: the caller's promise.
         unsafe {
             match mask {
-                Some(mask) => self.simd.store_masked(to.cast(), v, mask),
+                Some(mask) => self.simd.store_prefix(to.cast(), v, mask),
                 None => self.store(to, v),
             }
         }
@@ -77,19 +77,19 @@ impl<T: Scalar, S: Simd<T::Real>> Lanes<T, S> {
 
     /// What to `xor` a vector with to conjugate it, or to leave it as it is.
     #[inline(always)]
-    pub fn conjugator(self, conjugate: bool) -> S::Vector {
+    pub fn conjugator(self, conjugate: bool) -> S::Register {
         let zero = T::Real::ZERO;
         self.simd.splat_pair(zero, if T::IS_COMPLEX && conjugate { -zero } else { zero })
     }
 
     #[inline(always)]
-    pub fn factor(self, x: T) -> Factor<S::Vector> {
+    pub fn factor(self, x: T) -> Factor<S::Register> {
         Factor { direct: self.simd.splat(x.re()), crossed: self.simd.splat_pair(-x.im(), x.im()) }
     }
 
     /// A factor that multiplies the conjugate of a vector by `x`, or else the vector itself.
     #[inline(always)]
-    pub fn factor_of_conjugate(self, x: T, conjugate: bool) -> Factor<S::Vector> {
+    pub fn factor_of_conjugate(self, x: T, conjugate: bool) -> Factor<S::Register> {
         let (Factor { direct, crossed }, signs) = (self.factor(x), self.conjugator(conjugate));
         let crossed = self.simd.xor(crossed, self.simd.swap_pairs(signs));
         Factor { direct: self.simd.xor(direct, signs), crossed }
@@ -97,24 +97,29 @@ impl<T: Scalar, S: Simd<T::Real>> Lanes<T, S> {
 
     /// `v * x`.
     #[inline(always)]
-    pub fn scale(self, v: S::Vector, x: Factor<S::Vector>) -> S::Vector {
+    pub fn scale(self, v: S::Register, x: Factor<S::Register>) -> S::Register {
         self.add_crossed(v, x, self.simd.mul(v, x.direct))
     }
 
     /// `v * x + sum`.
     #[inline(always)]
-    pub fn scale_add(self, v: S::Vector, x: Factor<S::Vector>, sum: S::Vector) -> S::Vector {
+    pub fn scale_add(
+        self,
+        v: S::Register,
+        x: Factor<S::Register>,
+        sum: S::Register,
+    ) -> S::Register {
         self.add_crossed(v, x, self.simd.mul_add(v, x.direct, sum))
     }
 
     #[inline(always)]
-    fn add_crossed(self, v: S::Vector, x: Factor<S::Vector>, sum: S::Vector) -> S::Vector {
+    fn add_crossed(self, v: S::Register, x: Factor<S::Register>, sum: S::Register) -> S::Register {
         if T::IS_COMPLEX { self.simd.mul_add(self.simd.swap_pairs(v), x.crossed, sum) } else { sum }
     }
 
     /// `v * x`, scalar by scalar.
     #[inline(always)]
-    pub fn multiply(self, v: S::Vector, x: S::Vector) -> S::Vector {
+    pub fn multiply(self, v: S::Register, x: S::Register) -> S::Register {
         if !T::IS_COMPLEX {
             return self.simd.mul(v, x);
         }
@@ -126,7 +131,7 @@ impl<T: Scalar, S: Simd<T::Real>> Lanes<T, S> {
     /// The sum of `a * b` over all scalars, or of `conj(a) * b`, given the lane-wise sums `direct`
     /// of `a * b` and `crossed` of `a * swap(b)`.
     #[inline(always)]
-    pub fn finish_dot(self, direct: S::Vector, crossed: S::Vector, conjugate: bool) -> T {
+    pub fn finish_dot(self, direct: S::Register, crossed: S::Register, conjugate: bool) -> T {
         let [re_re, im_im] = self.simd.sum_pairs(direct);
         if !T::IS_COMPLEX {
             return T::from_real(re_re + im_im);
@@ -143,7 +148,7 @@ impl<T: Scalar, S: Simd<T::Real>> Lanes<T, S> {
     /// # Safety
     /// That many scalars are readable at `row(0)` to `row(LEN - 1)`.
     #[inline(always)]
-    pub unsafe fn load_transposed(self, row: impl Fn(usize) -> *const T) -> [S::Vector; 4] {
+    pub unsafe fn load_transposed(self, row: impl Fn(usize) -> *const T) -> [S::Register; 4] {
         // Loading blocks straight to their places leaves only shuffles within blocks, the cheap
         // kind.
         let mut v = [self.simd.zero(); 4];
@@ -160,7 +165,7 @@ impl<T: Scalar, S: Simd<T::Real>> Lanes<T, S> {
 
     /// Transposes the square of `BLOCK` by `BLOCK` scalars in each block of the first vectors.
     #[inline(always)]
-    fn transpose_blocks(self, v: [S::Vector; 4]) -> [S::Vector; 4] {
+    fn transpose_blocks(self, v: [S::Register; 4]) -> [S::Register; 4] {
         let s = self.simd;
         match Self::BLOCK {
             1 => v,

@@ -1,0 +1,211 @@
+//! The routines for embedders: on one thread, and in the caller's memory alone.
+
+use crate::product::{Alone, Form, Operand, Plan, Product, Tuning};
+use crate::strided::{Diagonals, Line, Strided, pieces};
+use crate::vector::{Columns, Sweep, WINDOW_BYTES};
+use crate::{Isa, cpu::Caches, table::Kernels};
+use ferroblas_types::{MatMut, MatRef, Result, Scalar, internal::check};
+
+/// Packed blocks are fastest from the start of a cache line.
+pub const LINE_BYTES: usize = 64;
+
+/// An instruction set that this machine has, and the caches that blocks are fitted to.
+///
+/// Making one asks the processor, which takes microseconds in a virtual machine, so keep it. The
+/// routines treat zeros, NaN and strides as `ferroblas-host`'s do: if `beta` is zero the output is
+/// not read, and if `alpha` is zero the factors are not. A call that is refused writes nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Blas {
+    isa: Isa,
+    pub(crate) caches: Caches,
+}
+
+impl Default for Blas {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Blas {
+    /// The best instruction set, and the caches that an x86 processor reports. Elsewhere they are
+    /// taken to be 32 KiB, 512 KiB and 4 MiB.
+    pub fn new() -> Self {
+        Self { isa: Isa::best(), caches: Caches::from_processor().unwrap_or(Caches::TYPICAL) }
+    }
+
+    /// The same with another instruction set, if that is [available](Isa::is_available).
+    pub fn with_isa(self, isa: Isa) -> Option<Self> {
+        isa.is_available().then_some(Self { isa, ..self })
+    }
+
+    /// The same with data caches of these sizes in bytes; zero stands for a missing one. Smaller
+    /// ones need less scratch: a block takes half of `l2`, and another the larger of `l2` and a
+    /// quarter of `l3`.
+    #[must_use]
+    pub fn with_caches(self, l1: usize, l2: usize, l3: usize) -> Self {
+        let [l1, l2] = [(l1, 512), (l2, 2048)].map(|(size, least)| size.clamp(least, 1 << 26));
+        Self { caches: Caches::new(l1, l2, l3), ..self }
+    }
+
+    /// The instruction set.
+    pub fn isa(&self) -> Isa {
+        self.isa
+    }
+
+    /// Kernels whose instruction set is available.
+    #[inline(always)]
+    pub(crate) fn kernels<T: Scalar>(&self) -> &'static Kernels<T> {
+        Kernels::of(self.isa)
+    }
+
+    /// A length of scratch that serves every product, packed or not and in any layout, whose C has
+    /// at most `m` by `n` entries and whose depth is at most `k`. It is bounded by the caches.
+    pub fn scratch_len<T: Scalar>(&self, m: usize, n: usize, k: usize) -> usize {
+        let most = |sizes| Plan::most_scratch(self.kernels::<T>(), self.caches, sizes);
+        most([m, n, k]).max(most([n, m, k])) + LINE_BYTES / size_of::<T>()
+    }
+
+    /// Computes `C = alpha A B + beta C`. What `scratch` holds does not matter, and is lost. A
+    /// product with no side over 64 needs none, and uses about 24 KiB of stack instead.
+    ///
+    /// # Errors
+    /// [`Error::Shape`](crate::Error::Shape) if the three shapes do not fit, and
+    /// [`Error::Room`](crate::Error::Room) if the scratch is too short, which one of
+    /// [`scratch_len`](Self::scratch_len) never is.
+    #[inline]
+    pub fn gemm<T: Scalar>(
+        &self,
+        alpha: T,
+        a: MatRef<T>,
+        b: MatRef<T>,
+        beta: T,
+        c: MatMut<T>,
+        scratch: &mut [T],
+    ) -> Result {
+        check::gemm("gemm", a.shape(), b.shape(), c.shape())?;
+        let Some(c) = self.unless_trivial(alpha, a.cols(), beta, c) else { return Ok(()) };
+        let factors = [Operand::new(a, Form::General), Operand::new(b.t(), Form::General)];
+        let product = Product::new(alpha, factors, a.cols(), beta, c, None);
+        // SAFETY: the views fit each other, and no size is zero.
+        unsafe {
+            if !product.is_small() {
+                return self.run(&product, scratch);
+            }
+            product.run_on_stack(self.kernels());
+        }
+        Ok(())
+    }
+
+    /// Returns `c` if there is a product to add to it, and else scales it.
+    #[inline(always)]
+    pub(crate) fn unless_trivial<'c, T: Scalar>(
+        &self,
+        alpha: T,
+        k: usize,
+        beta: T,
+        c: MatMut<'c, T>,
+    ) -> Option<MatMut<'c, T>> {
+        if c.shape().is_empty() {
+            return None;
+        } else if alpha != T::ZERO && k > 0 {
+            return Some(c);
+        }
+        let c = if c.col_stride() == 1 { c.t() } else { c };
+        let (shape, c) = (c.shape(), Strided::from(c));
+        for col in 0..shape.cols {
+            // SAFETY: a column of the view.
+            unsafe { self.kernels().apply_beta(shape.rows, c.col(col), beta) };
+        }
+        None
+    }
+
+    /// # Safety
+    /// The product is valid, and a factor in slabs was packed for these kernels.
+    #[inline(never)]
+    pub(crate) unsafe fn run<T: Scalar>(&self, product: &Product<T>, scratch: &mut [T]) -> Result {
+        let (kernels, tuning) = (self.kernels(), Tuning { caches: self.caches, grain: usize::MAX });
+        let plan = Plan::new(product, kernels, &tuning, 1);
+        let margin = if plan.scratch_len() == 0 { 0 } else { LINE_BYTES / size_of::<T>() };
+        check::room("gemm", "scratch", scratch.len(), plan.scratch_len() + margin)?;
+        let aligned = scratch.as_mut_ptr().map_addr(|address| address.next_multiple_of(LINE_BYTES));
+        // SAFETY: the caller's promise, and the margin covers what aligning has skipped.
+        unsafe { product.run(kernels, &plan, aligned, &Alone) };
+        Ok(())
+    }
+
+    /// Computes `y = alpha A x + beta y`.
+    ///
+    /// # Errors
+    /// [`Error::Shape`](crate::Error::Shape) if the lengths do not fit `a`.
+    pub fn gemv<T: Scalar>(&self, alpha: T, a: MatRef<T>, x: &[T], beta: T, y: &mut [T]) -> Result {
+        check::gemv("gemv", a.shape(), x.len(), y.len())?;
+        let (kernels, len, y) = (self.kernels(), y.len(), y.as_mut_ptr());
+        // SAFETY: the slice.
+        unsafe { kernels.apply_beta(len, Line::contiguous(y), beta) };
+        if alpha == T::ZERO || a.shape().is_empty() {
+            return Ok(());
+        }
+        let (columns, transposed) =
+            Columns::of(a.into(), a.shape(), Diagonals::ALL, a.is_conjugated());
+        let (kernel, shape) =
+            if transposed { (kernels.dots, a.shape().t()) } else { (kernels.axpys, a.shape()) };
+        for rows in pieces(0..shape.rows, WINDOW_BYTES / size_of::<T>()) {
+            // SAFETY: rows of the view, and slices of the lengths that fit it.
+            unsafe {
+                kernel(&Sweep { a: columns, rows, cols: 0..shape.cols, alpha, x: x.as_ptr(), y })
+            };
+        }
+        Ok(())
+    }
+
+    /// The sum of `conj(x[i]) y[i]`.
+    ///
+    /// # Errors
+    /// [`Error::Shape`](crate::Error::Shape) if the lengths differ.
+    #[inline]
+    pub fn dot<T: Scalar>(&self, x: &[T], y: &[T]) -> Result<T> {
+        self.sum_of_products("dot", x, y, true)
+    }
+
+    /// The sum of `x[i] y[i]`.
+    ///
+    /// # Errors
+    /// [`Error::Shape`](crate::Error::Shape) if the lengths differ.
+    #[inline]
+    pub fn dotu<T: Scalar>(&self, x: &[T], y: &[T]) -> Result<T> {
+        self.sum_of_products("dotu", x, y, false)
+    }
+
+    #[inline(always)]
+    fn sum_of_products<T: Scalar>(
+        &self,
+        routine: &'static str,
+        x: &[T],
+        y: &[T],
+        conjugate: bool,
+    ) -> Result<T> {
+        check::same_length(routine, x.len(), y.len())?;
+        // SAFETY: two slices of this length, which are only read.
+        Ok(unsafe { (self.kernels().dot)(x.len(), line(x), line(y), conjugate) })
+    }
+
+    /// Computes `y = alpha x + y`.
+    ///
+    /// # Errors
+    /// [`Error::Shape`](crate::Error::Shape) if the lengths differ.
+    #[inline]
+    pub fn axpy<T: Scalar>(&self, alpha: T, x: &[T], y: &mut [T]) -> Result {
+        check::same_length("axpy", x.len(), y.len())?;
+        if alpha != T::ZERO {
+            let y = Line::contiguous(y.as_mut_ptr());
+            // SAFETY: two slices of this length, of which `x` is only read.
+            unsafe { (self.kernels().axpy)(x.len(), line(x), y, alpha, false) };
+        }
+        Ok(())
+    }
+}
+
+#[inline(always)]
+fn line<T>(x: &[T]) -> Line<T> {
+    Line::contiguous(x.as_ptr().cast_mut())
+}

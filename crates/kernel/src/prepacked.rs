@@ -1,0 +1,152 @@
+//! A factor that is packed once, for many products.
+
+use crate::blas::{Blas, LINE_BYTES};
+use crate::product::{Form, Operand, Plan, Product};
+use crate::strided::pieces;
+use core::{fmt, marker::PhantomData};
+use ferroblas_types::{Layout, MatMut, MatRef, Result, Scalar, Shape, Side, internal::check};
+
+/// A matrix in the order in which the kernels read it, in storage `B` such as `Vec<T>` or
+/// `&mut [T]`. That order depends on the machine and the release, so it is not for saving.
+///
+/// ```
+/// use ferroblas_kernel::{Blas, Layout, MatMut, MatRef, Side};
+///
+/// let blas = Blas::new();
+/// let weights = MatRef::row_major(&[1.0f32, 2.0, 3.0, 4.0], 2, 2)?;
+/// let storage = vec![0.0; blas.prepacked_len::<f32>(Side::Right, weights.shape())];
+/// let weights = blas.prepack(Side::Right, weights, Layout::RowMajor, storage)?;
+///
+/// let (mut y, mut scratch) = ([0.0; 2], vec![0.0; blas.scratch_len::<f32>(1, 2, 2)]);
+/// let x = MatRef::row_major(&[1.0, 10.0], 1, 2)?;
+/// weights.gemm(1.0, x, 0.0, MatMut::row_major(&mut y, 1, 2)?, &mut scratch)?;
+/// assert_eq!(y, [31.0, 42.0]);
+/// # Ok::<(), ferroblas_kernel::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Prepacked<T, B> {
+    blas: Blas,
+    side: Side,
+    shape: Shape,
+    /// Whether products compute the transpose of C, in which the two factors change places.
+    transposes: bool,
+    conjugate: bool,
+    /// The lines of its whole micro-panels, and the depth of its slabs.
+    padded: usize,
+    kc: usize,
+    /// Where it starts in the storage.
+    start: usize,
+    storage: B,
+    scalar: PhantomData<T>,
+}
+
+/// The rows of a left factor, or the columns of a right one, by the depth.
+fn by_depth(side: Side, shape: Shape) -> Shape {
+    if side == Side::Left { shape } else { shape.t() }
+}
+
+impl Blas {
+    /// The length of storage that [`prepack`](Self::prepack) needs for a matrix of this shape:
+    /// a little more than its entries, or `usize::MAX` if that overflows.
+    pub fn prepacked_len<T: Scalar>(&self, side: Side, shape: Shape) -> usize {
+        let (kernels, Shape { rows, cols }) = (self.kernels::<T>(), by_depth(side, shape));
+        let padded = |width: usize| rows.div_ceil(width).saturating_mul(width);
+        let entries = padded(kernels.mr).max(padded(kernels.nr)).saturating_mul(cols);
+        entries.saturating_add(LINE_BYTES / size_of::<T>())
+    }
+
+    /// Packs `matrix` into `storage`, to be the factor on `side` of products whose C has `layout`.
+    /// Products with another C are right too, but slower.
+    ///
+    /// # Errors
+    /// [`Error::Room`](crate::Error::Room) if the storage is shorter than
+    /// [`prepacked_len`](Self::prepacked_len).
+    pub fn prepack<T: Scalar, B: AsRef<[T]> + AsMut<[T]>>(
+        &self,
+        side: Side,
+        matrix: MatRef<T>,
+        layout: Layout,
+        mut storage: B,
+    ) -> Result<Prepacked<T, B>> {
+        let (kernels, shape, room) = (self.kernels(), matrix.shape(), storage.as_mut());
+        check::room("prepack", "storage", room.len(), self.prepacked_len::<T>(side, shape))?;
+        let (lines, transposes) =
+            (if side == Side::Left { matrix } else { matrix.t() }, layout == Layout::RowMajor);
+        let is_a = (side == Side::Left) != transposes;
+        let width = if is_a { kernels.mr } else { kernels.nr };
+        let padded = lines.rows().div_ceil(width).saturating_mul(width);
+        let k = if padded == 0 { 0 } else { lines.cols() };
+        let kc = Plan::depth(kernels, self.caches, k.max(1));
+        let start = room.as_ptr().addr().wrapping_neg() % LINE_BYTES / size_of::<T>();
+        for depth in pieces(0..k, kc) {
+            let slab = room[start + depth.start * padded..][..depth.len() * padded].as_mut_ptr();
+            // SAFETY: a block of the view, and a slab with room for its whole micro-panels.
+            unsafe {
+                Operand::new(lines, Form::General).pack(kernels, is_a, slab, 0..lines.rows(), depth)
+            };
+        }
+        let (blas, conjugate, scalar) = (*self, matrix.is_conjugated(), PhantomData);
+        Ok(Prepacked {
+            blas,
+            side,
+            shape,
+            transposes,
+            conjugate,
+            padded,
+            kc,
+            start,
+            storage,
+            scalar,
+        })
+    }
+}
+
+impl<T: Scalar, B: AsRef<[T]>> Prepacked<T, B> {
+    /// The shape of the matrix that was packed.
+    pub fn shape(&self) -> Shape {
+        self.shape
+    }
+
+    /// Gives the storage back.
+    pub fn into_storage(self) -> B {
+        self.storage
+    }
+
+    /// As [`Blas::gemm`], with this matrix on the side that it was packed for and `other` on the
+    /// other. Even a small product may need scratch.
+    ///
+    /// # Errors
+    /// As for [`Blas::gemm`].
+    pub fn gemm(
+        &self,
+        alpha: T,
+        other: MatRef<T>,
+        beta: T,
+        c: MatMut<T>,
+        scratch: &mut [T],
+    ) -> Result {
+        let (k, is_left) = (by_depth(self.side, self.shape).cols, self.side == Side::Left);
+        let [a, b] =
+            if is_left { [self.shape, other.shape()] } else { [other.shape(), self.shape] };
+        check::gemm("gemm", a, b, c.shape())?;
+        let Some(c) = self.blas.unless_trivial(alpha, k, beta, c) else { return Ok(()) };
+        // Slicing checks that the storage is as long as it was.
+        let slabs = &self.storage.as_ref()[self.start..][..self.padded * k];
+        let own = Operand::slabs(slabs.as_ptr(), self.padded, self.kc, self.conjugate);
+        let factors = match is_left {
+            true => [own, Operand::new(other.t(), Form::General)],
+            false => [Operand::new(other, Form::General), own],
+        };
+        let product = Product::as_packed(alpha, factors, k, beta, c, self.transposes);
+        // SAFETY: the shapes fit, no size is zero, and this factor has the place that it was packed
+        // for, by the same kernels.
+        unsafe { self.blas.run(&product, scratch) }
+    }
+}
+
+impl<T, B> fmt::Debug for Prepacked<T, B> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("Prepacked");
+        fields.field("side", &self.side).field("shape", &self.shape).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,193 @@
+//! AVX2 with FMA: sixteen registers of 256 bits.
+
+use super::macros::{cast, table, token};
+use super::{Floats, Native, portable::scatter};
+use core::{arch::x86_64::*, mem::transmute};
+
+token!(
+    /// Proof of AVX2, FMA and F16C, whose vectors have 256 bits.
+    Avx2, registers: 16, fuses: true, features: "avx2,fma,f16c";
+
+    #[inline(always)]
+    fn widen_f16(self, halves: [u16; 8]) -> [f32; 8] {
+        // SAFETY: the token proves F16C, and vectors are arrays of their lanes.
+        unsafe { transmute(_mm256_cvtph_ps(transmute::<[u16; 8], __m128i>(halves))) }
+    }
+
+    #[inline(always)]
+    fn narrow_f16(self, numbers: [f32; 8]) -> [u16; 8] {
+        const EVEN: i32 = _MM_FROUND_TO_NEAREST_INT;
+        // SAFETY: as above.
+        unsafe { transmute(_mm256_cvtps_ph::<EVEN>(transmute::<[f32; 8], __m256>(numbers))) }
+    }
+);
+
+/// The first `words` 32-bit pieces of a vector, as a mask for loads and a count for stores.
+#[derive(Clone, Copy)]
+pub struct Words {
+    bits: __m256i,
+    words: usize,
+}
+
+impl Words {
+    /// # Safety
+    /// AVX2 is available.
+    #[inline(always)]
+    unsafe fn first(words: usize) -> Self {
+        static WINDOW: [i32; 16] = [-1, -1, -1, -1, -1, -1, -1, -1, 0, 0, 0, 0, 0, 0, 0, 0];
+        let from = WINDOW[8 - words.min(8)..].as_ptr();
+        // SAFETY: at least eight words follow `from`.
+        Self { bits: unsafe { _mm256_loadu_si256(from.cast()) }, words }
+    }
+
+    /// Stores in up to three pieces, since a masked store takes dozens of micro-ops on AMD's cores.
+    ///
+    /// # Safety
+    /// AVX2 is available, and the chosen words are writable.
+    #[inline(always)]
+    unsafe fn store(self, mut to: *mut f32, v: __m256) {
+        // SAFETY: the pieces add up to exactly the chosen words.
+        unsafe {
+            if self.words >= 8 {
+                return _mm256_storeu_ps(to, v);
+            }
+            let mut rest = _mm256_castps256_ps128(v);
+            if self.words & 4 != 0 {
+                _mm_storeu_ps(to, rest);
+                (to, rest) = (to.add(4), _mm256_extractf128_ps::<1>(v));
+            }
+            if self.words & 2 != 0 {
+                to.cast::<f64>().write_unaligned(_mm_cvtsd_f64(_mm_castps_pd(rest)));
+                (to, rest) = (to.add(2), _mm_movehl_ps(rest, rest));
+            }
+            if self.words & 1 != 0 {
+                _mm_store_ss(to, rest);
+            }
+        }
+    }
+}
+
+/// AVX2 lacks this, but the compiler knows a short sequence for it.
+#[inline(always)]
+fn multiply_64(a: [u64; 4], b: [u64; 4]) -> [u64; 4] {
+    core::array::from_fn(|lane| a[lane].wrapping_mul(b[lane]))
+}
+
+/// # Safety
+/// AVX2 is available.
+#[inline(always)]
+unsafe fn shift_right_signed_64(v: __m256i, counts: __m256i) -> __m256i {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let signs = _mm256_cmpgt_epi64(_mm256_setzero_si256(), v);
+        _mm256_xor_si256(_mm256_srlv_epi64(_mm256_xor_si256(v, signs), counts), signs)
+    }
+}
+
+/// Compares unsigned lanes as signed ones, with their top bits flipped.
+macro_rules! less_unsigned {
+    ($simd:expr, $a:ident, $b:ident) => {{
+        let top = Native::<I>::splat($simd, I::MIN);
+        Native::<I>::less($simd, _mm256_xor_si256($a, top), _mm256_xor_si256($b, top))
+    }};
+}
+
+/// For cells that use other operations, which is sound since they hold a token themselves.
+const AVX2: Avx2 = Avx2(());
+
+table! { Native for Avx2, bytes: 32, {
+    type {
+        Register = __m256, __m256d, __m256i, __m256i;
+        Mask = Register;
+        Prefix = Words;
+    }
+    fn {
+        splat(x): _mm256_set1_ps, _mm256_set1_pd, _mm256_set1_epi32, _mm256_set1_epi64x;
+        first(count) = Words::first(count), Words::first(2 * count);
+        load(from): _mm256_loadu_ps, _mm256_loadu_pd, _mm256_loadu_si256, _mm256_loadu_si256;
+        store(to, v): _mm256_storeu_ps, _mm256_storeu_pd, _mm256_storeu_si256, _mm256_storeu_si256;
+        load_prefix(from, prefix) = AVX2.load_masked(from, cast!(prefix.bits));
+        store_prefix(to, v, prefix) = prefix.store(to.cast(), cast!(v));
+        load_masked(from, mask): _mm256_maskload_ps, _mm256_maskload_pd;
+        store_masked(to, v, mask) = _mm256_maskstore_ps(to.cast(), cast!(mask), cast!(v));
+        gather(from, indices, mask) = cast!(_mm256_mask_i32gather_ps::<4>(
+            cast!([0; 8]), from.cast(), cast!(indices), cast!(mask)
+        )), cast!(_mm256_mask_i64gather_pd::<8>(
+            cast!([0; 8]), from.cast(), cast!(indices), cast!(mask)
+        ));
+        scatter(to, indices, v, mask) =
+            scatter::<T, U, N>(to, cast!(indices), cast!(v), Native::<T>::bits(AVX2, mask));
+
+        add(a, b): _mm256_add_ps, _mm256_add_pd, _mm256_add_epi32, _mm256_add_epi64;
+        sub(a, b): _mm256_sub_ps, _mm256_sub_pd, _mm256_sub_epi32, _mm256_sub_epi64;
+        mul(a, b): _mm256_mul_ps, _mm256_mul_pd, _mm256_mullo_epi32, multiply_64;
+        min(a, b) = _mm256_min_ps(a, b), _mm256_min_pd(a, b),
+            _mm256_min_epi32(a, b), _mm256_min_epu32(a, b),
+            _mm256_blendv_epi8(b, a, _mm256_cmpgt_epi64(b, a)),
+            _mm256_blendv_epi8(b, a, less_unsigned!(AVX2, a, b));
+        max(a, b) = _mm256_max_ps(a, b), _mm256_max_pd(a, b),
+            _mm256_max_epi32(a, b), _mm256_max_epu32(a, b),
+            _mm256_blendv_epi8(b, a, _mm256_cmpgt_epi64(a, b)),
+            _mm256_blendv_epi8(b, a, less_unsigned!(AVX2, b, a));
+
+        and(a, b): _mm256_and_ps, _mm256_and_pd, _mm256_and_si256, _mm256_and_si256;
+        or(a, b): _mm256_or_ps, _mm256_or_pd, _mm256_or_si256, _mm256_or_si256;
+        xor(a, b): _mm256_xor_ps, _mm256_xor_pd, _mm256_xor_si256, _mm256_xor_si256;
+        shift_left(v, counts): _mm256_sllv_epi32, _mm256_sllv_epi64;
+        shift_right(v, counts): _mm256_srlv_epi32, _mm256_srlv_epi64;
+        shift_right_signed(v, counts): _mm256_srav_epi32, shift_right_signed_64;
+
+        equal(a, b): _mm256_cmp_ps::<_CMP_EQ_OQ>, _mm256_cmp_pd::<_CMP_EQ_OQ>,
+            _mm256_cmpeq_epi32, _mm256_cmpeq_epi64;
+        less(a, b) = _mm256_cmp_ps::<_CMP_LT_OQ>(a, b), _mm256_cmp_pd::<_CMP_LT_OQ>(a, b),
+            _mm256_cmpgt_epi32(b, a), less_unsigned!(AVX2, a, b),
+            _mm256_cmpgt_epi64(b, a), less_unsigned!(AVX2, a, b);
+        select(mask, a, b) = cast!(_mm256_blendv_ps(cast!(b), cast!(a), cast!(mask))),
+            cast!(_mm256_blendv_pd(cast!(b), cast!(a), cast!(mask)));
+        both(mask, other): _mm256_and_si256;
+        either(mask, other): _mm256_or_si256;
+        just_one(mask, other): _mm256_xor_si256;
+        invert(mask) = cast!(_mm256_xor_si256(cast!(mask), cast!([-1; 8])));
+        bits(mask): _mm256_movemask_ps, _mm256_movemask_pd;
+    }
+}}
+
+// Directions of rounding. Like Rust's own, these raise no inexact flag.
+pub(super) const NEAREST: i32 = _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC;
+pub(super) const DOWN: i32 = _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC;
+pub(super) const UP: i32 = _MM_FROUND_TO_POS_INF | _MM_FROUND_NO_EXC;
+pub(super) const INWARD: i32 = _MM_FROUND_TO_ZERO | _MM_FROUND_NO_EXC;
+
+table! { Floats for Avx2, bytes: 32, {
+    fn {
+        mul_add(a, b, c): _mm256_fmadd_ps, _mm256_fmadd_pd;
+        div(a, b): _mm256_div_ps, _mm256_div_pd;
+        sqrt(v): _mm256_sqrt_ps, _mm256_sqrt_pd;
+        abs(v) = _mm256_andnot_ps(_mm256_set1_ps(-0.0), v),
+            _mm256_andnot_pd(_mm256_set1_pd(-0.0), v);
+        floor(v): _mm256_round_ps::<DOWN>, _mm256_round_pd::<DOWN>;
+        ceil(v): _mm256_round_ps::<UP>, _mm256_round_pd::<UP>;
+        trunc(v): _mm256_round_ps::<INWARD>, _mm256_round_pd::<INWARD>;
+        round_ties_even(v): _mm256_round_ps::<NEAREST>, _mm256_round_pd::<NEAREST>;
+
+        splat_pair(even, odd) = _mm256_setr_ps(even, odd, even, odd, even, odd, even, odd),
+            _mm256_setr_pd(even, odd, even, odd);
+        load_blocks(blocks) = _mm256_loadu2_m128(blocks[1], blocks[0]),
+            _mm256_loadu2_m128d(blocks[1], blocks[0]);
+        swap_pairs(v): _mm256_permute_ps::<0b10_11_00_01>, _mm256_permute_pd::<0b0101>;
+        spread_pairs(v) = [_mm256_moveldup_ps(v), _mm256_movehdup_ps(v)],
+            [_mm256_movedup_pd(v), _mm256_unpackhi_pd(v, v)];
+        interleave(a, b) = [_mm256_unpacklo_ps(a, b), _mm256_unpackhi_ps(a, b)],
+            [_mm256_unpacklo_pd(a, b), _mm256_unpackhi_pd(a, b)];
+        interleave_64(a, b) = [_mm256_shuffle_ps::<0x44>(a, b), _mm256_shuffle_ps::<0xee>(a, b)],
+            [_mm256_unpacklo_pd(a, b), _mm256_unpackhi_pd(a, b)];
+        sum_pairs(v) = {
+            let four = _mm_add_ps(_mm256_castps256_ps128(v), _mm256_extractf128_ps::<1>(v));
+            let two = _mm_add_ps(four, _mm_movehl_ps(four, four));
+            [_mm_cvtss_f32(two), _mm_cvtss_f32(_mm_movehdup_ps(two))]
+        }, {
+            let two = _mm_add_pd(_mm256_castpd256_pd128(v), _mm256_extractf128_pd::<1>(v));
+            [_mm_cvtsd_f64(two), _mm_cvtsd_f64(_mm_unpackhi_pd(two, two))]
+        };
+    }
+}}
