@@ -1,8 +1,8 @@
 //! `cargo xtask ci`: everything that is checked, once `.ci/run` has installed what it needs.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
-use std::{path::Path, path::PathBuf, time::Instant};
+use std::{fs::File, path::Path, path::PathBuf, process::Command, time::Instant};
 use xshell::{Cmd, cmd};
 
 #[derive(clap::Args)]
@@ -14,7 +14,7 @@ pub struct Options {
     jobs: Vec<Job>,
 }
 
-#[derive(Clone, Copy, Debug, ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 enum Job {
     /// Formatting, clippy, check and rustdoc
     Lint,
@@ -32,15 +32,45 @@ enum Job {
     Rayon,
     /// The routines' tests under AddressSanitizer
     Sanitizer,
-    /// The routines' tests and Netlib's testers on an emulated AVX-512 processor
+    /// The SIMD layer's and the routines' tests, and Netlib's testers on an emulated AVX-512 processor
     Avx512,
+    /// The kernel's and the host's tests on emulated processors without AVX-512 and without AVX
+    OldX86,
+    /// No tile has a call, or a spill in its inner loop
+    Assembly,
+    /// The same tests and that check for aarch64, under qemu
+    Arm,
+    /// Products, and the SIMD layer's tests, in wasm under node
+    Wasm,
+    /// Builds for bare metal, and checks for Windows and macOS
+    Compiled,
 }
 
+/// These have another compiler and build folder, so they can use what time the others leave idle.
+const ASIDE: [Job; 3] = [Job::Arm, Job::Wasm, Job::Compiled];
+
 pub fn run(options: &Options) -> Result<()> {
-    let jobs = if options.jobs.is_empty() { Job::value_variants() } else { &options.jobs };
-    for &job in jobs {
+    if !options.jobs.is_empty() {
+        return run_jobs(options.jobs.iter().copied(), options.full);
+    }
+    let names = ASIDE.map(|job| format!("{job:?}").to_lowercase());
+    let (log, mut aside) = (crate::target().join("ci-aside.log"), Command::new("nice"));
+    aside.arg("-n19").arg(std::env::current_exe()?).arg("ci").args(names);
+    let output = File::create(&log)?;
+    aside.args(options.full.then_some("--full")).stdout(output.try_clone()?).stderr(output);
+    let mut aside = aside.spawn()?;
+    let own = Job::value_variants().iter().copied().filter(|job| !ASIDE.contains(job));
+    let (passed, status) = (run_jobs(own, options.full), aside.wait()?);
+    eprint!("{}", std::fs::read_to_string(log)?);
+    passed?;
+    ensure!(status.success(), "one of {ASIDE:?} failed");
+    Ok(())
+}
+
+fn run_jobs(jobs: impl Iterator<Item = Job>, full: bool) -> Result<()> {
+    for job in jobs {
         let start = Instant::now();
-        run_job(job, options.full).with_context(|| format!("job {job:?} failed"))?;
+        run_job(job, full).with_context(|| format!("job {job:?} failed"))?;
         eprintln!("== {job:?} passed in {} s", start.elapsed().as_secs());
     }
     Ok(())
@@ -108,7 +138,7 @@ fn run_job(job: Job, full: bool) -> Result<()> {
                 shell.remove_path(&log)?;
                 cmd!(shell, "{tests} --ignored --skip huge_ --skip fatal_").run()?;
                 let said = shell.read_file(&log).context("the validation layer did not run")?;
-                anyhow::ensure!(said.is_empty(), "the validation layer says:\n{said}");
+                ensure!(said.is_empty(), "the validation layer says:\n{said}");
             }
         }
         Job::Hip => {
@@ -130,15 +160,18 @@ fn run_job(job: Job, full: bool) -> Result<()> {
             shell.set_var("ASAN_OPTIONS", "detect_stack_use_after_return=0");
             shell.set_var("CARGO_PROFILE_TEST_OPT_LEVEL", "1");
             shell.set_var("PROPTEST_CASES", if full { "100" } else { "10" });
-            let test = || cmd!(shell, "cargo test --package ferroblas-tests --target host-tuple");
+            let test = cmd!(shell, "cargo test --no-default-features --target host-tuple");
             // Forking and the sanitizer's own locks do not mix.
             let slow = ["--skip", "long_sides", "--skip", "large_"];
             let skips = ["--skip", "process::"].iter().chain(if full { &[][..] } else { &slow });
-            test().args(["--test", "routines", "--test", "contract", "--"]).args(skips).run()?;
+            test.args(["--package=ferroblas-tests", "--test=routines", "--test=contract", "--"])
+                .args(skips)
+                .run()?;
         }
         Job::Avx512 => {
             let tests = test_program(cmd!(shell, "cargo test --workspace --test routines"))?;
             let outside = test_program(cmd!(shell, "cargo test --workspace --test outside"))?;
+            let simd = test_program(cmd!(shell, "cargo test --workspace --test simd"))?;
             let (cases, netlib) = if full { (60, "pass_at") } else { (3, "pass_at_stock") };
             let dist = crate::dist::build(None, false)?;
             // Bochs 2.7 rounds f16 ties away from zero (2049 to 2050), which processors do not. The
@@ -146,18 +179,25 @@ fn run_job(job: Job, full: bool) -> Result<()> {
             let skips = "--skip long_sides --skip every_f16";
             let script = format!(
                 "export FERROBLAS_ISA=avx512 FERROBLAS_DIST={} TMPDIR=/run\n\
+                 FERROBLAS_TEST_BEST_ISA=avx512 {} --quiet\n\
                  PROPTEST_CASES={cases} {} {skips}\n\
                  {} --nocapture netlib::the_testers_{netlib} | tee report\n\
                  grep -q 'test result: ok. [1-9]' report\n",
                 dist.display(),
+                simd.display(),
                 tests.display(),
                 outside.display()
             );
             let testers = shell.read_dir("/usr/lib/x86_64-linux-gnu/blas")?;
             let testers = testers.into_iter().filter(|path| path.is_file());
-            let ours = [tests, outside, dist.join("lib/libblas.so.3")];
+            let ours = [simd, tests, outside, dist.join("lib/libblas.so.3")];
             crate::bochs::run(&testers.chain(ours).collect::<Vec<_>>(), &script)?;
         }
+        Job::OldX86 => crate::targets::old_x86(full)?,
+        Job::Assembly => crate::assembly::X86.check_tiles(&shell)?,
+        Job::Arm => crate::targets::arm(full)?,
+        Job::Wasm => crate::targets::wasm()?,
+        Job::Compiled => crate::targets::compiled()?,
     }
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! The project's chores. This is glue: what users need lives in the crates.
 
+mod assembly;
 mod bench;
 mod bochs;
 mod ci;
@@ -7,6 +8,7 @@ mod codegen;
 mod dist;
 mod nvrtc;
 mod peers;
+mod targets;
 
 use anyhow::Result;
 use clap::Parser;
@@ -31,6 +33,8 @@ enum Task {
     },
     /// Compile the GPU kernels to the PTX and SPIR-V that are committed
     Codegen(codegen::Options),
+    /// Check that no tile of the release build has a call, or a spill in its inner loop
+    Asm,
     /// Run what CI runs; `.ci/run` installs what that needs
     Ci(ci::Options),
 }
@@ -56,6 +60,7 @@ fn shell() -> Result<Shell> {
 
 fn main() -> Result<()> {
     match Task::parse() {
+        Task::Asm => assembly::X86.check_tiles(&shell()?),
         Task::Bench(options) => bench::run(&options),
         Task::Ci(options) => ci::run(&options),
         Task::Codegen(options) => codegen::run(&options),

@@ -35,6 +35,7 @@ pub(crate) struct Features {
     pub avx512: bool,
     /// AVX-512 BF16, on AMD. By the vendors' throughput figures it does twice the work of FMA
     /// there, and no more than FMA on Intel.
+    #[allow(dead_code, reason = "only x86 asks")]
     pub fast_bf16: bool,
 }
 

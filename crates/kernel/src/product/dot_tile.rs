@@ -20,7 +20,8 @@ pub const fn dot_cols<T: Scalar>() -> usize {
 
 impl<T: Scalar, S: Floats<T::Real>> Tiling<T, S> {
     /// The sums, a vector of each row and one of a column fill sixteen registers.
-    const MR: usize = if S::REGISTERS > 16 { 4 } else { 3 };
+    /// Without a fused multiply-add the products need some too.
+    const MR: usize = if S::REGISTERS > 16 { 4 } else { 2 + S::FUSES as usize };
     const NR: usize = dot_cols::<T>();
     const ANY: [[TileFn<T>; MAX_SIDE]; MAX_SIDE] =
         [Self::widths::<1>(), Self::widths::<2>(), Self::widths::<3>(), Self::widths::<4>()];

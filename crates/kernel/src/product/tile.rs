@@ -57,7 +57,8 @@ impl<T: Scalar, S: Floats<T::Real>, A: Accumulate<T::Real, S>> Tiling<T, S, A> {
     const VECTORS: usize = S::REGISTERS / 8;
     pub const MR: usize = Self::VECTORS * Lanes::<T, S>::LEN;
     /// A complex column has two sets of sums: by B's real part, and by its imaginary part.
-    pub const NR: usize = MAX_COLS / Lanes::<T, S>::PARTS;
+    /// Without a fused multiply-add the products need registers too.
+    pub const NR: usize = (if S::FUSES { MAX_COLS } else { 4 }) / Lanes::<T, S>::PARTS;
 
     /// The tiles by vectors in a column (none: less than one) and by columns less one.
     pub const ANY: [[TileFn<T>; MAX_COLS]; MAX_VECTORS + 1] = [
@@ -72,6 +73,8 @@ impl<T: Scalar, S: Floats<T::Real>, A: Accumulate<T::Real, S>> Tiling<T, S, A> {
 
     const fn full<const KNOWN: u8>() -> TileFn<T> {
         match (Self::VECTORS, Self::NR) {
+            (2, 2) => Self::entry::<2, 2, false, KNOWN>(),
+            (2, 4) => Self::entry::<2, 4, false, KNOWN>(),
             (2, 3) => Self::entry::<2, 3, false, KNOWN>(),
             (2, 6) => Self::entry::<2, 6, false, KNOWN>(),
             (4, 3) => Self::entry::<4, 3, false, KNOWN>(),
@@ -157,7 +160,7 @@ unsafe fn tiles<
         let mut sums = [[[s.zero(); MV]; NR]; 2];
         let (mut a, mut b) = (tile_a, tile_b);
         macro_rules! step {
-            () => {{
+            ($b_next:expr) => {{
                 let mut column = [s.zero(); MV];
                 for i in 0..MV {
                     // SAFETY: rows of the tile in a column of A, at a depth under `block.k`.
@@ -175,7 +178,7 @@ unsafe fn tiles<
                         }
                     }
                 }
-                (a, b) = (a.wrapping_offset(a_next), b.wrapping_offset(b_next));
+                (a, b) = (a.wrapping_offset(a_next), b.wrapping_offset($b_next));
             }};
         }
 
@@ -200,13 +203,15 @@ unsafe fn tiles<
                     for line in 0..lines {
                         prefetch(a.wrapping_add(A_AHEAD * MV * len).wrapping_byte_add(64 * line));
                     }
-                    step!();
+                    step!(b_next);
                 }
                 depth -= 4;
             }
         }
+        // With a known stride, the compiler would keep a pointer to each column for these too.
+        let b_next = if KNOWN == known::PACKED_A { opaque(b_next) } else { b_next };
         for _ in 0..depth {
-            step!();
+            step!(b_next);
         }
         // SAFETY: the tile's entries of C.
         unsafe { update(lanes, block, sums, c, offsets, mask) };

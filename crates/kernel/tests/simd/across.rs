@@ -1,7 +1,7 @@
 //! The operations that look across lanes: reductions, and questions about masks.
 
 use crate::for_lanes;
-use crate::inputs::{Number, for_any, lanes};
+use crate::inputs::{Number, for_any, lanes, of_numbers};
 use ferroblas_kernel::Isa;
 use ferroblas_kernel::simd::{Simd, dispatch};
 use proptest::prelude::*;
@@ -41,8 +41,8 @@ for_lanes! { f32, f64: {
         reductions! {
             reduce_sum, reduce_sum_masked: |a, b| a + b, 0.0;
             reduce_product, reduce_product_masked: |a, b| a * b, 1.0;
-            reduce_min, reduce_min_masked: T::min, T::INFINITY;
-            reduce_max, reduce_max_masked: T::max, T::NEG_INFINITY;
+            reduce_min, reduce_min_masked: |a, b| of_numbers(a, b, T::min), T::INFINITY;
+            reduce_max, reduce_max_masked: |a, b| of_numbers(a, b, T::max), T::NEG_INFINITY;
         }
     }
 }}

@@ -61,6 +61,12 @@ macro_rules! integers {
 }
 integers!(i32, u32, i64, u64);
 
+/// std's `min` or `max`, but passing over a signalling NaN too, which on Arm it does not.
+pub fn of_numbers<T: Number>(a: T, b: T, choose: fn(T, T) -> T) -> T {
+    let is_nan = |x: T| x.partial_cmp(&x).is_none();
+    choose(if is_nan(a) { b } else { a }, if is_nan(b) { a } else { b })
+}
+
 /// Checks a property on seeded values.
 pub fn for_any<V: std::fmt::Debug>(values: impl Strategy<Value = V>, property: impl Fn(V)) {
     let rng_seed = RngSeed::Fixed(1);

@@ -1,7 +1,7 @@
 //! The operations in which each lane of the result follows from that lane of the arguments.
 
 use crate::for_lanes;
-use crate::inputs::{Number, for_triples};
+use crate::inputs::{Number, for_triples, of_numbers};
 use ferroblas_kernel::Isa;
 use ferroblas_kernel::simd::{Lane, Mask, Simd, Vector, dispatch};
 
@@ -73,8 +73,10 @@ mod any {
                     if bits(a) < bits(b) { a } else { c }
                 };
                 Vector::<T, _>::from_bits(a.to_bits()) => a;
-                a.min(b) => a.min(b), if a == b { a } else { a.min(b) }, if a == b { b } else { a.min(b) };
-                a.max(b) => a.max(b), if a == b { a } else { a.max(b) }, if a == b { b } else { a.max(b) };
+                a.min(b) => of_numbers(a, b, T::min), if a == b { a } else { of_numbers(a, b, T::min) },
+                    if a == b { b } else { of_numbers(a, b, T::min) };
+                a.max(b) => of_numbers(a, b, T::max), if a == b { a } else { of_numbers(a, b, T::max) },
+                    if a == b { b } else { of_numbers(a, b, T::max) };
             }
         }
     }}

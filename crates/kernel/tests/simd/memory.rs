@@ -1,4 +1,4 @@
-//! Loads and stores, on slices that are allocations of their own so that a sanitizer sees past them.
+//! Loads and stores.
 
 use crate::inputs::{Number, for_any, lanes};
 use crate::{across::mask_bits, for_lanes};

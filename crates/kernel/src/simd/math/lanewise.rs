@@ -23,7 +23,7 @@ macro_rules! lanewise {
             $(#[$doc])+
             #[inline(always)]
             pub fn $name(self $(, $other: Self)?) -> Self {
-                self.simd.from_fn(|lane| T::$scalar(self[lane] $(, $other[lane])?))
+                self.out_of_line([self $(, $other)?], |[x $(, $other)?]| T::$scalar(x $(, $other)?))
             }
         )+}
     };
@@ -75,6 +75,28 @@ lanewise! {
 }
 
 impl<T: Float, S: Simd> Vector<T, S> {
+    /// Applies a function outside the token's code: `libm` has SSE instructions in assembly, which
+    /// are several times slower among AVX ones.
+    #[inline(always)]
+    fn out_of_line<const N: usize>(
+        mut self,
+        arguments: [Self; N],
+        f: impl Fn([T; N]) -> T,
+    ) -> Self {
+        #[inline(never)]
+        fn apply<T: Float, S: Simd, const N: usize>(
+            results: &mut [T],
+            arguments: &[Vector<T, S>; N],
+            f: impl Fn([T; N]) -> T,
+        ) {
+            for (lane, result) in results.iter_mut().enumerate() {
+                *result = f(arguments.each_ref().map(|argument| argument[lane]));
+            }
+        }
+        apply(self.as_mut_slice(), &arguments, f);
+        self
+    }
+
     /// `sqrt(self² + second² + third²)`, by [`hypot`](Self::hypot) twice.
     #[inline(always)]
     pub fn hypot3(self, second: Self, third: Self) -> Self {

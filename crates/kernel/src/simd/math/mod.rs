@@ -12,11 +12,11 @@ use super::lane::Number;
 use super::{Float, Simd, Vector};
 use core::f64::consts::{FRAC_1_PI, FRAC_1_SQRT_2, LOG2_E, LOG10_E};
 
-/// These are vector code. Each is within the stated units in the last place (ULP) of the true
-/// value on every instruction set, and treats NaN, infinities, zeros and subnormal numbers as std
-/// does. They may raise floating-point flags that std would not.
+/// These are vector code. Each is within the stated units in the last place (ULP) of the
+/// correctly rounded result on every instruction set, and treats NaN, infinities, zeros and subnormal
+/// numbers as std does. They may raise floating-point flags that std would not.
 impl<T: Float, S: Simd> Vector<T, S> {
-    /// `e^self`, within 1.5 ULP.
+    /// `e^self`, within 1 ULP.
     #[inline(always)]
     pub fn exp(self) -> Self {
         let x = self.within(T::EXPONENTS / T::of_f64(LOG2_E));
@@ -24,7 +24,7 @@ impl<T: Float, S: Simd> Vector<T, S> {
         (less_one + T::ONE).scaled(rounded)
     }
 
-    /// `2^self`, within 1.5 ULP, and exact for integers.
+    /// `2^self`, within 1 ULP, and exact for integers.
     #[inline(always)]
     pub fn exp2(self) -> Self {
         let x = self.within(T::EXPONENTS);
@@ -32,7 +32,7 @@ impl<T: Float, S: Simd> Vector<T, S> {
         (x - (rounded - T::ROUNDER)).reduced_exp2().scaled(rounded)
     }
 
-    /// The natural logarithm, within 1.5 ULP.
+    /// The natural logarithm, within 1 ULP.
     #[inline(always)]
     pub fn ln(self) -> Self {
         let (exponent, f, rest) = self.reduced_log();
@@ -40,14 +40,14 @@ impl<T: Float, S: Simd> Vector<T, S> {
         self.as_log(exponent.mul_add(high, f + exponent.mul_add(low, rest)))
     }
 
-    /// The logarithm to base 2, within 2.5 ULP, and exact for powers of two.
+    /// The logarithm to base 2, within 2 ULP, and exact for powers of two.
     #[inline(always)]
     pub fn log2(self) -> Self {
         let ((exponent, f, rest), factor) = (self.reduced_log(), self.constant(LOG2_E));
         self.as_log(exponent + f.mul_add(factor, rest * factor))
     }
 
-    /// The logarithm to base 10, within 2.5 ULP.
+    /// The logarithm to base 10, within 2 ULP.
     #[inline(always)]
     pub fn log10(self) -> Self {
         let ((exponent, f, rest), factor) = (self.reduced_log(), self.constant(LOG10_E));
@@ -74,7 +74,7 @@ impl<T: Float, S: Simd> Vector<T, S> {
         self.unless_far(cosine, T::libm_cos)
     }
 
-    /// The hyperbolic tangent, within 3.5 ULP.
+    /// The hyperbolic tangent, within 3 ULP.
     #[inline(always)]
     pub fn tanh(self) -> Self {
         // tanh x = t / (t + 2) for t = e^(2x) - 1, and from 20 on that is one.
@@ -164,8 +164,12 @@ impl<T: Float, S: Simd> Vector<T, S> {
     #[inline(always)]
     fn reduced_log(self) -> (Self, Self, Self) {
         let (simd, one) = (self.simd, self.constant(1.0));
-        let is_subnormal = self.simd_lt(simd.splat(T::min_positive_value()));
-        let normal = is_subnormal.select(self * T::epsilon().recip(), self);
+        let (mut normal, mut bias) = (self, simd.splat(T::ROUNDER + T::of_u32(T::BIAS)));
+        if !self.is_usual_for_log() {
+            let is_subnormal = self.simd_lt(simd.splat(T::min_positive_value()));
+            normal = is_subnormal.select(self * T::epsilon().recip(), self);
+            bias = is_subnormal.select(bias + T::of_u32(T::FRACTION_BITS), bias);
+        }
         // This carries into the exponent from the square root of two on, so `1 + f` is near one.
         let least = self.constant(FRAC_1_SQRT_2).to_bits();
         let shifted = normal.to_bits() + (one.to_bits() - least);
@@ -174,18 +178,27 @@ impl<T: Float, S: Simd> Vector<T, S> {
 
         let rounded =
             Self::from_bits(shifted >> T::FRACTION_BITS | simd.splat(T::ROUNDER).to_bits());
-        let bias = simd.splat(T::ROUNDER + T::of_u32(T::BIAS));
-        let exponent = rounded - is_subnormal.select(bias + T::of_u32(T::FRACTION_BITS), bias);
 
         // ln(1 + f) = 2 atanh(s) = 2 s + s z LOG(z), and 2 s = f - h + s h.
         let (s, h) = (f / (f + T::of_u32(2)), f * f * T::of_f32(0.5));
         let z = s * s;
-        (exponent, f, s.mul_add(z.mul_add(z.polynomial(T::LOG), h), -h))
+        (rounded - bias, f, s.mul_add(z.mul_add(z.polynomial(T::LOG), h), -h))
+    }
+
+    /// Whether every lane is positive, normal and finite. A branch on that saves a third of the work.
+    #[inline(always)]
+    fn is_usual_for_log(self) -> bool {
+        let [least, beyond] = [T::min_positive_value(), T::infinity()];
+        let (least, beyond) = (self.simd.splat(least).to_bits(), self.simd.splat(beyond).to_bits());
+        (self.to_bits() - least).simd_lt(beyond - least).all()
     }
 
     /// `result` where `self` is positive and finite, and what any logarithm is elsewhere.
     #[inline(always)]
     fn as_log(self, result: Self) -> Self {
+        if self.is_usual_for_log() {
+            return result;
+        }
         let (zero, infinity) = (self.constant(0.0), self.constant(f64::INFINITY));
         let not_positive = self.simd_eq(zero).select(-infinity, self.constant(f64::NAN));
         self.simd_gt(zero).select(self.simd_eq(infinity).select(self, result), not_positive)

@@ -195,17 +195,24 @@ portable! { Baseline: f32x4, f64x2, i32x4, u32x4, i64x2, u64x2;
         div(a, b) = a / b;
         sqrt(v) = if HAS_VECTORS { v.sqrt() } else { array!(v).map(Libm::<T>::sqrt).into() };
         abs(v) = v.abs();
-        // Where `wide` has no instruction for these, it can lose the sign of a zero.
-        floor(v) = v.floor().copysign(v);
-        ceil(v) = v.ceil().copysign(v);
-        trunc(v) = v.trunc().copysign(v);
+        // Where it has no instruction for these, `wide` is slow and can lose the sign of a zero.
+        floor(v) = if HAS_ROUNDING { v.floor() } else {
+            let nearest = v.round_ties_even();
+            (nearest - (nearest.simd_gt(v) & Register::ONE)).copysign(v)
+        };
+        ceil(v) = if HAS_ROUNDING { v.ceil() } else { -Floats::<T>::floor(Baseline(()), -v) };
+        trunc(v) = match HAS_ROUNDING {
+            true => v.trunc(),
+            false => Floats::<T>::floor(Baseline(()), v.abs()).copysign(v),
+        };
         round_ties_even(v) = v.round_ties_even().copysign(v);
     }
 }
 
 /// Whether `wide` has instructions on this target. Its own square root is for want of `libm`.
-const HAS_VECTORS: bool = cfg!(any(
-    target_feature = "sse2",
+const HAS_VECTORS: bool = HAS_ROUNDING || cfg!(target_feature = "sse2");
+const HAS_ROUNDING: bool = cfg!(any(
+    target_feature = "sse4.1",
     target_feature = "simd128",
     all(target_arch = "aarch64", target_feature = "neon")
 ));

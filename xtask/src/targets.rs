@@ -1,0 +1,99 @@
+//! The checks on other targets than this machine's. They use the oldest Rust that the project
+//! supports, which `.ci/run` installs with those targets' libraries.
+
+use anyhow::{Result, ensure};
+use xshell::{Shell, cmd};
+
+/// A shell whose cargo is that Rust's, with a build folder of its own.
+fn shell() -> Result<Shell> {
+    let (shell, programs) = (crate::shell()?, crate::ci::tools().join("rust-1.94/bin"));
+    ensure!(programs.exists(), "there is no Rust for other targets: run .ci/run");
+    shell.set_var("PATH", format!("{}:{}", programs.display(), shell.var("PATH")?));
+    shell.set_var("RUSTC", programs.join("rustc"));
+    shell.set_var("CARGO_TARGET_DIR", crate::target().join("other"));
+    Ok(shell)
+}
+
+/// What qemu cannot run, since the tests fork or limit the emulator with them.
+const NEED_A_KERNEL: [&str; 2] = ["--skip", "process::"];
+
+/// The arguments that make the routines' tests short enough for an emulator.
+fn shorten(shell: &Shell, full: bool) -> Vec<&'static str> {
+    shell.set_var("PROPTEST_CASES", if full { "40" } else { "3" });
+    let slow = if full { &[][..] } else { &["--skip", "long_sides", "--skip", "large_"] };
+    [&NEED_A_KERNEL, slow].concat()
+}
+
+pub fn arm(full: bool) -> Result<()> {
+    let shell = shell()?;
+    shell.set_var("CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER", "aarch64-linux-gnu-gcc");
+    // A core with plain NEON, and nothing later.
+    let runner = "qemu-aarch64 -cpu cortex-a53 -L /usr/aarch64-linux-gnu";
+    shell.set_var("CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER", runner);
+    let skips = shorten(&shell, full);
+    cmd!(shell, "cargo test --target aarch64-unknown-linux-gnu --no-default-features")
+        .args(["--package=ferroblas-kernel", "--package=ferroblas-tests"])
+        .args(["--test=simd", "--test=routines", "--test=contract", "--", "--quiet"])
+        .args(skips)
+        .run()?;
+    crate::assembly::ARM.check_tiles(&shell)
+}
+
+/// This machine's own test programs, on processors without AVX-512, without FMA and without AVX.
+pub fn old_x86(full: bool) -> Result<()> {
+    let shell = crate::shell()?;
+    let skips = shorten(&shell, full);
+    for (processor, best) in
+        [("Haswell", "avx2"), ("SandyBridge", "baseline"), ("qemu64", "baseline")]
+    {
+        let runner = format!("qemu-x86_64 -cpu {processor},check=off");
+        shell.set_var("CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_RUNNER", runner);
+        shell.set_var("FERROBLAS_TEST_BEST_ISA", best);
+        cmd!(
+            shell,
+            "cargo test --workspace --test=simd --test=routines --test=contract -- --quiet"
+        )
+        .args(&skips)
+        .run()?;
+    }
+    Ok(())
+}
+
+pub fn wasm() -> Result<()> {
+    let shell = shell()?;
+    let node = format!("node --no-warnings {}", crate::root().join("tests/wasm/run.mjs").display());
+    shell.set_var("RUSTFLAGS", "-Ctarget-feature=+simd128");
+    cmd!(shell, "cargo build --release --package ferroblas-wasm --target wasm32-unknown-unknown")
+        .run()?;
+    let module = crate::target().join("other/wasm32-unknown-unknown/release/ferroblas_wasm.wasm");
+    cmd!(shell, "node --no-warnings tests/wasm/run.mjs {module}").run()?;
+
+    // Tests need an operating system. No std is packaged for that target, so it is built here.
+    let flags = "-Ctarget-feature=+simd128 -Clink-self-contained=no -L/usr/lib/wasm32-wasi \
+                 -Clink-arg=/usr/lib/wasm32-wasi/crt1-command.o";
+    shell.set_var("RUSTFLAGS", flags);
+    shell.set_var("RUSTC_BOOTSTRAP", "1");
+    shell.set_var("CARGO_TARGET_WASM32_WASIP1_RUNNER", node);
+    cmd!(shell, "cargo test -Zbuild-std=std,panic_abort --target wasm32-wasip1")
+        .args(["--package=ferroblas-kernel", "--test=simd", "--", "--quiet", "--nocapture"])
+        .run()?;
+    Ok(())
+}
+
+/// What is compiled and never run: bare metal, Windows and macOS.
+pub fn compiled() -> Result<()> {
+    let shell = shell()?;
+    let published = ["tests", "benches", "wasm"].map(|it| format!("--exclude=ferroblas-{it}"));
+    cmd!(shell, "cargo check --workspace --exclude=xtask {published...}")
+        .args(["--target=x86_64-pc-windows-msvc", "--target=aarch64-apple-darwin"])
+        .run()?;
+    shell.set_var("RUSTC_BOOTSTRAP", "1");
+    cmd!(shell, "cargo build -Zbuild-std=core --release --lib")
+        .args(["--target=thumbv7em-none-eabihf", "--target=x86_64-unknown-none"])
+        .args(
+            ["ferroblas-types", "ferroblas-flops", "ferroblas-kernel", "dense-layer"]
+                .map(|it| format!("--package={it}")),
+        )
+        .run()?;
+    Ok(())
+}
