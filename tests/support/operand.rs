@@ -3,7 +3,7 @@
 use ferroblas_host::{MatMut, MatRef, VecMut, VecRef};
 use ferroblas_testkit::{Matrix, Stored, Value, check::Mismatch};
 use std::hash::{DefaultHasher, Hasher};
-use std::{cell::RefCell, ptr, rc::Rc, slice};
+use std::{cell::RefCell, ptr, rc::Rc, slice, sync::LazyLock};
 
 /// Which end of the array touches the unmapped page.
 #[derive(Clone, Copy)]
@@ -16,6 +16,10 @@ pub(crate) enum Seat {
 const PAGE: usize = 64 << 10;
 /// How much of the array's other side is filled with NaN, and checked.
 const MARGIN: usize = 256;
+
+/// The bytes left before the page. qemu's masked loads read a whole vector, unlike a processor's.
+static SLACK: LazyLock<usize> =
+    LazyLock::new(|| std::env::var("FERROBLAS_TEST_SLACK").map_or(0, |it| it.parse().unwrap()));
 
 /// A stored matrix between unmapped pages.
 pub struct Operand<T> {
@@ -35,7 +39,7 @@ impl<T: Value> Operand<T> {
         digest: Rc<RefCell<DefaultHasher>>,
     ) -> Self {
         let bytes = size_of_val(stored.data());
-        let room = (bytes + MARGIN).next_multiple_of(PAGE);
+        let room = (bytes + MARGIN + *SLACK).next_multiple_of(PAGE);
         // SAFETY: a fresh mapping, whose middle is opened and has room for the array and its
         // margin.
         unsafe {
@@ -46,7 +50,8 @@ impl<T: Value> Operand<T> {
             assert_eq!(libc::mprotect(open, room, libc::PROT_READ | libc::PROT_WRITE), 0);
             let (array, margin) = match seat {
                 Seat::PageEnd => {
-                    (open.byte_add(room - bytes), open.byte_add(room - bytes - MARGIN))
+                    let array = open.byte_add(room - *SLACK - bytes);
+                    (array, array.byte_sub(MARGIN))
                 }
                 Seat::PageStart => (open, open.byte_add(bytes)),
             };

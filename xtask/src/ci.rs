@@ -104,6 +104,9 @@ fn run_job(job: Job, full: bool) -> Result<()> {
         }
         Job::Test => {
             cmd!(shell, "cargo test --workspace").run()?;
+            cmd!(shell, "cargo test --workspace --test simd -- --ignored")
+                .args(if full { &[][..] } else { &["--skip", "many_millions"] })
+                .run()?;
             cmd!(shell, "cargo test --workspace --bench * -- --quiet").run()?;
         }
         Job::Outside => {

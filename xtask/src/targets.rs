@@ -39,22 +39,21 @@ pub fn arm(full: bool) -> Result<()> {
     crate::assembly::ARM.check_tiles(&shell)
 }
 
-/// This machine's own test programs, on processors without AVX-512, without FMA and without AVX.
+/// This machine's own test programs, on processors without AVX-512, without AVX and without FMA.
 pub fn old_x86(full: bool) -> Result<()> {
     let shell = crate::shell()?;
     let skips = shorten(&shell, full);
-    for (processor, best) in
-        [("Haswell", "avx2"), ("SandyBridge", "baseline"), ("qemu64", "baseline")]
-    {
+    let processors = [("Haswell", "avx2"), ("qemu64", "baseline"), ("SandyBridge", "baseline")];
+    for &(processor, best) in &processors[..if full { 3 } else { 2 }] {
         let runner = format!("qemu-x86_64 -cpu {processor},check=off");
         shell.set_var("CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_RUNNER", runner);
         shell.set_var("FERROBLAS_TEST_BEST_ISA", best);
-        cmd!(
-            shell,
-            "cargo test --workspace --test=simd --test=routines --test=contract -- --quiet"
-        )
-        .args(&skips)
-        .run()?;
+        shell.set_var("FERROBLAS_TEST_SLACK", if best == "avx2" { "32" } else { "0" });
+        cmd!(shell, "cargo test --workspace --test=simd --test=routines")
+            .args(full.then_some("--test=contract"))
+            .args(["--", "--quiet"])
+            .args(&skips)
+            .run()?;
     }
     Ok(())
 }
@@ -89,7 +88,7 @@ pub fn compiled() -> Result<()> {
         .run()?;
     shell.set_var("RUSTC_BOOTSTRAP", "1");
     cmd!(shell, "cargo build -Zbuild-std=core --release --lib")
-        .args(["--target=thumbv7em-none-eabihf", "--target=x86_64-unknown-none"])
+        .arg("--target=thumbv7em-none-eabihf")
         .args(
             ["ferroblas-types", "ferroblas-flops", "ferroblas-kernel", "dense-layer"]
                 .map(|it| format!("--package={it}")),

@@ -3,7 +3,7 @@
 //! Two readings of the system's clock take most of what a counted call may cost, and the
 //! processor's time-stamp counter less than half of that.
 
-use std::sync::atomic::{AtomicU8, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 /// The time-stamp counter, if it runs at one rate in every state of the processor.
@@ -12,6 +12,7 @@ fn time_stamp() -> Option<u64> {
     #[cfg(target_arch = "x86_64")]
     {
         use std::arch::x86_64::{__cpuid, _rdtsc};
+        use std::sync::atomic::AtomicU8;
         static IS_INVARIANT: AtomicU8 = AtomicU8::new(u8::MAX);
         #[cold]
         fn ask() -> u8 {
@@ -30,6 +31,10 @@ fn time_stamp() -> Option<u64> {
 }
 
 fn nanoseconds() -> u64 {
+    // Without WASI there is no clock, so calls are counted and take no time.
+    if cfg!(all(target_family = "wasm", target_os = "unknown")) {
+        return 0;
+    }
     crate::process::birth().instant.elapsed().as_nanos() as u64
 }
 

@@ -51,6 +51,10 @@ fn report_at_exit() {
 /// allocates nothing and takes no lock of ours.
 #[cold]
 pub fn start() {
+    // A wasm module has no process, and no exit to report at.
+    if cfg!(target_family = "wasm") {
+        return;
+    }
     birth();
     let Some(value) = env::var_os("FERROBLAS_PROFILE").filter(|value| !value.is_empty()) else {
         return;

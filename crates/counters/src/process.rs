@@ -29,7 +29,7 @@ pub fn birth() -> Birth {
         std::hint::black_box(&ON_LOAD);
     }
     *BIRTH.get_or_init(|| Birth {
-        id: std::process::id(),
+        id: if cfg!(target_family = "wasm") { 0 } else { std::process::id() },
         time: SystemTime::now(),
         instant: Instant::now(),
     })

@@ -42,7 +42,7 @@ pub(crate) struct Features {
 pub use arch::brand;
 pub(crate) use arch::features;
 
-#[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+#[cfg(target_arch = "x86_64")]
 mod arch {
     use super::{Caches, Features};
     use core::arch::x86_64::{__cpuid, __cpuid_count, _xgetbv};
@@ -116,7 +116,7 @@ mod arch {
     }
 }
 
-#[cfg(not(all(target_arch = "x86_64", target_feature = "sse2")))]
+#[cfg(not(target_arch = "x86_64"))]
 mod arch {
     pub fn features() -> super::Features {
         super::Features::default()

@@ -199,7 +199,7 @@ impl Kernels<f32> {
             Kernels { block: product::block::<f32, S, A>, ..Kernels::new::<S>() }
         }
         static PLAIN: Kernels<f32> = pairs::<native::Plain, native::PlainBf16>();
-        #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+        #[cfg(target_arch = "x86_64")]
         if isa == Isa::Avx512 && crate::cpu::features().fast_bf16 {
             static AVX512: Kernels<f32> = pairs::<Avx512, native::Avx512Bf16>();
             return Some(&AVX512);
@@ -208,9 +208,9 @@ impl Kernels<f32> {
     }
 }
 
-#[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+#[cfg(target_arch = "x86_64")]
 use native::{Avx2, Avx512};
-#[cfg(not(all(target_arch = "x86_64", target_feature = "sse2")))]
+#[cfg(not(target_arch = "x86_64"))]
 use native::{Baseline as Avx2, Baseline as Avx512};
 
 macro_rules! tables {

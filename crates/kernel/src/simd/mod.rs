@@ -44,7 +44,7 @@ mod vector;
 pub use crate::__dispatch as dispatch;
 pub use lane::{Float, Integer, Lane};
 pub use mask::Mask;
-#[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+#[cfg(target_arch = "x86_64")]
 pub use native::{Avx2, Avx512};
 pub use native::{Baseline, Plain as Scalar};
 pub use token::Simd;

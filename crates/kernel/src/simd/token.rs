@@ -187,7 +187,7 @@ macro_rules! tokens {
     )+};
 }
 tokens!(Baseline: Baseline, Plain: Scalar);
-#[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+#[cfg(target_arch = "x86_64")]
 tokens!(Avx2: Avx2, Avx512: Avx512);
 
 /// Evaluates an expression with a [`Simd`] token: that of the best instruction set, or of the
@@ -215,9 +215,9 @@ macro_rules! __dispatch {
     };
     ($isa:expr, |$simd:ident| $body:expr) => {
         match $isa {
-            #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+            #[cfg(target_arch = "x86_64")]
             $crate::Isa::Avx512 => $crate::__dispatch!(@on Avx512, $simd, $body),
-            #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+            #[cfg(target_arch = "x86_64")]
             $crate::Isa::Avx2 => $crate::__dispatch!(@on Avx2, $simd, $body),
             $crate::Isa::Baseline => $crate::__dispatch!(@on Baseline, $simd, $body),
             $crate::Isa::Scalar => $crate::__dispatch!(@on Scalar, $simd, $body),

@@ -85,6 +85,25 @@ mod any {
 mod floats {
     use super::*;
 
+    /// std's `mul_add`, but for two faults of WASI's libc: it loses the sign of a product that
+    /// underflows, and in `f32` it rounds twice. That product is exact in `f64`, and a sum whose
+    /// last bit is odd if anything was lost rounds rightly again.
+    fn fused<T: ferroblas_kernel::Real>(a: T, b: T, c: T) -> T {
+        if c == T::ZERO && a != T::ZERO && b != T::ZERO {
+            return a * b;
+        } else if size_of::<T>() == 8 {
+            return a.mul_add(b, c);
+        }
+        let (product, term) = (a.into_f64() * b.into_f64(), c.into_f64());
+        let sum = product + term;
+        let lost = (product - (sum - (sum - product))) + (term - (sum - product));
+        T::from_f64(match sum.to_bits() % 2 {
+            0 if lost > 0.0 => sum.next_up(),
+            0 if lost < 0.0 => sum.next_down(),
+            _ => sum,
+        })
+    }
+
     for_lanes! { f32, f64: {
         #[test]
         fn arithmetic() {
@@ -93,8 +112,8 @@ mod floats {
                 { let mut a = a; a -= b; a *= 3.0; a /= c; a += 1.0; a };
                 a.abs(); a.sqrt(); a.copysign(b);
                 a.floor(); a.ceil(); a.trunc(); a.round(); a.round_ties_even();
-                a.fma(b, c) => a.mul_add(b, c);
-                a.fma(b, -(a * b)) => a.mul_add(b, -(a * b));
+                a.fma(b, c) => fused(a, b, c);
+                a.fma(b, -(a * b)) => fused(a, b, -(a * b));
                 a.mul_add(b, c) => a.mul_add(b, c), a * b + c;
                 ones(a, a.is_nan()) => T::from(a.is_nan());
                 ones(a, a.is_finite()) => T::from(a.is_finite());

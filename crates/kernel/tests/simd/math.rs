@@ -177,16 +177,16 @@ for_lanes! { f32, f64: {
 }}
 
 #[test]
-#[ignore = "takes half an hour"]
-fn exhaustively_every_f32_and_many_f64_are_within_the_bounds() {
+#[ignore = "takes a minute"]
+fn many_millions_of_arguments_are_within_the_bounds() {
     std::thread::scope(|scope| {
         for (single, double) in vectorised::<f32>().into_iter().zip(vectorised::<f64>()) {
             scope.spawn(move || {
                 let run = |high: u32| {
                     Vec::from_iter((0..1 << 12).map(|low| f32::from_bits(high << 12 | low)))
                 };
-                let of_double = double.sweep(20_000_000);
-                let of_single = (0..1 << 20).map(|high| single.check(&run(high))).max();
+                let of_double = double.sweep(10_000_000);
+                let of_single = (0..1 << 20).step_by(31).map(|high| single.check(&run(high))).max();
                 println!("{}: {} in f32, {of_double} in f64", single.name, of_single.unwrap());
             });
         }

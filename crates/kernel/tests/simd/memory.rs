@@ -3,7 +3,7 @@
 use crate::inputs::{Number, for_any, lanes};
 use crate::{across::mask_bits, for_lanes};
 use ferroblas_kernel::Isa;
-use ferroblas_kernel::simd::{Lane, Simd, dispatch};
+use ferroblas_kernel::simd::{Simd, dispatch};
 
 #[track_caller]
 fn assert_same<T: Number>(got: &[T], want: impl IntoIterator<Item = T>) {
@@ -66,11 +66,11 @@ for_lanes! { f32, f64, i32, u32, i64, u64: {
         let indices = proptest::array::uniform16(0..=u8::MAX);
         for_any((lanes::<T>(), lanes::<T>(), 0..20usize, mask_bits(), indices), |case| {
             let (x, data, len, bits, indices) = case;
-            let data: Box<[T]> = data.into_iter().cycle().take(len).collect();
+            let data = &data.repeat(3)[..len];
             for isa in Isa::available() {
-                dispatch!(isa, |simd| in_order(simd, &x, &data, bits));
+                dispatch!(isa, |simd| in_order(simd, &x, data, bits));
                 if len > 0 {
-                    dispatch!(isa, |simd| by_indices(simd, &x, &data, &indices, bits));
+                    dispatch!(isa, |simd| by_indices(simd, &x, data, &indices, bits));
                 }
             }
         });
@@ -89,7 +89,7 @@ for_lanes! { f32, f64, i32, u32, i64, u64: {
     #[test]
     #[cfg(panic = "unwind")]
     fn an_access_past_the_slice_panics_before_it_writes() {
-        let beyond: [<T as Lane>::Bits; 3] = [1, !(!0 >> 1), !0];
+        let beyond: [<T as ferroblas_kernel::simd::Lane>::Bits; 3] = [1, !(!0 >> 1), !0];
         for (isa, access) in Isa::available().flat_map(|isa| (0..10).map(move |at| (isa, at))) {
             let mut data = [7 as T];
             let attempt = std::panic::AssertUnwindSafe(|| dispatch!(isa, |simd| {

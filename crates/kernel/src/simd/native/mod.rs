@@ -6,15 +6,15 @@
 //! included: code left out of line lacks the token's features, and every intrinsic in it becomes a
 //! call. So kernels use plain `for` loops, not iterator adaptors.
 
-#[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+#[cfg(target_arch = "x86_64")]
 mod avx2;
-#[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+#[cfg(target_arch = "x86_64")]
 mod avx512;
 mod elements;
 mod macros;
 mod portable;
 
-#[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+#[cfg(target_arch = "x86_64")]
 pub use {avx2::Avx2, avx512::Avx512, avx512::Avx512Bf16};
 pub use {
     elements::Lanes,
@@ -217,8 +217,8 @@ impl<R: Real, S: Floats<R>> Accumulate<R, S> for Products {
 /// Asks for the cache line at `address`, which need not be valid.
 #[inline(always)]
 pub fn prefetch<T>(address: *const T) {
-    #[cfg(all(target_arch = "x86_64", target_feature = "sse"))]
-    // SAFETY: the target has SSE, and a prefetch never faults.
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: SSE is part of x86-64, and a prefetch never faults.
     unsafe {
         core::arch::x86_64::_mm_prefetch::<{ core::arch::x86_64::_MM_HINT_T0 }>(address.cast());
     }
