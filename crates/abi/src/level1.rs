@@ -98,21 +98,21 @@ crate::routine::routines! {
 
     [fortran cblas] ["saxpby" f32, "daxpby" f64, "caxpby" c32, "zaxpby" c64]
     fn(n: Count, alpha: T, x: *const T, incx: isize, beta: T, y: *mut T, incy: isize) {
-        pairwise(n.0, (x, incx), (y, incy), incy == 0, move |n, x, y| {
+        pairwise(n.0, (x, incx), (y, incy), incy == 0, #[inline(always)] move |n, x, y| {
             host::axpby(alpha, vector(n, x, incx), beta, vector_mut(n, y, incy))
         })
     }
 
     [fortran cblas] ["scopy" f32, "dcopy" f64, "ccopy" c32, "zcopy" c64]
     fn(n: Count, x: *const T, incx: isize, y: *mut T, incy: isize) {
-        pairwise(n.0, (x, incx), (y, incy), incy == 0, move |n, x, y| {
+        pairwise(n.0, (x, incx), (y, incy), incy == 0, #[inline(always)] move |n, x, y| {
             host::copy(vector(n, x, incx), vector_mut(n, y, incy))
         })
     }
 
     [fortran cblas] ["sswap" f32, "dswap" f64, "cswap" c32, "zswap" c64]
     fn(n: Count, x: *mut T, incx: isize, y: *mut T, incy: isize) {
-        pairwise(n.0, (x, incx), (y, incy), incx == 0 || incy == 0, move |n, x, y| {
+        pairwise(n.0, (x, incx), (y, incy), incx == 0 || incy == 0, #[inline(always)] move |n, x, y| {
             host::swap(vector_mut(n, x, incx), vector_mut(n, y, incy))
         })
     }
@@ -129,7 +129,7 @@ crate::routine::routines! {
 
     [fortran cblas] ["srot" f32, "drot" f64, "csrot" c32, "zdrot" c64]
     fn(n: Count, x: *mut T, incx: isize, y: *mut T, incy: isize, c: Real, s: Real) {
-        pairwise(n.0, (x, incx), (y, incy), incx == 0 || incy == 0, move |n, x, y| {
+        pairwise(n.0, (x, incx), (y, incy), incx == 0 || incy == 0, #[inline(always)] move |n, x, y| {
             host::rot(vector_mut(n, x, incx), vector_mut(n, y, incy), c, T::from_real(s))
         })
     }
@@ -137,7 +137,7 @@ crate::routine::routines! {
     [fortran cblas] ["srotm" f32, "drotm" f64]
     fn(n: Count, x: *mut T, incx: isize, y: *mut T, incy: isize, param: *const T) {
         let rotation = read_rotation(param);
-        pairwise(n.0, (x, incx), (y, incy), incx == 0 || incy == 0, move |n, x, y| {
+        pairwise(n.0, (x, incx), (y, incy), incx == 0 || incy == 0, #[inline(always)] move |n, x, y| {
             host::rotm(vector_mut(n, x, incx), vector_mut(n, y, incy), &rotation)
         })
     }

@@ -85,7 +85,14 @@ impl Increment {
 /// The first entry of a vector. With a negative increment, that is the last in memory.
 #[inline(always)]
 fn first<T>(n: usize, ptr: *const T, increment: isize) -> *const T {
-    if increment < 0 { ptr.wrapping_offset((1 - n as isize).wrapping_mul(increment)) } else { ptr }
+    // A branch that is foreseen costs less than the multiplication that would avoid it.
+    #[cold]
+    fn rarely() {}
+    if increment >= 0 {
+        return ptr;
+    }
+    rarely();
+    ptr.wrapping_offset((1 - n as isize).wrapping_mul(increment))
 }
 
 /// # Safety

@@ -9,6 +9,9 @@ use ferroblas_types::{Real, Result, Scalar, VecMut, VecRef};
 use num_traits::Float;
 use std::{mem::MaybeUninit, ops::Range};
 
+/// No shorter vector is worth a second thread, or is summed in parts.
+const SHORT: usize = 16 << 10;
+
 /// Shares out an operation on `n` entries of so many `vectors`: `work(kernels, start, len)`.
 #[inline(always)]
 fn elementwise<T: Scalar>(
@@ -16,10 +19,15 @@ fn elementwise<T: Scalar>(
     vectors: usize,
     work: impl Fn(&Kernels<T>, usize, usize) + Sync,
 ) {
-    let machine = Machine::get();
-    let threads = machine.threads_to_pass::<T>(n.saturating_mul(vectors));
-    let part = move |part: Range<usize>| work(machine.kernels(), part.start, part.end - part.start);
-    for_parts(threads, threads, 0..n, machine.block(256), part);
+    if let Some(machine) = Machine::usual().filter(|_| n < SHORT) {
+        return work(machine.kernels(), 0, n);
+    }
+    cold(move || {
+        let machine = Machine::get();
+        let threads = machine.threads_to_pass::<T>(n.saturating_mul(vectors));
+        let part = |part: Range<usize>| work(machine.kernels(), part.start, part.end - part.start);
+        for_parts(threads, threads, 0..n, machine.block(256), part);
+    });
 }
 
 /// Reduces `n` entries: `part` makes a value of a range, and `merge` joins two in order. The ranges
@@ -32,12 +40,15 @@ pub(crate) fn reduce<T: Scalar, V: Copy>(
 ) -> V {
     const PART_BYTES: usize = 256 << 10;
     const MAX_PARTS: usize = 64;
-    let machine = Machine::get();
-    let least = machine.block(PART_BYTES / size_of::<T>());
-    if n < 2 * least {
+    if let Some(machine) = Machine::usual().filter(|_| n < SHORT) {
         return part(machine.kernels(), 0..n);
     }
     cold(move || {
+        let machine = Machine::get();
+        let least = machine.block(PART_BYTES / size_of::<T>());
+        if n < 2 * least {
+            return part(machine.kernels(), 0..n);
+        }
         let (parts, mut values) =
             ((n / least).min(MAX_PARTS), [MaybeUninit::<V>::uninit(); MAX_PARTS]);
         let slots = Line::contiguous(values.as_mut_ptr());
@@ -53,6 +64,7 @@ pub(crate) fn reduce<T: Scalar, V: Copy>(
 }
 
 /// Keeps the path of long vectors out of the way of short ones.
+#[cold]
 #[inline(never)]
 fn cold<R>(work: impl FnOnce() -> R) -> R {
     work()
@@ -62,7 +74,7 @@ fn cold<R>(work: impl FnOnce() -> R) -> R {
 ///
 /// # Errors
 /// None on the host.
-#[inline]
+#[inline(always)]
 pub fn asum<T: Scalar>(x: VecRef<T>) -> Result<T::Real> {
     let _call = record!(Routine::Asum, x);
     let line = Line::from(x);
@@ -77,7 +89,7 @@ pub fn asum<T: Scalar>(x: VecRef<T>) -> Result<T::Real> {
 ///
 /// # Errors
 /// None on the host.
-#[inline]
+#[inline(always)]
 pub fn nrm2<T: Scalar>(x: VecRef<T>) -> Result<T::Real> {
     let _call = record!(Routine::Nrm2, x);
     // Parts are capped at `limit`, whose square can be added up safely. A sum of `limit²` or more
@@ -88,7 +100,7 @@ pub fn nrm2<T: Scalar>(x: VecRef<T>) -> Result<T::Real> {
     let [limit, least, down, up] =
         exponents.map(|e: i64| T::Real::from_f64(f64::from_bits(((1023 + e) as u64) << 52)));
     let line = Line::from(x);
-    let squares = |scale: T::Real| {
+    let squares = move |scale: T::Real| {
         let part = move |k: &Kernels<T>, part: Range<usize>| {
             // SAFETY: a part of the view.
             unsafe { (k.sum_squares)(part.len(), line.skip(part.start), [scale, limit]) }
@@ -96,7 +108,7 @@ pub fn nrm2<T: Scalar>(x: VecRef<T>) -> Result<T::Real> {
         reduce(x.len(), part, |a, b| a + b)
     };
     let sum = squares(T::Real::ONE);
-    let again = |scale: T::Real| cold(|| squares(scale).sqrt() / scale);
+    let again = |scale: T::Real| cold(move || squares(scale).sqrt() / scale);
     Ok(match sum {
         _ if sum.is_nan() => sum,
         _ if sum >= limit * limit => again(down),
@@ -128,7 +140,7 @@ fn extreme<T: Scalar>(x: VecRef<T>, sign: T::Real) -> Option<usize> {
 ///
 /// # Errors
 /// None on the host.
-#[inline]
+#[inline(always)]
 pub fn iamax<T: Scalar>(x: VecRef<T>) -> Result<Option<usize>> {
     let _call = record!(Routine::Iamax, x);
     Ok(extreme(x, T::Real::ONE))
@@ -240,7 +252,7 @@ pub fn axpby<T: Scalar>(alpha: T, x: VecRef<T>, beta: T, y: VecMut<T>) -> Result
 ///
 /// # Errors
 /// [`Error::Shape`](crate::Error::Shape) if the lengths differ.
-#[inline]
+#[inline(always)]
 pub fn copy<T: Scalar>(x: VecRef<T>, y: VecMut<T>) -> Result {
     same_length("copy", x.len(), y.len())?;
     let _call = record!(Routine::Copy, x, y);
@@ -258,7 +270,7 @@ pub fn copy<T: Scalar>(x: VecRef<T>, y: VecMut<T>) -> Result {
 ///
 /// # Errors
 /// None on the host.
-#[inline]
+#[inline(always)]
 pub fn scal<T: Scalar>(alpha: T, x: VecMut<T>) -> Result {
     let _call = record!(Routine::Scal, alpha, x);
     if alpha != T::ONE {
@@ -288,7 +300,7 @@ pub fn scal_real<T: Scalar>(alpha: T::Real, x: VecMut<T>) -> Result {
 ///
 /// # Errors
 /// [`Error::Shape`](crate::Error::Shape) if the lengths differ.
-#[inline]
+#[inline(always)]
 pub fn swap<T: Scalar>(x: VecMut<T>, y: VecMut<T>) -> Result {
     same_length("swap", x.len(), y.len())?;
     let _call = record!(Routine::Swap, x, y);
@@ -303,7 +315,7 @@ fn rotate<T: Scalar>(x: VecMut<T>, y: VecMut<T>, matrix: [T; 4]) {
     let (n, x, y) = (x.len(), Line::from(x), Line::from(y));
     // SAFETY: the same part of two views of one length.
     elementwise::<T>(n, 2, move |k, at, len| unsafe {
-        (k.rotate)(len, x.skip(at), y.skip(at), matrix)
+        (k.rotate)(len, x.skip(at), y.skip(at), &matrix)
     });
 }
 
@@ -311,7 +323,7 @@ fn rotate<T: Scalar>(x: VecMut<T>, y: VecMut<T>, matrix: [T; 4]) {
 ///
 /// # Errors
 /// [`Error::Shape`](crate::Error::Shape) if the lengths differ.
-#[inline]
+#[inline(always)]
 pub fn rot<T: Scalar>(x: VecMut<T>, y: VecMut<T>, c: T::Real, s: T) -> Result {
     same_length("rot", x.len(), y.len())?;
     let _call = record!(Routine::Rot, x, y, rotation = Rotation::of_sine(s));

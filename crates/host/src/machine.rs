@@ -32,6 +32,13 @@ impl Machine {
         }
     }
 
+    /// The machine, if it has been chosen and takes shortcuts: one test for the shortest calls.
+    #[inline(always)]
+    pub fn usual() -> Option<Self> {
+        let choice = CHOICE.load(Ordering::Relaxed);
+        (choice & !ISA == CHOSEN).then_some(Self(choice))
+    }
+
     #[cold]
     fn choose() -> Self {
         let isa = environment::or_warn(environment::isa()).unwrap_or_else(Isa::best);
@@ -48,7 +55,7 @@ impl Machine {
     /// Kernels whose instruction set is available.
     #[inline(always)]
     pub fn kernels<T: Scalar>(self) -> &'static Kernels<T> {
-        Kernels::of(self.isa())
+        Kernels::at(self.0 & ISA)
     }
 
     /// Whether small problems may bypass planning.

@@ -6,7 +6,7 @@
 use crate::convert::{self, Convert};
 use crate::product::{self, Block, Packing};
 use crate::simd::native::{self, Floats};
-use crate::triangle::{self, Strip};
+use crate::triangle::{self, Leaf};
 use crate::vector::{self, Combine, Solve, Sweep, Update};
 use crate::{Isa, strided::Line};
 use core::mem::MaybeUninit;
@@ -31,8 +31,8 @@ pub struct Kernels<T: Scalar> {
     pub pack_b: unsafe fn(&Packing<T>),
     /// Runs this many rounds of independent multiply-adds, and returns the flops done.
     pub peak: unsafe fn(usize) -> usize,
-    pub(crate) solve_strip: unsafe fn(&Strip<T>),
-    pub(crate) multiply_strip: unsafe fn(&Strip<T>),
+    pub(crate) solve_leaf: unsafe fn(&Leaf<T>),
+    pub(crate) multiply_leaf: unsafe fn(&Leaf<T>),
     /// Converts a matrix between element types. The same for every `T`.
     pub convert: unsafe fn(&Convert),
     /// `Y = alpha X + beta Y`.
@@ -50,7 +50,7 @@ pub struct Kernels<T: Scalar> {
     /// Exchanges `x` and `y`.
     pub swap: unsafe fn(usize, Line<T>, Line<T>),
     /// Multiplies each `(x[i], y[i])` by a 2 by 2 matrix, given row by row.
-    pub rotate: unsafe fn(usize, Line<T>, Line<T>, [T; 4]),
+    pub rotate: unsafe fn(usize, Line<T>, Line<T>, &[T; 4]),
     /// The sum of `x[i] y[i]`, with `x` conjugated if the flag says so.
     pub dot: unsafe fn(usize, Line<T>, Line<T>, bool) -> T,
     /// The sum of `|re| + |im|`.
@@ -126,7 +126,7 @@ macro_rules! entry {
 }
 
 impl<T: Scalar> Kernels<T> {
-    const fn new<S: Floats<T::Real>>() -> Self {
+    pub(crate) const fn new<S: Floats<T::Real>>() -> Self {
         Self {
             lanes: native::Lanes::<T, S>::LEN,
             mr: product::Tiling::<T, S>::MR,
@@ -136,8 +136,8 @@ impl<T: Scalar> Kernels<T> {
             pack_a: entry!(product::pack::<T, S, true>, packing: &Packing<T>),
             pack_b: entry!(product::pack::<T, S, false>, packing: &Packing<T>),
             peak: entry!(product::peak::<T, S>, rounds),
-            solve_strip: entry!(triangle::strip::<T, S, true>, strip: &Strip<T>),
-            multiply_strip: entry!(triangle::strip::<T, S, false>, strip: &Strip<T>),
+            solve_leaf: entry!(triangle::leaf::<T, S, true>, leaf: &Leaf<T>),
+            multiply_leaf: entry!(triangle::leaf::<T, S, false>, leaf: &Leaf<T>),
             convert: convert::convert::<S>,
             combine: entry!(vector::combine::<T, S>, job: &Combine<T>),
             axpy: entry!(vector::axpy::<T, S>, n, x, y, alpha, conjugate),
@@ -179,11 +179,17 @@ impl<T: Scalar> Kernels<T> {
     /// The table for `isa`. Calling an entry is sound only if `isa` is available.
     #[inline(always)]
     pub fn of(isa: Isa) -> &'static Self {
+        Self::at(isa as u8)
+    }
+
+    /// The same by the index in [`Isa::ALL`].
+    #[inline(always)]
+    pub fn at(index: u8) -> &'static Self {
         let table: *const () = match T::TYPE {
-            ElementType::F32 => (&raw const F32[isa as usize]).cast(),
-            ElementType::F64 => (&raw const F64[isa as usize]).cast(),
-            ElementType::C32 => (&raw const C32[isa as usize]).cast(),
-            ElementType::C64 => (&raw const C64[isa as usize]).cast(),
+            ElementType::F32 => (&raw const F32[usize::from(index)]).cast(),
+            ElementType::F64 => (&raw const F64[usize::from(index)]).cast(),
+            ElementType::C32 => (&raw const C32[usize::from(index)]).cast(),
+            ElementType::C64 => (&raw const C64[usize::from(index)]).cast(),
             _ => unreachable!("`Scalar` is sealed"),
         };
         // SAFETY: `Scalar` is sealed, so `T::TYPE` identifies `T`, and this is a table for `T`.

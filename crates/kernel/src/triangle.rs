@@ -3,11 +3,11 @@
 //! Every variant is taken as `X U = B` or `B U` with an upper triangle: transposing makes a left
 //! side a right one, and reversing the columns makes lower upper. Vectors then run across the
 //! right-hand sides, which are independent. A few dozen of those at a time are taken, copied to the
-//! stack unless they already lie well, and a strip of columns is first updated by ordinary tiles
-//! and then finished in registers.
+//! stack unless they already lie well. A strip of columns takes in the columns to its left and its
+//! own triangle while it stays in registers.
 
-use crate::product::{Block, Panels, aliases};
-use crate::simd::native::{Floats, Lanes};
+use crate::product::aliases;
+use crate::simd::native::{Floats, Lanes, opaque};
 use crate::strided::{Strided, pieces};
 use crate::table::{Kernels, Panel};
 use crate::vector::Combine;
@@ -15,7 +15,10 @@ use core::{mem::MaybeUninit, ops::Range};
 use ferroblas_types::{Diag, Real, Scalar, Uplo};
 use num_traits::Float;
 
-/// The columns of a strip: a whole number of tiles, for every type.
+/// The columns of a strip. A complex one leaves registers for its vectors times `i`.
+const fn strip_cols<T: Scalar>() -> usize {
+    if T::IS_COMPLEX { 4 } else { STRIP }
+}
 const STRIP: usize = 6;
 
 /// `a / b`, out of line. The compiler would otherwise pair two `f32` divisions in a vector, whose
@@ -127,55 +130,19 @@ impl<T: Scalar> Triangle<T> {
             (Panel::new(), b.rs == 1 && alpha == T::ONE && !aliases::<T>(b.cs));
         for rows in pieces(rows, height) {
             let b = b.skip(rows.start, 0);
-            let padded = (rows.len() + kernels.lanes - 1) & !(kernels.lanes - 1);
-            let copies = !direct || padded > rows.len();
-            let work = if copies { Strided::columns(space.ptr::<T>(), height) } else { b };
-            let (x, [before, after]) =
-                (ordered(work), if solves { [alpha, T::ONE] } else { [T::ONE, alpha] });
+            let work = if direct { b } else { Strided::columns(space.ptr::<T>(), height) };
+            let [before, after] = if solves { [alpha, T::ONE] } else { [T::ONE, alpha] };
+            let pivots = (!unit).then(|| pivots.as_ptr().cast());
+            let (x, conjugate) = (ordered(work), self.conjugate);
+            let leaf = Leaf { x, rows: rows.len(), order: n, u, conjugate, pivots, rescales };
             // SAFETY: the caller's promise; the work space has `height` by `MAX` entries.
             unsafe {
-                for col in 0..if padded > rows.len() { n } else { 0 } {
-                    // Whole vectors are used, so the lanes past the last row are made zero.
-                    let last_line = work.at(padded - 1, col).map_addr(|address| address & !63);
-                    last_line.cast::<[u8; 64]>().write([0; 64]);
+                if !direct {
+                    let copy = Combine::copy(rows.len(), n, b, work);
+                    (kernels.combine)(&Combine { alpha: before, ..copy });
                 }
-                if copies {
-                    (kernels.combine)(&Combine {
-                        alpha: before,
-                        ..Combine::copy(rows.len(), n, b, work)
-                    });
-                }
-                let strips = n.div_ceil(STRIP);
-                for strip in 0..strips {
-                    // A solve needs the finished columns to the left, and a product the untouched
-                    // ones.
-                    let col = STRIP * if solves { strip } else { strips - 1 - strip };
-                    let (width, c) = (STRIP.min(n - col), x.skip(0, col));
-                    let pivots = (!unit).then(|| pivots.as_ptr().add(col).cast());
-                    let (t, conjugate) = (u.skip(col, col), self.conjugate);
-                    let own = Strip { x: c, rows: padded, width, t, conjugate, pivots, rescales };
-                    if !solves {
-                        (kernels.multiply_strip)(&own);
-                    }
-                    if col > 0 {
-                        (kernels.block)(&Block {
-                            m: padded,
-                            n: width,
-                            k: col,
-                            a: Panels::in_place(x, false),
-                            b: Panels::in_place(u.skip(0, col).t(), conjugate),
-                            c: c.ptr,
-                            c_stride: c.cs,
-                            alpha: if solves { -T::ONE } else { T::ONE },
-                            beta: T::ONE,
-                            prefetch: false,
-                        });
-                    }
-                    if solves {
-                        (kernels.solve_strip)(&own);
-                    }
-                }
-                if copies {
+                (if solves { kernels.solve_leaf } else { kernels.multiply_leaf })(&leaf);
+                if !direct {
                     let back = Combine { alpha: after, ..Combine::copy(rows.len(), n, work, b) };
                     (kernels.combine)(&back.along_y());
                 }
@@ -184,72 +151,159 @@ impl<T: Scalar> Triangle<T> {
     }
 }
 
-/// A strip of the work space, and the upper triangle `t` on the diagonal for its columns.
-pub struct Strip<T: Scalar> {
+/// Some rows of X, whose columns are contiguous, and the upper triangle U.
+pub struct Leaf<T: Scalar> {
     x: Strided<T>,
-    /// A whole number of vectors.
     rows: usize,
-    width: usize,
-    t: Strided<T>,
+    order: usize,
+    u: Strided<T>,
     conjugate: bool,
     /// What each column is multiplied by, unless the diagonal is unit.
     pivots: Option<*const Pivot<T>>,
     rescales: bool,
 }
 
-/// Sets the strip to `X T⁻¹` if `SOLVES`, and else to `X T`.
+/// Sets X to `X U⁻¹` if `SOLVES`, and else to `X U`.
 ///
 /// # Safety
-/// The strip is writable, and the triangle and the pivots are readable.
+/// X is writable, and the triangle and the pivots are readable.
 #[inline(always)]
-pub unsafe fn strip<T: Scalar, S: Floats<T::Real>, const SOLVES: bool>(
+pub unsafe fn leaf<T: Scalar, S: Floats<T::Real>, const SOLVES: bool>(
     lanes: Lanes<T, S>,
-    job: &Strip<T>,
+    job: &Leaf<T>,
 ) {
-    let (s, &Strip { x, rows, width, t, conjugate, pivots, rescales }) = (lanes.simd, job);
-    // SAFETY: the caller's promise.
+    let (len, width) = (Lanes::<T, S>::LEN, strip_cols::<T>());
+    let (strips, height) = (job.order.div_ceil(width), S::REGISTERS / 8 * len);
+    for nth in 0..strips {
+        // A solve needs the finished columns to the left, and a product the untouched ones. Only
+        // the first strip, which has none, may be narrow.
+        let end = job.order - width * if SOLVES { strips - 1 - nth } else { nth };
+        let (cols, mut row) = (end.saturating_sub(width)..end, 0);
+        // SAFETY: the tiles cover the strip's rows once.
+        unsafe {
+            while row + height <= job.rows {
+                match S::REGISTERS {
+                    16 => tile::<T, S, SOLVES, 2>(lanes, job, row, cols.clone(), None),
+                    _ => tile::<T, S, SOLVES, 4>(lanes, job, row, cols.clone(), None),
+                }
+                row += height;
+            }
+            while row < job.rows {
+                let mask = Some(lanes.first(len.min(job.rows - row)));
+                tile::<T, S, SOLVES, 1>(lanes, job, row, cols.clone(), mask);
+                row += len;
+            }
+        }
+    }
+}
+
+/// Finishes `MV` vectors of a strip, from `row` down.
+///
+/// # Safety
+/// As for [`leaf`]. The rows exist, and the strip is of full width unless it is the first.
+#[inline(always)]
+unsafe fn tile<T: Scalar, S: Floats<T::Real>, const SOLVES: bool, const MV: usize>(
+    lanes: Lanes<T, S>,
+    &Leaf { x, u, conjugate, pivots, rescales, .. }: &Leaf<T>,
+    row: usize,
+    cols: Range<usize>,
+    mask: Option<S::Prefix>,
+) {
+    let (s, len, width, zero) = (lanes.simd, Lanes::<T, S>::LEN, strip_cols::<T>(), T::Real::ZERO);
+    let signs = if conjugate { s.splat_pair(zero, -zero) } else { s.splat_pair(-zero, zero) };
+    let mut sums = [[s.zero(); MV]; STRIP];
+    // Takes `$column` times the entry of U at `$entry` from column `$j`, or adds it.
+    macro_rules! take_in {
+        ($j:expr, $column:expr, $entry:expr) => {
+            for part in 0..Lanes::<T, S>::PARTS {
+                let factor = s.splat(*$entry.cast::<T::Real>().add(part));
+                for i in 0..MV {
+                    let v =
+                        if part == 0 { $column[i] } else { s.xor(s.swap_pairs($column[i]), signs) };
+                    sums[$j][i] = match SOLVES {
+                        true => s.sub_product(v, factor, sums[$j][i]),
+                        false => s.mul_add(v, factor, sums[$j][i]),
+                    };
+                }
+            }
+        };
+    }
+    // Runs `$body` for each column of the strip. The compiler would not unroll so long a loop, and
+    // the sums would leave the registers.
+    macro_rules! each_column {
+        (|$j:ident| $body:expr) => {
+            each_column!(@ |$j| $body, 0 1 2 3 4 5)
+        };
+        (@ |$j:ident| $body:expr, $($nth:literal)+) => {{$(
+            if const { $nth < strip_cols::<T>() } {
+                let $j = if SOLVES { $nth } else { width.wrapping_sub(1 + $nth) };
+                if $j < cols.end - cols.start {
+                    $body
+                }
+            }
+        )+}};
+    }
+    let (top, t) = (x.skip(row, cols.start), u.skip(cols.start, cols.start));
+    let at = |j: usize, i: usize| top.at(0, j).wrapping_add(i * len);
+    // SAFETY: the tile's rows of the columns up to the strip's last, and U's entries above them.
     unsafe {
-        let mut factors = [[lanes.factor(T::ZERO); STRIP]; STRIP];
-        for j in 0..STRIP {
-            if j < width {
-                for p in 0..j {
-                    let entry = if conjugate { (*t.at(p, j)).conj() } else { *t.at(p, j) };
-                    factors[j][p] = lanes.factor(if SOLVES { -entry } else { entry });
-                }
-                if let Some(pivots) = pivots {
-                    factors[j][j] = lanes.factor((*pivots.add(j)).reciprocal);
-                }
-            }
-        }
-        let mut row = 0;
-        while row < rows {
-            // The solved columns, or the original ones.
-            let mut known = [s.zero(); STRIP];
-            for j in 0..STRIP {
-                if j >= width {
-                    break;
-                }
-                let at = x.ptr.offset(j as isize * x.cs).add(row);
-                let mut v = lanes.load(at);
-                known[j] = v;
-                if !SOLVES && pivots.is_some() {
-                    v = lanes.scale(v, factors[j][j]);
-                }
-                for p in 0..j {
-                    v = lanes.scale_add(known[p], factors[j][p], v);
-                }
-                if let (true, Some(pivots)) = (SOLVES, pivots) {
-                    if rescales {
-                        v = s.mul(v, s.splat((*pivots.add(j)).scale));
+        each_column!(|j| for i in 0..MV {
+            sums[j][i] = lanes.load_some(at(j, i), mask);
+        });
+        macro_rules! own_triangle {
+            () => {
+                each_column!(|j| {
+                    macro_rules! by_pivot {
+                        () => {
+                            if let Some(pivots) = pivots {
+                                let pivot = pivots.add(cols.start + j);
+                                if SOLVES && rescales {
+                                    for i in 0..MV {
+                                        sums[j][i] = s.mul(sums[j][i], s.splat((*pivot).scale));
+                                    }
+                                }
+                                let factor = lanes.factor((*pivot).reciprocal);
+                                for i in 0..MV {
+                                    sums[j][i] = lanes.scale(sums[j][i], factor);
+                                }
+                            }
+                        };
                     }
-                    v = lanes.scale(v, factors[j][j]);
-                }
-                if SOLVES {
-                    known[j] = v;
-                }
-                lanes.store(at, v);
-            }
-            row += Lanes::<T, S>::LEN;
+                    if !SOLVES {
+                        by_pivot!();
+                    }
+                    for p in 0..j {
+                        take_in!(j, sums[p], t.at(p, j));
+                    }
+                    if SOLVES {
+                        by_pivot!();
+                    }
+                })
+            };
         }
+        if !SOLVES {
+            own_triangle!();
+        }
+        let mut offsets = [0; STRIP];
+        for j in 1..width {
+            offsets[j] = opaque(u.cs.wrapping_mul((j * size_of::<T>()) as isize));
+        }
+        let (mut left, mut entries) = (x.at(row, 0), u.at(0, cols.start));
+        for _ in 0..cols.start {
+            let mut column = [s.zero(); MV];
+            for i in 0..MV {
+                column[i] = lanes.load_some(left.add(i * len), mask);
+            }
+            for j in 0..width {
+                take_in!(j, column, entries.wrapping_byte_offset(offsets[j]));
+            }
+            (left, entries) = (left.wrapping_offset(x.cs), entries.wrapping_offset(u.rs));
+        }
+        if SOLVES {
+            own_triangle!();
+        }
+        each_column!(|j| for i in 0..MV {
+            lanes.store_some(at(j, i), sums[j][i], mask);
+        });
     }
 }

@@ -4,8 +4,10 @@
 use super::geam::scale_matrix;
 use crate::{level2, machine::Machine, scratch::Loan, threads, threads::Pool};
 use ferroblas_counters::{Routine, record};
-use ferroblas_kernel::internal::{Form, Kernels, Operand, Plan, Product};
-use ferroblas_types::{MatMut, MatRef, Result, Scalar, Side, Uplo, internal::check};
+use ferroblas_kernel::internal::{
+    Combine, Diagonals, Form, Kernels, Operand, Plan, Product, Strided,
+};
+use ferroblas_types::{Diag, MatMut, MatRef, Result, Scalar, Side, Uplo, internal::check};
 
 /// Computes `C = alpha A B + beta C`.
 ///
@@ -179,12 +181,44 @@ pub fn syr2k<T: Scalar>(
     a: MatRef<T>,
     b: MatRef<T>,
     beta: T,
-    mut c: MatMut<T>,
+    c: MatMut<T>,
 ) -> Result {
     check::rank_k("syr2k", a.shape(), b.shape(), c.shape())?;
     let _call = record!(Routine::Syr2k, uplo, alpha, a, b, beta, c);
-    gemmtr(uplo, alpha, a, b.t(), beta, c.as_mut())?;
-    gemmtr(uplo, alpha, b, a.t(), T::ONE, c)
+    rank_2k(false, uplo, alpha, a, b, beta, c)
+}
+
+/// `C = W + Wᵀ + beta C` for `W = alpha A Bᵀ`, or the same with adjoints.
+fn rank_2k<T: Scalar>(
+    hermitian: bool,
+    uplo: Uplo,
+    alpha: T,
+    a: MatRef<T>,
+    b: MatRef<T>,
+    beta: T,
+    mut c: MatMut<T>,
+) -> Result {
+    /// Up to this order, two triangles waste more on their diagonals than it costs to add up all
+    /// of one W, unless they are shallow.
+    const WHOLE: usize = 128;
+    let (n, k) = (a.rows(), a.cols());
+    let [at, bt] = [a, b].map(|factor| if hermitian { factor.adjoint() } else { factor.t() });
+    let is_whole = alpha != T::ZERO && k > 0 && (1..=WHOLE).contains(&n) && n <= 2 * k.max(8);
+    let Some(Ok(loan)) = is_whole.then(|| Loan::new::<T>(2 * n * n)) else {
+        gemmtr(uplo, alpha, a, bt, beta, c.as_mut())?;
+        return gemmtr(uplo, if hermitian { alpha.conj() } else { alpha }, b, at, T::ONE, c);
+    };
+    let (w, combine) = (Strided::columns(loan.ptr::<T>(), n), Machine::get().kernels().combine);
+    let (mirror, diagonals) = (w.skip(0, n), Diagonals::ALL.triangle(uplo, Diag::NonUnit));
+    // SAFETY: two squares of scratch, each written before it is read, and the triangle of C.
+    unsafe {
+        let whole = MatMut::from_raw_parts(w.ptr, n, n, 1, w.cs);
+        multiply(alpha, general(a, bt), k, T::ZERO, whole, None);
+        combine(&Combine { conjugate: hermitian, ..Combine::copy(n, n, w.t(), mirror) });
+        combine(&Combine { beta: T::ONE, ..Combine::copy(n * n, 1, w, mirror) });
+        combine(&Combine { beta, diagonals, ..Combine::copy(n, n, mirror, c.into()) }.along_y());
+    }
+    Ok(())
 }
 
 /// Runs a Hermitian update. The diagonal is made real before it, so that what its imaginary parts
@@ -246,8 +280,7 @@ pub fn her2k<T: Scalar>(
 ) -> Result {
     check::rank_k("her2k", a.shape(), b.shape(), c.shape())?;
     let _call = record!(Routine::Her2k, uplo, alpha, a, b, beta, c);
-    hermitian(alpha != T::ZERO && a.cols() > 0, beta, c, |beta, mut c| {
-        gemmtr(uplo, alpha, a, b.adjoint(), beta, c.as_mut())?;
-        gemmtr(uplo, alpha.conj(), b, a.adjoint(), T::ONE, c)
+    hermitian(alpha != T::ZERO && a.cols() > 0, beta, c, |beta, c| {
+        rank_2k(true, uplo, alpha, a, b, beta, c)
     })
 }

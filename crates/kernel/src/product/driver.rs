@@ -190,23 +190,41 @@ impl<T: Scalar> Product<T> {
         workers: &dyn Workers,
     ) {
         let (mr, nr) = (kernels.mr, plan.nr);
-        // Column `seat` is that thread's block of A; B's block follows the last.
-        let scratch = Strided::columns(scratch, plan.a_len());
-        let packed_b = scratch.skip(0, plan.threads);
+        let packed_b = Strided::columns(scratch.wrapping_add(plan.all_a_len()), 0);
+        // A column is one depth of a shared A, or else one thread's block.
+        let packed_a = Strided::columns(scratch, plan.shared_rows + plan.a_len());
         let tasks = plan.row_tasks * plan.col_tasks;
         for cols in pieces(0..self.n, plan.nc) {
-            // Threads meet whenever they need another block of B packed, and otherwise never.
-            for slab in pieces(0..self.k, if plan.pack_b { plan.kc } else { self.k }) {
+            // Threads meet whenever they need more of a shared operand packed, and otherwise never.
+            for slab in pieces(0..self.k, plan.slab) {
                 let panel_of = |col: usize| packed_b.at((col - cols.start) * slab.len(), 0);
-                if plan.pack_b {
+                let shared_a = packed_a.skip(0, slab.start.wrapping_neg());
+                let has_a = plan.shared_rows == 0 || (cols.start > 0 && plan.slab == self.k);
+                if plan.pack_b || !has_a {
                     workers.run(plan.threads, plan.threads, &|task, _| {
                         let part = share(cols.clone(), nr, plan.threads, task);
-                        // SAFETY: each task packs micro-panels of its own, within `nc` by `kc`.
+                        // SAFETY: each task packs micro-panels of its own, within the plan's scratch.
                         unsafe {
-                            self.b.pack(kernels, false, panel_of(part.start), part, slab.clone())
-                        };
+                            if plan.pack_b {
+                                self.b.pack(
+                                    kernels,
+                                    false,
+                                    panel_of(part.start),
+                                    part,
+                                    slab.clone(),
+                                );
+                            }
+                            if !has_a {
+                                self.pack_share_of_a(kernels, plan, slab.clone(), task, shared_a);
+                            }
+                        }
                     });
                 }
+                let a = match plan.shared_rows {
+                    0 => self.a,
+                    rows => Operand::slabs(shared_a.ptr, rows, plan.kc, self.a.conjugate),
+                };
+                let product = Self { a, ..*self };
                 workers.run(plan.threads, tasks, &|task, seat| {
                     // The longest rows of a triangle go first, so that short tasks even out the
                     // end.
@@ -215,10 +233,35 @@ impl<T: Scalar> Product<T> {
                     let part = share(cols.clone(), nr, plan.col_tasks, task % plan.col_tasks);
                     let packed =
                         || Panels::packed(panel_of(part.start), nr, slab.len(), self.b.conjugate);
-                    let (a, b) = (scratch.at(0, seat), plan.pack_b.then(packed));
+                    let (a, b) = (packed_a.at(0, seat), plan.pack_b.then(packed));
                     // SAFETY: tasks write disjoint parts of C, and a seat has one task at a time.
-                    unsafe { self.run_part(kernels, plan, rows, part, slab.clone(), a, b) };
+                    unsafe { product.run_part(kernels, plan, rows, part, slab.clone(), a, b) };
                 });
+            }
+        }
+    }
+
+    /// Packs one thread's share of a slab of A: so many micro-panels, in the order of their places.
+    ///
+    /// # Safety
+    /// As for `run`, and the slab's columns of `to` are scratch.
+    unsafe fn pack_share_of_a(
+        &self,
+        kernels: &Kernels<T>,
+        plan: &Plan,
+        slab: Range<usize>,
+        thread: usize,
+        to: Strided<T>,
+    ) {
+        let all = 0..slab.len().div_ceil(plan.kc) * plan.shared_rows;
+        let own = share(all, kernels.mr, plan.threads, thread);
+        for (nth, depth) in pieces(slab, plan.kc).enumerate() {
+            let row = |at: usize| at.saturating_sub(nth * plan.shared_rows).min(self.m);
+            let rows = row(own.start)..row(own.end);
+            if !rows.is_empty() {
+                let to = to.at(rows.start * depth.len(), depth.start);
+                // SAFETY: the caller's promise.
+                unsafe { self.a.pack(kernels, true, to, rows, depth) };
             }
         }
     }
@@ -246,7 +289,7 @@ impl<T: Scalar> Product<T> {
                 // SAFETY: a part of the valid product, of at most `mc` by `kc` entries of A, and
                 // the plan packs what its tiles cannot read.
                 unsafe {
-                    let a = match plan.pack_a {
+                    let a = match plan.a_len() > 0 {
                         true => self.a.pack(kernels, true, packed_a, rows.clone(), depth.clone()),
                         false => self.a.at_rest(kernels.mr, rows.start, &depth),
                     };

@@ -3,6 +3,7 @@
 
 use super::{Packing, Panels};
 use crate::convert::{Conversion, Convert};
+use crate::simd::native::opaque;
 use crate::strided::{Strided, pieces};
 use crate::table::{Kernels, Panel};
 use core::ops::Range;
@@ -183,6 +184,8 @@ impl<T: Scalar> Destination<T> {
                 let to = self.at(panel.start, col).wrapping_sub(panel.start);
                 let copy = |rows: Range<usize>, (from, conjugate): (Strided<T>, bool)| {
                     for row in rows {
+                        // Keeps the compiler from making vector code of a loop of a few rounds.
+                        let row = opaque(row as isize) as usize;
                         // SAFETY: a stored entry, and its place in the micro-panel.
                         unsafe {
                             let entry = *from.at(row, col);

@@ -27,6 +27,11 @@ pub struct Plan {
     pub(super) prefetch: bool,
     pub(super) pack_a: bool,
     pub(super) pack_b: bool,
+    /// Where tasks side by side use the same rows of A, those are packed once for all. This is then
+    /// the rows of its whole micro-panels, and else zero.
+    pub(super) shared_rows: usize,
+    /// The depth between two meetings of the threads.
+    pub(super) slab: usize,
     pub(super) mc: usize,
     pub(super) nc: usize,
     pub(super) kc: usize,
@@ -77,6 +82,15 @@ impl Plan {
         let operations =
             vectors.saturating_mul(product.n).saturating_mul(product.k) >> u8::from(triangle);
         plan.share(product.m, kernels.mr, triangle, (operations / tuning.grain).clamp(1, threads));
+        if plan.pack_a && plan.col_tasks > 1 {
+            plan.shared_rows = product.m.next_multiple_of(kernels.mr);
+        }
+        let room = plan.threads * Self::rooms::<T>(tuning.caches)[0];
+        plan.slab = match plan.shared_rows {
+            _ if plan.pack_b => plan.kc,
+            0 => product.k,
+            rows => product.k.min((room / rows / plan.kc).max(1) * plan.kc),
+        };
         plan
     }
 
@@ -85,8 +99,9 @@ impl Plan {
         let (a, b, plain) = (product.a.lines, product.b.lines, product.is_plain());
         let [l1, l2] = [caches.l1, caches.l2].map(|bytes| bytes / size_of::<T>());
         let far = |lines: usize| lines.saturating_mul(k) > 2 * l2;
-        let near =
-            |lines: usize, stride| lines.saturating_mul(k) <= l2 / 4 && !aliases::<T>(stride);
+        // A deep operand whose columns reach a quarter of the cache's sets evicts the other too.
+        let crowds = |stride: isize| aliases::<T>(stride.wrapping_mul(if k > 64 { 4 } else { 1 }));
+        let near = |lines: usize, stride| lines.saturating_mul(k) <= l2 / 4 && !crowds(stride);
         let [a_room, b_room] = Self::rooms::<T>(caches);
 
         let mut plan = Self { nr, nc: n, mc: m.next_multiple_of(mr), ..Self::default() };
@@ -176,24 +191,42 @@ impl Plan {
         let cost = |&(rows, cols): &(usize, usize)| {
             (down.div_ceil(rows) + b_cost).saturating_mul(across.div_ceil(cols) + 2)
         };
-        let grids = (1..=threads.min(down)).map(|rows| (rows, (threads / rows).min(across)));
+        // With many blocks of rows for each thread, columns need no cutting, and A no sharing.
+        let is_tall = m >= 4 * threads * self.mc;
+        let grids = (if is_tall { threads } else { 1 })..=threads.min(down);
+        let grids = grids.map(|rows| (rows, (threads / rows).min(across)));
         let (rows, cols) = grids.min_by_key(cost).unwrap_or((1, 1));
-        // Further cuts cost nothing where blocks end anyway, or where A is small beside the task.
-        // The tasks of a triangle are unequal, so there must be several for each thread.
-        let fewest = if triangle { 4.min(down.div_ceil(rows)) } else { 1 };
+        // Further cuts cost nothing where blocks end anyway, or where the tasks are wide. The tasks
+        // of a triangle are unequal, so there must be several for each thread.
+        let fewest = if triangle { 4.min(down / rows) } else { 1 };
         let more_rows = m.div_ceil(rows * self.mc).clamp(fewest, TASKS_PER_THREAD);
-        let more_cols = (across / cols / 64).clamp(1, TASKS_PER_THREAD / more_rows);
+        let more_cols = match () {
+            () if is_tall || (self.pack_a && cols == 1 && more_rows >= 4) => 1,
+            () if triangle && threads > 2 => {
+                (across / cols / 2).clamp(1, 8usize.div_ceil(more_rows))
+            }
+            () => (across / cols / 64).clamp(1, TASKS_PER_THREAD / more_rows),
+        };
         (self.threads, self.row_tasks, self.col_tasks) =
             (rows * cols, rows * more_rows, cols * more_cols);
     }
 
     /// The elements of one thread's packed block of A, in whole cache lines.
     pub(super) fn a_len(&self) -> usize {
-        if self.pack_a { (self.mc * self.kc).next_multiple_of(16) } else { 0 }
+        let is_own = self.pack_a && self.shared_rows == 0;
+        if is_own { (self.mc * self.kc).next_multiple_of(16) } else { 0 }
+    }
+
+    /// The elements of all the packed A, after which B's begin.
+    pub(super) fn all_a_len(&self) -> usize {
+        self.threads * self.a_len() + (self.shared_rows * self.slab).next_multiple_of(16)
     }
 
     /// The elements of scratch that the plan needs, at an address that is best a multiple of 64.
     pub fn scratch_len(&self) -> usize {
-        self.threads * self.a_len() + if self.pack_b { self.nc * self.kc } else { 0 }
+        self.all_a_len() + if self.pack_b { self.nc * self.kc } else { 0 }
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -22,11 +22,11 @@ pub unsafe fn axpy<T: Scalar, S: Floats<T::Real>>(
     unsafe {
         if T::IS_COMPLEX && alpha == T::ONE {
             // Multiplying by the zero imaginary part would make NaN of an infinity.
-            walk!(lanes, n, [x, y], UNROLL, |at| at
+            walk!(lanes, n, [x, y] to y, UNROLL, |at| at
                 .store(y, s.add(s.xor(at.load(x), conjugator), at.load(y))));
         } else {
             let alpha = lanes.factor_of_conjugate(alpha, conjugate);
-            walk!(lanes, n, [x, y], UNROLL, |at| at
+            walk!(lanes, n, [x, y] to y, UNROLL, |at| at
                 .store(y, lanes.scale_add(at.load(x), alpha, at.load(y))));
         }
     }
@@ -41,7 +41,7 @@ pub unsafe fn scale<T: Scalar, S: Floats<T::Real>>(
 ) {
     let alpha = lanes.factor(alpha);
     // SAFETY: the module's terms.
-    unsafe { walk!(lanes, n, [x], UNROLL, |at| at.store(x, lanes.scale(at.load(x), alpha))) }
+    unsafe { walk!(lanes, n, [x] to x, UNROLL, |at| at.store(x, lanes.scale(at.load(x), alpha))) }
 }
 
 #[inline(always)]
@@ -53,7 +53,7 @@ pub unsafe fn scale_real<T: Scalar, S: Floats<T::Real>>(
 ) {
     let (s, alpha) = (lanes.simd, lanes.simd.splat(alpha));
     // SAFETY: the module's terms.
-    unsafe { walk!(lanes, n, [x], UNROLL, |at| at.store(x, s.mul(at.load(x), alpha))) }
+    unsafe { walk!(lanes, n, [x] to x, UNROLL, |at| at.store(x, s.mul(at.load(x), alpha))) }
 }
 
 #[inline(always)]
@@ -81,7 +81,7 @@ pub unsafe fn swap<T: Scalar, S: Floats<T::Real>>(
 ) {
     // SAFETY: the module's terms.
     unsafe {
-        walk!(lanes, n, [x, y], 2usize, |at| {
+        walk!(lanes, n, [x, y] to y, 2usize, |at| {
             let (u, v) = (at.load(x), at.load(y));
             at.store(x, v);
             at.store(y, u);
@@ -95,15 +95,17 @@ pub unsafe fn rotate<T: Scalar, S: Floats<T::Real>>(
     n: usize,
     x: Line<T>,
     y: Line<T>,
-    [a, b, c, d]: [T; 4],
+    matrix: &[T; 4],
 ) {
+    // SAFETY: a reference. One wide load would wait for the caller's four narrow stores to land.
+    let [a, b, c, d] = matrix.each_ref().map(|entry| unsafe { core::ptr::read_volatile(entry) });
     let (s, zero) = (lanes.simd, T::Real::ZERO);
     let is_real = [a.im(), b.im(), c.im(), d.im()] == [zero; 4];
     let (a, b, c, d) = (lanes.factor(a), lanes.factor(b), lanes.factor(c), lanes.factor(d));
     // SAFETY: the module's terms.
     unsafe {
         if is_real {
-            walk!(lanes, n, [x, y], 2usize, |at| {
+            walk!(lanes, n, [x, y] to y, 2usize, |at| {
                 let (u, v) = (at.load(x), at.load(y));
                 at.store(y, s.mul_add(v, d.direct, s.mul(u, c.direct)));
                 at.store(x, s.mul_add(u, a.direct, s.mul(v, b.direct)));
@@ -309,12 +311,12 @@ pub unsafe fn update<T: Scalar, S: Floats<T::Real>>(lanes: Lanes<T, S>, job: &Up
             let (u, x) = column_of!(first, col, rows.start);
             if let Some(second) = second {
                 let (w, y) = column_of!(second, col, rows.start);
-                walk!(lanes, n, [a, u, w], 2usize, |at| {
+                walk!(lanes, n, [a, u, w] to a, UNROLL, |at| {
                     let sum = lanes.scale_add(at.load(u), x, at.load(a));
                     at.store(a, lanes.scale_add(at.load(w), y, sum));
                 });
             } else {
-                walk!(lanes, n, [a, u], UNROLL, |at| at
+                walk!(lanes, n, [a, u] to a, UNROLL, |at| at
                     .store(a, lanes.scale_add(at.load(u), x, at.load(a))));
             }
             if T::IS_COMPLEX && job.hermitian && rows.contains(&col) {

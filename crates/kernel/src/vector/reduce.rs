@@ -31,10 +31,28 @@ pub unsafe fn dot<T: Scalar, S: Floats<T::Real>>(
     y: Line<T>,
     conjugate: bool,
 ) -> T {
-    // Two loads for each step let four sums cover the latency.
+    // Two loads for each step let four sums just cover the latency, which suits short vectors.
     const SUMS: usize = 4;
-    let s = lanes.simd;
+    let (s, len) = (lanes.simd, Lanes::<T, S>::LEN);
     let (mut direct, mut crossed) = ([s.zero(); SUMS], [s.zero(); SUMS]);
+    let (mut n, mut x, mut y) = (n, x, y);
+    if !T::IS_COMPLEX && n >= 32 * len && x.stride == 1 && y.stride == 1 {
+        let mut sums = [s.zero(); 2 * SUMS];
+        while n >= 2 * SUMS * len {
+            for slot in 0..2 * SUMS {
+                // SAFETY: the module's terms.
+                let [u, v] = unsafe {
+                    [lanes.load(x.ptr.add(slot * len)), lanes.load(y.ptr.add(slot * len))]
+                };
+                sums[slot] = s.mul_add(u, v, sums[slot]);
+            }
+            let step = 2 * SUMS * len;
+            (n, x.ptr, y.ptr) = (n - step, x.ptr.wrapping_add(step), y.ptr.wrapping_add(step));
+        }
+        for slot in 0..SUMS {
+            direct[slot] = s.add(sums[slot], sums[SUMS + slot]);
+        }
+    }
     walk!(lanes, n, [x, y], SUMS, |at| {
         // SAFETY: the module's terms.
         let (u, v) = unsafe { (at.load(x), at.load(y)) };

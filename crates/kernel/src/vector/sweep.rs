@@ -18,6 +18,9 @@ pub const GROUP: usize = 8;
 /// The most of a vector to sweep along before moving to the next columns. It stays in L2.
 pub const WINDOW_BYTES: usize = 64 << 10;
 
+/// The order beyond which a triangle is in no cache of one core.
+const FAR: usize = 1024;
+
 /// A product of a block of a matrix with a contiguous vector, added to another.
 #[derive(Clone)]
 pub struct Sweep<T> {
@@ -94,9 +97,12 @@ pub unsafe fn symmetric<T: Scalar, S: Floats<T::Real>>(
     hermitian: bool,
 ) {
     let job = &job.clone();
+    // A matrix that comes from memory wants more streams, even if its factors leave the registers.
+    let is_far = job.a.diagonals.width().min(job.rows.len()) > FAR;
+    let most = if is_far { GROUP } else { worthwhile(&job.a).min(widest::<T>(true)) };
     // SAFETY: the module's terms.
     unsafe {
-        for_groups!(job.cols, widest::<T>(true), worthwhile(&job.a), true, |G, col| {
+        for_groups!(job.cols, widest::<T>(false), most, true, |G, col| {
             group::<T, S, G, true, true>(lanes, job, col, &job.rows, job.a.conjugate != hermitian);
             for j in col..col + G {
                 let (entry, x) =

@@ -44,12 +44,26 @@ impl<T: Scalar, S: Floats<T::Real>> Step<T, S> {
 /// times.
 ///
 /// The steps depend on the length and the strides, never on addresses, so neither does a sum.
+///
+/// The exception is a kernel without sums, which may name a line `to` align with: a store that
+/// crosses a cache line costs two.
 macro_rules! walk {
-    ($lanes:expr, $n:expr, [$($line:expr),+], $slots:expr, |$step:ident| $body:expr) => {{
+    (
+        $lanes:expr, $n:expr, [$($line:expr),+] $(to $output:expr)?, $slots:expr,
+        |$step:ident| $body:expr
+    ) => {{
         use $crate::vector::walk::Step;
         let (lanes, n, mut index) = ($lanes, $n, 0);
         if $($line.stride == 1)&&+ {
             let len = $crate::simd::native::Lanes::<T, S>::LEN;
+            if n >= 16 * len {
+                $(index = $output.ptr.addr().wrapping_neg() / size_of::<T>() % len;)?
+                if index > 0 {
+                    let mask = Some(lanes.first(index));
+                    let $step = Step { lanes, slot: 0, index: 0, mask, contiguous: true };
+                    $body;
+                }
+            }
             $crate::vector::walk::walk!(
                 @run lanes, n, index, len, None, true, $slots, |$step| $body
             );

@@ -161,6 +161,7 @@ pub(super) const INWARD: i32 = _MM_FROUND_TO_ZERO | _MM_FROUND_NO_EXC;
 table! { Floats for Avx2, bytes: 32, {
     fn {
         mul_add(a, b, c): _mm256_fmadd_ps, _mm256_fmadd_pd;
+        sub_product(a, b, c): _mm256_fnmadd_ps, _mm256_fnmadd_pd;
         div(a, b): _mm256_div_ps, _mm256_div_pd;
         sqrt(v): _mm256_sqrt_ps, _mm256_sqrt_pd;
         abs(v) = _mm256_andnot_ps(_mm256_set1_ps(-0.0), v),

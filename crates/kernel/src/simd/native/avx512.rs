@@ -81,6 +81,7 @@ table! { Native for Avx512, bytes: 64, {
 table! { Floats for Avx512, bytes: 64, {
     fn {
         mul_add(a, b, c): _mm512_fmadd_ps, _mm512_fmadd_pd;
+        sub_product(a, b, c): _mm512_fnmadd_ps, _mm512_fnmadd_pd;
         div(a, b): _mm512_div_ps, _mm512_div_pd;
         sqrt(v): _mm512_sqrt_ps, _mm512_sqrt_pd;
         abs(v) = _mm512_andnot_ps(_mm512_set1_ps(-0.0), v),

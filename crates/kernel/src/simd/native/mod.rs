@@ -153,6 +153,9 @@ pub trait Native<T: Copy>: Token {
 pub trait Floats<R: Real>: Native<R> {
     /// `a * b + c`, rounded once where the instruction set can.
     fn mul_add(self, a: Self::Register, b: Self::Register, c: Self::Register) -> Self::Register;
+    /// `c - a * b`, rounded in the same way.
+    fn sub_product(self, a: Self::Register, b: Self::Register, c: Self::Register)
+    -> Self::Register;
     fn div(self, a: Self::Register, b: Self::Register) -> Self::Register;
     fn sqrt(self, v: Self::Register) -> Self::Register;
     fn abs(self, v: Self::Register) -> Self::Register;

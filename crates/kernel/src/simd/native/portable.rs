@@ -192,6 +192,7 @@ portable! { Baseline: f32x4, f64x2, i32x4, u32x4, i64x2, u64x2;
     }
     Floats {
         mul_add(a, b, c) = a.mul_add(b, c);
+        sub_product(a, b, c) = a.mul_neg_add(b, c);
         div(a, b) = a / b;
         sqrt(v) = if HAS_VECTORS { v.sqrt() } else { array!(v).map(Libm::<T>::sqrt).into() };
         abs(v) = v.abs();
@@ -235,6 +236,7 @@ portable! { Plain: [T; N];
     }
     Floats {
         mul_add(a, b, c) = from_fn(|lane| a[lane] * b[lane] + c[lane]);
+        sub_product(a, b, c) = from_fn(|lane| c[lane] - a[lane] * b[lane]);
         div(a, b) = each(a, b, |a, b| a / b);
         sqrt(v) = v.map(Libm::<T>::sqrt);
         abs(v) = from_fn(|lane| v[lane].abs());

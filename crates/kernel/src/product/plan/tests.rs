@@ -1,0 +1,104 @@
+//! Carries out plans for many threads on kernels that only count, and on a simulated pool.
+
+extern crate std;
+
+use super::{Plan, Tuning};
+use crate::product::{Block, Form, Operand, Packing, Product, Workers};
+use crate::{cpu::Caches, simd::native::Plain, table::Kernels};
+use core::{cell::Cell, cell::RefCell, ptr::dangling_mut};
+use ferroblas_types::{MatMut, MatRef, Uplo};
+use std::{format, vec, vec::Vec};
+
+std::thread_local! {
+    /// The multiplications, and the entries that were packed of A and of B.
+    static COUNTS: [Cell<usize>; 3] = const { [const { Cell::new(0) }; 3] };
+}
+
+fn count(kind: usize, more: usize) {
+    COUNTS.with(|counts| counts[kind].set(counts[kind].get() + more));
+}
+
+fn counts() -> [usize; 3] {
+    COUNTS.with(|counts| counts.each_ref().map(Cell::get))
+}
+
+/// Gives each task to the thread that is free first, as the pool does, and adds up their shares.
+struct Simulated(RefCell<Vec<usize>>);
+
+// SAFETY: the calls do not overlap.
+unsafe impl Workers for Simulated {
+    fn run(&self, threads: usize, tasks: usize, task: &(dyn Fn(usize, usize) + Sync)) {
+        let mut busy = vec![0; threads];
+        for index in 0..tasks {
+            let (seat, before) =
+                ((0..threads).min_by_key(|&seat| busy[seat]).unwrap(), counts()[0]);
+            task(index, seat);
+            busy[seat] += counts()[0] - before;
+        }
+        // The heaviest share of each meeting goes to the first thread, which is the worst case.
+        busy.sort_by(|a, b| b.cmp(a));
+        self.0.borrow_mut().iter_mut().zip(busy).for_each(|(share, more)| *share += more);
+    }
+}
+
+/// Checks a product of `f64` whose factors are both packed, for a tile's `[lanes, mr]`.
+fn check([lanes, mr]: [usize; 2], threads: usize, [m, n, k]: [usize; 3], triangle: Option<Uplo>) {
+    let multiply = |block: &Block<f64>| count(0, block.m * block.n * block.k);
+    let kernels = Kernels {
+        lanes,
+        mr,
+        nr: 6,
+        block: multiply,
+        pack_a: |piece: &Packing<f64>| count(1, piece.rows * piece.depth),
+        pack_b: |piece: &Packing<f64>| count(2, piece.rows * piece.depth),
+        combine: |_| (),
+        ..const { Kernels::new::<Plain>() }
+    };
+    let (nowhere, pool) = (dangling_mut::<f64>(), Simulated(RefCell::new(vec![0; threads])));
+    COUNTS.with(|counts| counts.iter().for_each(|count| count.set(0)));
+    // SAFETY: these kernels follow no address.
+    let plan = unsafe {
+        let a = Operand::new(MatRef::from_raw_parts(nowhere, m, k, k as isize, 1), Form::General);
+        let b = Operand::new(MatRef::from_raw_parts(nowhere, n, k, 1, n as isize), Form::General);
+        let c = MatMut::from_raw_parts(nowhere, m, n, 1, m as isize);
+        let product = Product::new(1.0, [a, b], k, 1.0, c, triangle);
+        let tuning = Tuning { caches: Caches::new(48 << 10, 1 << 20, 32 << 20), grain: 40_000 };
+        let plan = Plan::new(&product, &kernels, &tuning, threads);
+        product.run(&kernels, &plan, nowhere, &pool);
+        plan
+    };
+
+    let ([products, of_a, of_b], shares) = (counts(), pool.0.into_inner());
+    let case = format!("{m}x{n}x{k} {triangle:?} on {threads} threads, {plan:?}");
+    let needed = if triangle.is_some() { m * (n + 1) / 2 * k } else { m * n * k };
+    assert!(
+        needed <= products && products <= needed + needed / 20,
+        "{products} products in {case}"
+    );
+    let excess = (shares[0] * threads) as f64 / products as f64;
+    assert!(excess <= 1.15, "a share of {excess} in {case}");
+    // Each block of B is packed once for all threads, and so is A for each such block.
+    assert!(
+        of_b <= n * k && of_a <= m * k * n.div_ceil(plan.nc),
+        "{of_a} and {of_b} packed in {case}"
+    );
+    assert!(of_a >= m * k && 8 * plan.scratch_len() < (8 << 20) + threads * (3 << 20), "{case}");
+}
+
+#[test]
+fn shares_are_even_and_shared_operands_are_packed_once() {
+    let squares = [1000, 2000, 3001, 5000].map(|n| [n, n, n / 2]);
+    let skinny = [[20_000, 64, 2000], [64, 20_000, 2000], [5000, 5000, 32], [100_000, 16, 500]];
+    for (tile, threads) in
+        [[4, 8], [8, 32]].into_iter().flat_map(|it| [8, 32, 128].map(|n| (it, n)))
+    {
+        for sizes in squares.into_iter().chain(skinny).chain([[20_000, 20_000, 400]]) {
+            check(tile, threads, sizes, None);
+        }
+        for (n, &uplo) in
+            [2000, 3001, 8000].into_iter().flat_map(|n| Uplo::ALL.iter().map(move |it| (n, it)))
+        {
+            check(tile, threads, [n, n, 500], Some(uplo));
+        }
+    }
+}
