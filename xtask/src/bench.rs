@@ -13,13 +13,23 @@ pub struct Options {
     /// expression for names such as "host math avx2 x8 float exp"
     #[arg(long)]
     simd: bool,
+    /// Race the peers under reference LAPACK and HPL instead
+    #[arg(long, conflicts_with_all = ["simd", "alone", "flags"])]
+    programs: bool,
     /// Flags for `ferroblas bench` [default: --suite quick]
     #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
     flags: Vec<String>,
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    if options.simd {
+    // A machine may set these to slow, safe values for its older copies of OpenBLAS.
+    for variable in ["OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"] {
+        // SAFETY: this program has one thread.
+        unsafe { std::env::remove_var(variable) };
+    }
+    if options.programs {
+        return crate::programs::run();
+    } else if options.simd {
         let (shell, flags) = (crate::shell()?, &options.flags);
         let bench =
             cmd!(shell, "cargo bench --package ferroblas-benches --bench simd -- {flags...}");
@@ -36,8 +46,6 @@ pub fn run(options: &Options) -> Result<()> {
     if !options.alone {
         bench.args(crate::peers::flags()?);
     }
-    // A machine may set these to slow, safe values for its older copies of OpenBLAS.
-    bench.env_remove("OPENBLAS_CORETYPE").env_remove("OPENBLAS_L2_SIZE");
     if std::env::var("FERROBLAS_ISA").is_ok_and(|isa| isa.eq_ignore_ascii_case("avx2")) {
         bench.env("OPENBLAS_CORETYPE", "Haswell").env("MKL_ENABLE_INSTRUCTIONS", "AVX2");
         bench.env("AOCL_ENABLE_INSTRUCTIONS", "avx2");

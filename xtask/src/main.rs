@@ -8,6 +8,7 @@ mod codegen;
 mod dist;
 mod nvrtc;
 mod peers;
+mod programs;
 mod targets;
 
 use anyhow::Result;

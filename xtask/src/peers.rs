@@ -94,10 +94,14 @@ pub fn install() -> Result<()> {
     Ok(())
 }
 
-/// The `--peer` flags for those that are installed.
+/// The names and libraries of those that are installed.
+pub fn installed() -> impl Iterator<Item = (&'static str, Vec<PathBuf>)> {
+    PEERS.iter().filter_map(|peer| Some((peer.name, peer.find()?)))
+}
+
+/// The `--peer` flags for them.
 pub fn flags() -> Result<Vec<String>> {
-    let installed = PEERS.iter().filter_map(|peer| Some((peer.name, peer.find()?)));
-    installed
+    installed()
         .map(|(name, paths)| Ok(format!("--peer={name}={}", env::join_paths(paths)?.display())))
         .collect()
 }

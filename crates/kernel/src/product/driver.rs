@@ -193,7 +193,7 @@ impl<T: Scalar> Product<T> {
         let packed_b = Strided::columns(scratch.wrapping_add(plan.all_a_len()), 0);
         // A column is one depth of a shared A, or else one thread's block.
         let packed_a = Strided::columns(scratch, plan.shared_rows + plan.a_len());
-        let tasks = plan.row_tasks * plan.col_tasks;
+        let tasks = plan.tasks();
         for cols in pieces(0..self.n, plan.nc) {
             // Threads meet whenever they need more of a shared operand packed, and otherwise never.
             for slab in pieces(0..self.k, plan.slab) {
@@ -229,7 +229,7 @@ impl<T: Scalar> Product<T> {
                     // The longest rows of a triangle go first, so that short tasks even out the
                     // end.
                     let task = if self.region.first == 0 { tasks - 1 - task } else { task };
-                    let rows = share(0..self.m, mr, plan.row_tasks, task / plan.col_tasks);
+                    let rows = plan.rows_of(task, self.m, mr);
                     let part = share(cols.clone(), nr, plan.col_tasks, task % plan.col_tasks);
                     let packed =
                         || Panels::packed(panel_of(part.start), nr, slab.len(), self.b.conjugate);

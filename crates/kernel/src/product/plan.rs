@@ -6,8 +6,9 @@
 //! stated in tiles and caches so that they carry over.
 
 use super::{Product, dot_tile::dot_cols};
-use crate::strided::Diagonals;
+use crate::strided::{Diagonals, share};
 use crate::{cpu::Caches, table::Kernels};
+use core::ops::Range;
 use ferroblas_types::Scalar;
 
 /// What plans are fitted to.
@@ -40,6 +41,10 @@ pub struct Plan {
     /// The tasks that the rows of C, and the columns of a block of `nc`, are shared among.
     pub(super) row_tasks: usize,
     pub(super) col_tasks: usize,
+    /// The runs of row tasks that are handed out side by side.
+    pub(super) bands: usize,
+    /// The last of the row tasks that are cut into [`SLIVERS`], so that threads finish together.
+    pub(super) tapered: usize,
     /// The number of threads worth using.
     pub threads: usize,
 }
@@ -54,6 +59,8 @@ const PACK_B_TILES: usize = 80;
 const MAX_B_BYTES: usize = 8 << 20;
 /// The most tasks for each thread. More than one lets fast threads make up for slow ones.
 const TASKS_PER_THREAD: usize = 32;
+/// The parts of a thread's last task. A thread that waits for another loses half of one.
+const SLIVERS: usize = 3;
 
 /// The size of the equal parts, each a multiple of `unit`, that cut `len` into the fewest pieces
 /// of about `most` or less.
@@ -82,6 +89,11 @@ impl Plan {
         let operations =
             vectors.saturating_mul(product.n).saturating_mul(product.k) >> u8::from(triangle);
         plan.share(product.m, kernels.mr, triangle, (operations / tuning.grain).clamp(1, threads));
+        let across = plan.col_tasks * plan.nr;
+        if plan.col_tasks > 1 && across < plan.nc && plan.nc < product.n {
+            // Every task of a full block then has as many tiles.
+            plan.nc = plan.nc / across * across;
+        }
         if plan.pack_a && plan.col_tasks > 1 {
             plan.shared_rows = product.m.next_multiple_of(kernels.mr);
         }
@@ -180,7 +192,7 @@ impl Plan {
 
     /// Cuts a block of `m` by `nc` into a grid of tasks.
     fn share(&mut self, m: usize, mr: usize, triangle: bool, threads: usize) {
-        (self.threads, self.row_tasks, self.col_tasks) = (1, 1, 1);
+        (self.threads, self.row_tasks, self.col_tasks, self.bands) = (1, 1, 1, 1);
         if threads == 1 {
             return;
         }
@@ -203,12 +215,34 @@ impl Plan {
         let more_cols = match () {
             () if is_tall || (self.pack_a && cols == 1 && more_rows >= 4) => 1,
             () if triangle && threads > 2 => {
-                (across / cols / 2).clamp(1, 8usize.div_ceil(more_rows))
+                (across / cols / 2).clamp(1, 16usize.div_ceil(more_rows))
             }
             () => (across / cols / 64).clamp(1, TASKS_PER_THREAD / more_rows),
         };
         (self.threads, self.row_tasks, self.col_tasks) =
             (rows * cols, rows * more_rows, cols * more_cols);
+        self.bands = if triangle { 1 } else { rows };
+        let is_coarse = self.col_tasks == 1 && down >= 2 * SLIVERS * self.row_tasks;
+        self.tapered = if is_coarse && !triangle { rows } else { 0 };
+    }
+
+    /// The number of tasks in a block of columns.
+    pub(super) fn tasks(&self) -> usize {
+        (self.row_tasks + (SLIVERS - 1) * self.tapered) * self.col_tasks
+    }
+
+    /// The rows of C, of `m`, that a task has.
+    pub(super) fn rows_of(&self, task: usize, m: usize, mr: usize) -> Range<usize> {
+        let (nth, whole) = (task / self.col_tasks, self.row_tasks - self.tapered);
+        // Tasks that run at once are far apart. Neighbours would prefetch each other's part of C.
+        let rows = |nth: usize| {
+            let place = nth % self.bands * (self.row_tasks / self.bands) + nth / self.bands;
+            share(0..m, mr, self.row_tasks, place)
+        };
+        match nth.checked_sub(whole) {
+            None => rows(nth),
+            Some(nth) => share(rows(whole + nth / SLIVERS), mr, SLIVERS, nth % SLIVERS),
+        }
     }
 
     /// The elements of one thread's packed block of A, in whole cache lines.

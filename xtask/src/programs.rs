@@ -1,0 +1,90 @@
+//! `cargo xtask bench --programs`: reference LAPACK and HPL, with only the BLAS swapped. It needs
+//! the peers, and what `.ci/run` installs on x86-64 Debian.
+
+use anyhow::{Context, Result, ensure};
+use std::{collections::BTreeMap, path::Path, path::PathBuf};
+use xshell::{Shell, cmd};
+
+const LAPACK: &str = "/usr/lib/x86_64-linux-gnu/lapack";
+const ROUNDS: usize = 3;
+
+/// Makes a folder whose `libblas.so.3` stands for a peer. OpenBLAS's wheel has a prefix on its
+/// symbols, so there each of ours jumps to its namesake.
+fn disguise(shell: &Shell, name: &str, libraries: &[PathBuf], ours: &Path) -> Result<PathBuf> {
+    let folder = shell.create_dir(name)?;
+    let symbols = |files: &[PathBuf]| cmd!(shell, "nm -D -j --defined-only {files...}").read();
+    let (theirs, ours) = (symbols(libraries)?, symbols(&[ours.join("libblas.so.3")])?);
+    let prefixed = theirs.lines().filter_map(|symbol| symbol.strip_prefix("scipy_"));
+    let jumps = prefixed
+        .filter(|symbol| ours.lines().any(|own| own == *symbol))
+        .map(|it| format!(".globl {it}\n.type {it},@function\n{it}: jmp scipy_{it}@PLT\n"));
+    shell.write_file("jumps.s", jumps.collect::<String>())?;
+    let paths = libraries.iter().flat_map(|it| it.parent());
+    cmd!(shell, "cc -shared -Wl,--no-as-needed,-z,noexecstack jumps.s {libraries...}")
+        .args(paths.map(|folder| format!("-Wl,-rpath,{}", folder.display())))
+        .arg("-o")
+        .arg(folder.join("libblas.so.3"))
+        .quiet()
+        .run()?;
+    Ok(folder)
+}
+
+/// The seconds of HPL on two ranks, as part of HPC Challenge.
+fn hpl(shell: &Shell) -> Result<f64> {
+    let example = shell.read_file("/usr/share/doc/hpcc/examples/_hpccinf.txt")?;
+    let mut lines: Vec<_> = example.lines().collect();
+    // The order, the block size, and a grid of one by two.
+    (lines[5], lines[7], lines[10]) = ("3000", "128", "1");
+    shell.write_file("hpccinf.txt", lines.join("\n") + "\n")?;
+    shell.remove_path("hpccoutf.txt")?;
+    let local = "-H localhost:2 --mca pml ob1 --mca btl self,vader --mca oob_tcp_if_include lo";
+    cmd!(shell, "mpirun.openmpi --allow-run-as-root --oversubscribe -np 2")
+        .args(local.split(' '))
+        .arg("hpcc")
+        .quiet()
+        .run()?;
+    let report = shell.read_file("hpccoutf.txt")?;
+    ensure!(report.contains("\nSuccess=1"), "HPC Challenge failed:\n{report}");
+    let seconds = report.lines().find_map(|line| line.strip_prefix("HPL_time="));
+    Ok(seconds.context("HPL did not run")?.parse()?)
+}
+
+pub fn run() -> Result<()> {
+    let (shell, ours) = (crate::shell()?, crate::dist::build(None, false)?.join("lib"));
+    let (scratch, source) = (shell.create_temp_dir()?, crate::root().join("benches/lapack.c"));
+    shell.change_dir(scratch.path());
+    cmd!(shell, "cc -O2 {source} {LAPACK}/liblapack.so.3 -o lapack").quiet().run()?;
+    let mut libraries = vec![("ferroblas", ours.clone())];
+    for (name, files) in crate::peers::installed().filter(|peer| peer.0 != "faer") {
+        libraries.push((name, disguise(&shell, name, &files, &ours)?));
+    }
+    ensure!(libraries.len() > 1, "there is no peer: run `cargo xtask peers`");
+    for library in ["FERROBLAS", "OPENBLAS", "BLIS", "MKL", "OMP"] {
+        shell.set_var(format!("{library}_NUM_THREADS"), "1");
+    }
+
+    let mut best = BTreeMap::<String, Vec<f64>>::new();
+    for (at, (_, folder)) in (0..ROUNDS).flat_map(|_| libraries.iter().enumerate()) {
+        shell.set_var("LD_LIBRARY_PATH", format!("{}:{LAPACK}", folder.display()));
+        let times = cmd!(shell, "./lapack").read()? + &format!("\nHPL 3000={}", hpl(&shell)?);
+        for (case, seconds) in times.lines().filter_map(|line| line.split_once('=')) {
+            let times = best.entry(case.into()).or_insert(vec![f64::MAX; libraries.len()]);
+            times[at] = times[at].min(seconds.parse()?);
+        }
+    }
+    let names: Vec<_> = libraries.iter().map(|library| library.0).collect();
+    println!(
+        "| Best time, ms | {} | Ratio |\n|---|{}--:|",
+        names.join(" | "),
+        "--:|".repeat(names.len())
+    );
+    let mut product = 1.0;
+    for (case, times) in &best {
+        let ratio = times[1..].iter().copied().fold(f64::MAX, f64::min) / times[0];
+        let cell = |time: &f64| format!("{:.*} | ", if *time < 0.01 { 3 } else { 0 }, time * 1e3);
+        println!("| {case} | {}{ratio:.2} |", times.iter().map(cell).collect::<String>());
+        product *= ratio;
+    }
+    println!("\nGeometric mean: {:.3}", product.powf(1.0 / best.len() as f64));
+    Ok(())
+}
