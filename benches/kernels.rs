@@ -2,7 +2,7 @@
 
 use criterion::{Criterion, Throughput};
 use ferroblas_host::{Isa, Scalar, c32, c64};
-use ferroblas_kernel::internal::{Block, Kernels, Packing, Panels, Strided};
+use ferroblas_kernel::internal::{Block, Kernels, Packing, Panels, Prefetch, Strided};
 use ferroblas_testkit::{Generator, Part, Pattern, Placement, Stored, Value};
 use std::time::Duration;
 
@@ -23,10 +23,11 @@ fn kernels<T: Scalar + Value>(criterion: &mut Criterion, isa: Isa) {
     group.throughput(Throughput::Elements(flops as u64));
     let packed = |ptr: *mut T, width| Panels::packed(ptr, width, DEPTH, false);
     let in_place = |lines| Panels::in_place(lines, false);
+    let (near, far) = (Prefetch::Nothing, Prefetch::Panels);
     for (name, tiles, a, b, prefetch) in [
-        ("packed tiles", kernels.block, packed(a, kernels.mr), packed(b, kernels.nr), true),
-        ("strided tiles", kernels.block, in_place(down(a)), in_place(across(b)), false),
-        ("dot tiles", kernels.dot_block, in_place(across(a)), in_place(across(b)), false),
+        ("packed tiles", kernels.block, packed(a, kernels.mr), packed(b, kernels.nr), far),
+        ("strided tiles", kernels.block, in_place(down(a)), in_place(across(b)), near),
+        ("dot tiles", kernels.dot_block, in_place(across(a)), in_place(across(b)), near),
     ] {
         let (m, n, k, c_stride, alpha, beta) = (SIDE, SIDE, DEPTH, SIDE as isize, T::ONE, T::ONE);
         let block = Block { m, n, k, a, b, c, c_stride, alpha, beta, prefetch };

@@ -7,7 +7,7 @@ use ferroblas_testkit::check::{Verdict, exact};
 use ferroblas_testkit::{Matrix, Part, Value};
 use ferroblas_tests::{Draw, Operand, Tested, for_types, quietly};
 
-for_types!(40, lists, strided);
+for_types!(40, lists, strided, series);
 
 /// Expands to a match on a routine's name, with the arguments taken from these variables, as a
 /// single call from `host` or as a batch from `batch`.
@@ -109,6 +109,33 @@ fn strided<T: Tested>(draw: &mut Draw) -> Verdict {
         let c = MatMut::with_layout(&mut want[i * stride..], layout, n, n, leading).unwrap();
         any_routine!(host, routine, side, uplo, alpha, alpha.re(), a, b.get(i).unwrap(), x, c)
             .unwrap();
+    }
+    exact(&Matrix::column(&got), &Matrix::column(&want))
+}
+
+/// Strided products of any shape, with each operand in either layout, and perhaps shared.
+fn series<T: Tested>(draw: &mut Draw) -> Verdict {
+    let (count, [m, n, k]) = (draw.size(40), [(); 3].map(|()| draw.size(70)));
+    let (alpha, beta) = (draw.scalar::<T>(), draw.scalar::<T>());
+    let mut storage = |rows: usize, cols: usize, may_share: bool| {
+        let layout = draw.pick(Layout::ALL);
+        let (long, short) = if layout == Layout::ColMajor { (rows, cols) } else { (cols, rows) };
+        let leading = long.max(1) + draw.pick(&[0, 0, 3]);
+        let stride =
+            draw.pick(&[leading * short, leading * short + 5, 0][..2 + may_share as usize]);
+        let entries = draw.general::<T>(leading * short + stride * count, 1).entries().to_vec();
+        (entries, layout, leading, stride)
+    };
+    let (a, b, (mut got, layout, leading, stride)) =
+        (storage(m, k, true), storage(k, n, true), storage(m, n, false));
+    let a = BatchRef::new(&a.0, a.1, m, k, a.2, a.3, count).unwrap();
+    let b = BatchRef::new(&b.0, b.1, k, n, b.2, b.3, count).unwrap();
+    let mut want = got.clone();
+    let c = BatchMut::new(&mut got, layout, m, n, leading, stride, count).unwrap();
+    quietly(|| batch::gemm(alpha, a, b, beta, c))?;
+    for i in 0..count {
+        let c = MatMut::with_layout(&mut want[i * stride..], layout, m, n, leading).unwrap();
+        host::gemm(alpha, a.get(i).unwrap(), b.get(i).unwrap(), beta, c).unwrap();
     }
     exact(&Matrix::column(&got), &Matrix::column(&want))
 }

@@ -175,6 +175,8 @@ fn run_job(job: Job, full: bool) -> Result<()> {
             let tests = test_program(cmd!(shell, "cargo test --workspace --test routines"))?;
             let outside = test_program(cmd!(shell, "cargo test --workspace --test outside"))?;
             let simd = test_program(cmd!(shell, "cargo test --workspace --test simd"))?;
+            // Where the other jobs run these natively, the whole of them would add only hours.
+            let full = full && !shell.read_file("/proc/cpuinfo")?.contains("avx512vl");
             let (cases, netlib) = if full { (60, "pass_at") } else { (3, "pass_at_stock") };
             let dist = crate::dist::build(None, false)?;
             // Bochs 2.7 rounds f16 ties away from zero (2049 to 2050), which processors do not. The

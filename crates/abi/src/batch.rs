@@ -5,7 +5,8 @@ use crate::operand::{fitted, input, output};
 use ferroblas_counters::internal::{Arguments, Recording, is_wanted};
 use ferroblas_counters::{Call, Routine};
 use ferroblas_host::{
-    self as host, Layout, MatMut, MatRef, Op, Scalar, c32, c64, internal::share_out,
+    self as host, Layout, MatMut, MatRef, Op, Scalar, c32, c64, internal::gemm_series,
+    internal::share_out,
 };
 
 /// Problems that differ only in their addresses.
@@ -19,16 +20,14 @@ struct Group<T> {
 }
 
 type Addresses<T> = (*const T, *const T, *mut T);
+type Views<'a, T> = (MatRef<'a, T>, MatRef<'a, T>, MatMut<'a, T>);
 
 impl<T: Scalar> Group<T> {
     /// One problem's A, B and C, if the leading dimensions are right.
     ///
     /// # Safety
     /// The arrays are as gemm requires, if the views are used.
-    unsafe fn views<'a>(
-        &self,
-        (a, b, c): Addresses<T>,
-    ) -> Checked<(MatRef<'a, T>, MatRef<'a, T>, MatMut<'a, T>)> {
+    unsafe fn views<'a>(&self, (a, b, c): Addresses<T>) -> Checked<Views<'a, T>> {
         let &Self { layout, ops, sizes: [m, n, k], leading, .. } = self;
         // SAFETY: the caller's promise.
         unsafe {
@@ -38,12 +37,17 @@ impl<T: Scalar> Group<T> {
         }
     }
 
+    /// # Safety
+    /// As for `views`.
+    unsafe fn checked_views<'a>(&self, at: Addresses<T>) -> Views<'a, T> {
+        // SAFETY: the caller's promise.
+        unsafe { self.views(at) }.unwrap_or_else(|_| unreachable!("the group has been checked"))
+    }
+
     /// The call that a group which has been checked counts as, given the strides of a strided one.
     fn describe(&self, strides: Option<[usize; 3]>) -> Call {
         // SAFETY: the views are not read.
-        let Ok((a, b, c)) = (unsafe { self.views(Default::default()) }) else {
-            unreachable!("the group has been checked")
-        };
+        let (a, b, c) = unsafe { self.checked_views(Default::default()) };
         let mut arguments = Arguments::new(Routine::Gemm);
         arguments.alpha(&self.scalars[0]).a(&a).b(&b).beta(&self.scalars[1]).c(&c);
         let [a, b, c] = strides.unwrap_or_default();
@@ -124,11 +128,18 @@ crate::routine::routines! {
             true => Recording::start(&group.describe(Some(strides))),
             false => Recording::NONE,
         };
-        group.run(|index| {
+        let addresses = |index: usize| {
             let c = c.wrapping_offset(stridec.value.wrapping_mul(index as isize));
             let a = a.wrapping_add(index.wrapping_mul(stridea));
             (a, b.wrapping_add(index.wrapping_mul(strideb)), c)
-        });
+        };
+        let problem = |index| {
+            let (a, b, c) = group.checked_views(addresses(index));
+            (alpha, a, b, beta, c)
+        };
+        if !gemm_series(batch_size, problem) {
+            group.run(addresses);
+        }
         Ok(())
     }
 }

@@ -19,7 +19,7 @@
 //! A batch is checked whole before anything is written, and an error names the problem. Threads
 //! share out the problems, and each result has the bits that a single call gives.
 
-use crate::{machine::Machine, threads::for_parts, with_threads};
+use crate::{level3::product::gemm_series, machine::Machine, threads::for_parts, with_threads};
 use ferroblas_counters::internal::{Arguments, Recording, is_wanted};
 use ferroblas_counters::{Routine, describe};
 use ferroblas_types::internal::check;
@@ -86,11 +86,12 @@ pub fn share_out(count: usize, multiplications: usize, solve: impl Fn(usize) + S
 }
 
 /// Defines batched routines. Within `check` and `depth`, the parameters are one problem's values.
+/// `series` is offered the problems of a strided batch.
 macro_rules! batched {
     ($(
         $name:ident = $single:path as $routine:ident, [$($generics:tt)+]
         ($($parameter:ident: $type:ty),+; $output:ident: $element:ty)
-        check $check:ident($($checked:expr),+) depth $depth:expr;
+        check $check:ident($($checked:expr),+) depth $depth:expr $(, series $series:path)?;
     )+) => {$(
         #[doc = concat!("A batch of [`", stringify!($single), "`].")]
         ///
@@ -137,18 +138,26 @@ macro_rules! batched {
             if !Out::VARIES && count > 0 && $output.at(0).shape().is_empty() {
                 return Ok(());
             }
-            let failure = OnceLock::new();
-            share_out(count, multiplications, |index| {
+            let operands = |index| {
                 let out = $output.at(index);
-                // SAFETY: the outputs are disjoint and borrowed exclusively, and each index runs
-                // once.
+                // SAFETY: the outputs are disjoint and borrowed exclusively, and each has one view
+                // at a time.
                 let out = unsafe {
                     let ptr = out.as_ptr().cast_mut();
                     MatMut::from_raw_parts(
                         ptr, out.rows(), out.cols(), out.row_stride(), out.col_stride()
                     )
                 };
-                if let Err(error) = $single($($parameter.at(index),)+ out) {
+                ($($parameter.at(index),)+ out)
+            };
+            // SAFETY: as above, and problems that do not differ are evenly spaced.
+            $(if !differ && unsafe { $series(count, operands) } {
+                return Ok(());
+            })?
+            let failure = OnceLock::new();
+            share_out(count, multiplications, |index| {
+                let ($($parameter,)+ out) = operands(index);
+                if let Err(error) = $single($($parameter,)+ out) {
                     let _ = failure.set(error);
                 }
             });
@@ -160,7 +169,7 @@ macro_rules! batched {
 batched! {
     gemm = crate::gemm as Gemm, [T: Scalar]
     (alpha: T, a: MatRef<'a, T>, b: MatRef<'a, T>, beta: T; c: T)
-    check gemm(a.shape(), b.shape(), c.shape()) depth a.cols();
+    check gemm(a.shape(), b.shape(), c.shape()) depth a.cols(), series gemm_series;
 
     gemm_mixed = crate::mixed::gemm as Gemm, [I: Mixed<O>, O: Element]
     (alpha: I::Sum, a: MatRef<'a, I>, b: MatRef<'a, I>, beta: I::Sum; c: O)

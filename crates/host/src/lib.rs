@@ -66,6 +66,7 @@ struct Manual;
 pub mod internal {
     pub use crate::batch::share_out;
     pub use crate::environment::check as check_environment;
+    pub use crate::level3::product::gemm_series;
     pub use crate::machine::{caches, force};
     pub use crate::threads::Pool;
 }

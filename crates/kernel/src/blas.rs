@@ -40,7 +40,7 @@ impl Blas {
 
     /// The same with data caches of these sizes in bytes; zero stands for a missing one. Smaller
     /// ones need less scratch: a block takes half of `l2`, and another the larger of `l2` and a
-    /// quarter of `l3`.
+    /// quarter of `l3`, up to 8 MiB.
     #[must_use]
     pub fn with_caches(self, l1: usize, l2: usize, l3: usize) -> Self {
         let [l1, l2] = [(l1, 512), (l2, 2048)].map(|(size, least)| size.clamp(least, 1 << 26));

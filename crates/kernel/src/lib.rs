@@ -48,7 +48,7 @@ pub mod internal {
     pub use crate::cpu::{Caches, brand};
     pub use crate::isa::unavailable;
     pub use crate::product::{
-        Block, Form, Operand, Packing, Panels, Plan, Product, Tuning, Workers,
+        Block, Form, Operand, Packing, Panels, Plan, Prefetch, Product, Tuning, Workers,
     };
     pub use crate::strided::{Diagonals, Line, Strided, pieces, share};
     pub use crate::table::{Kernels, Panel};

@@ -4,7 +4,7 @@
 //! level. Code that is generic over the scalar calls through them.
 
 use crate::convert::{self, Convert};
-use crate::product::{self, Block, Packing};
+use crate::product::{self, Block, Packing, Series};
 use crate::simd::native::{self, Floats};
 use crate::triangle::{self, Leaf};
 use crate::vector::{self, Combine, Solve, Sweep, Update};
@@ -25,6 +25,7 @@ pub struct Kernels<T: Scalar> {
     pub block: unsafe fn(&Block<T>),
     /// Multiplies a [`Block`] with dot-product tiles.
     pub dot_block: unsafe fn(&Block<T>),
+    pub(crate) series: unsafe fn(&Series<T>),
     /// Packs A into micro-panels of `mr` rows.
     pub pack_a: unsafe fn(&Packing<T>),
     /// Packs the transpose of B into micro-panels of `nr` rows.
@@ -133,6 +134,7 @@ impl<T: Scalar> Kernels<T> {
             nr: product::Tiling::<T, S>::NR,
             block: product::block::<T, S, native::Products>,
             dot_block: product::dot_block::<T, S>,
+            series: product::series::<T, S>,
             pack_a: entry!(product::pack::<T, S, true>, packing: &Packing<T>),
             pack_b: entry!(product::pack::<T, S, false>, packing: &Packing<T>),
             peak: entry!(product::peak::<T, S>, rounds),

@@ -2,12 +2,15 @@
 //! result the tile loop's.
 
 use super::geam::scale_matrix;
-use crate::{level2, machine::Machine, scratch::Loan, threads, threads::Pool};
+use crate::machine::{Machine, caches};
+use crate::threads::{Pool, for_parts};
+use crate::{level2, scratch::Loan, threads};
 use ferroblas_counters::{Routine, record};
 use ferroblas_kernel::internal::{
     Combine, Diagonals, Form, Kernels, Operand, Plan, Product, Strided,
 };
 use ferroblas_types::{Diag, MatMut, MatRef, Result, Scalar, Side, Uplo, internal::check};
+use std::mem::MaybeUninit;
 
 /// Computes `C = alpha A B + beta C`.
 ///
@@ -27,6 +30,31 @@ pub fn gemm<T: Scalar>(alpha: T, a: MatRef<T>, b: MatRef<T>, beta: T, mut c: Mat
     }
     multiply(alpha, general(a, b), k, beta, c, None);
     Ok(())
+}
+
+/// Computes the `count` products that `problem` gives, if they are small, and says whether it has.
+///
+/// # Safety
+/// The problems' shapes fit, and they differ only in their addresses, which are evenly spaced. They
+/// are borrowed for this call, and no two outputs overlap.
+pub unsafe fn gemm_series<'a, 'c, T: Scalar>(
+    count: usize,
+    problem: impl Fn(usize) -> (T, MatRef<'a, T>, MatRef<'a, T>, T, MatMut<'c, T>),
+) -> bool {
+    let machine = Machine::get();
+    let product = |index| {
+        let (alpha, a, b, beta, c) = problem(index);
+        let work = c.rows().saturating_mul(c.cols()).saturating_mul(a.cols());
+        let product = Product::new(alpha, general(a, b), a.cols(), beta, c, None);
+        (alpha != T::ZERO && work > 0 && product.is_small()).then_some((product, work))
+    };
+    let two = (count > 1 && machine.takes_shortcuts()).then(|| product(0).zip(product(1)));
+    let Some(Some(((first, work), (second, _)))) = two else { return false };
+    let (threads, l2) = (machine.threads_for(count.saturating_mul(work) / 4), caches().l2);
+    // SAFETY: the caller's promise, and each problem is in one part.
+    let run = |part| unsafe { first.run_series(&second, machine.kernels(), part, l2) };
+    for_parts(threads, 16 * threads, 0..count, 1, run);
+    true
 }
 
 /// A product with one column or one row. It fails, having written nothing, if it has no memory.
@@ -115,11 +143,35 @@ fn mirrored<T: Scalar>(
     beta: T,
     c: MatMut<T>,
 ) {
+    /// Up to this order, the packer's pieces cost more than filling a square entry by entry.
+    const TINY: usize = 16;
+    let (n, mut square) = (a.rows(), [MaybeUninit::<T>::uninit(); TINY * TINY]);
+    if n <= TINY && alpha != T::ZERO && !c.shape().is_empty() {
+        let hermitian = form(uplo) == Form::Hermitian(uplo);
+        let (from, to) = (Strided::from(a), Strided::columns(square.as_mut_ptr().cast::<T>(), n));
+        let (from, to) = if uplo == Uplo::Lower { (from, to) } else { (from.t(), to.t()) };
+        // SAFETY: the stored triangle, and a square of its order, which is filled before it is read.
+        let whole = unsafe {
+            for col in 0..n {
+                let entry = *from.at(col, col);
+                to.at(col, col).write(if hermitian { T::from_real(entry.re()) } else { entry });
+                for row in col + 1..n {
+                    let entry = *from.at(row, col);
+                    to.at(row, col).write(entry);
+                    to.at(col, row).write(if hermitian { entry.conj() } else { entry });
+                }
+            }
+            MatRef::from_raw_parts(to.ptr, n, n, 1, n as isize)
+        };
+        let whole = if a.is_conjugated() { whole.conj() } else { whole };
+        let factors = if side == Side::Left { general(whole, b) } else { general(b, whole) };
+        return multiply(alpha, factors, n, beta, c, None);
+    }
     let factors = match side {
         Side::Left => [Operand::new(a, form(uplo)), Operand::new(b.t(), Form::General)],
         Side::Right => [Operand::new(b, Form::General), Operand::new(a.t(), form(uplo.flip()))],
     };
-    multiply(alpha, factors, a.rows(), beta, c, None);
+    multiply(alpha, factors, n, beta, c, None);
 }
 
 /// Computes `C = alpha A B + beta C` or `C = alpha B A + beta C` for a symmetric A on `side`,

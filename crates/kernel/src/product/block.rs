@@ -1,7 +1,7 @@
 //! Covers a block of C with broadcast tiles.
 
-use super::tile::{Run, TileFn, Tiling};
-use crate::simd::native::{Accumulate, Floats, Lanes};
+use super::tile::{Run, STREAM_BYTES, TileFn, Tiling};
+use crate::simd::native::{Accumulate, Floats, Lanes, prefetch};
 use crate::strided::Strided;
 use ferroblas_types::Scalar;
 
@@ -34,6 +34,12 @@ impl<T> Panels<T> {
     pub fn packed(ptr: *const T, width: usize, depth: usize, conjugate: bool) -> Self {
         let (depth_stride, panel_stride) = (width as isize, depth as isize);
         Self { ptr, line_stride: 1, depth_stride, panel_stride, conjugate }
+    }
+
+    /// Whether a micro-panel may start at any line.
+    #[inline(always)]
+    fn is_in_place(&self) -> bool {
+        self.panel_stride == self.line_stride
     }
 
     /// The address of `line`, which starts a micro-panel unless the operand is in place.
@@ -69,8 +75,22 @@ pub struct Block<T> {
     pub alpha: T,
     /// The factor of C.
     pub beta: T,
-    /// Whether the operands may be far from the core, so that prefetching repays its instructions.
-    pub prefetch: bool,
+    /// What is so far from the core that prefetching repays its instructions.
+    pub prefetch: Prefetch,
+}
+
+/// What tiles fetch ahead.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Prefetch {
+    /// The operands are near.
+    #[default]
+    Nothing,
+    /// A packed A, the next micro-panel of B, and C.
+    Panels,
+    /// Further down the columns of an A that is read once, where it is.
+    Columns,
+    /// The same along the rows of B.
+    Rows,
 }
 
 impl<T> Block<T> {
@@ -99,13 +119,18 @@ impl<T> Block<T> {
 
 /// The tile of this size that is fastest on `block`'s strides.
 #[inline(always)]
-fn tile<T: Scalar, S: Floats<T::Real>, A: Accumulate<T::Real, S>>(
+pub(super) fn tile<T: Scalar, S: Floats<T::Real>, A: Accumulate<T::Real, S>>(
     block: &Block<T>,
     rows: usize,
     cols: usize,
 ) -> TileFn<T> {
     let (mr, nr, len) = (Tiling::<T, S>::MR, Tiling::<T, S>::NR, Lanes::<T, S>::LEN);
-    if block.prefetch && rows == mr && cols == nr && block.a.depth_stride == mr as isize {
+    if block.prefetch == Prefetch::Columns && rows == mr {
+        let tiles: &'static _ = &Tiling::<T, S, A>::STREAMED;
+        return tiles[cols - 1];
+    }
+    let is_packed = block.a.depth_stride == mr as isize;
+    if block.prefetch == Prefetch::Panels && rows == mr && cols == nr && is_packed {
         if block.b.depth_stride == 1 {
             return Tiling::<T, S, A>::PACKED_A;
         } else if block.b.depth_stride == nr as isize && block.b.line_stride == 1 {
@@ -116,41 +141,89 @@ fn tile<T: Scalar, S: Floats<T::Real>, A: Accumulate<T::Real, S>>(
     tiles[if rows < len { 0 } else { rows.div_ceil(len) }][cols - 1]
 }
 
-/// Multiplies a block, a column of tiles at a time, so that B's micro-panel stays in L1.
+/// Multiplies a block.
 ///
 /// # Safety
 /// `S` and `A` are available, and `block` is valid for broadcast tiles.
 pub unsafe fn block<T: Scalar, S: Floats<T::Real>, A: Accumulate<T::Real, S>>(block: &Block<T>) {
-    let (mr, nr) = (Tiling::<T, S>::MR, Tiling::<T, S>::NR);
-    let (m, n) = (block.m, block.n);
-    let in_place = block.b.panel_stride == block.b.line_stride;
-    let mut col = 0;
-    while col < n {
-        // A narrow tile has too few sums to hide their latency, so where B can be cut anywhere the
-        // last two columns of tiles share what is left.
-        let left = n - col;
-        let (cols, count) = match left {
-            _ if left <= nr => (left, 1),
-            _ if !in_place || left.is_multiple_of(nr) => (nr, left / nr),
-            _ if left < 2 * nr => (left.div_ceil(2), 2 - left % 2),
-            _ => (nr, left / nr - 1),
-        };
-        // SAFETY: the runs below cover rows `0..m` of columns `col..col + cols * count`, once.
-        unsafe {
-            if m <= mr {
-                let run = block.across(block.tile_at(0, col, m), cols, count);
-                tile::<T, S, A>(block, m, cols)(block, &run);
-                col += cols * count;
-                continue;
-            }
-            let (full, edge) = (tile::<T, S, A>(block, mr, cols), m % mr);
-            for _ in 0..count {
-                full(block, &block.down(block.tile_at(0, col, mr), m / mr));
+    let (m, n, mr) = (block.m, block.n, Tiling::<T, S>::MR);
+    let is_wide = 2 * m <= mr && block.b.is_in_place();
+    // SAFETY: the caller's promise. One tile is apart so that it saves no registers.
+    unsafe {
+        match is_wide {
+            _ if m > mr => by_columns::<T, S, A>(block),
+            true if n > Tiling::<T, S>::WIDE => one_row::<T, S, A, true>(block),
+            false if n > Tiling::<T, S>::NR => one_row::<T, S, A, false>(block),
+            _ => tile::<T, S, A>(block, m, n)(block, &block.tile_at(0, 0, m)),
+        }
+    }
+}
+
+/// The width and the number of the next equal tiles, of at most `nr` columns, when `left` remain.
+///
+/// A narrow tile has too few sums to hide their latency, so where B can be cut anywhere the last two
+/// columns of tiles share what is left.
+#[inline(always)]
+pub(super) fn next_tiles<T>(b: &Panels<T>, left: usize, nr: usize) -> (usize, usize) {
+    match left {
+        _ if left <= nr => (left, 1),
+        _ if !b.is_in_place() || left.is_multiple_of(nr) => (nr, left / nr),
+        _ if left < 2 * nr => (left.div_ceil(2), 2 - left % 2),
+        _ => (nr, left / nr - 1),
+    }
+}
+
+/// # Safety
+/// As for [`block`], with the rows of one tile. If `WIDE`, it has half as many, and B is in place.
+#[inline(never)]
+unsafe fn one_row<T: Scalar, S: Floats<T::Real>, A: Accumulate<T::Real, S>, const WIDE: bool>(
+    block: &Block<T>,
+) {
+    let (mut col, nr) = (0, if WIDE { Tiling::<T, S>::WIDE } else { Tiling::<T, S>::NR });
+    while col < block.n {
+        let (cols, count) = next_tiles(&block.b, block.n - col, nr);
+        let count = if block.prefetch == Prefetch::Rows { 1 } else { count };
+        let run = block.across(block.tile_at(0, col, block.m), cols, count);
+        for depth in 0..if block.prefetch == Prefetch::Rows { block.k as isize } else { 0 } {
+            let row = run.b.wrapping_offset(depth.wrapping_mul(block.b.depth_stride));
+            prefetch(row.wrapping_byte_add(STREAM_BYTES));
+        }
+        // SAFETY: the runs cover the block once.
+        unsafe { tile::<T, S, A>(block, block.m, cols)(block, &run) };
+        col += cols * count;
+    }
+}
+
+/// Takes a column of tiles at a time, so that B's micro-panel stays in L1.
+///
+/// # Safety
+/// As for [`block`], with more rows than a tile has.
+#[inline(never)]
+unsafe fn by_columns<T: Scalar, S: Floats<T::Real>, A: Accumulate<T::Real, S>>(block: &Block<T>) {
+    let (m, mut col, mut mr, mut nr) = (block.m, 0, Tiling::<T, S>::MR, Tiling::<T, S>::NR);
+    // Wide tiles of half the height save a second pass over A.
+    let is_wide = nr < block.n && block.n <= Tiling::<T, S>::WIDE;
+    if is_wide
+        && block.prefetch == Prefetch::Nothing
+        && block.a.is_in_place()
+        && block.b.is_in_place()
+    {
+        (mr, nr) = (mr / 2, block.n);
+    }
+    let (whole, edge) = (m >> mr.trailing_zeros(), m & (mr - 1));
+    while col < block.n {
+        let (cols, count) = next_tiles(&block.b, block.n - col, Tiling::<T, S>::NR);
+        let (cols, count) = if nr == block.n { (nr, 1) } else { (cols, count) };
+        let full = tile::<T, S, A>(block, mr, cols);
+        for _ in 0..count {
+            // SAFETY: the runs cover the block once.
+            unsafe {
+                full(block, &block.down(block.tile_at(0, col, mr), whole));
                 if edge > 0 {
                     tile::<T, S, A>(block, edge, cols)(block, &block.tile_at(m - edge, col, edge));
                 }
-                col += cols;
             }
+            col += cols;
         }
     }
 }

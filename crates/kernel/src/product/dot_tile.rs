@@ -126,10 +126,8 @@ unsafe fn tiles<T: Scalar, S: Floats<T::Real>, const MR: usize, const NR: usize>
 
         let mut sums = [[T::ZERO; MR]; NR];
         for j in 0..NR {
-            for i in 0..MR {
-                let just_one = block.a.conjugate != block.b.conjugate;
-                sums[j][i] = lanes.finish_dot(direct[j][i], crossed[j][i], just_one);
-            }
+            let just_one = block.a.conjugate != block.b.conjugate;
+            sums[j] = lanes.finish_dots(direct[j], crossed[j], just_one);
         }
         for j in 0..NR {
             for i in 0..MR {

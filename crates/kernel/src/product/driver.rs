@@ -1,6 +1,6 @@
 //! Carries out a product: the loops around the blocks.
 
-use super::{Block, Operand, Panels, Plan, aliases};
+use super::{Block, Operand, Panels, Plan, Prefetch, aliases};
 use crate::strided::{Diagonals, Strided, pieces, share};
 use crate::table::{Kernels, Panel};
 use crate::vector::Combine;
@@ -39,7 +39,7 @@ pub struct Product<T> {
     pub(super) a: Operand<T>,
     pub(super) b: Operand<T>,
     pub(super) region: Diagonals,
-    c: Strided<T>,
+    pub(super) c: Strided<T>,
     alpha: T,
     beta: T,
 }
@@ -127,13 +127,19 @@ impl<T: Scalar> Product<T> {
     pub unsafe fn run_on_stack(&self, kernels: &Kernels<T>) {
         // SAFETY: the caller's promise, and the strides that broadcast tiles need.
         unsafe {
-            if self.can_read_a() && self.b.is_general() && self.is_direct() {
-                let (a, b) = (self.a.in_place(0, 0), self.b.in_place(0, 0));
-                (kernels.block)(&self.block(&(0..self.m), &(0..self.n), &(0..self.k), a, b));
-            } else {
-                self.pack_on_stack(kernels);
+            match self.as_one_block() {
+                Some(block) => (kernels.block)(&block),
+                None => self.pack_on_stack(kernels),
             }
         }
+    }
+
+    /// The whole product, if broadcast tiles can take all its operands where they are.
+    #[inline(always)]
+    pub(super) fn as_one_block(&self) -> Option<Block<T>> {
+        let (a, b) = (self.a.in_place(0, 0), self.b.in_place(0, 0));
+        (self.can_read_a() && self.b.is_general() && self.is_direct())
+            .then(|| self.block(&(0..self.m), &(0..self.n), &(0..self.k), a, b))
     }
 
     /// Whether broadcast tiles can read A where it is, without its columns evicting each other.
@@ -312,7 +318,8 @@ impl<T: Scalar> Product<T> {
         let (m, n, k) = (rows.len(), cols.len(), depth.len());
         let beta = if depth.start == 0 { self.beta } else { T::ONE };
         let c = self.c.at(rows.start, cols.start);
-        Block { m, n, k, a, b, c, c_stride: self.c.cs, alpha: self.alpha, beta, prefetch: false }
+        let (c_stride, prefetch) = (self.c.cs, Prefetch::Nothing);
+        Block { m, n, k, a, b, c, c_stride, alpha: self.alpha, beta, prefetch }
     }
 
     /// Multiplies a block, whatever the strides and the region of C.

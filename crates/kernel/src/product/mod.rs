@@ -16,10 +16,11 @@ mod driver;
 mod operand;
 mod pack;
 mod plan;
+mod series;
 mod tile;
 
 pub(crate) use block::block;
-pub use block::{Block, Panels};
+pub use block::{Block, Panels, Prefetch};
 pub(crate) use dot_tile::dot_block;
 pub(crate) use driver::Alone;
 pub use driver::{Product, Workers};
@@ -28,4 +29,5 @@ pub use pack::Packing;
 pub(crate) use pack::pack;
 pub(crate) use plan::aliases;
 pub use plan::{Plan, Tuning};
+pub(crate) use series::{Series, series};
 pub(crate) use tile::{Tiling, peak};

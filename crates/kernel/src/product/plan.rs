@@ -2,10 +2,10 @@
 //!
 //! Only the kind of tile and `kc` affect the result's bits, and they follow from the shape, the
 //! strides and the caches alone. Addresses play no part, and the thread count only moves the cuts
-//! between rows and between columns of C. The constants were fitted on Zen 3 with AVX2, and are
+//! between rows and between columns of C. The constants were fitted on Zen 3 and Zen 5, and are
 //! stated in tiles and caches so that they carry over.
 
-use super::{Product, dot_tile::dot_cols};
+use super::{Prefetch, Product, dot_tile::dot_cols};
 use crate::strided::{Diagonals, share};
 use crate::{cpu::Caches, table::Kernels};
 use core::ops::Range;
@@ -25,7 +25,7 @@ pub struct Tuning {
 pub struct Plan {
     /// Whether dot-product tiles are used instead of broadcast tiles.
     pub(super) dots: bool,
-    pub(super) prefetch: bool,
+    pub(super) prefetch: Prefetch,
     pub(super) pack_a: bool,
     pub(super) pack_b: bool,
     /// Where tasks side by side use the same rows of A, those are packed once for all. This is then
@@ -50,8 +50,8 @@ pub struct Plan {
 }
 
 /// The columns of an operand that are read side by side when it is used once: from memory, as many
-/// as the hardware prefetches; from a cache, enough to make updating C cheap.
-const FAR_STREAMS: usize = 12;
+/// as can be prefetched; from a cache, enough to make updating C cheap.
+const FAR_STREAMS: usize = 16;
 const NEAR_STREAMS: usize = 32;
 /// The tiles that must use a micro-panel of B before packing its contiguous columns pays.
 const PACK_B_TILES: usize = 80;
@@ -124,15 +124,18 @@ impl Plan {
             if m < n {
                 plan.nc = even_parts(n, l2 / 4 / plan.kc, plan.nr);
             }
-        } else if plain && a.rs == 1 && n <= 2 * nr && m > 4 * mr {
+        } else if plain && a.rs == 1 && m > 4 * mr && n <= if near(m, a.cs) { 2 } else { 4 } * nr {
             // A is hardly reused, so it is read where it is, down a few columns at a time.
             plan.kc = even_parts(k, if far(m) { FAR_STREAMS } else { NEAR_STREAMS }, 1);
             plan.mc = even_parts(m, l2 / 2 / (n + plan.kc), mr);
+            if far(m) {
+                plan.prefetch = Prefetch::Columns;
+            }
         } else if plain && b.rs == 1 && m <= 2 * mr && n > 16 * nr && far(n) {
             // The same for B, along a few rows.
             plan.kc = even_parts(k, FAR_STREAMS, 1);
             plan.nc = even_parts(n, l2 / 2 / (m + plan.kc), nr);
-            plan.pack_a = true;
+            (plan.pack_a, plan.prefetch) = (true, Prefetch::Rows);
         } else {
             // With too few rows for B's micro-panel to be reused much, its long columns stream best.
             let streams_b = product.b.is_general() && m <= 2 * mr && n > 8 * nr;
@@ -153,7 +156,9 @@ impl Plan {
             if plan.pack_b {
                 plan.nc = even_parts(n, b_room / plan.kc, nr);
             }
-            plan.prefetch = m.saturating_mul(n) > l2 / 2 || n.saturating_mul(k) > l2 / 2;
+            if m.saturating_mul(n) > l2 / 2 || n.saturating_mul(k) > l2 / 2 {
+                plan.prefetch = Prefetch::Panels;
+            }
         }
         plan
     }

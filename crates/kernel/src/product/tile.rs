@@ -16,14 +16,17 @@ use ferroblas_types::Scalar;
 /// The size of the tiles of `T` on `S`.
 pub struct Tiling<T, S, A = Products>(PhantomData<(T, S, A)>);
 
-/// The most vectors in a tile's column, and the most columns.
+/// The most vectors in a tile's column, and the most columns of a tile of full and of half height.
 const MAX_VECTORS: usize = 4;
 const MAX_COLS: usize = 6;
+const MAX_WIDE: usize = 8;
 
 /// How many steps ahead a packed A is prefetched: about fifty cycles, several times L2's latency.
 const A_AHEAD: usize = 8;
+/// How far ahead an operand that comes from memory is prefetched. On Zen 5 that doubles its rate.
+pub const STREAM_BYTES: usize = 512;
 
-/// A row or a column of equal tiles.
+/// Equal tiles that are evenly spaced.
 #[derive(Clone, Copy)]
 pub struct Run<T> {
     /// The first tile's operands.
@@ -42,14 +45,16 @@ pub struct Run<T> {
 
 pub type TileFn<T> = unsafe fn(&Block<T>, &Run<T>);
 
-/// Strides that a tile may know when it is compiled. These tiles are for large products: they are
-/// unrolled, and prefetch.
+/// What a tile may know when it is compiled. These tiles are for large products: they have the full
+/// height, and prefetch. Those for a packed A are unrolled.
 mod known {
     pub const NONE: u8 = 0;
     /// A and B are packed.
     pub const PACKED: u8 = 1;
     /// A is packed, and B's columns are contiguous.
     pub const PACKED_A: u8 = 2;
+    /// A is in place, and comes from memory.
+    pub const STREAMED: u8 = 3;
 }
 
 impl<T: Scalar, S: Floats<T::Real>, A: Accumulate<T::Real, S>> Tiling<T, S, A> {
@@ -59,15 +64,24 @@ impl<T: Scalar, S: Floats<T::Real>, A: Accumulate<T::Real, S>> Tiling<T, S, A> {
     /// A complex column has two sets of sums: by B's real part, and by its imaginary part.
     /// Without a fused multiply-add the products need registers too.
     pub const NR: usize = (if S::FUSES { MAX_COLS } else { 4 }) / Lanes::<T, S>::PARTS;
+    /// The columns of a tile of up to half the height. With registers to spare it has more, so that
+    /// its sums still cover their latency.
+    pub const WIDE: usize =
+        if S::REGISTERS > 16 { MAX_WIDE / Lanes::<T, S>::PARTS } else { Self::NR };
 
     /// The tiles by vectors in a column (none: less than one) and by columns less one.
-    pub const ANY: [[TileFn<T>; MAX_COLS]; MAX_VECTORS + 1] = [
-        Self::widths::<1, true>(),
-        Self::widths::<1, false>(),
-        Self::widths::<2, false>(),
-        Self::widths::<3, false>(),
-        Self::widths::<4, false>(),
+    pub const ANY: [[TileFn<T>; MAX_WIDE]; MAX_VECTORS + 1] = [
+        Self::widths::<1, true, { known::NONE }>(),
+        Self::widths::<1, false, { known::NONE }>(),
+        Self::widths::<2, false, { known::NONE }>(),
+        Self::widths::<3, false, { known::NONE }>(),
+        Self::widths::<4, false, { known::NONE }>(),
     ];
+    /// The tiles of full height that prefetch A's columns, by their own columns less one.
+    pub const STREAMED: [TileFn<T>; MAX_WIDE] = match Self::VECTORS {
+        2 => Self::widths::<2, false, { known::STREAMED }>(),
+        _ => Self::widths::<4, false, { known::STREAMED }>(),
+    };
     pub const PACKED: TileFn<T> = Self::full::<{ known::PACKED }>();
     pub const PACKED_A: TileFn<T> = Self::full::<{ known::PACKED_A }>();
 
@@ -83,21 +97,24 @@ impl<T: Scalar, S: Floats<T::Real>, A: Accumulate<T::Real, S>> Tiling<T, S, A> {
         }
     }
 
-    const fn widths<const MV: usize, const MASKED: bool>() -> [TileFn<T>; MAX_COLS] {
+    const fn widths<const MV: usize, const MASKED: bool, const KNOWN: u8>() -> [TileFn<T>; MAX_WIDE]
+    {
         [
-            Self::entry::<MV, 1, MASKED, { known::NONE }>(),
-            Self::entry::<MV, 2, MASKED, { known::NONE }>(),
-            Self::entry::<MV, 3, MASKED, { known::NONE }>(),
-            Self::entry::<MV, 4, MASKED, { known::NONE }>(),
-            Self::entry::<MV, 5, MASKED, { known::NONE }>(),
-            Self::entry::<MV, 6, MASKED, { known::NONE }>(),
+            Self::entry::<MV, 1, MASKED, KNOWN>(),
+            Self::entry::<MV, 2, MASKED, KNOWN>(),
+            Self::entry::<MV, 3, MASKED, KNOWN>(),
+            Self::entry::<MV, 4, MASKED, KNOWN>(),
+            Self::entry::<MV, 5, MASKED, KNOWN>(),
+            Self::entry::<MV, 6, MASKED, KNOWN>(),
+            Self::entry::<MV, 7, MASKED, KNOWN>(),
+            Self::entry::<MV, 8, MASKED, KNOWN>(),
         ]
     }
 
     /// Only the tiles that fit the registers are compiled.
     const fn entry<const MV: usize, const NR: usize, const MASKED: bool, const KNOWN: u8>()
     -> TileFn<T> {
-        if MV > Self::VECTORS || NR > Self::NR {
+        if MV > Self::VECTORS || NR > if 2 * MV > Self::VECTORS { Self::NR } else { Self::WIDE } {
             return no_tile;
         }
         |block, run| {
@@ -183,8 +200,8 @@ unsafe fn tiles<
         }
 
         let mut depth = block.k;
-        if KNOWN != known::NONE {
-            let lines = (MV * len * size_of::<T>()).div_ceil(64);
+        let lines = (MV * len * size_of::<T>()).div_ceil(64);
+        if KNOWN == known::PACKED || KNOWN == known::PACKED_A {
             for j in 0..NR {
                 let column = c.wrapping_offset(j as isize * block.c_stride);
                 for line in 0..lines {
@@ -211,6 +228,9 @@ unsafe fn tiles<
         // With a known stride, the compiler would keep a pointer to each column for these too.
         let b_next = if KNOWN == known::PACKED_A { opaque(b_next) } else { b_next };
         for _ in 0..depth {
+            for line in 0..if KNOWN == known::STREAMED { lines } else { 0 } {
+                prefetch(a.wrapping_byte_add(STREAM_BYTES + 64 * line));
+            }
             step!(b_next);
         }
         // SAFETY: the tile's entries of C.
@@ -261,7 +281,8 @@ unsafe fn update<T: Scalar, S: Floats<T::Real>, const MV: usize, const NR: usize
         }
     }
 
-    // A whole column is read before it is written, since its last two vectors may overlap.
+    // A whole column is read before it is written, since its last two vectors may overlap. So is a
+    // whole masked tile: a load waits for a masked store whose idle lanes it meets.
     macro_rules! write_columns {
         (|$sum:ident, $at:ident| $value:expr) => {
             for j in 0..NR {
@@ -272,10 +293,15 @@ unsafe fn update<T: Scalar, S: Floats<T::Real>, const MV: usize, const NR: usize
                         let ($sum, $at) = (sums[j][i], column.add(offsets[i]));
                         sums[j][i] = $value;
                     }
-                    for i in 0..MV {
-                        lanes.store_some(column.add(offsets[i]), sums[j][i], mask);
+                    for i in 0..if mask.is_none() { MV } else { 0 } {
+                        lanes.store(column.add(offsets[i]), sums[j][i]);
                     }
                 }
+            }
+            for j in 0..if mask.is_some() { NR } else { 0 } {
+                let column = c.wrapping_offset(j as isize * block.c_stride);
+                // SAFETY: as above, and a masked tile has one vector.
+                unsafe { lanes.store_some(column, sums[j][0], mask) };
             }
         };
     }

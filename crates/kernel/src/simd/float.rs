@@ -35,7 +35,7 @@ impl<T: Float, S: Simd> Vector<T, S> {
     }
 
     /// `self * factor + term`, in the fastest way: rounded once with AVX2, AVX-512 and NEON, and
-    /// twice elsewhere.
+    /// twice elsewhere, unless the whole program is built for a processor that fuses.
     #[inline(always)]
     pub fn mul_add(self, factor: Self, term: Self) -> Self {
         self.with(T::float_table(self.simd).mul_add(self.register, factor.register, term.register))

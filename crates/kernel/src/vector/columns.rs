@@ -46,10 +46,10 @@ impl<T> Columns<T> {
         Line { ptr: self.start.at(0, col).wrapping_offset(bend), stride: self.start.rs }
     }
 
-    /// The column after `line`, which is column `col`.
+    /// The column `apart` after `line`, which is column `col`. With a curve, `apart` is one.
     #[inline(always)]
-    pub fn after(&self, line: Line<T>, col: usize) -> Line<T> {
+    pub fn after(&self, line: Line<T>, col: usize, apart: usize) -> Line<T> {
         let distance = self.start.cs.wrapping_add(self.curve.wrapping_mul(col as isize));
-        Line { ptr: line.ptr.wrapping_offset(distance), ..line }
+        Line { ptr: line.ptr.wrapping_offset(distance.wrapping_mul(apart as isize)), ..line }
     }
 }

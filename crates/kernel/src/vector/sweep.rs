@@ -63,9 +63,9 @@ macro_rules! for_groups {
     )+};
 }
 
-/// The widest group whose factors and sums take eight registers.
-const fn widest<T: Scalar>(both: bool) -> usize {
-    GROUP >> (T::IS_COMPLEX as u8 + both as u8)
+/// The widest group whose factors, or sums, take eight registers.
+const fn widest<T: Scalar>() -> usize {
+    GROUP >> T::IS_COMPLEX as u8
 }
 
 /// The widest group whose ragged edges are a small part of its work.
@@ -82,9 +82,30 @@ pub unsafe fn sweep<T: Scalar, S: Floats<T::Real>, const AXPY: bool, const DOT: 
     job: &Sweep<T>,
 ) {
     let job = &job.clone();
-    for_groups!(job.cols, widest::<T>(false), worthwhile(&job.a), true, |G, col| {
+    let (mut cols, conjugate) = (job.cols.clone(), job.a.conjugate);
+    if job.a.diagonals == Diagonals::ALL && job.a.start.rs == 1 {
+        // A group takes a column from each of several bands, so that its streams run on into the
+        // next group's. On Zen 5 that doubles the rate from L2. An odd distance keeps the streams in
+        // different sets of the cache.
+        while cols.start + widest::<T>() <= cols.end {
+            let bands = (cols.end - cols.start) / widest::<T>();
+            let apart = if bands < GROUP { bands } else { (bands - 1) | 1 };
+            for col in cols.start..cols.start + apart {
+                let at = (opaque(col as isize) as usize, Some(apart));
+                // SAFETY: the module's terms.
+                unsafe {
+                    match T::IS_COMPLEX {
+                        true => group::<T, S, 4, AXPY, DOT>(lanes, job, at, &job.rows, conjugate),
+                        false => group::<T, S, 8, AXPY, DOT>(lanes, job, at, &job.rows, conjugate),
+                    }
+                }
+            }
+            cols.start += apart * widest::<T>();
+        }
+    }
+    for_groups!(cols, GROUP / 2, worthwhile(&job.a), true, |G, col| {
         // SAFETY: the module's terms.
-        unsafe { group::<T, S, G, AXPY, DOT>(lanes, job, col, &job.rows, job.a.conjugate) }
+        unsafe { group::<T, S, G, AXPY, DOT>(lanes, job, (col, None), &job.rows, conjugate) }
     });
 }
 
@@ -99,11 +120,12 @@ pub unsafe fn symmetric<T: Scalar, S: Floats<T::Real>>(
     let job = &job.clone();
     // A matrix that comes from memory wants more streams, even if its factors leave the registers.
     let is_far = job.a.diagonals.width().min(job.rows.len()) > FAR;
-    let most = if is_far { GROUP } else { worthwhile(&job.a).min(widest::<T>(true)) };
+    let most = if is_far { GROUP } else { worthwhile(&job.a).min(widest::<T>() / 2) };
     // SAFETY: the module's terms.
     unsafe {
-        for_groups!(job.cols, widest::<T>(false), most, true, |G, col| {
-            group::<T, S, G, true, true>(lanes, job, col, &job.rows, job.a.conjugate != hermitian);
+        for_groups!(job.cols, widest::<T>(), most, true, |G, col| {
+            let conjugate_dots = job.a.conjugate != hermitian;
+            group::<T, S, G, true, true>(lanes, job, (col, None), &job.rows, conjugate_dots);
             for j in col..col + G {
                 let (entry, x) =
                     (entry(job.a.col(j), j, job.a.conjugate), job.alpha * *job.x.add(j));
@@ -124,8 +146,9 @@ unsafe fn entry<T: Scalar>(column: Line<T>, row: usize, conjugate: bool) -> T {
     if conjugate { stored.conj() } else { stored }
 }
 
-/// The kernel, for `G` columns from `col` and the rows in `window`. The dot products see the matrix
-/// conjugated if `conjugate_dots`. `x` may be `y` when the columns' own rows are not in the window.
+/// The kernel, for the rows in `window` of `G` columns from `col`, which are adjacent, or so many
+/// `apart` in a full matrix with contiguous columns. The dot products see the matrix conjugated if `conjugate_dots`. `x`
+/// may be `y` when the columns' own rows are not in the window.
 #[inline(always)]
 unsafe fn group<
     T: Scalar,
@@ -136,16 +159,18 @@ unsafe fn group<
 >(
     lanes: Lanes<T, S>,
     &Sweep { a, alpha, x, y, .. }: &Sweep<T>,
-    col: usize,
+    (col, apart): (usize, Option<usize>),
     window: &Range<usize>,
     conjugate_dots: bool,
 ) {
     let (s, len) = (lanes.simd, Lanes::<T, S>::LEN);
-    let (first, last) = match a.diagonals == Diagonals::ALL {
+    let (is_full, apart) = (apart.is_some(), apart.unwrap_or(1));
+    let a = if is_full { Columns { curve: 0, ..a } } else { a };
+    let (first, last) = match is_full || a.diagonals == Diagonals::ALL {
         true => (window.clone(), window.clone()),
         false => (a.diagonals.rows(col, window), a.diagonals.rows(col + G - 1, window)),
     };
-    let vectors_help = a.start.rs == 1 && a.diagonals.width() > 3;
+    let vectors_help = is_full || (a.start.rs == 1 && a.diagonals.width() > 3);
     let common = last.start..if vectors_help { first.end.max(last.start) } else { last.start };
     let times_alpha =
         |value: T| if T::IS_COMPLEX && alpha == T::ONE { value } else { alpha * value };
@@ -157,10 +182,10 @@ unsafe fn group<
         let mut factors = [lanes.factor(T::ZERO); G];
         for g in 0..G {
             if g > 0 {
-                columns[g] = a.after(columns[g - 1], col + g - 1);
+                columns[g] = a.after(columns[g - 1], col + g - 1, apart);
             }
             if AXPY {
-                scalars[g] = times_alpha(*x.add(col + g));
+                scalars[g] = times_alpha(*x.add(col + g * apart));
                 factors[g] = lanes.factor_of_conjugate(scalars[g], a.conjugate);
                 // Swapping the factor now lets the group share one swap of its sum.
                 factors[g].crossed = s.swap_pairs(factors[g].crossed);
@@ -175,8 +200,8 @@ unsafe fn group<
                 let (swapped, mut second) = (s.swap_pairs(input), s.zero());
                 for g in 0..G {
                     let entries = lanes.load_some(columns[g].ptr.wrapping_add($row), $mask);
-                    if AXPY && !T::IS_COMPLEX && g >= GROUP / 2 {
-                        // A second sum halves the chain of a wide group.
+                    if AXPY && !T::IS_COMPLEX && G == GROUP && g >= 2 {
+                        // With short columns, the next group waits for the sum that has y in it.
                         second = s.mul_add(entries, factors[g].direct, second);
                     } else if AXPY {
                         sum = s.mul_add(entries, factors[g].direct, sum);
@@ -207,10 +232,7 @@ unsafe fn group<
             step!(row, Some(lanes.first(common.end - row)));
         }
 
-        let mut dots = [T::ZERO; G];
-        for g in 0..if DOT { G } else { 0 } {
-            dots[g] = lanes.finish_dot(direct[g], crossed[g], conjugate_dots);
-        }
+        let mut dots = lanes.finish_dots(direct, crossed, conjugate_dots);
         macro_rules! single {
             ($g:expr, $row:expr) => {{
                 let column = columns[$g];
@@ -224,7 +246,9 @@ unsafe fn group<
         }
         let (head, tail) = (common.start - first.start, last.end.max(common.end) - common.end);
         let is_whole_triangle = |edge: usize| edge == 0 || edge == G - 1;
-        if common.end == first.end && is_whole_triangle(head) && is_whole_triangle(tail) {
+        if is_full {
+            // There are no edges.
+        } else if common.end == first.end && is_whole_triangle(head) && is_whole_triangle(tail) {
             // The usual edges, whose loops unroll.
             if head > 0 {
                 for row in 0..G - 1 {
@@ -255,7 +279,7 @@ unsafe fn group<
             }
         }
         for g in 0..if DOT { G } else { 0 } {
-            *y.add(col + g) += times_alpha(dots[g]);
+            *y.add(col + g * apart) += times_alpha(dots[g]);
         }
     }
 }
@@ -284,7 +308,7 @@ pub unsafe fn solve<T: Scalar, S: Floats<T::Real>>(lanes: Lanes<T, S>, job: &Sol
     let rest = Sweep { a, rows: 0..0, cols: 0..0, alpha: -T::ONE, x, y: x };
     // A group's triangle must lie within the band.
     let most = (a.diagonals.width() / 8).clamp(1, GROUP);
-    for_groups!(block, widest::<T>(false), most, forward, |G, col| {
+    for_groups!(block, widest::<T>(), most, forward, |G, col| {
         let outside = if uplo == Uplo::Lower { col + G..block.end } else { block.start..col };
         // The hardware cannot foresee where the next group's columns start.
         let next = if forward { col + G } else { col.wrapping_sub(G) };
@@ -297,7 +321,7 @@ pub unsafe fn solve<T: Scalar, S: Floats<T::Real>>(lanes: Lanes<T, S>, job: &Sol
         // SAFETY: the module's terms, and the group's own rows are not in the window.
         unsafe {
             if transposed {
-                group::<T, S, G, false, true>(lanes, &rest, col, &outside, a.conjugate);
+                group::<T, S, G, false, true>(lanes, &rest, (col, None), &outside, a.conjugate);
             }
             // The group's own triangle, with its unknowns in the order in which they are found.
             let place = |nth: usize| if forward { col + nth } else { col + G - 1 - nth };
@@ -315,7 +339,7 @@ pub unsafe fn solve<T: Scalar, S: Floats<T::Real>>(lanes: Lanes<T, S>, job: &Sol
                 (unknowns[i], *x.add(place(i))) = (value, value);
             }
             if !transposed {
-                group::<T, S, G, true, false>(lanes, &rest, col, &outside, false);
+                group::<T, S, G, true, false>(lanes, &rest, (col, None), &outside, false);
             }
         }
     });

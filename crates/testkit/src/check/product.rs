@@ -8,6 +8,9 @@ use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
 /// Products of more multiplications than this are sampled, not recomputed whole.
 const WHOLE_UP_TO: usize = 20_000_000;
 const SAMPLES: usize = 500;
+/// The expected sums are formed in runs of this depth. In one long run of nearly equal terms the
+/// roundings lean one way, and the reference would be further off than a right result may be.
+const RUN: usize = 256;
 
 /// What a result should be: `alpha A B + beta C`, worked out in double precision `W`.
 #[derive(Clone, Debug)]
@@ -105,7 +108,14 @@ impl<W: Value<Wide = W> + Scalar<Real = f64>> Product<W> {
 
     fn check_whole<T: Value<Wide = W>>(&self, got: &Matrix<T>) -> Verdict {
         let (mut want, mut sizes) = (self.c.clone(), self.c.map(W::magnitude));
-        reference::gemm(self.alpha, &self.a, &self.b, self.beta, &mut want);
+        let (m, n, k) = (want.rows(), want.cols(), self.a.cols());
+        for start in (0..k.max(1)).step_by(RUN) {
+            let depth = RUN.min(k - start);
+            let a = Matrix::from_fn(m, depth, |row, p| self.a[(row, start + p)]);
+            let b = Matrix::from_fn(depth, n, |p, col| self.b[(start + p, col)]);
+            let beta = if start == 0 { self.beta } else { W::ONE };
+            reference::gemm(self.alpha, &a, &b, beta, &mut want);
+        }
         let [a, b] = [&self.a, &self.b].map(|matrix| matrix.map(W::magnitude));
         reference::gemm(self.alpha.magnitude(), &a, &b, self.beta.magnitude(), &mut sizes);
         let mut got = got.widen();

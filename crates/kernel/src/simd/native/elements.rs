@@ -143,6 +143,31 @@ impl<T: Scalar, S: Floats<T::Real>> Lanes<T, S> {
         }
     }
 
+    /// [`finish_dot`](Self::finish_dot) for each of several. Real ones share their shuffles in
+    /// pairs, and have the same bits wherever they stand.
+    #[inline(always)]
+    pub fn finish_dots<const N: usize>(
+        self,
+        direct: [S::Register; N],
+        crossed: [S::Register; N],
+        conjugate: bool,
+    ) -> [T; N] {
+        let (s, mut dots) = (self.simd, [T::ZERO; N]);
+        if T::IS_COMPLEX {
+            for i in 0..N {
+                dots[i] = self.finish_dot(direct[i], crossed[i], conjugate);
+            }
+        } else {
+            for pair in 0..N.div_ceil(2) {
+                let (i, j) = (2 * pair, (2 * pair + 1).min(N - 1));
+                let [low, high] = s.interleave(direct[i], direct[j]);
+                let [even, odd] = s.sum_pairs(s.add(low, high));
+                (dots[i], dots[j]) = (T::from_real(even), T::from_real(odd));
+            }
+        }
+        dots
+    }
+
     /// Reads `BLOCK` adjacent scalars from each of `LEN` rows, and returns the `BLOCK` columns.
     ///
     /// # Safety
