@@ -69,7 +69,7 @@ fn work_on_other_threads_is_counted_once() {
     let calls = calls_of(|| {
         let (a, mut y) = (vec![f16::ONE; 600 * 600], [0f32; 600]);
         let (a, x) = (MatRef::col_major(&a, 600, 600).unwrap(), VecRef::new(&a[..600]));
-        mixed::gemv(2.0, a, x, 0.0, VecMut::new(&mut y)).unwrap();
+        gemv_mixed(2.0, a, x, 0.0, VecMut::new(&mut y)).unwrap();
         let mut c = DATA.to_vec();
         let c = BatchMut::col_major(&mut c, 20, 20, 100).unwrap();
         batch::syrk(Lower, c64::ONE, BatchRef::col_major(&DATA, 20, 9, 100).unwrap(), c64::ONE, c)

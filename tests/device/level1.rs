@@ -44,7 +44,13 @@ fn elementwise<T: Tested>(draw: &mut Draw, queue: &Queue) -> Outcome {
     let sum = sy.read(queue)?;
     Product::sum(alpha, &x, T::ONE, &y).check(&sum)?;
     queue.scal(alpha, sy.vector_mut())?;
-    Ok(Product::sum(alpha, &sum, T::ZERO, &sum).check(&sy.read(queue)?)?)
+    Product::sum(alpha, &sum, T::ZERO, &sum).check(&sy.read(queue)?)?;
+
+    let beta = draw.scalar::<T>();
+    let term = place(queue, draw.factor(alpha, &x, Part::ALL))?;
+    let mut sy = place(queue, draw.scaled(beta, &y, Part::ALL))?;
+    queue.axpby(alpha, term.vector(), beta, sy.vector_mut())?;
+    Ok(Product::sum(alpha, &x, beta, &y).check(&sy.read(queue)?)?)
 }
 
 /// Numbers of very different sizes, and zeros.

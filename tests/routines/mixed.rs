@@ -1,6 +1,6 @@
 //! The routines on 16-bit types.
 
-use ferroblas_host::{Mixed, VecMut, VecRef, bf16, f16, mixed};
+use ferroblas_host::{self as host, Mixed, VecMut, VecRef, bf16, f16};
 use ferroblas_testkit::check::{Product, Verdict, exact};
 use ferroblas_testkit::{Matrix, Part, Value};
 use ferroblas_tests::{Draw, for_types, on_every_machine, quietly};
@@ -32,20 +32,20 @@ where
     let (sa, sb) = (draw.factor(alpha, &a, Part::ALL), draw.factor(alpha, &b, Part::ALL));
     if routine == "axpy" {
         let (mut sc, sx) = (draw.output(&c, Part::ALL), draw.input(&a, Part::ALL));
-        quietly(|| mixed::axpy(alpha, sa.vector(), sc.vector_mut()))?;
+        quietly(|| host::axpy_mixed(alpha, sa.vector(), sc.vector_mut()))?;
         Product::sum(alpha, &a, 1.0, &c).check(&sc.read()?)?;
         // Short enough that the sum of squares is finite in f16.
         let (x, len) = (sx.vector().subvector(..m.min(1500)).unwrap(), m.min(1500));
         let (got, a) = (
-            draw.record(quietly(|| mixed::dot::<I, O>(x, x))?),
+            draw.record(quietly(|| host::dot_mixed::<I, O>(x, x))?),
             Matrix::column(&a.entries()[..len]),
         );
         return Product::new(1.0, &a.t(), &a).check(&Matrix::column(&[got]));
     }
     let mut sc = draw.scaled(beta, &c, Part::ALL);
     quietly(|| match routine {
-        "gemm" => mixed::gemm(alpha, sa.view(), sb.view(), beta, sc.view_mut()),
-        _ => mixed::gemv(alpha, sa.view(), sb.vector(), beta, sc.vector_mut()),
+        "gemm" => host::gemm_mixed(alpha, sa.view(), sb.view(), beta, sc.view_mut()),
+        _ => host::gemv_mixed(alpha, sa.view(), sb.vector(), beta, sc.vector_mut()),
     })?;
     Product::new(alpha, &a, &b).plus(beta, &c).check(&sc.read()?)
 }
@@ -58,12 +58,12 @@ where
     let all: Vec<H> = (0..=u16::MAX).map(from_bits).collect();
     on_every_machine(|_| {
         let mut wide = vec![0.0f32; all.len()];
-        mixed::axpy(1.0, VecRef::new(&all), VecMut::new(&mut wide)).unwrap();
+        host::axpy_mixed(1.0, VecRef::new(&all), VecMut::new(&mut wide)).unwrap();
         exact(&Matrix::column(&wide), &Matrix::column(&all).map(|x| x.widen() as f32)).unwrap();
 
         // Adding a half gives ties, overflows and subnormal sums, and is exact in f32.
         let mut sums = all.clone();
-        mixed::axpy(0.5, VecRef::new(&all), VecMut::new(&mut sums)).unwrap();
+        host::axpy_mixed(0.5, VecRef::new(&all), VecMut::new(&mut sums)).unwrap();
         exact(&Matrix::column(&sums), &Matrix::column(&all).map(|x| H::narrow(1.5 * x.widen())))
             .unwrap();
     });

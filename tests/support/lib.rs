@@ -7,6 +7,8 @@
 
 mod draw;
 mod flags;
+#[cfg(doctest)]
+mod manual;
 mod operand;
 mod symmetry;
 

@@ -43,19 +43,19 @@ mod view;
 pub use device::{Backend, Device, DeviceInfo};
 pub use ferroblas_counters as counters;
 pub use ferroblas_types::{
-    Argument, Complex, DeviceId, Diag, Each, Element, ElementType, Error, Fault, Layout, Mixed, Op,
-    Real, Result, Scalar, Shape, Side, Uplo, bf16, c32, c64, f16,
+    Argument, Complex, DeviceId, Diag, Element, ElementType, Error, Fault, Layout, Mixed, Op, Real,
+    Result, Scalar, Shape, Side, Uplo, bf16, c32, c64, f16,
 };
-pub use memory::{Buffer, Index, Pinned, Plain, Slice, SliceMut};
+pub use memory::{Buffer, MaybeIndex, Pinned, Plain, Slice, SliceMut};
 pub use queue::{Event, Queue};
-pub use routines::batch::{Batches, Outputs};
 pub use routines::vendor::Products;
 pub use view::{BatchMut, BatchRef, MatMut, MatRef, VecMut, VecRef};
 
-/// The manual's example.
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/gpus.md")]
-struct Manual;
+/// Many Level 3 problems in one call, through [`Queue::batch`].
+pub mod batch {
+    pub use crate::routines::batch::{Batches, Outputs};
+    pub use ferroblas_types::Each;
+}
 
 /// Views of the host's memory, for copies to and from a device.
 pub mod host {

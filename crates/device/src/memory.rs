@@ -14,7 +14,7 @@ mod sealed {
     }
 }
 
-/// What a buffer can hold: an [`Element`], or an [`Index`]. Sealed.
+/// What a buffer can hold: an [`Element`], or a [`MaybeIndex`]. Sealed.
 pub trait Plain: sealed::Sealed + Copy + Default + Send + Sync + 'static {}
 
 impl<T: sealed::Sealed + Copy + Default + Send + Sync + 'static> Plain for T {}
@@ -27,15 +27,15 @@ impl<T: Element> sealed::Sealed for T {
 /// converts into an `Option<usize>`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[repr(transparent)]
-pub struct Index(i64);
+pub struct MaybeIndex(i64);
 
-impl From<Index> for Option<usize> {
-    fn from(index: Index) -> Self {
+impl From<MaybeIndex> for Option<usize> {
+    fn from(index: MaybeIndex) -> Self {
         index.0.try_into().ok()
     }
 }
 
-impl sealed::Sealed for Index {
+impl sealed::Sealed for MaybeIndex {
     const STAND_IN: ElementType = ElementType::C32;
 }
 
@@ -190,16 +190,6 @@ impl<T: Plain> Pinned<T> {
 macro_rules! arrays {
     ($($owner:ident => |$name:ident| $buffer:expr;)+) => {$(
         impl<T: Plain> $owner<T> {
-            /// The number of elements.
-            pub fn len(&self) -> usize {
-                Slice::from(self).len
-            }
-
-            /// Whether there are none.
-            pub fn is_empty(&self) -> bool {
-                self.len() == 0
-            }
-
             /// The elements in `range`.
             ///
             /// # Errors
@@ -228,19 +218,44 @@ macro_rules! arrays {
                 Self(Slice::from(&*whole))
             }
         }
-
-        impl<T: Plain> fmt::Debug for $owner<T> {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                let device = Slice::from(self).allocation.context.info.id;
-                write!(f, "{} of {} elements for {device}", stringify!($owner), self.len())
-            }
-        }
     )+};
 }
 
 arrays! {
     Buffer => |buffer| buffer;
     Pinned => |pinned| pinned.0;
+}
+
+macro_rules! lengths {
+    ($($type:ident $(<$life:lifetime>)? => |$name:ident| $slice:expr;)+) => {$(
+        impl<T: Plain> $type<$($life,)? T> {
+            /// The number of elements.
+            pub fn len(&self) -> usize {
+                let $name = self;
+                $slice.len
+            }
+
+            /// Whether there are none.
+            pub fn is_empty(&self) -> bool {
+                self.len() == 0
+            }
+        }
+
+        impl<T: Plain> fmt::Debug for $type<$($life,)? T> {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                let $name = self;
+                let device = $slice.allocation.context.info.id;
+                write!(f, "{} of {} elements for {device}", stringify!($type), self.len())
+            }
+        }
+    )+};
+}
+
+lengths! {
+    Buffer => |buffer| buffer;
+    Pinned => |pinned| pinned.0;
+    Slice<'_> => |slice| slice;
+    SliceMut<'_> => |slice| slice.0;
 }
 
 impl<'a, T> From<SliceMut<'a, T>> for Slice<'a, T> {

@@ -4,7 +4,8 @@ use crate::memory::{Slice, SliceMut};
 use crate::operand::{Operand, Spacing};
 use ferroblas_types::internal::{Geometry, Spread};
 use ferroblas_types::{
-    Element, Layout, Op, Result, Shape, batch_methods, matrix_methods, operations, vector_methods,
+    Element, Layout, Op, Result, Shape, batch_methods, matrix_methods, operations,
+    shared_batch_methods, vector_methods,
 };
 use std::{fmt, ops::RangeBounds};
 
@@ -126,7 +127,7 @@ macro_rules! lines {
             /// Views all of `data`.
             pub fn new(data: impl Into<$slice<'a, T>>) -> Self {
                 let data: $slice<T> = data.into();
-                let len = data.length();
+                let len = data.len();
                 Self::strided(data, len, 1).expect("the entries are the slice's")
             }
         }
@@ -138,19 +139,12 @@ lines! {
     MatMut, VecMut, SliceMut;
 }
 
-impl<T> Slice<'_, T> {
-    fn length(&self) -> usize {
-        self.len
-    }
-}
-
-impl<T> SliceMut<'_, T> {
-    fn length(&self) -> usize {
-        self.0.len
-    }
-}
-
 impl<T: Element> VecRef<'_, T> {
+    /// Whether the entries are the conjugates of what is stored. Never so for a real type.
+    pub fn is_conjugated(&self) -> bool {
+        self.0.is_conjugated()
+    }
+
     /// The complex conjugate.
     #[must_use]
     pub fn conj(self) -> Self {
@@ -172,7 +166,7 @@ impl<T: Element> VecMut<'_, T> {
 
 impl<'a, T: Element> BatchRef<'a, T> {
     batch_methods!(impl Into<Slice<'a, T>>);
-    operations!();
+    shared_batch_methods!();
 
     /// Views `data` as `count` matrices that start `stride` elements apart, each as
     /// [`MatRef::with_layout`] would view it.
@@ -193,32 +187,14 @@ impl<'a, T: Element> BatchRef<'a, T> {
         Ok(Self { first: MatRef { data, geometry, conjugated: false }, count, stride })
     }
 
-    /// The number of matrices.
-    pub fn count(&self) -> usize {
-        self.count
-    }
-
-    /// The shape of each.
-    pub fn shape(&self) -> Shape {
-        self.first.shape()
+    fn shared(&self) -> &Self {
+        self
     }
 
     /// One matrix, or `None` past the last.
     pub fn get(&self, index: usize) -> Option<MatRef<'a, T>> {
         let offset = index.wrapping_mul(self.stride) as isize;
         (index < self.count).then(|| self.first.moved((offset, self.first.geometry)))
-    }
-
-    /// The transpose of each.
-    #[must_use]
-    pub fn t(self) -> Self {
-        Self { first: self.first.t(), ..self }
-    }
-
-    /// The complex conjugate of each.
-    #[must_use]
-    pub fn conj(self) -> Self {
-        Self { first: self.first.conj(), ..self }
     }
 }
 
@@ -243,6 +219,10 @@ impl<'a, T: Element> BatchMut<'a, T> {
     ) -> Result<Self> {
         let shared = BatchRef::new(data.into().0, layout, rows, cols, leading, stride, count)?;
         shared.first.geometry.check_batch_distinct(layout, stride, count).map(|()| Self(shared))
+    }
+
+    fn shared(&self) -> &BatchRef<'a, T> {
+        &self.0
     }
 
     /// A shared view of the same matrices.
@@ -277,6 +257,24 @@ unsafe impl<'a, T: Element> Spread<MatRef<'a, T>> for BatchRef<'a, T> {
 impl<'a, T: Element> From<MatMut<'a, T>> for MatRef<'a, T> {
     fn from(view: MatMut<'a, T>) -> Self {
         view.shared()
+    }
+}
+
+impl<'a, T: Element> From<VecMut<'a, T>> for VecRef<'a, T> {
+    fn from(view: VecMut<'a, T>) -> Self {
+        Self(view.0.into())
+    }
+}
+
+impl<T: Element> fmt::Debug for BatchRef<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} of {:?}", self.count, self.first)
+    }
+}
+
+impl<T: Element> fmt::Debug for BatchMut<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
     }
 }
 

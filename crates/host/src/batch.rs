@@ -11,7 +11,7 @@
 //! let a = BatchRef::col_major(&[1.0, 2.0, 3.0, 4.0], 1, 2, 2)?;
 //! let b = MatRef::col_major(&[1.0, 1.0], 2, 1)?;
 //! let mut c = [0.0; 2];
-//! batch::gemm(&[1.0, 10.0][..], a, b, 0.0, BatchMut::col_major(&mut c, 1, 1, 2)?)?;
+//! batch::gemm(&[1.0, 10.0], a, b, 0.0, BatchMut::col_major(&mut c, 1, 1, 2)?)?;
 //! assert_eq!(c, [3.0, 70.0]);
 //! # Ok::<(), ferroblas_host::Error>(())
 //! ```
@@ -19,7 +19,7 @@
 //! A batch is checked whole before anything is written, and an error names the problem. Threads
 //! share out the problems, and each result has the bits that a single call gives.
 
-use crate::{level3::product::gemm_series, machine::Machine, threads::for_parts, with_threads};
+use crate::{level3::product::gemm_series, threads::share_out};
 use ferroblas_counters::internal::{Arguments, Recording, is_wanted};
 use ferroblas_counters::{Routine, describe};
 use ferroblas_types::internal::check;
@@ -68,21 +68,6 @@ impl<T: Element> sealed::Outputs<T> for &mut [MatMut<'_, T>] {
     fn at(&self, index: usize) -> MatRef<'_, T> {
         self[index].as_ref()
     }
-}
-
-/// Runs `solve` for each of `count` problems, which take so many multiplications in all.
-#[doc(hidden)]
-pub fn share_out(count: usize, multiplications: usize, solve: impl Fn(usize) + Sync) {
-    // A call costs about as much as this many vector operations, of about four multiplications.
-    const CALL: usize = 100;
-    let threads = Machine::get()
-        .threads_for((multiplications / 4).saturating_add(count.saturating_mul(CALL)));
-    // A few large problems do better one after another, each on all the threads.
-    let is_few = count < 4 * threads && !count.is_multiple_of(threads);
-    if threads == 1 || is_few {
-        return (0..count).for_each(solve);
-    }
-    for_parts(threads, 16 * threads, 0..count, 1, |part| with_threads(1, || part.for_each(&solve)));
 }
 
 /// Defines batched routines. Within `check` and `depth`, the parameters are one problem's values.
@@ -171,7 +156,7 @@ batched! {
     (alpha: T, a: MatRef<'a, T>, b: MatRef<'a, T>, beta: T; c: T)
     check gemm(a.shape(), b.shape(), c.shape()) depth a.cols(), series gemm_series;
 
-    gemm_mixed = crate::mixed::gemm as Gemm, [I: Mixed<O>, O: Element]
+    gemm_mixed = crate::gemm_mixed as Gemm, [I: Mixed<O>, O: Element]
     (alpha: I::Sum, a: MatRef<'a, I>, b: MatRef<'a, I>, beta: I::Sum; c: O)
     check gemm(a.shape(), b.shape(), c.shape()) depth a.cols();
 

@@ -37,36 +37,30 @@ mod level1;
 mod level2;
 mod level3;
 mod machine;
-pub mod mixed;
+mod mixed;
 mod scratch;
 mod threads;
 
 pub use ferroblas_counters as counters;
 pub use ferroblas_kernel::Isa;
 pub use ferroblas_types::{
-    Argument, BandRef, BatchMut, BatchRef, Complex, Diag, Element, ElementType, Error, Layout,
-    MatMut, MatRef, Mixed, Op, PackedMut, PackedRef, Real, Result, Scalar, Shape, Side, Uplo,
-    VecMut, VecRef, bf16, c32, c64, f16,
+    Argument, BandRef, BatchMut, BatchRef, Complex, DeviceId, Diag, Element, ElementType, Error,
+    Fault, Layout, MatMut, MatRef, Mixed, Op, PackedMut, PackedRef, Real, Result, Scalar, Shape,
+    Side, Uplo, VecMut, VecRef, bf16, c32, c64, f16,
 };
 pub use givens::{Givens, ModifiedGivens, rotg, rotmg};
 pub use level1::*;
 pub use level2::*;
 pub use level3::*;
 pub use machine::isa;
+pub use mixed::{axpy_mixed, dot_mixed, gemm_mixed, gemv_mixed};
 pub use threads::{set_threads, threads, with_threads};
-
-/// The manual's examples.
-#[cfg(doctest)]
-#[doc = include_str!("../../../README.md")]
-#[doc = include_str!("../../../docs/profiling.md")]
-struct Manual;
 
 /// For the other ferroblas crates only. Anything here may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::batch::share_out;
     pub use crate::environment::check as check_environment;
     pub use crate::level3::product::gemm_series;
     pub use crate::machine::{caches, force};
-    pub use crate::threads::Pool;
+    pub use crate::threads::{Pool, share_out};
 }

@@ -1,18 +1,4 @@
 //! Routines on `f16` and `bf16`, which sum in `f32` and round to the result's type once.
-//!
-//! ```
-//! use ferroblas_host::{MatMut, MatRef, bf16, mixed};
-//!
-//! let (a, mut c) = ([bf16::from_f32(3.0); 500], [0.0f32]);
-//! let a = MatRef::row_major(&a, 1, 500)?;
-//! mixed::gemm(1.0, a, a.t(), 0.0, MatMut::col_major(&mut c, 1, 1)?)?;
-//! assert_eq!(c, [4500.0]);
-//! # Ok::<(), ferroblas_host::Error>(())
-//! ```
-//!
-//! Subnormal inputs count at their value, with one exception. On AMD processors with AVX-512 BF16,
-//! [`gemm`] on `bf16` uses that extension, which treats subnormal inputs and sums (under about
-//! 1.2e-38) as zero and always rounds to nearest. `FERROBLAS_ISA=avx2` avoids it.
 
 use crate::level1::reduce;
 use crate::level3::{geam::scale_matrix, product::run};
@@ -127,19 +113,33 @@ fn by_runs<O: Element>(
     });
 }
 
-/// Computes `C = alpha A B + beta C`, as [`crate::gemm`] does.
+/// As [`gemm`](crate::gemm) on `f16` or `bf16`, which sums in `f32` and rounds once.
+///
+/// ```
+/// use ferroblas_host::{MatMut, MatRef, bf16, gemm_mixed};
+///
+/// let (a, mut c) = ([bf16::from_f32(3.0); 500], [0.0f32]);
+/// let a = MatRef::row_major(&a, 1, 500)?;
+/// gemm_mixed(1.0, a, a.t(), 0.0, MatMut::col_major(&mut c, 1, 1)?)?;
+/// assert_eq!(c, [4500.0]);
+/// # Ok::<(), ferroblas_host::Error>(())
+/// ```
+///
+/// Subnormal inputs count at their value, with one exception. On AMD processors with AVX-512 BF16,
+/// `bf16` takes that extension, which treats subnormal inputs and sums (under about 1.2e-38) as
+/// zero and always rounds to nearest. `FERROBLAS_ISA=avx2` avoids it.
 ///
 /// # Errors
 /// [`Error::Shape`](crate::Error::Shape) if the shapes do not fit, and
 /// [`Error::Memory`](crate::Error::Memory) if there is no scratch for the sums of a 16-bit result.
-pub fn gemm<I: Mixed<O>, O: Element>(
+pub fn gemm_mixed<I: Mixed<O>, O: Element>(
     alpha: I::Sum,
     a: MatRef<I>,
     b: MatRef<I>,
     beta: I::Sum,
     c: MatMut<O>,
 ) -> Result {
-    check::gemm("gemm", a.shape(), b.shape(), c.shape())?;
+    check::gemm("gemm_mixed", a.shape(), b.shape(), c.shape())?;
     let _call = record!(Routine::Gemm, alpha, a, b, beta, c);
     let (alpha, beta, machine, k) = (single(alpha), single(beta), Machine::get(), a.cols());
     let by_rows = c.row_stride().unsigned_abs() > c.col_stride().unsigned_abs();
@@ -189,18 +189,18 @@ pub fn gemm<I: Mixed<O>, O: Element>(
     Ok(())
 }
 
-/// Computes `y = alpha A x + beta y`, as [`crate::gemv`] does.
+/// As [`gemv`](crate::gemv) on `f16` or `bf16`, which sums in `f32` and rounds once.
 ///
 /// # Errors
 /// [`Error::Shape`](crate::Error::Shape) if the shapes do not fit.
-pub fn gemv<I: Mixed<O>, O: Element>(
+pub fn gemv_mixed<I: Mixed<O>, O: Element>(
     alpha: I::Sum,
     a: MatRef<I>,
     x: VecRef<I>,
     beta: I::Sum,
     y: VecMut<O>,
 ) -> Result {
-    check::gemv("gemv", a.shape(), x.len(), y.len())?;
+    check::gemv("gemv_mixed", a.shape(), x.len(), y.len())?;
     let _call = record!(Routine::Gemv, alpha, a, x, beta, y);
     let (alpha, beta, room) = (single(alpha), single(beta), Panel::rows::<f32>() * Panel::COLS);
     // Blocks are long in the direction in which A is contiguous.
@@ -225,12 +225,12 @@ pub fn gemv<I: Mixed<O>, O: Element>(
     Ok(())
 }
 
-/// Computes `y = alpha x + y`. If `alpha` is zero, `x` is not read.
+/// As [`axpy`](crate::axpy) on `f16` or `bf16`, which computes in `f32` and rounds once.
 ///
 /// # Errors
 /// [`Error::Shape`](crate::Error::Shape) if the lengths differ.
-pub fn axpy<I: Mixed<O>, O: Element>(alpha: I::Sum, x: VecRef<I>, y: VecMut<O>) -> Result {
-    check::same_length("axpy", x.len(), y.len())?;
+pub fn axpy_mixed<I: Mixed<O>, O: Element>(alpha: I::Sum, x: VecRef<I>, y: VecMut<O>) -> Result {
+    check::same_length("axpy_mixed", x.len(), y.len())?;
     let _call = record!(Routine::Axpy, alpha, x, y);
     let alpha = single(alpha);
     if alpha != 0.0 {
@@ -244,12 +244,12 @@ pub fn axpy<I: Mixed<O>, O: Element>(alpha: I::Sum, x: VecRef<I>, y: VecMut<O>) 
     Ok(())
 }
 
-/// The sum of `x[i] y[i]`, as the type that the caller asks for.
+/// The sum of `x[i] y[i]` for `f16` or `bf16`, formed in `f32`, as the type that the caller asks for.
 ///
 /// # Errors
 /// [`Error::Shape`](crate::Error::Shape) if the lengths differ.
-pub fn dot<I: Mixed<O>, O: Element>(x: VecRef<I>, y: VecRef<I>) -> Result<O> {
-    check::same_length("dot", x.len(), y.len())?;
+pub fn dot_mixed<I: Mixed<O>, O: Element>(x: VecRef<I>, y: VecRef<I>) -> Result<O> {
+    check::same_length("dot_mixed", x.len(), y.len())?;
     let _call = record!(Routine::Dot, x, y);
     let (sum, mut result) = ([wide_dot::<I, f32>(x, y)], [O::default()]);
     let store = |to: MatMut<f32>| crate::copy(VecRef::new(&sum), to.col(0)?);

@@ -30,16 +30,11 @@ mod vector;
 
 pub use blas::Blas;
 pub use ferroblas_types::{
-    Argument, Complex, Element, ElementType, Error, Layout, MatMut, MatRef, Op, Real, Result,
-    Scalar, Shape, Side, VecMut, VecRef, c32, c64,
+    Argument, Complex, DeviceId, Element, ElementType, Error, Fault, Layout, MatMut, MatRef, Op,
+    Real, Result, Scalar, Shape, Side, VecMut, VecRef, c32, c64,
 };
 pub use isa::Isa;
 pub use prepacked::Prepacked;
-
-/// The manual's examples.
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/embedding.md")]
-struct Manual;
 
 /// For the other ferroblas crates only. Anything here may change in any release.
 #[doc(hidden)]

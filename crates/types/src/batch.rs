@@ -18,7 +18,7 @@ pub struct BatchMut<'a, T> {
     borrow: PhantomData<&'a mut T>,
 }
 
-/// The tight layouts of every kind of batch, on the host or a device. Each provides `new`.
+/// What every view of a batch has, on the host or a device. Each provides `new` and `shared`.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! batch_methods {
@@ -38,6 +38,47 @@ macro_rules! batch_methods {
         pub fn row_major(data: $slice, rows: usize, cols: usize, count: usize) -> Result<Self> {
             Self::new(data, Layout::RowMajor, rows, cols, cols, rows.saturating_mul(cols), count)
         }
+
+        /// The number of matrices.
+        #[inline]
+        pub fn count(&self) -> usize {
+            self.shared().count
+        }
+
+        /// The distance in elements from each to the next.
+        #[inline]
+        pub fn stride(&self) -> usize {
+            self.shared().stride
+        }
+
+        /// The shape of each.
+        #[inline]
+        pub fn shape(&self) -> Shape {
+            self.shared().first.shape()
+        }
+    };
+}
+
+/// What a shared view of a batch has besides.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! shared_batch_methods {
+    () => {
+        /// The transpose of each.
+        #[inline]
+        #[must_use]
+        pub fn t(self) -> Self {
+            Self { first: self.first.t(), ..self }
+        }
+
+        /// The complex conjugate of each.
+        #[inline]
+        #[must_use]
+        pub fn conj(self) -> Self {
+            Self { first: self.first.conj(), ..self }
+        }
+
+        $crate::operations!();
     };
 }
 
@@ -81,24 +122,6 @@ impl<'a, T: Element> BatchRef<'a, T> {
         Ok(Self { first, count, stride })
     }
 
-    /// The number of matrices.
-    #[inline]
-    pub fn count(&self) -> usize {
-        self.count
-    }
-
-    /// The distance in elements from each to the next.
-    #[inline]
-    pub fn stride(&self) -> usize {
-        self.stride
-    }
-
-    /// The shape of each.
-    #[inline]
-    pub fn shape(&self) -> Shape {
-        self.first.shape()
-    }
-
     /// One matrix, or `None` past the last.
     #[inline]
     pub fn get(&self, index: usize) -> Option<MatRef<'a, T>> {
@@ -106,21 +129,12 @@ impl<'a, T: Element> BatchRef<'a, T> {
         (index < self.count).then(|| unsafe { self.first.shifted(index.wrapping_mul(self.stride)) })
     }
 
-    /// The transpose of each.
-    #[inline]
-    #[must_use]
-    pub fn t(self) -> Self {
-        Self { first: self.first.t(), ..self }
-    }
+    crate::shared_batch_methods!();
 
-    /// The complex conjugate of each.
     #[inline]
-    #[must_use]
-    pub fn conj(self) -> Self {
-        Self { first: self.first.conj(), ..self }
+    fn shared(&self) -> &Self {
+        self
     }
-
-    crate::operations!();
 }
 
 impl<'a, T: Element> BatchMut<'a, T> {
@@ -148,6 +162,11 @@ impl<'a, T: Element> BatchMut<'a, T> {
         let view = unsafe { BatchRef::checked(data as *mut [T], geometry, stride, count)? };
         geometry.check_batch_distinct(layout, stride, count)?;
         Ok(Self { view, borrow: PhantomData })
+    }
+
+    #[inline]
+    fn shared(&self) -> &BatchRef<'a, T> {
+        &self.view
     }
 
     /// A shared view of the same matrices.

@@ -2,7 +2,7 @@
 
 use crate::{BatchRef, Element, MatRef};
 
-/// An argument of a batch: a `V` for all problems, a slice with one for each, or for a matrix a
+/// An argument of a batch: a `V` for all problems, a slice or `&` array with one for each, or for a matrix a
 /// strided batch.
 pub trait Each<V>: Spread<V> + Sync {}
 impl<V, E: Spread<V> + Sync> Each<V> for E {}
@@ -44,6 +44,19 @@ unsafe impl<V: Copy> Spread<V> for &[V] {
     }
     fn count(&self) -> Option<usize> {
         Some(self.len())
+    }
+    fn at(&self, index: usize) -> V {
+        self[index]
+    }
+}
+
+// SAFETY: the array is borrowed.
+unsafe impl<V: Copy, const N: usize> Spread<V> for &[V; N] {
+    fn varies(&self) -> bool {
+        true
+    }
+    fn count(&self) -> Option<usize> {
+        Some(N)
     }
     fn at(&self, index: usize) -> V {
         self[index]

@@ -3,7 +3,7 @@
 use core::fmt;
 
 /// The kind of an [`Error::Device`](crate::Error::Device).
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Fault {
     /// The backend's library is missing or cannot start, or the crate was built without it.

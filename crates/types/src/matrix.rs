@@ -4,7 +4,8 @@
 //! The pointer of an empty view is never followed, so pointers move with wrapping arithmetic.
 
 use crate::{Element, Layout, Op, Result, Shape, VecMut, VecRef, geometry::Geometry};
-use core::{fmt, marker::PhantomData, ops::RangeBounds};
+use core::ops::{Index, IndexMut, RangeBounds};
+use core::{fmt, marker::PhantomData};
 
 /// A shared view of a matrix, possibly conjugated.
 #[derive(Clone, Copy)]
@@ -194,6 +195,16 @@ macro_rules! matrix_methods {
             let (left, right) = self.t().split_at_row(col)?;
             Ok((left.t(), right.t()))
         }
+
+        /// The four blocks that meet before entry (`row`, `col`): the upper two, then the lower.
+        ///
+        /// # Errors
+        /// [`Error::Range`](crate::Error::Range) if either exceeds its side.
+        #[inline]
+        pub fn split_at(self, row: usize, col: usize) -> Result<[[Self; 2]; 2]> {
+            let (top, bottom) = self.split_at_row(row)?;
+            Ok([top.split_at_col(col)?.into(), bottom.split_at_col(col)?.into()])
+        }
     };
 }
 
@@ -351,6 +362,14 @@ impl<'a, T: Element> MatMut<'a, T> {
         self.as_ref().get(row, col)
     }
 
+    #[inline]
+    #[track_caller]
+    fn existing(&self, row: usize, col: usize) -> *mut T {
+        let shape = self.shape();
+        assert!(self.geometry.contains(row, col), "({row}, {col}) is outside a {shape} matrix");
+        self.ptr.wrapping_offset(self.geometry.offset(row, col))
+    }
+
     /// An entry, or `None` outside the matrix.
     #[inline]
     pub fn get_mut(&mut self, row: usize, col: usize) -> Option<&mut T> {
@@ -375,6 +394,25 @@ impl<'a, T: Element> MatMut<'a, T> {
     #[inline]
     pub fn row(self, row: usize) -> Result<VecMut<'a, T>> {
         self.t().col(row)
+    }
+}
+
+/// The entry `(row, col)`, which must exist. A shared view may be conjugated, so it has only `get`.
+impl<T: Element> Index<(usize, usize)> for MatMut<'_, T> {
+    type Output = T;
+
+    #[inline]
+    fn index(&self, (row, col): (usize, usize)) -> &T {
+        // SAFETY: the entry exists, and the view borrows it.
+        unsafe { &*self.existing(row, col) }
+    }
+}
+
+impl<T: Element> IndexMut<(usize, usize)> for MatMut<'_, T> {
+    #[inline]
+    fn index_mut(&mut self, (row, col): (usize, usize)) -> &mut T {
+        // SAFETY: the entry exists, and the view borrows it exclusively.
+        unsafe { &mut *self.existing(row, col) }
     }
 }
 

@@ -1,7 +1,8 @@
 //! Shared and mutable views of a vector with any stride. Each is a matrix of one column.
 
 use crate::{Element, MatMut, MatRef, Result};
-use core::{fmt, ops::RangeBounds};
+use core::fmt;
+use core::ops::{Index, IndexMut, RangeBounds};
 
 /// A shared view of a vector, possibly conjugated.
 #[derive(Clone, Copy)]
@@ -178,6 +179,23 @@ impl<'a, T: Element> VecMut<'a, T> {
     #[inline]
     pub fn get_mut(&mut self, index: usize) -> Option<&mut T> {
         self.0.get_mut(index, 0)
+    }
+}
+
+/// An entry, which must exist. A shared view may be conjugated, so it has only `get`.
+impl<T: Element> Index<usize> for VecMut<'_, T> {
+    type Output = T;
+
+    #[inline]
+    fn index(&self, index: usize) -> &T {
+        &self.0[(index, 0)]
+    }
+}
+
+impl<T: Element> IndexMut<usize> for VecMut<'_, T> {
+    #[inline]
+    fn index_mut(&mut self, index: usize) -> &mut T {
+        &mut self.0[(index, 0)]
     }
 }
 

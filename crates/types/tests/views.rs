@@ -76,3 +76,19 @@ fn the_parts_of_a_split_are_written_apart() {
     *VecMut::strided(&mut data, 3, -2).unwrap().get_mut(0).unwrap() = 3.0;
     assert_eq!(data, [0.0, 0.0, 1.0, 0.0, 3.0, 2.0]);
 }
+
+#[test]
+fn quadrants_are_indexed_from_their_own_corners() {
+    let mut data = [0.0; 6];
+    let whole = MatMut::row_major(&mut data, 2, 3).unwrap();
+    let [[mut a, mut b], [c, mut d]] = whole.split_at(1, 2).unwrap();
+    (a[(0, 1)], b[(0, 0)], c.row(0).unwrap()[0]) = (1.0, 2.0, 3.0);
+    d[(0, 0)] = a[(0, 1)] + 3.0;
+    assert_eq!(data, [0.0, 1.0, 2.0, 3.0, 0.0, 4.0]);
+}
+
+#[test]
+#[should_panic = "(0, 2) is outside a 2x2 matrix"]
+fn an_index_outside_the_view_panics() {
+    MatMut::with_layout(&mut [0.0; 6], Layout::RowMajor, 2, 2, 3).unwrap()[(0, 2)] = 1.0;
+}

@@ -3,7 +3,7 @@
 use super::enqueue;
 use crate::catalog::{Family, flag};
 use crate::launch::{Args, Launcher};
-use crate::memory::{Index, Plain};
+use crate::memory::{MaybeIndex, Plain};
 use crate::{Queue, Slice, SliceMut, VecMut, VecRef, lock, operand::Operand};
 use ferroblas_counters::{Rotation, Routine, describe};
 use ferroblas_types::internal::check::{self, vector};
@@ -96,7 +96,7 @@ impl Queue {
         fn nrm2, nrm2_into(x) -> T::Real as T::Real, Nrm2;
         /// The index of the first entry with the largest `|re| + |im|`. A NaN wins if it is first,
         /// and is otherwise passed over.
-        fn iamax, iamax_into(x) -> Index as Option<usize>, Iamax;
+        fn iamax, iamax_into(x) -> MaybeIndex as Option<usize>, Iamax;
         /// The sum of `conj(x[i]) y[i]`.
         fn dot, dot_into(x, y) -> T as T, Dot;
         /// The sum of `x[i] y[i]`.
@@ -112,6 +112,17 @@ impl Queue {
         enqueue!(self, Routine::Axpy, [x; mut y] as (alpha, x, y), |on| match alpha == T::ZERO {
             true => Ok(()),
             false => on.combine(0, [widened(alpha), c64::ONE], [x, y, y]),
+        })
+    }
+
+    /// Computes `y = alpha x + beta y`. A vector whose scalar is zero is not read.
+    ///
+    /// # Errors
+    /// [`Error::Shape`](crate::Error::Shape) if the lengths differ.
+    pub fn axpby<T: Scalar>(&self, alpha: T, x: VecRef<T>, beta: T, y: VecMut<T>) -> Result {
+        check_lengths(Routine::Axpby, x.len(), y.len())?;
+        enqueue!(self, Routine::Axpby, [x; mut y] as (alpha, x, beta, y), |on| {
+            on.combine(0, [alpha, beta].map(widened), [x, y, y])
         })
     }
 

@@ -6,7 +6,7 @@ mod pool;
 
 pub use pool::Pool;
 
-use crate::environment;
+use crate::{environment, machine::Machine};
 use ferroblas_kernel::internal::{Workers, share};
 use std::cell::Cell;
 use std::ops::Range;
@@ -93,4 +93,18 @@ pub(crate) fn for_parts(
     }
     // Moving `work` here keeps what it captures out of memory on the path of small calls.
     if threads == 1 { work(range) } else { spread(threads, parts, range, unit, &{ work }) }
+}
+
+/// Runs `solve` for each of `count` problems, which take so many multiplications in all.
+pub fn share_out(count: usize, multiplications: usize, solve: impl Fn(usize) + Sync) {
+    // A call costs about as much as this many vector operations, of about four multiplications.
+    const CALL: usize = 100;
+    let threads = Machine::get()
+        .threads_for((multiplications / 4).saturating_add(count.saturating_mul(CALL)));
+    // A few large problems do better one after another, each on all the threads.
+    let is_few = count < 4 * threads && !count.is_multiple_of(threads);
+    if threads == 1 || is_few {
+        return (0..count).for_each(solve);
+    }
+    for_parts(threads, 16 * threads, 0..count, 1, |part| with_threads(1, || part.for_each(&solve)));
 }

@@ -6,7 +6,7 @@ use super::{Build, Form, level2, level3, level3::batched};
 use crate::bench::case::Case;
 use anyhow::Result;
 use ferroblas_flops::Routine;
-use ferroblas_host::{Mixed, batch, mixed};
+use ferroblas_host::{Mixed, axpy_mixed, batch, dot_mixed, gemv_mixed};
 use ferroblas_testkit::{Matrix, Value, check::Product};
 
 pub fn find<I: Value<Wide = f64> + Mixed<O, Sum = f32>, O: Value<Wide = f64>>(
@@ -26,7 +26,7 @@ pub fn find<I: Value<Wide = f64> + Mixed<O, Sum = f32>, O: Value<Wide = f64>>(
         call.native(move |slots| unsafe {
             let (a, x) = (slots[0].matrix::<I>(0).op(transa), slots[1].vector(0));
             let beta = if x.is_empty() { 1.0 } else { beta as f32 };
-            mixed::gemv::<I, O>(alpha as f32, a, x, beta, slots[2].vector_mut(0))
+            gemv_mixed::<I, O>(alpha as f32, a, x, beta, slots[2].vector_mut(0))
         });
         level2::general::<I, f32, O>(call)
     };
@@ -48,7 +48,7 @@ fn axpy<I: Value<Wide = f64> + Mixed<O, Sum = f32>, O: Value<Wide = f64>>(
     let (y, result) = call.vector::<O>('y', n, true, Update)?;
     // SAFETY: the slots are those passed above, each with one view.
     call.native(move |slots| unsafe {
-        mixed::axpy::<I, O>(alpha, slots[0].vector(0), slots[1].vector_mut(0))
+        axpy_mixed::<I, O>(alpha, slots[0].vector(0), slots[1].vector_mut(0))
     });
     call.finish(move |_| Product::sum(alpha, &x, 1.0, &y).check(&result.read()?))
 }
@@ -62,7 +62,7 @@ fn dot<I: Value<Wide = f64> + Mixed<O, Sum = f32>, O: Value<Wide = f64>>(
         (call.vector::<I>('x', n, true, Read)?, call.vector('y', n, true, Read)?);
     // SAFETY: the slots are those passed above.
     call.single.native = Some(Box::new(|slots| unsafe {
-        mixed::dot::<I, O>(slots[0].vector(0), slots[1].vector(0)).map(O::widen)
+        dot_mixed::<I, O>(slots[0].vector(0), slots[1].vector(0)).map(O::widen)
     }));
     call.finish(move |got| Product::new(1.0, &x.t(), &y).check(&Matrix::column(&[O::narrow(got)])))
 }
