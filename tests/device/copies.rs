@@ -27,7 +27,7 @@ fn round_trip<T: Value>(draw: &mut Draw, queue: &Queue) -> Outcome {
     exact(&back.read()?, &a.conj())?;
 
     let value = T::of(-1.25, 3.0);
-    queue.fill(value, second.view_mut())?;
+    queue.fill_matrix(value, second.view_mut())?;
     Ok(exact(&second.read(queue)?, &a.map(|_| value))?)
 }
 

@@ -164,7 +164,7 @@ fn huge_operands_are_indexed_in_64_bits() -> Outcome {
     let queue = &device().queue()?;
     let (m, n) = (1 << 16, (1 << 15) + 3);
     let (mut a, mut ones) = (queue.zeros::<f32>(m * n)?, queue.zeros::<f32>(2 * m)?);
-    queue.fill(1.0, MatMut::col_major(&mut ones, m, 2)?)?;
+    queue.fill_matrix(1.0, MatMut::col_major(&mut ones, m, 2)?)?;
     queue.write(&[-2.0, 1.0], a.slice_mut(m * n - 2..)?)?;
     queue.scal(3.0, VecMut::new(&mut a))?;
     assert_eq!(queue.iamax(VecRef::new(&a))?, Some(m * n - 2));

@@ -40,7 +40,7 @@ fn triangular<T: Tested>(draw: &mut Draw, queue: &Queue) -> Outcome {
     let n = draw.size(600);
     let (a, (x, sx)) = (draw.generator.triangular::<T>(n, uplo, diag), draw.vector::<T>(n));
     let (sa, mut sx) =
-        (place(queue, draw.input(&a, Part::triangle(uplo).with(diag)))?, place(queue, sx)?);
+        (place(queue, draw.input(&a, Part::triangle(uplo).with_diag(diag)))?, place(queue, sx)?);
     let routine = if solves { Queue::trsv } else { Queue::trmv };
     routine(queue, uplo, diag, sa.view(), sx.vector_mut())?;
     Ok(match solves {

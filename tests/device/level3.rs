@@ -144,7 +144,7 @@ fn triangular<T: Tested>(draw: &mut Draw, queue: &Queue) -> Outcome {
         (draw.pick(&[false, true]), draw.pick(Uplo::ALL), draw.pick(Diag::ALL));
     let ((side, order, m, n), alpha) = (draw.sides(450), draw.scalar::<T>());
     let (a, b) = (draw.generator.triangular(order, uplo, diag), draw.general::<T>(m, n));
-    let sa = place(queue, draw.factor(alpha, &a, Part::triangle(uplo).with(diag)))?;
+    let sa = place(queue, draw.factor(alpha, &a, Part::triangle(uplo).with_diag(diag)))?;
     let mut sb = place(queue, draw.scaled(alpha, &b, Part::ALL))?;
     let routine = if solves { Queue::trsm } else { Queue::trmm };
     routine(queue, side, uplo, diag, alpha, sa.view(), sb.view_mut())?;

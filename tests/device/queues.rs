@@ -50,9 +50,15 @@ fn work_forks_and_joins_through_events() -> Outcome {
     // The queue has no work of its own yet, so only the waits can hold this back.
     let joined = queue.event()?;
     assert!(
-        joined.since(&start)? >= ends[1].since(&start)? / 2 && !ends[1].since(&start)?.is_zero()
+        joined.duration_since(&start)? >= ends[1].duration_since(&start)? / 2
+            && !ends[1].duration_since(&start)?.is_zero()
     );
-    assert!(ends[0].poll()? && ends[1].poll()? && left.poll()? && start.since(&joined)?.is_zero());
+    assert!(
+        ends[0].poll()?
+            && ends[1].poll()?
+            && left.poll()?
+            && start.duration_since(&joined)?.is_zero()
+    );
     drop((left, right));
     queue.axpy(1.0, VecRef::new(&a), VecMut::new(&mut b))?;
     while !queue.poll()? {

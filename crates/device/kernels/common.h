@@ -28,7 +28,7 @@ struct Array {
     i64 address, rs, cs, spacing;
 };
 
-// As in launch.rs. Each kernel says what it takes the fields for.
+// As in args.rs. Each kernel says what it takes the fields for.
 struct Args {
     Array a, b, c, d;
     i64 m, n, k, chunk, count, first;

@@ -4,6 +4,7 @@
 // SYMMETRIC or TRIANGULAR, it names the stored triangle of A instead, and HERMITIAN and UNIT are
 // about A. A block computes ROWS by COLS entries; it reads all that it needs before it writes.
 // With `split`, each problem of a batch takes that many of the k depths, after the last one's.
+// With WIDE, C is of f32 though the inputs have 16 bits.
 
 // Working the place out again costs less than the registers that would keep it.
 #ifdef STEP

@@ -2,6 +2,7 @@
 //
 // A problem has `chunk` threads, as many as its largest matrix has entries. So a thread fetches one
 // entry of A and one of B, in memory's order, and sums one of C. It does so for ITEMS problems.
+// A block has `split` such groups of threads.
 
 #define EACH_ITEM UNROLL for (int item = 0; item < ITEMS; item++)
 #define B_START (ITEMS * THREADS)

@@ -71,7 +71,7 @@ pub struct DeviceInfo {
     /// Where it is on the PCI bus, such as `0000:3b:00.0`, if its driver says. One card has the
     /// same under every backend.
     pub pci_address: Option<String>,
-    /// The kernels that it runs, such as `sm_90a`.
+    /// The kernels that it runs, such as `sm_90a`. The words may change between releases.
     pub kernels: &'static str,
     /// Whether it is the CPU, behind a Vulkan driver. Such a device is used only when named.
     pub is_cpu: bool,
@@ -84,18 +84,17 @@ pub struct DeviceInfo {
 
 impl DeviceInfo {
     pub(crate) fn new(id: DeviceId, name: String, memory: u64) -> Self {
-        let (is_cpu, is_integrated, has_double, has_half) = (false, false, true, true);
         Self {
             id,
             name,
             memory,
             pci_address: None,
             kernels: "",
-            is_cpu,
+            is_cpu: false,
             lacks: None,
-            is_integrated,
-            has_double,
-            has_half,
+            is_integrated: false,
+            has_double: true,
+            has_half: true,
         }
     }
 
@@ -158,7 +157,7 @@ impl Context {
         }
     }
 
-    /// The kernel that this device uses.
+    /// The names of the tuned kernels that this device would use, and has not loaded.
     pub fn unused_tuned_kernels(&self) -> Vec<String> {
         let (tier, loaded) = (self.driver.tier(), lock(&self.kernels));
         let is_ours = |it: &Kernel| Kernel::best(it.family, it.element, tier) == Some(*it);

@@ -2,7 +2,7 @@
 
 use crate::backend::{Driver, Handle, Memory, Outcome, Runs};
 use crate::{Buffer, Device, DeviceId, DeviceInfo, Diag, MatRef, Queue, Uplo, VecMut, VecRef};
-use crate::{catalog::Kernel, device::Context, launch::Args};
+use crate::{args::Args, catalog::Kernel, device::Context};
 use ferroblas_types::Fault;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicIsize, Ordering::Relaxed};

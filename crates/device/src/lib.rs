@@ -15,8 +15,9 @@
 //! ```
 //!
 //! The routines are methods of a [`Queue`], with the parameters that they have in `ferroblas-host`,
-//! over views of a [`Buffer`]. They return once the work is queued. A view is borrowed only for the
-//! call: the queue keeps the memory alive, and makes other queues wait for what they depend on.
+//! over views of a [`Buffer`]; only `rotg`, `rotmg` and `rotm` differ, by keeping their scalars on
+//! the device. They return once the work is queued. A view is borrowed only for the call: the queue
+//! keeps the memory alive, and makes other queues wait for what they depend on.
 //!
 //! | Variable | Meaning |
 //! |---|---|
@@ -25,6 +26,7 @@
 
 #![cfg_attr(not(all(feature = "cuda", feature = "hip", feature = "vulkan")), allow(unused))]
 
+mod args;
 mod backend;
 mod catalog;
 mod device;
@@ -36,6 +38,7 @@ mod operand;
 mod overlap;
 mod queue;
 mod routines;
+mod staging;
 mod timeline;
 mod transfer;
 mod view;
@@ -81,6 +84,15 @@ pub mod internal {
         queue.timeline.lock().handed_over
     }
 }
+
+// Users rely on these, and a private field could take them away unnoticed.
+const _: () = {
+    const fn is_shareable<T: Send + Sync + Unpin + std::fmt::Debug>() {}
+    is_shareable::<(Device, DeviceInfo, Queue, Event, batch::Batches)>();
+    is_shareable::<(Buffer<f32>, Pinned<f32>, Slice<f32>, SliceMut<f32>)>();
+    is_shareable::<(MatRef<f32>, MatMut<f32>, VecRef<f32>, VecMut<f32>)>();
+    is_shareable::<(BatchRef<f32>, BatchMut<f32>)>();
+};
 
 /// No lock here guards data that a panic could leave half changed.
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {

@@ -10,6 +10,7 @@ use std::{ffi::c_void, fmt, marker::PhantomData, ops::RangeBounds, ptr::null_mut
 mod sealed {
     pub trait Sealed {
         /// An element type of the same size, which copies pass it off as.
+        #[doc(hidden)]
         const STAND_IN: super::ElementType;
     }
 }
@@ -25,7 +26,7 @@ impl<T: Element> sealed::Sealed for T {
 
 /// The position that iamax leaves on a device: an `i64` from zero, or -1 for an empty vector. It
 /// converts into an `Option<usize>`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct MaybeIndex(i64);
 
@@ -143,7 +144,9 @@ impl<T: Plain> Buffer<T> {
         Ok(Self::new(Arc::new(Allocation { context, memory, bytes, is_foreign: true, uses }), len))
     }
 
-    /// The device's address of the first element. Queues know nothing of what is done through it.
+    /// The device's address of the first element, for other code on CUDA or HIP. Queues know
+    /// nothing of what is done through it: order that on [the stream](crate::Queue::as_raw), and
+    /// keep the buffer until it has run.
     pub fn as_raw(&self) -> *mut c_void {
         self.allocation.memory.address as *mut c_void
     }

@@ -1,8 +1,9 @@
 //! Queues and events, and the one path by which work gets onto a queue.
 
 use crate::backend::Handle;
+use crate::device::Context;
 use crate::timeline::{Access, Checkpoint, Timeline, Timing};
-use crate::{Device, launch::Launcher, operand::Operand, overlap::overlap, transfer::Staging};
+use crate::{Device, launch::Launcher, operand::Operand, overlap::overlap, staging::Staging};
 use ferroblas_counters::Call;
 use ferroblas_types::internal::{aliased_error, other_device_error};
 use ferroblas_types::{Fault, Result};
@@ -146,8 +147,8 @@ impl Queue {
 fn check_same(
     routine: &'static str,
     name: &'static str,
-    found: &Arc<crate::device::Context>,
-    expected: &Arc<crate::device::Context>,
+    found: &Arc<Context>,
+    expected: &Arc<Context>,
 ) -> Result {
     if Arc::ptr_eq(found, expected) {
         return Ok(());
@@ -195,9 +196,9 @@ impl Event {
     /// # Errors
     /// [`Error::OtherDevice`](crate::Error::OtherDevice) if they are of two devices, and otherwise
     /// as for [`poll`](Self::poll).
-    pub fn since(&self, earlier: &Self) -> Result<Duration> {
+    pub fn duration_since(&self, earlier: &Self) -> Result<Duration> {
         let (start, end) = (&earlier.checkpoint.marker, &self.checkpoint.marker);
-        check_same("since", "earlier", &start.context, &end.context)?;
+        check_same("duration_since", "earlier", &start.context, &end.context)?;
         earlier.sync().and_then(|()| self.sync())?;
         // SAFETY: events are timed, and these have been reached.
         unsafe { end.since(start) }

@@ -238,19 +238,17 @@ impl Allocation {
 
 impl Timeline {
     pub fn new(context: Arc<Context>, stream: Handle, owns_stream: bool) -> Arc<Self> {
-        let (operations, finished, checkpoints, unmarked, is_watched, followed, workspace) =
-            Default::default();
         Arc::new(Self(Mutex::new(State {
             context,
             stream,
             owns_stream,
-            operations,
-            finished,
-            checkpoints,
-            unmarked,
-            is_watched,
-            followed,
-            workspace,
+            operations: 0,
+            finished: 0,
+            checkpoints: VecDeque::new(),
+            unmarked: Burden::default(),
+            is_watched: false,
+            followed: Vec::new(),
+            workspace: None,
             vendor: None,
             handed_over: 0,
             allows_tf32: false,

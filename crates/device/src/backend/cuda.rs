@@ -2,7 +2,7 @@
 
 use super::{Driver, Handle, Memory, NOT_READY, Outcome, Runs, Tensor, fault_of, text};
 use crate::catalog::{Kernel, Tier};
-use crate::{DeviceInfo, launch::Args};
+use crate::{DeviceInfo, args::Args};
 use cudarc::driver::sys::{self, CUdevice_attribute::*, CUresult};
 use ferroblas_types::{DeviceId, Fault};
 use flate2::read::GzDecoder;
@@ -89,7 +89,7 @@ pub fn devices() -> Outcome<Vec<DeviceInfo>> {
     (0..get(0, |count| unsafe { sys::cuDeviceGetCount(count) })?).map(describe).collect()
 }
 
-pub struct Cuda {
+struct Cuda {
     device: sys::CUdevice,
     context: Handle,
     tier: Tier,
@@ -167,7 +167,7 @@ impl Cuda {
 
 impl Drop for Cuda {
     fn drop(&mut self) {
-        for module in self.modules.lock().iter().flat_map(|modules| modules.iter()) {
+        for module in crate::lock(&self.modules).iter() {
             // SAFETY: no stream is left to run its kernel.
             let _ = self.call(|| unsafe { sys::cuModuleUnload(module.0.cast()) });
         }

@@ -6,7 +6,7 @@ use super::hip_api::{self as api, Runtime};
 use super::library::Pointer;
 use super::{Driver, Handle, Memory, NOT_READY, Outcome, Runs, fault_of, text};
 use crate::catalog::{Kernel, THREADS};
-use crate::{DeviceInfo, launch::Args};
+use crate::{DeviceInfo, args::Args};
 use ferroblas_types::DeviceId;
 use std::ffi::{CStr, c_int, c_uint};
 use std::{ptr::null_mut, sync::Mutex};

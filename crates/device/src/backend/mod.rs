@@ -11,7 +11,7 @@ pub mod vendor;
 #[cfg(feature = "vulkan")]
 pub mod vulkan;
 
-use crate::{catalog::Kernel, catalog::Tier, launch::Args};
+use crate::{args::Args, catalog::Kernel, catalog::Tier};
 use ferroblas_types::Fault;
 use std::ffi::c_void;
 

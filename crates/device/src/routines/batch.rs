@@ -35,7 +35,7 @@ mod sealed {
     }
 }
 
-/// The outputs of a batch. Sealed.
+/// The outputs of a batch: a [`BatchMut`] or a `&mut [MatMut]`. Sealed.
 pub trait Outputs<T>: sealed::Outputs<T> {}
 impl<T, O: sealed::Outputs<T>> Outputs<T> for O {}
 
@@ -50,7 +50,7 @@ impl<T: Element> sealed::Outputs<T> for BatchMut<'_, T> {
         self.as_ref().at(index)
     }
     fn spacing(&self) -> usize {
-        Spread::<MatRef<T>>::spacing(&self.as_ref())
+        self.stride()
     }
 }
 

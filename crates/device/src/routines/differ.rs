@@ -1,7 +1,7 @@
 //! Compares results where they are, for the stress test.
 
 use crate::catalog::{Family, THREADS};
-use crate::{Buffer, Element, Queue, Slice, launch::Args, operand::Operand};
+use crate::{Buffer, Element, Queue, Slice, args::Args, operand::Operand};
 use ferroblas_types::Result;
 
 /// Sets the first number of `mark` to one if two buffers differ in any bit, and else leaves it.

@@ -1,17 +1,14 @@
 //! Level 1: operations on vectors.
 
 use super::enqueue;
+use crate::args::Args;
 use crate::catalog::{Family, flag};
-use crate::launch::{Args, Launcher};
+use crate::launch::Launcher;
 use crate::memory::{MaybeIndex, Plain};
 use crate::{Queue, Slice, SliceMut, VecMut, VecRef, lock, operand::Operand};
 use ferroblas_counters::{Rotation, Routine, describe};
 use ferroblas_types::internal::check::{self, vector};
-use ferroblas_types::{Real, Result, Scalar, c64, internal::widened};
-
-fn check_lengths(routine: Routine, x: usize, y: usize) -> Result {
-    check::same(routine.as_str(), vector("x", x), vector("y", y))
-}
+use ferroblas_types::{Element, Real, Result, Scalar, c64, internal::widened};
 
 /// Checks that each of some arguments has its fixed length.
 fn check_fixed(routine: Routine, arguments: &[(&'static str, usize, usize)]) -> Result {
@@ -72,7 +69,7 @@ impl Queue {
 
     fn reduce(&self, routine: Routine, vectors: &[Operand], result: Operand) -> Result {
         let (x, y) = (vectors[0], vectors[vectors.len() - 1]);
-        check_lengths(routine, x.rows(), y.rows())?;
+        check::same_length(routine.as_str(), x.rows(), y.rows())?;
         check_fixed(routine, &[("result", result.rows(), 1)])?;
         let family = match routine {
             Routine::Asum => Family::Asum,
@@ -94,8 +91,8 @@ impl Queue {
         fn asum, asum_into(x) -> T::Real as T::Real, Asum;
         /// The Euclidean norm, with no overflow or underflow on the way.
         fn nrm2, nrm2_into(x) -> T::Real as T::Real, Nrm2;
-        /// The index of the first entry with the largest `|re| + |im|`. A NaN wins if it is first,
-        /// and is otherwise passed over.
+        /// The index, from zero, of the first entry with the largest `|re| + |im|`, or `None` if
+        /// there are no entries. A NaN wins if it is first, and is otherwise passed over.
         fn iamax, iamax_into(x) -> MaybeIndex as Option<usize>, Iamax;
         /// The sum of `conj(x[i]) y[i]`.
         fn dot, dot_into(x, y) -> T as T, Dot;
@@ -108,7 +105,7 @@ impl Queue {
     /// # Errors
     /// [`Error::Shape`](crate::Error::Shape) if the lengths differ.
     pub fn axpy<T: Scalar>(&self, alpha: T, x: VecRef<T>, y: VecMut<T>) -> Result {
-        check_lengths(Routine::Axpy, x.len(), y.len())?;
+        check::same_length("axpy", x.len(), y.len())?;
         enqueue!(self, Routine::Axpy, [x; mut y] as (alpha, x, y), |on| match alpha == T::ZERO {
             true => Ok(()),
             false => on.combine(0, [widened(alpha), c64::ONE], [x, y, y]),
@@ -120,7 +117,7 @@ impl Queue {
     /// # Errors
     /// [`Error::Shape`](crate::Error::Shape) if the lengths differ.
     pub fn axpby<T: Scalar>(&self, alpha: T, x: VecRef<T>, beta: T, y: VecMut<T>) -> Result {
-        check_lengths(Routine::Axpby, x.len(), y.len())?;
+        check::same_length("axpby", x.len(), y.len())?;
         enqueue!(self, Routine::Axpby, [x; mut y] as (alpha, x, beta, y), |on| {
             on.combine(0, [alpha, beta].map(widened), [x, y, y])
         })
@@ -130,8 +127,8 @@ impl Queue {
     ///
     /// # Errors
     /// [`Error::Shape`](crate::Error::Shape) if the lengths differ.
-    pub fn copy<T: crate::Element>(&self, x: VecRef<T>, y: VecMut<T>) -> Result {
-        check_lengths(Routine::Copy, x.len(), y.len())?;
+    pub fn copy<T: Element>(&self, x: VecRef<T>, y: VecMut<T>) -> Result {
+        check::same_length("copy", x.len(), y.len())?;
         enqueue!(self, Routine::Copy, [x; mut y] as (x, y), |on| on.copy(x, y))
     }
 
@@ -152,7 +149,7 @@ impl Queue {
     /// # Errors
     /// [`Error::Shape`](crate::Error::Shape) if the lengths differ.
     pub fn swap<T: Scalar>(&self, x: VecMut<T>, y: VecMut<T>) -> Result {
-        check_lengths(Routine::Swap, x.len(), y.len())?;
+        check::same_length("swap", x.len(), y.len())?;
         enqueue!(self, Routine::Swap, [; mut x, y] as (x, y), |on| {
             on.rotate(flag::SWAP, &[], [x, x, y])
         })
@@ -163,7 +160,7 @@ impl Queue {
     /// # Errors
     /// [`Error::Shape`](crate::Error::Shape) if the lengths differ.
     pub fn rot<T: Scalar>(&self, x: VecMut<T>, y: VecMut<T>, c: T::Real, s: T) -> Result {
-        check_lengths(Routine::Rot, x.len(), y.len())?;
+        check::same_length("rot", x.len(), y.len())?;
         let matrix = [widened(c), widened(s), -widened(s).conj(), widened(c)];
         let rotation = Rotation::of_sine(s);
         enqueue!(self, Routine::Rot, [; mut x, y] as (x, y, rotation), |on| {
@@ -176,7 +173,7 @@ impl Queue {
     /// # Errors
     /// [`Error::Shape`](crate::Error::Shape) if the lengths differ, or that of `param` is not five.
     pub fn rotm<R: Real>(&self, x: VecMut<R>, y: VecMut<R>, param: VecRef<R>) -> Result {
-        check_lengths(Routine::Rotm, x.len(), y.len())?;
+        check::same_length("rotm", x.len(), y.len())?;
         check_fixed(Routine::Rotm, &[("param", param.len(), 5)])?;
         enqueue!(self, Routine::Rotm, [param; mut x, y] as (x, y), |on| {
             on.rotate(flag::MODIFIED, &[], [x, param, y])

@@ -1,8 +1,8 @@
 //! Level 2: products of a matrix and a vector, triangular solves, and rank updates.
 
 use super::enqueue;
+use crate::args::triangle;
 use crate::catalog::flag;
-use crate::launch::triangle;
 use crate::{MatMut, MatRef, Queue, VecMut, VecRef};
 use ferroblas_counters::Routine;
 use ferroblas_types::internal::{check, widened};

@@ -1,8 +1,9 @@
 //! Level 3. A routine's arguments become a `Problem`, which serves for one call and for a batch.
 
 use super::batch::{Batches, Outputs};
+use crate::args::{flipped, triangle, when};
 use crate::catalog::flag;
-use crate::launch::{Launcher, flipped, triangle, when};
+use crate::launch::Launcher;
 use crate::operand::{Operand, Spacing};
 use crate::{MatMut, MatRef, Queue, queue::Named};
 use ferroblas_counters::{Call, Routine, Routine::*, internal::Arguments};

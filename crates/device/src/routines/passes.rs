@@ -1,14 +1,17 @@
 //! How the operations that pass once over memory are cut into blocks and launches. The cuts follow
 //! from shapes and strides alone, so results have the same bits every time.
 
+use crate::args::{Args, flipped, triangle, when};
 use crate::catalog::{Family, Kernel, PARTIAL_BYTES, THREADS, flag};
-use crate::launch::{Args, Launcher, flipped, triangle, when};
+use crate::launch::Launcher;
 use crate::operand::Operand;
 use ferroblas_types::{ElementType, Result, Uplo, c64, internal::Geometry};
 
 /// The blocks that a pass over memory is cut into at most. The largest devices hold about a
 /// thousand at once, so the last to finish keep the rest waiting only briefly.
 const BLOCKS: usize = 8192;
+/// Copy engines are slow on shorter runs.
+const SHORT_RUN_BYTES: usize = 512;
 
 /// The exponent of the least power of two that is `size` or more, up to `most`.
 fn shift_for(size: usize, most: usize) -> u32 {
@@ -41,6 +44,38 @@ impl Launcher<'_> {
             k,
             Args { shift, chunk, k, ..args(a, b, c, when(across, flag::ACROSS)) },
         )
+    }
+
+    /// `to = from`, by a copy engine where the host's memory is involved and the layout allows.
+    pub fn copy(&mut self, from: Operand, to: Operand) -> Result {
+        let (from, to) = if to.lies_by_rows() { (from.t(), to.t()) } else { (from, to) };
+        let (shape, size, ends) = (to.shape(), to.element.size(), [from, to]);
+        let has_runs = !from.conjugated && ends.iter().all(|end| end.geometry.row_stride == 1);
+        let pitches = ends.map(|end| end.geometry.col_stride as usize);
+        let crosses = ends.iter().any(|end| !end.allocation.memory.host.0.is_null());
+        let fits = |pitch: &usize| (shape.rows..(1 << 31) / size).contains(pitch);
+        if shape.is_empty() {
+            Ok(())
+        } else if has_runs && crosses && (shape.cols == 1 || pitches == [shape.rows; 2]) {
+            let [from, to] =
+                ends.map(|end| end.moved((0, Geometry::new(shape.rows * shape.cols, 1, 1, 0))));
+            self.copy_columns(from, to)
+        } else if has_runs
+            && crosses
+            && shape.rows * size >= SHORT_RUN_BYTES
+            && pitches.iter().all(fits)
+        {
+            self.copy_columns(from, to)
+        } else {
+            self.elementwise(self.kernel(Family::Copy, to.element), [from, from, to], Args::new)
+        }
+    }
+
+    /// Sets every entry to the element whose bytes begin `bits`.
+    pub fn fill(&mut self, bits: [u64; 2], to: Operand) -> Result {
+        let scalars = [bits[0], bits[1], 0, 0, 0, 0, 0, 0];
+        let args = |a, b, c, flags| Args { scalars, ..Args::new(a, b, c, flags | flag::FILL) };
+        self.elementwise(self.kernel(Family::Copy, to.element), [to; 3], args)
     }
 
     /// `C = alpha A + beta B`.

@@ -2,9 +2,10 @@
 //! results have the same bits every time.
 
 use super::realigning;
+use crate::args::{Args, Array, flipped, when};
 use crate::backend::Tensor;
 use crate::catalog::{Family, Kernel, THREADS, Tile, flag};
-use crate::launch::{Args, Array, Launcher, flipped, when};
+use crate::launch::Launcher;
 use crate::operand::{Operand, Spacing};
 use ferroblas_types::{ElementType, Result, c64, internal::Geometry};
 use std::cmp;

@@ -2,7 +2,7 @@
 //! aligned scratch takes a small part of the time that Hopper's kernel then saves.
 
 use super::products::{quicker, tensor};
-use crate::{catalog::Family, catalog::Kernel, launch::Args, launch::Launcher, operand::Operand};
+use crate::{args::Args, catalog::Family, catalog::Kernel, launch::Launcher, operand::Operand};
 use ferroblas_types::{Result, c64, internal::Geometry};
 use std::ops::Range;
 

@@ -1,7 +1,8 @@
 //! Products so small that a block takes several.
 
+use crate::args::{Args, Array};
 use crate::catalog::{Family, Kernel, THREADS};
-use crate::launch::{Args, Array, Launcher};
+use crate::launch::Launcher;
 use crate::operand::Operand;
 use ferroblas_types::{Result, c64};
 
@@ -13,12 +14,9 @@ const STAGED_SIDE: usize = 48;
 const BLOCKS: usize = 1024;
 
 /// The entries of shared memory that `kernels/staged_product.h` takes for a factor whose columns
-/// are the depth.
+/// are the depth. The pitch is that of its `Whole`.
 fn room(factor: Operand) -> usize {
-    // As the kernel sees them: a stride that is never used may have wrapped.
-    let Array { row_stride, col_stride, .. } = factor.into();
-    let by_rows = row_stride.wrapping_abs() > col_stride.wrapping_abs();
-    let lines = if by_rows { factor.t() } else { factor };
+    let lines = if Array::from(factor).lies_by_rows() { factor.t() } else { factor };
     ((lines.rows() + 3) / 8 * 8 + 4) * lines.cols()
 }
 

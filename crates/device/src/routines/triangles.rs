@@ -1,7 +1,8 @@
 //! How triangular products and solves are cut into launches.
 
+use crate::args::{Args, triangle, when};
 use crate::catalog::{Family, Kernel, THREADS, flag};
-use crate::launch::{Args, Launcher, triangle, when};
+use crate::launch::Launcher;
 use crate::operand::Operand;
 use ferroblas_types::{Diag, ElementType, Result, Uplo, c64, internal::Geometry};
 

@@ -1,14 +1,15 @@
 //! A queue's choices for its general products: whose they are, and whether they may use TF32.
 
+use crate::args::scalar_bits;
 use crate::backend::vendor::{Bits, Gemm, Matrices, Vendor};
-use crate::launch::{Launcher, scalar_bits};
+use crate::launch::Launcher;
 use crate::operand::{Operand, Spacing};
 use crate::{Queue, catalog::Family};
 use ferroblas_types::{Op, Result, c64, internal::Geometry};
 use std::sync::Arc;
 
 /// Whose code computes a queue's general products.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Products {
     /// This crate's kernels.

@@ -2,7 +2,7 @@
 
 use super::{failure, matrices::Matrices};
 use crate::backend::{Outcome, text};
-use crate::{DeviceInfo, launch::Args};
+use crate::{DeviceInfo, args::Args};
 use ash::vk;
 use ferroblas_types::{DeviceId, Fault};
 use std::{ffi::CStr, sync::OnceLock};

@@ -4,12 +4,25 @@ use super::instance::{has_extension, started};
 use crate::catalog::THREADS;
 use ash::{khr::cooperative_matrix, vk};
 
-/// The kernel's specialisation constants: the matrices' M, N and K, a subgroup's threads, and a
-/// tile's depth.
-#[derive(Clone, Copy)]
-pub struct Matrices(pub [u32; 5]);
+/// What the kernel is specialised for on one device.
+#[derive(Clone, Copy, Default)]
+pub struct Matrices {
+    /// One multiplication gives `m` by `n` sums over `k` depths.
+    m: u32,
+    n: u32,
+    k: u32,
+    /// The threads of a subgroup.
+    pub lanes: u32,
+    /// The depths of a tile in shared memory.
+    depth: u32,
+}
 
 impl Matrices {
+    /// In the order of the kernel's `constant_id`s.
+    pub fn constants(self) -> [u32; 5] {
+        [self.m, self.n, self.k, self.lanes, self.depth]
+    }
+
     pub fn of(device: vk::PhysicalDevice, it: &vk::PhysicalDeviceProperties) -> Option<Self> {
         let (entry, instance) = started().ok().filter(|_| it.api_version >= vk::API_VERSION_1_3)?;
         has_extension(instance, device, cooperative_matrix::NAME).then_some(())?;
@@ -45,7 +58,7 @@ impl Matrices {
         };
         let [m, n, k] = shapes.into_iter().filter(fits).max().filter(|_| has_all)?;
         let depth = if it.limits.max_compute_shared_memory_size >= 36 << 10 { 64 } else { 32 };
-        Some(Self([m, n, k, lanes, depth]))
+        Some(Self { m, n, k, lanes, depth })
     }
 }
 

@@ -5,7 +5,7 @@ mod matrices;
 mod stream;
 
 use super::{Driver, Failure, Handle, Memory, Outcome, Runs};
-use crate::{DeviceInfo, catalog::Kernel, catalog::Tier, launch::Args, lock};
+use crate::{DeviceInfo, args::Args, catalog::Kernel, catalog::Tier, lock};
 use ash::vk::{self, Handle as _};
 use ferroblas_types::Fault;
 use instance::Physical;
@@ -117,16 +117,16 @@ pub fn open(index: u32) -> Outcome<Box<dyn Driver>> {
             instance::instance()?.create_device(physical.handle, &info, None).map_err(failure)?;
         let queues =
             (0..count).map(|at| Arc::new(device.get_device_queue(family, at).into())).collect();
-        let (streams_made, allocations, layout_to_be, pipelines, spare_clocks) = Default::default();
+        // Made before its layout, so that a failure there destroys the device.
         let mut vulkan = Vulkan {
             device,
             physical,
             queues,
-            streams_made,
-            allocations,
-            layout: layout_to_be,
-            pipelines,
-            spare_clocks,
+            streams_made: AtomicUsize::new(0),
+            allocations: AtomicUsize::new(0),
+            layout: vk::PipelineLayout::null(),
+            pipelines: Mutex::default(),
+            spare_clocks: Mutex::default(),
         };
         vulkan.layout = vulkan.device.create_pipeline_layout(&layout, None).map_err(failure)?;
         Ok(Box::new(vulkan))
@@ -230,8 +230,8 @@ impl Driver for Vulkan {
             .stage(vk::ShaderStageFlags::COMPUTE)
             .module(module)
             .name(c"main");
-        let numbers = self.physical.matrices.map_or([0; 5], |matrices| matrices.0);
-        let bytes = numbers.map(u32::to_ne_bytes);
+        let matrices = self.physical.matrices.unwrap_or_default();
+        let bytes = matrices.constants().map(u32::to_ne_bytes);
         let entries = [0, 1, 2, 3, 4].map(|id| vk::SpecializationMapEntry {
             constant_id: id,
             offset: 4 * id,
@@ -240,7 +240,7 @@ impl Driver for Vulkan {
         let constants =
             vk::SpecializationInfo::default().map_entries(&entries).data(bytes.as_flattened());
         let mut lanes = vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default()
-            .required_subgroup_size(numbers[3]);
+            .required_subgroup_size(matrices.lanes);
         if kernel.tier == Tier::Cooperative {
             let full = vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS;
             stage = stage.specialization_info(&constants).flags(full).push_next(&mut lanes);
