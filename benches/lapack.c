@@ -1,21 +1,15 @@
 // Prints the best time of a few LAPACK drivers, on whatever BLAS the loader finds.
 
+#include "clock.h"
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 void dgetrf_(int *m, int *n, double *a, int *lda, int *pivots, int *info);
 void dpotrf_(char *uplo, int *n, double *a, int *lda, int *info, size_t);
 void dgeqrf_(int *m, int *n, double *a, int *lda, double *tau, double *work, int *len, int *info);
 void dsyevd_(char *job, char *uplo, int *n, double *a, int *lda, double *values, double *work,
              int *len, int *integers, int *integers_len, int *info, size_t, size_t);
-
-static double now(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return time.tv_sec + 1e-9 * time.tv_nsec;
-}
 
 static void race(int n) {
     int len = 2 * n * n + 70 * n, integers_len = 5 * n + 3, info = 0;

@@ -22,7 +22,8 @@ macro_rules! lanewise {
         lanewise!(@row $race, $group, $name, interval, $arguments, $vector, $($scalar,)? $vector);
     )+};
     (
-        @row $race:ident, $group:literal, $name:ident, $interval:ident, ($a:ident, $b:ident, $c:ident),
+        @row $race:ident, $group:literal, $name:ident, $interval:ident,
+            ($a:ident, $b:ident, $c:ident),
         $vector:expr, $scalar:expr $(, $_:expr)?
     ) => {
         #[allow(unused_variables)]
@@ -41,11 +42,13 @@ macro_rules! lanewise {
 
 /// The masked forms take the lanes whose second argument is under eight: half of them.
 macro_rules! reductions {
-    ($race:ident $($name:ident, $masked:ident: $plain:ident, $some:ident, $start:expr, $join:expr;)+) => {$(
+    ($race:ident $($name:ident, $masked:ident: $plain:ident, $some:ident,
+        $start:expr, $join:expr;)+) => {$(
         reductions!(@row $race, $name, $start, $join, |_| true, |v, _mask| v.$plain());
         reductions!(@row $race, $masked, $start, $join, |b| b < 8 as T, |v, mask| v.$some(mask));
     )+};
-    (@row $race:ident, $name:ident, $start:expr, $join:expr, $takes:expr, |$v:ident, $mask:ident| $vector:expr) => {
+    (@row $race:ident, $name:ident, $start:expr, $join:expr, $takes:expr,
+        |$v:ident, $mask:ident| $vector:expr) => {
         $race.run::<T>("common", stringify!($name), [1.0, 100.0], |arrays, keep_apart| {
             arrays.reduce(keep_apart, $start, $join, $takes);
         }, |Arrays { a, b, out, .. }, isa| dispatch!(isa, |simd| {
@@ -60,7 +63,8 @@ macro_rules! reductions {
 
 /// A row moves the vector, or the element, at `at`.
 macro_rules! memory {
-    ($race:ident, $arrays:pat, $simd:ident, $at:ident $($name:ident: $vector:expr => $scalar:expr;)+) => {$(
+    ($race:ident, $arrays:pat, $simd:ident, $at:ident
+        $($name:ident: $vector:expr => $scalar:expr;)+) => {$(
         #[allow(unused_variables)]
         $race.run::<T>("common", stringify!($name), [1.0, 100.0], |$arrays, keep_apart| {
             race::for_each_index(keep_apart, |$at| $scalar);
@@ -84,7 +88,8 @@ macro_rules! any_type {
             min: a.min(b);
             max: a.max(b);
             condition: a.simd_lt(c).select(a, b) => if a < c { a } else { b };
-            mask_logic: (a.simd_le(c) & !a.simd_eq(b)).select(a, b) => if a <= c && a != b { a } else { b };
+            mask_logic: (a.simd_le(c) & !a.simd_eq(b)).select(a, b) =>
+                if a <= c && a != b { a } else { b };
             convert: a.cast::<$other>().cast::<T>() => a as $other as T;
             convert_width: { let $v = a; $there_and_back } => a as $resized as T;
         }
@@ -114,7 +119,8 @@ macro_rules! floats {
     ($race:ident, $lane:ty, $($conversions:tt)+) => {{
         type T = $lane;
         any_type!($race, $($conversions)+);
-        reductions!($race reduce_product, masked_reduce_product: reduce_product, reduce_product_masked, 1.0, |a, b| a * b;);
+        reductions!($race reduce_product, masked_reduce_product:
+            reduce_product, reduce_product_masked, 1.0, |a, b| a * b;);
         lanewise! { $race, "common", (a, b, c)
             abs [-50.0, 50.0]: a.abs();
             floor: a.floor();
@@ -163,7 +169,8 @@ macro_rules! integers {
         type T = $lane;
         any_type!($race, $($conversions)+);
         reductions! { $race
-            reduce_product, masked_reduce_product: reduce_product, reduce_product_masked, 1, T::wrapping_mul;
+            reduce_product, masked_reduce_product:
+                reduce_product, reduce_product_masked, 1, T::wrapping_mul;
             reduce_xor, masked_reduce_xor: reduce_xor, reduce_xor_masked, 0, |a, b| a ^ b;
         }
         lanewise! { $race, "common", (a, b, c)

@@ -13,7 +13,7 @@ pub struct Options {
     /// expression for names such as "host math avx2 x8 float exp"
     #[arg(long)]
     simd: bool,
-    /// Race the peers under reference LAPACK and HPL instead
+    /// Race the peers under reference LAPACK and HPL, and in batches from C, instead
     #[arg(long, conflicts_with_all = ["simd", "alone", "flags"])]
     programs: bool,
     /// Flags for `ferroblas bench` [default: --suite quick]

@@ -1,9 +1,10 @@
 //! `cargo xtask ci`: everything that is checked, once `.ci/run` has installed what it needs.
 
+use crate::install::{self, Source};
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use std::{fs::File, path::Path, path::PathBuf, process::Command, time::Instant};
-use xshell::{Cmd, cmd};
+use xshell::{Cmd, Shell, cmd};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -18,7 +19,7 @@ pub struct Options {
 enum Job {
     /// Formatting, clippy, check and rustdoc
     Lint,
-    /// The workspace's tests, and one pass of each benchmark
+    /// The workspace's tests, one pass of each benchmark, and the host's examples
     Test,
     /// Other people's programs and suites, on the release library
     Outside,
@@ -32,7 +33,8 @@ enum Job {
     Rayon,
     /// The routines' tests under AddressSanitizer
     Sanitizer,
-    /// The SIMD layer's and the routines' tests, and Netlib's testers on an emulated AVX-512 processor
+    /// The SIMD layer's and the routines' tests, and Netlib's testers on an emulated AVX-512
+    /// processor
     Avx512,
     /// The kernel's and the host's tests on emulated processors without AVX-512 and without AVX
     OldX86,
@@ -44,10 +46,12 @@ enum Job {
     Wasm,
     /// Builds for bare metal, and checks for Windows and macOS
     Compiled,
+    /// New projects and `cargo install`, from the last commit; with --full, from the packages too
+    Install,
 }
 
-/// These have another compiler and build folder, so they can use what time the others leave idle.
-const ASIDE: [Job; 3] = [Job::Arm, Job::Wasm, Job::Compiled];
+/// These have build folders of their own, so they can use what time the others leave idle.
+const ASIDE: [Job; 4] = [Job::Arm, Job::Wasm, Job::Compiled, Job::Install];
 
 pub fn run(options: &Options) -> Result<()> {
     if !options.jobs.is_empty() {
@@ -81,6 +85,12 @@ pub fn tools() -> PathBuf {
     crate::root().join("target/tools")
 }
 
+/// Makes lavapipe the shell's `vulkan:0`.
+pub fn use_lavapipe(shell: &Shell) {
+    let driver = tools().join("vulkan/share/vulkan/icd.d/lvp_icd.x86_64.json");
+    shell.set_var("VK_ICD_FILENAMES", driver);
+}
+
 fn run_job(job: Job, full: bool) -> Result<()> {
     let shell = crate::shell()?;
     match job {
@@ -108,6 +118,10 @@ fn run_job(job: Job, full: bool) -> Result<()> {
                 .args(if full { &[][..] } else { &["--skip", "many_millions"] })
                 .run()?;
             cmd!(shell, "cargo test --workspace --bench * -- --quiet").run()?;
+            for name in ["cholesky", "conjugate_gradients"] {
+                let example = crate::target().join("debug/examples").join(name);
+                cmd!(shell, "{example}").run()?;
+            }
         }
         Job::Outside => {
             shell.set_var("FERROBLAS_DIST", crate::dist::build(None, false)?);
@@ -126,9 +140,13 @@ fn run_job(job: Job, full: bool) -> Result<()> {
         Job::Vulkan => {
             let suite = test_program(cmd!(shell, "cargo test --workspace --test device"))?;
             let program = test_program(cmd!(shell, "cargo test --workspace --test program"))?;
+            cmd!(shell, "cargo build --workspace --profile test --examples").run()?;
             let (prefix, log) = (tools().join("vulkan"), crate::target().join("validation.log"));
-            shell
-                .set_var("VK_ICD_FILENAMES", prefix.join("share/vulkan/icd.d/lvp_icd.x86_64.json"));
+            use_lavapipe(&shell);
+            for name in ["device_cholesky", "device_conjugate_gradients"] {
+                let example = crate::target().join("debug/examples").join(name);
+                cmd!(shell, "{example} vulkan:0").run()?;
+            }
             shell.set_var("VK_LAYER_PATH", prefix.join("share/vulkan/explicit_layer.d"));
             shell.set_var("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation");
             shell.set_var("VK_LAYER_REPORT_FLAGS", "error,warn");
@@ -203,6 +221,12 @@ fn run_job(job: Job, full: bool) -> Result<()> {
         Job::Arm => crate::targets::arm(full)?,
         Job::Wasm => crate::targets::wasm()?,
         Job::Compiled => crate::targets::compiled()?,
+        Job::Install => {
+            install::check(Source::Git, false)?;
+            if full {
+                install::check(Source::Packages, true)?;
+            }
+        }
     }
     Ok(())
 }

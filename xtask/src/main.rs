@@ -6,6 +6,7 @@ mod bochs;
 mod ci;
 mod codegen;
 mod dist;
+mod install;
 mod nvrtc;
 mod peers;
 mod programs;

@@ -1,5 +1,5 @@
-//! `cargo xtask bench --programs`: reference LAPACK and HPL, with only the BLAS swapped. It needs
-//! the peers, and what `.ci/run` installs on x86-64 Debian.
+//! `cargo xtask bench --programs`: reference LAPACK, HPL and batches from C, with only the BLAS
+//! swapped. It needs the peers, and what `.ci/run` installs on x86-64 Debian.
 
 use anyhow::{Context, Result, ensure};
 use std::{collections::BTreeMap, path::Path, path::PathBuf};
@@ -51,9 +51,10 @@ fn hpl(shell: &Shell) -> Result<f64> {
 
 pub fn run() -> Result<()> {
     let (shell, ours) = (crate::shell()?, crate::dist::build(None, false)?.join("lib"));
-    let (scratch, source) = (shell.create_temp_dir()?, crate::root().join("benches/lapack.c"));
+    let (scratch, sources) = (shell.create_temp_dir()?, crate::root().join("benches"));
     shell.change_dir(scratch.path());
-    cmd!(shell, "cc -O2 {source} {LAPACK}/liblapack.so.3 -o lapack").quiet().run()?;
+    cmd!(shell, "cc -O2 {sources}/lapack.c {LAPACK}/liblapack.so.3 -o lapack").quiet().run()?;
+    cmd!(shell, "cc -O2 {sources}/batches.c {ours}/libblas.so.3 -lm -o batches").quiet().run()?;
     let mut libraries = vec![("ferroblas", ours.clone())];
     for (name, files) in crate::peers::installed().filter(|peer| peer.0 != "faer") {
         libraries.push((name, disguise(&shell, name, &files, &ours)?));
@@ -62,12 +63,26 @@ pub fn run() -> Result<()> {
     for library in ["FERROBLAS", "OPENBLAS", "BLIS", "MKL", "OMP"] {
         shell.set_var(format!("{library}_NUM_THREADS"), "1");
     }
+    race(&shell, &libraries, || {
+        Ok(cmd!(shell, "./lapack").read()? + &format!("\nHPL 3000={}", hpl(&shell)?))
+    })?;
+    // Operands that stay in L2, and ones that come from memory.
+    for kib in ["384", "196608"] {
+        race(&shell, &libraries, || Ok(cmd!(shell, "./batches {kib}").read()?))?;
+    }
+    Ok(())
+}
 
+/// Prints a table of the best times. `run` gives a line of `CASE=SECONDS` for each case.
+fn race(
+    shell: &Shell,
+    libraries: &[(&str, PathBuf)],
+    run: impl Fn() -> Result<String>,
+) -> Result<()> {
     let mut best = BTreeMap::<String, Vec<f64>>::new();
     for (at, (_, folder)) in (0..ROUNDS).flat_map(|_| libraries.iter().enumerate()) {
         shell.set_var("LD_LIBRARY_PATH", format!("{}:{LAPACK}", folder.display()));
-        let times = cmd!(shell, "./lapack").read()? + &format!("\nHPL 3000={}", hpl(&shell)?);
-        for (case, seconds) in times.lines().filter_map(|line| line.split_once('=')) {
+        for (case, seconds) in run()?.lines().filter_map(|line| line.split_once('=')) {
             let times = best.entry(case.into()).or_insert(vec![f64::MAX; libraries.len()]);
             times[at] = times[at].min(seconds.parse()?);
         }
@@ -81,10 +96,11 @@ pub fn run() -> Result<()> {
     let mut product = 1.0;
     for (case, times) in &best {
         let ratio = times[1..].iter().copied().fold(f64::MAX, f64::min) / times[0];
-        let cell = |time: &f64| format!("{:.*} | ", if *time < 0.01 { 3 } else { 0 }, time * 1e3);
+        let decimals = (-times[0].log10().floor() - 1.0).max(0.0) as usize;
+        let cell = |time: &f64| format!("{:.decimals$} | ", time * 1e3);
         println!("| {case} | {}{ratio:.2} |", times.iter().map(cell).collect::<String>());
         product *= ratio;
     }
-    println!("\nGeometric mean: {:.3}", product.powf(1.0 / best.len() as f64));
+    println!("\nGeometric mean: {:.3}\n", product.powf(1.0 / best.len() as f64));
     Ok(())
 }
