@@ -1,7 +1,7 @@
 //! Switching, regions, threads, forks and the bound on memory.
 
 use crate::labels;
-use ferroblas_host::counters::{self, MAX_SHAPES, is_counting, measure, reset, snapshot};
+use ferroblas_host::counters::{self, is_counting, measure, reset, snapshot};
 use ferroblas_host::{VecRef, asum};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::{panic, thread};
@@ -68,6 +68,8 @@ fn no_call_is_lost_between_threads_that_come_and_go() {
 #[test]
 fn shapes_past_the_limit_fold_and_the_totals_stay_exact() {
     alone(|| {
+        /// The distinct calls that a profile keeps apart.
+        const MAX_SHAPES: usize = 1 << 16;
         let (shapes, x) = (MAX_SHAPES + 5000, vec![1.0; 3 * MAX_SHAPES]);
         let call = |stride: usize| asum(VecRef::strided(&x, 3, stride as isize).unwrap()).unwrap();
         let (_, profile) = measure(|| (0..shapes).chain(0..shapes).map(call).sum::<f64>());

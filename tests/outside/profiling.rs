@@ -92,6 +92,12 @@ fn the_program_passes_on_a_status_and_tells_of_calls_that_it_missed() {
     let (status, _, err) =
         outcome(cmd!(shell, "{ferroblas} profile --library 'a blas' -- {program}"));
     assert!(status == 0 && err.contains("\nddot 3 "), "{err}");
+    // A program that was installed apart from the library.
+    shell.copy_file(&ferroblas, "apart").unwrap();
+    let apart = shell.current_dir().join("apart");
+    let (status, _, err) =
+        outcome(cmd!(shell, "{apart} profile -- {program}").env("LD_LIBRARY_PATH", dist("lib")));
+    assert!(status == 0 && err.contains("\nddot 3 "), "{err}");
     let (status, _, err) = outcome(cmd!(shell, "{ferroblas} profile --library {system} -- true"));
     assert!(status == 2 && err.contains("is not ferroblas's library"), "{err}");
     let (status, _, err) = outcome(cmd!(shell, "{ferroblas} profile -- sh -c 'kill $$'"));

@@ -39,6 +39,7 @@ fn gemm<T: Tested>(draw: &mut Draw) -> Verdict {
         let mut storage = room(draw, blas.prepacked_len::<T>(side, own.view().shape()));
         let own = quietly(|| blas.prepack(side, own.view(), layout, storage.data_mut()))?;
         quietly(|| own.gemm(alpha, other.view(), beta, sc.view_mut(), scratch.data_mut()))?;
+        assert_eq!(own.into_storage().as_ptr(), storage.data().as_ptr());
     } else {
         quietly(|| {
             blas.gemm(alpha, sa.view(), sb.view(), beta, sc.view_mut(), scratch.data_mut())

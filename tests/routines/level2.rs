@@ -31,7 +31,7 @@ impl<T: Tested> Any<T> {
         let placement = match storage {
             Storage::Dense => None,
             Storage::Band(below, above) => {
-                Some(Placement::Band(layout, below, above, below + above + 1 + padding))
+                Some(Placement::Band { layout, below, above, leading: below + above + 1 + padding })
             }
             Storage::Packed(uplo) => Some(Placement::Packed(layout, uplo)),
         };
@@ -45,7 +45,9 @@ impl<T: Tested> Any<T> {
     }
 
     fn band(&self) -> BandRef<'_, T> {
-        let Some(Placement::Band(layout, below, above, leading)) = self.placement else { panic!() };
+        let Some(Placement::Band { layout, below, above, leading }) = self.placement else {
+            panic!()
+        };
         let view = BandRef::new(
             self.operand.data(),
             layout,
@@ -122,7 +124,7 @@ fn triangular<T: Tested>(draw: &mut Draw) -> Verdict {
         (draw.pick(&[false, true]), draw.pick(Uplo::ALL), draw.pick(Diag::ALL), draw.size(250));
     let (storage, width) = triangle_storage(draw, uplo);
     let a = draw.generator.triangular::<T>(n, uplo, diag).within(Part::half_band(uplo, width));
-    let sa = Any::new(draw, storage, &a, Part::half_band(uplo, width).with(diag));
+    let sa = Any::new(draw, storage, &a, Part::half_band(uplo, width).with_diag(diag));
     let (x, mut sx) = draw.vector::<T>(n);
     quietly(|| match (storage, solves) {
         (Storage::Dense, false) => host::trmv(uplo, diag, sa.operand.view(), sx.vector_mut()),

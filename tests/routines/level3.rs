@@ -90,7 +90,7 @@ fn triangular<T: Tested>(draw: &mut Draw) -> Verdict {
         (draw.pick(&[false, true]), draw.pick(Uplo::ALL), draw.pick(Diag::ALL));
     let ((side, order, m, n), alpha) = (draw.sides(300), draw.scalar::<T>());
     let (a, b) = (draw.generator.triangular(order, uplo, diag), draw.general::<T>(m, n));
-    let sa = draw.factor(alpha, &a, Part::triangle(uplo).with(diag));
+    let sa = draw.factor(alpha, &a, Part::triangle(uplo).with_diag(diag));
     let mut sb = draw.scaled(alpha, &b, Part::ALL);
     let routine = if solves { host::trsm } else { host::trmm };
     quietly(|| routine(side, uplo, diag, alpha, sa.view(), sb.view_mut()))?;

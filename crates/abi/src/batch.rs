@@ -4,10 +4,8 @@ use crate::argument::{Bad, Checked, Leading, PerGroup};
 use crate::operand::{fitted, input, output};
 use ferroblas_counters::internal::{Arguments, Recording, is_wanted};
 use ferroblas_counters::{Call, Routine};
-use ferroblas_host::{
-    self as host, Layout, MatMut, MatRef, Op, Scalar, c32, c64, internal::gemm_series,
-    internal::share_out,
-};
+use ferroblas_host::internal::{gemm_series, share_out};
+use ferroblas_host::{self as host, Layout, MatMut, MatRef, Op, Scalar, c32, c64};
 
 /// Problems that differ only in their addresses.
 struct Group<T> {

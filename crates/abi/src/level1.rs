@@ -112,7 +112,8 @@ crate::routine::routines! {
 
     [fortran cblas] ["sswap" f32, "dswap" f64, "cswap" c32, "zswap" c64]
     fn(n: Count, x: *mut T, incx: isize, y: *mut T, incy: isize) {
-        pairwise(n.0, (x, incx), (y, incy), incx == 0 || incy == 0, #[inline(always)] move |n, x, y| {
+        let one_by_one = incx == 0 || incy == 0;
+        pairwise(n.0, (x, incx), (y, incy), one_by_one, #[inline(always)] move |n, x, y| {
             host::swap(vector_mut(n, x, incx), vector_mut(n, y, incy))
         })
     }
@@ -129,7 +130,8 @@ crate::routine::routines! {
 
     [fortran cblas] ["srot" f32, "drot" f64, "csrot" c32, "zdrot" c64]
     fn(n: Count, x: *mut T, incx: isize, y: *mut T, incy: isize, c: Real, s: Real) {
-        pairwise(n.0, (x, incx), (y, incy), incx == 0 || incy == 0, #[inline(always)] move |n, x, y| {
+        let one_by_one = incx == 0 || incy == 0;
+        pairwise(n.0, (x, incx), (y, incy), one_by_one, #[inline(always)] move |n, x, y| {
             host::rot(vector_mut(n, x, incx), vector_mut(n, y, incy), c, T::from_real(s))
         })
     }
@@ -137,7 +139,8 @@ crate::routine::routines! {
     [fortran cblas] ["srotm" f32, "drotm" f64]
     fn(n: Count, x: *mut T, incx: isize, y: *mut T, incy: isize, param: *const T) {
         let rotation = read_rotation(param);
-        pairwise(n.0, (x, incx), (y, incy), incx == 0 || incy == 0, #[inline(always)] move |n, x, y| {
+        let one_by_one = incx == 0 || incy == 0;
+        pairwise(n.0, (x, incx), (y, incy), one_by_one, #[inline(always)] move |n, x, y| {
             host::rotm(vector_mut(n, x, incx), vector_mut(n, y, incy), &rotation)
         })
     }

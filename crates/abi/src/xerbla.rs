@@ -42,10 +42,12 @@ impl Handlers for i64 {
 #[inline(never)]
 pub fn report_fortran<I: Handlers>(routine: &str, Bad(position): Bad) {
     // Upper case and padded to six, as the reference's are; the zero is for handlers written in C.
-    let mut name = *b"      \0\0\0\0\0\0\0\0\0\0";
-    name.iter_mut().zip(routine.bytes()).for_each(|(to, from)| *to = from.to_ascii_uppercase());
+    let mut name = [0; 32];
+    let len = routine.len().clamp(6, name.len() - 1);
+    let padded = routine.bytes().chain(std::iter::repeat(b' '));
+    name[..len].iter_mut().zip(padded).for_each(|(to, from)| *to = from.to_ascii_uppercase());
     // SAFETY: a name of that length, and a position.
-    unsafe { I::handlers().0(name.as_ptr().cast(), &position.into(), routine.len().max(6)) };
+    unsafe { I::handlers().0(name.as_ptr().cast(), &position.into(), len) };
 }
 
 /// `routine` ends in a zero byte.

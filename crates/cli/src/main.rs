@@ -4,6 +4,9 @@ mod bench;
 mod devices;
 mod drawing;
 mod info;
+mod memory;
+#[cfg(test)]
+mod mutation;
 mod output;
 mod profile;
 mod roof;
@@ -11,13 +14,33 @@ mod status;
 mod stress;
 mod text;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use status::{Outcome, Status, With};
 use std::process::ExitCode;
 
-/// A fast BLAS in Rust.
+const EXAMPLES: &str = "\
+Examples:
+  ferroblas info
+  ferroblas bench --suite quick --verify
+  ferroblas stress --duration 10
+  ferroblas profile -- python solve.py
+
+`ferroblas COMMAND --help` has a command's flags, and more examples.
+
+Environment:
+  FERROBLAS_NUM_THREADS  The host's threads [default: OMP_NUM_THREADS, or all cores]
+  FERROBLAS_ISA          The host's instruction set, from those that `info` lists
+  FERROBLAS_CUDA_TIER    A lower tier of CUDA kernels: sm_75 or sm_80";
+
+const COMPLETIONS: &str = "\
+Examples:
+  source <(ferroblas completions bash)
+  ferroblas completions fish > ~/.config/fish/completions/ferroblas.fish";
+
+/// Benchmarks, verifies and profiles BLAS calls, and stress-tests GPUs.
 #[derive(Parser)]
-#[command(name = "ferroblas", version, after_help = status::HELP)]
+#[command(name = "ferroblas", version, propagate_version = true)]
+#[command(after_help = format!("{EXAMPLES}\n\n{}", status::HELP))]
 struct Arguments {
     #[command(subcommand)]
     command: Command,
@@ -33,6 +56,19 @@ enum Command {
     Stress(Box<stress::Options>),
     /// Count and time a program's BLAS calls, or show saved profiles
     Profile(profile::Options),
+    /// Print a script that completes these commands and their flags in a shell
+    #[command(after_help = COMPLETIONS)]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+fn completions(shell: clap_complete::Shell) -> Outcome {
+    // Not straight to standard output, where a closed pipe would make it panic.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Arguments::command(), "ferroblas", &mut script);
+    status::print(String::from_utf8_lossy(&script).trim_end())
 }
 
 fn run(command: Command) -> Outcome<ExitCode> {
@@ -42,6 +78,7 @@ fn run(command: Command) -> Outcome<ExitCode> {
         Command::Bench(options) => bench::run(*options)?,
         Command::Stress(options) => stress::run(&options)?,
         Command::Profile(options) => return profile::run(&options),
+        Command::Completions { shell } => completions(shell)?,
     }
     Ok(ExitCode::SUCCESS)
 }

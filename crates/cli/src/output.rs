@@ -44,6 +44,12 @@ impl<'a, T> Outputs<'a, T> {
         self.0.iter().any(|output| is_stdout(output.0))
     }
 
+    /// The same as [`write`](Self::write), after printing `table` unless an output takes its place.
+    pub fn write_with(&self, table: &str, result: &T) -> Outcome {
+        let shown = if self.has_stdout() { Ok(()) } else { status::print(table) };
+        self.write(result).and(shown)
+    }
+
     /// Writes every output that can be written.
     pub fn write(&self, result: &T) -> Outcome {
         let write = |&(path, render): &(&Path, Render<T>)| {

@@ -10,7 +10,7 @@ use std::{fmt, str::FromStr, time::Duration};
 const FORMAT: &str = "ferroblas-profile";
 
 /// The version of the JSON that is written, and the newest that is read.
-pub const FORMAT_VERSION: u64 = 1;
+const FORMAT_VERSION: u64 = 1;
 
 /// Why text is not a profile that can be read.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -20,10 +20,18 @@ pub enum ReadError {
     Truncated,
     /// It is something else.
     Foreign,
-    /// It has this version, which is over [`FORMAT_VERSION`].
-    Newer(u64),
-    /// It is a profile with a fault, which this describes and places.
-    Damaged(String),
+    /// A later release wrote it, in a format that this one does not know.
+    #[non_exhaustive]
+    Newer {
+        /// The format's version.
+        version: u64,
+    },
+    /// It is a profile with a fault.
+    #[non_exhaustive]
+    Damaged {
+        /// What the fault is, and where.
+        cause: String,
+    },
 }
 
 impl fmt::Display for ReadError {
@@ -31,12 +39,12 @@ impl fmt::Display for ReadError {
         match self {
             Self::Truncated => f.write_str("the profile is cut short"),
             Self::Foreign => f.write_str("this is not a ferroblas profile in JSON"),
-            Self::Newer(version) => write!(
+            Self::Newer { version } => write!(
                 f,
                 "the profile has format version {version}, and this ferroblas reads up to \
                  {FORMAT_VERSION}: use a newer one"
             ),
-            Self::Damaged(fault) => write!(f, "the profile is damaged: {fault}"),
+            Self::Damaged { cause } => write!(f, "the profile is damaged: {cause}"),
         }
     }
 }
@@ -165,12 +173,12 @@ impl Profile {
             false if start.starts_with(text) => ReadError::Truncated,
             false => ReadError::Foreign,
             true if error.is_eof() || text.ends_with('-') => ReadError::Truncated,
-            true => ReadError::Damaged(error.to_string()),
+            true => ReadError::Damaged { cause: error.to_string() },
         };
         match serde_json::from_str(text).map_err(explain)? {
             Head { format, .. } if format != FORMAT => return Err(ReadError::Foreign),
             Head { version, .. } if version > FORMAT_VERSION => {
-                return Err(ReadError::Newer(version));
+                return Err(ReadError::Newer { version });
             }
             _ => {}
         }

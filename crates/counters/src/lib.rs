@@ -45,8 +45,8 @@ pub use ferroblas_flops::{
     Batching, Call, Cost, Diag, ElementType, Op, Rotation, Routine, Scaling, Side, Uplo,
 };
 pub use ferroblas_types::DeviceId;
-pub use format::{FORMAT_VERSION, ReadError};
-pub use profile::{MAX_SHAPES, Profile, Row, Totals};
+pub use format::ReadError;
+pub use profile::{Profile, Row, Totals};
 pub use store::{add, disable, enable, is_counting, measure, reset, snapshot};
 
 /// For the other ferroblas crates only. Anything here may change in any release.

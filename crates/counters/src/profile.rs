@@ -4,9 +4,8 @@ use ferroblas_flops::{Call, ElementType, Routine};
 use ferroblas_types::DeviceId;
 use std::{cmp::Reverse, collections::HashMap, ops::AddAssign, time::Duration};
 
-/// The distinct calls that a [`Profile`] keeps apart. Further ones fold into a row for each
-/// routine, type and device, so the totals stay exact.
-pub const MAX_SHAPES: usize = 1 << 16;
+/// The distinct calls that a [`Profile`] keeps apart, which bounds its memory.
+const MAX_SHAPES: usize = 1 << 16;
 
 /// What some calls add up to. Sums stop at their type's maximum.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -72,6 +71,9 @@ pub struct Row {
 pub(crate) type Table<K, V> = HashMap<K, V, foldhash::fast::FixedState>;
 
 /// The calls of a program, or of a region of one. It prints as a short [`table`](Self::table).
+///
+/// It keeps tens of thousands of distinct calls apart. Further ones fold into a row for each
+/// routine, type and device, so the totals stay exact.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Profile {
     shapes: Table<(DeviceId, Call), Totals>,

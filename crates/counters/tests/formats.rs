@@ -56,7 +56,7 @@ fn a_truncated_foreign_newer_or_damaged_profile_is_refused() {
         assert_eq!(Profile::from_json(foreign), Err(ReadError::Foreign), "{foreign}");
     }
     let newer = r#"{"rows":{"new":true},"version":2,"format":"ferroblas-profile"}"#;
-    assert_eq!(Profile::from_json(newer), Err(ReadError::Newer(2)));
+    assert!(matches!(Profile::from_json(newer), Err(ReadError::Newer { version: 2, .. })));
     for (from, to) in [
         ("arguments", "argument"),
         (":6}", ":null}"),

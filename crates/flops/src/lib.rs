@@ -21,5 +21,5 @@ mod routine;
 
 pub use call::{Batching, Call, Rotation, Scaling};
 pub use cost::Cost;
-pub use ferroblas_types::{Diag, ElementType, Error, Op, Side, Uplo};
+pub use ferroblas_types::{Diag, ElementType, Error, Op, Scalar, Side, Uplo};
 pub use routine::Routine;

@@ -23,6 +23,7 @@ impl Routine {
     /// 1 for routines on vectors, 2 for those on a matrix and vectors, and 3 for those on matrices.
     #[inline]
     pub fn level(self) -> u8 {
+        // The variants are listed level by level, and these two begin theirs.
         1 + u8::from(self >= Gbmv) + u8::from(self >= Dgmm)
     }
 

@@ -163,7 +163,7 @@ fn run<const COMPLEX: bool>(call: &Call) -> (usize, usize) {
         (inputs * usize::from(is_added), transfers(entries(rows, cols, set), is_added))
     };
     let triangular = |alpha, order, vectors| {
-        let (a, b) = ((&matrix(order, order), half.with(diag)), matrix(order, vectors));
+        let (a, b) = ((&matrix(order, order), half.with_diag(diag)), matrix(order, vectors));
         match routine {
             Trmv | Tbmv | Tpmv | Trmm => reference::trmm(alpha, a, &b),
             _ => reference::trsm(uplo, alpha, a, &b),

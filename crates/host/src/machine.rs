@@ -14,6 +14,7 @@ static CHOICE: AtomicU8 = AtomicU8::new(0);
 const ISA: u8 = 3;
 const TINY_BLOCKS: u8 = 4;
 const CHOSEN: u8 = 8;
+const _: () = assert!(Isa::ALL.len() <= ISA as usize + 1);
 
 /// Vector operations per thread under which another thread gains nothing: about 6 µs, several
 /// times what it takes to reach a spinning worker and move the operands to its caches.

@@ -244,7 +244,8 @@ pub fn axpy_mixed<I: Mixed<O>, O: Element>(alpha: I::Sum, x: VecRef<I>, y: VecMu
     Ok(())
 }
 
-/// The sum of `x[i] y[i]` for `f16` or `bf16`, formed in `f32`, as the type that the caller asks for.
+/// The sum of `x[i] y[i]` for `f16` or `bf16`, formed in `f32`, as the type that the caller asks
+/// for.
 ///
 /// # Errors
 /// [`Error::Shape`](crate::Error::Shape) if the lengths differ.

@@ -59,7 +59,8 @@ impl Blas {
     }
 
     /// A length of scratch that serves every product, packed or not and in any layout, whose C has
-    /// at most `m` by `n` entries and whose depth is at most `k`. It is bounded by the caches.
+    /// at most `m` rows and `n` columns, and whose depth is at most `k`. It is bounded by the
+    /// caches.
     pub fn scratch_len<T: Scalar>(&self, m: usize, n: usize, k: usize) -> usize {
         let most = |sizes| Plan::most_scratch(self.kernels::<T>(), self.caches, sizes);
         most([m, n, k]).max(most([n, m, k])) + LINE_BYTES / size_of::<T>()

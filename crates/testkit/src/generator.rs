@@ -5,7 +5,7 @@ use ferroblas_types::{Diag, Scalar, Uplo};
 use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
 
 /// What entries are drawn from. Real and imaginary parts are drawn alike.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Pattern {
     /// Integers from 1 to 10 (to 3 for the 16-bit types), so that short sums are exact.
@@ -18,7 +18,8 @@ pub enum Pattern {
     Trigonometric,
 }
 
-/// A source of matrices. Equal seeds give equal matrices, on any machine.
+/// A source of matrices. Within one release, equal seeds give equal matrices on any machine, but
+/// for the last bit of a sine, which is the platform's.
 #[derive(Clone, Debug)]
 pub struct Generator {
     random: Xoshiro256PlusPlus,

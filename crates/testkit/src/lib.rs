@@ -21,6 +21,10 @@ mod number;
 pub mod reference;
 mod stored;
 
+pub use ferroblas_types::{
+    Complex, Diag, Element, ElementType, Layout, MatMut, MatRef, Op, Real, Scalar, Side, Uplo,
+    VecMut, VecRef, bf16, c32, c64, f16,
+};
 pub use generator::{Generator, Pattern};
 pub use matrix::Matrix;
 pub use number::{Normed, Number, Tested, Value};

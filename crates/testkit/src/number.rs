@@ -72,11 +72,11 @@ impl<T: Scalar> Normed for T {
     }
 }
 
-/// A scalar type that routines take and the test kit checks.
+/// A scalar type that routines take and the test kit checks. Sealed.
 pub trait Tested: Scalar<Real: Value<Wide = f64>> + Value {}
 impl<T: Scalar<Real: Value<Wide = f64>> + Value> Tested for T {}
 
-/// An element type, with its precision and its conversions to double precision.
+/// An element type, with its precision and its conversions to double precision. Sealed.
 pub trait Value: Element {
     /// `f64` or `c64`: what results are checked in.
     type Wide: Value<Wide = Self::Wide> + Scalar<Real = f64>;

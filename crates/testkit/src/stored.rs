@@ -4,7 +4,7 @@ use crate::{Matrix, Value, check::Mismatch};
 use ferroblas_types::{Diag, Layout, MatMut, MatRef, Scalar, Uplo, VecMut, VecRef};
 
 /// A set of diagonals of a matrix: the entries that a routine may touch.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Part {
     below: usize,
     above: usize,
@@ -15,7 +15,7 @@ impl Part {
     /// Every entry.
     pub const ALL: Self = Self::band(usize::MAX, usize::MAX);
     /// No entry, for an operand that must not be read.
-    pub const NONE: Self = Self::band(0, 0).with(Diag::Unit);
+    pub const NONE: Self = Self::band(0, 0).with_diag(Diag::Unit);
 
     /// The diagonal, with so many more below and above it.
     pub const fn band(below: usize, above: usize) -> Self {
@@ -35,7 +35,7 @@ impl Part {
 
     /// The same part, without its diagonal if that is a unit one.
     #[must_use]
-    pub const fn with(self, diag: Diag) -> Self {
+    pub const fn with_diag(self, diag: Diag) -> Self {
         Self { diagonal: matches!(diag, Diag::NonUnit), ..self }
     }
 
@@ -66,14 +66,22 @@ impl Part {
 }
 
 /// Where each entry of a matrix goes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Placement {
     /// With a row stride and a column stride, of either sign.
     Strided(isize, isize),
-    /// In band storage, with so many diagonals below and above the main one, and a leading
-    /// dimension.
-    Band(Layout, usize, usize, usize),
+    /// In band storage.
+    Band {
+        /// Whether the columns or the rows are contiguous.
+        layout: Layout,
+        /// The diagonals below the main one.
+        below: usize,
+        /// The diagonals above it.
+        above: usize,
+        /// The distance between the columns or rows.
+        leading: usize,
+    },
     /// One triangle, in packed storage.
     Packed(Layout, Uplo),
 }
@@ -100,8 +108,10 @@ impl Placement {
         };
         match self {
             Self::Strided(down, across) => along(row, rows, down) + along(col, cols, across),
-            Self::Band(Layout::ColMajor, _, above, leading) => above + row - col + col * leading,
-            Self::Band(Layout::RowMajor, below, _, leading) => below + col - row + row * leading,
+            Self::Band { layout: Layout::ColMajor, above, leading, .. } => {
+                above + row - col + col * leading
+            }
+            Self::Band { below, leading, .. } => below + col - row + row * leading,
             Self::Packed(Layout::ColMajor, Uplo::Upper) => col * (col + 1) / 2 + row,
             Self::Packed(Layout::ColMajor, Uplo::Lower) => col * (2 * rows - col - 1) / 2 + row,
             Self::Packed(_, uplo) => {
@@ -117,7 +127,7 @@ impl Placement {
             Self::Strided(down, across) => {
                 (rows - 1) * down.unsigned_abs() + (cols - 1) * across.unsigned_abs() + 1
             }
-            Self::Band(layout, below, above, leading) => {
+            Self::Band { layout, below, above, leading } => {
                 (if layout == Layout::ColMajor { cols - 1 } else { rows - 1 }) * leading
                     + below
                     + above

@@ -1,6 +1,6 @@
 //! The checks can fail, and the generators have the structure that they claim.
 
-use ferroblas_testkit::check::{Product, exact, normwise};
+use ferroblas_testkit::check::{Product, exact, normwise, nrm2};
 use ferroblas_testkit::{Generator, Matrix, Part, Pattern, Placement, Stored, reference};
 use ferroblas_types::{Diag, Uplo, c64};
 
@@ -44,6 +44,13 @@ fn a_mismatch_shows_the_entries_side_by_side() {
     assert!(report.starts_with("1 of 3 checked entries are wrong"), "{report}");
     assert_eq!(words[..4], ["(2,", "0)", "3.5", "3"]);
     assert!(normwise(&got, &want, 0.5).is_ok() && normwise(&got, &want, 0.49).is_err());
+}
+
+#[test]
+fn the_norm_of_an_infinite_entry_is_infinite() {
+    let x = Matrix::column(&[1.0, f64::NEG_INFINITY]);
+    assert!(nrm2(&x, f64::INFINITY).is_ok());
+    assert!(nrm2(&x, f64::NAN).is_err() && nrm2(&x, f64::MAX).is_err());
 }
 
 #[test]

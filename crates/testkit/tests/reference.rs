@@ -19,7 +19,7 @@ fn structured_products_and_solves_agree_with_the_general_product() -> Verdict {
         for &diag in Diag::ALL {
             let part = Part::half_band(uplo, width);
             let whole = generator.triangular::<c64>(7, uplo, diag);
-            let (meant, given) = (whole.within(part), (&whole, part.with(diag)));
+            let (meant, given) = (whole.within(part), (&whole, part.with_diag(diag)));
             Product::new(alpha, &meant, &b).check(&reference::trmm(alpha, given, &b))?;
             check::solved(Side::Left, &meant, alpha, &b, &reference::trsm(uplo, alpha, given, &b))?;
         }

@@ -2,8 +2,8 @@
 
 use crate::{BatchRef, Element, MatRef};
 
-/// An argument of a batch: a `V` for all problems, a slice or `&` array with one for each, or for a matrix a
-/// strided batch.
+/// An argument of a batch: a `V` for all problems, a slice or `&` array with one for each, or for a
+/// matrix a strided batch. Sealed.
 pub trait Each<V>: Spread<V> + Sync {}
 impl<V, E: Spread<V> + Sync> Each<V> for E {}
 

@@ -33,7 +33,7 @@ pub fn run(case: &Case, libraries: &[Library], rounds: usize) -> Option<Result<R
             queue.device().info().memory as f64,
         );
         let bytes = strides.map(span).into_iter().fold(0.0, f64::max) * element.size() as f64;
-        let fits = bytes < memory && Vec::<u8>::new().try_reserve_exact(5 * bytes as usize).is_ok();
+        let fits = bytes < memory && crate::memory::has_room([5, bytes as usize]);
         ensure!(fits, "there is not enough memory for an operand of {rows}x{cols}");
         let time = match element {
             ElementType::F16 => time::<f16>,

@@ -5,6 +5,8 @@ mod chart;
 mod copies;
 mod cublas;
 mod export;
+#[cfg(test)]
+mod fuzz;
 mod library;
 mod problem;
 mod race;
@@ -32,7 +34,7 @@ Examples:
   ferroblas bench --replay profile.json --peer mkl=libmkl_rt.so";
 
 #[derive(Args)]
-#[command(version, after_help = EXAMPLES, allow_negative_numbers = true, args_override_self = true)]
+#[command(after_help = EXAMPLES, allow_negative_numbers = true, args_override_self = true)]
 #[command(group(
     ArgGroup::new("cases")
         .args(["function", "replay", "suite", "yaml", "data"])
@@ -118,8 +120,7 @@ impl Options {
         progress.set_message(label.clone());
         let count = case.flush_batch_count.max(case.flush_memory_size.div_ceil(bytes.max(1)));
         // Each has its operands several times over, for the check.
-        let fits =
-            Vec::<u8>::new().try_reserve_exact(count.saturating_mul(4 * bytes + 4096)).is_ok();
+        let fits = crate::memory::has_room([count, 4, bytes + 1024]);
         anyhow::ensure!(
             count <= 1 || fits,
             "there is not enough memory for {count} copies of {label}"
@@ -182,11 +183,8 @@ pub fn run(options: Options) -> Outcome {
         (_, true) => export::json,
         _ => report::table,
     };
-    let (rows, mut written) = (&race.rows, Ok(()));
-    if !rows.is_empty() {
-        let shown = if outputs.has_stdout() { Ok(()) } else { status::print(&report(&race)) };
-        written = outputs.write(&race).and(shown);
-    }
+    let rows = &race.rows;
+    let written = if rows.is_empty() { Ok(()) } else { outputs.write_with(&report(&race), &race) };
     let verdict = match rows.iter().filter(|row| row.is_wrong()).count() {
         0 if skipped == 0 => Ok(()),
         0 => Err(Failure(

@@ -56,7 +56,7 @@ pub fn read(path: &Path, shapes: usize) -> Result<Vec<Case>> {
     lines.lines().filter_map(case).collect()
 }
 
-fn parse(name: &str, text: &str) -> Result<Vec<Case>> {
+pub fn parse(name: &str, text: &str) -> Result<Vec<Case>> {
     let (mut cases, mut lines) = (Vec::new(), text.lines().map(str::trim).zip(1..));
     while let Some((line, number)) = lines.next() {
         let mut line = line.to_owned();

@@ -18,24 +18,40 @@ pub struct Run {
     pub unreported: usize,
 }
 
-fn find_library(named: Option<&Path>) -> Result<PathBuf> {
-    let beside = || anyhow::Ok(env::current_exe()?.with_file_name("../lib/libblas.so.3"));
-    let path = named.map_or_else(beside, |named| Ok(named.into()))?;
-    let path = fs::canonicalize(&path).with_context(|| {
-        format!(
-            "cannot find the library at {}. `cargo xtask dist` builds it, and --library names it",
-            path.display()
-        )
-    })?;
-    // The loader would only warn of a file that it cannot preload, and run the program without it.
+/// The loader would only warn of a file that it cannot preload, and run the program without it.
+fn check_library(path: &Path) -> Result<()> {
     // SAFETY: the user asked for this library's code to run, and only an address is taken.
     let is_ours = unsafe {
-        let library = libloading::Library::new(&path);
+        let library = libloading::Library::new(path);
         let library = library.with_context(|| format!("cannot load {}", path.display()))?;
         library.get::<*const ()>("ferroblas_get_num_threads").is_ok()
     };
     ensure!(is_ours, "{} is not ferroblas's library, so it would count nothing", path.display());
-    Ok(path)
+    Ok(())
+}
+
+fn find_library(named: Option<&Path>) -> Result<PathBuf> {
+    let checked = |path: &Path| {
+        let found = fs::canonicalize(path);
+        let path = found.with_context(|| format!("cannot find {}", path.display()))?;
+        check_library(&path).map(|()| path)
+    };
+    if let Some(named) = named {
+        return checked(named);
+    }
+    let program = env::current_exe()?;
+    let prefix = program.ancestors().nth(2).unwrap_or(Path::new("/"));
+    let installed = Path::new("libferroblas.so");
+    let found = checked(&prefix.join("lib/libblas.so.3"));
+    found
+        .or_else(|error| check_library(installed).map(|()| installed.into()).map_err(|_| error))
+        .with_context(|| {
+            format!(
+                "profile needs the C library, which `cargo install` cannot build. In ferroblas's \
+                 repository, run `cargo xtask dist --prefix {}`; or name it with --library",
+                prefix.display()
+            )
+        })
 }
 
 /// The value of `LD_PRELOAD`, in which a space or a colon ends a path.

@@ -31,7 +31,8 @@ pub struct Options {
     /// A program to run on our library, and its arguments
     #[arg(last = true)]
     command: Vec<OsString>,
-    /// Our libblas.so.3 [default: the one in ../lib from this program]
+    /// Our C library [default: ../lib/libblas.so.3 from this program, or else the
+    /// libferroblas.so that the loader finds]
     #[arg(long, value_name = "FILE", conflicts_with = "profiles")]
     library: Option<PathBuf>,
     /// The distinct calls that the table lists
@@ -97,10 +98,8 @@ pub fn run(options: &Options) -> Outcome<ExitCode> {
     ])?;
     if options.command.is_empty() {
         let merged = read_all(&options.profiles).with(Status::Usage)?;
-        if !outputs.has_stdout() {
-            status::print(&merged.table(options.top).to_string())?;
-        }
-        return outputs.write(&merged).map(|()| ExitCode::SUCCESS);
+        outputs.write_with(&merged.table(options.top).to_string(), &merged)?;
+        return Ok(ExitCode::SUCCESS);
     }
 
     let run = launch::run(&options.command, options.library.as_deref())?;

@@ -118,8 +118,8 @@ pub fn run(options: &Options) -> Outcome {
     groups.iter().for_each(|jobs| supervisor.run(jobs));
     report.runs = supervisor.runs;
 
-    let shown = if outputs.has_stdout() { Ok(()) } else { status::print(&report.table()) };
-    let outcome = status::verdict_first(end(report.failure()), outputs.write(&report).and(shown));
+    let written = outputs.write_with(&report.table(), &report);
+    let outcome = status::verdict_first(end(report.failure()), written);
     if supervisor.has_strays {
         status::exit_now(outcome);
     }

@@ -17,15 +17,6 @@ fn gibibytes(bytes: f64) -> String {
     format!("{:.1} GiB", bytes / f64::from(1 << 30))
 }
 
-/// The bytes that the process could have, if the system says.
-fn host_memory() -> Option<f64> {
-    let text = std::fs::read_to_string("/proc/meminfo").ok()?;
-    let line = text.lines().find_map(|line| line.strip_prefix("MemAvailable:"))?;
-    let available = 1024.0 * line.split_whitespace().next()?.parse::<f64>().ok()?;
-    let limit = std::fs::read_to_string("/sys/fs/cgroup/memory.max").ok();
-    Some(limit.and_then(|it| it.trim().parse().ok()).map_or(available, |it: f64| it.min(available)))
-}
-
 impl Job {
     pub fn new(action: &Action, card: Card) -> Self {
         // Large enough to keep the device busy, and small enough for the host to check soon.
@@ -60,7 +51,8 @@ impl Job {
             ensure!(own <= info.memory as f64, "it needs {needed}, and the device has {there}");
         }
         on_host += if self.card.info.as_ref().is_none_or(|info| info.is_cpu) { own } else { 0.0 };
-        let sizes = [on_host * together as f64, host_memory().unwrap_or(isize::MAX as f64)];
+        let sizes =
+            [on_host * together as f64, crate::memory::available().unwrap_or(isize::MAX as f64)];
         let [needed, there] = sizes.map(gibibytes);
         ensure!(
             sizes[0] <= sizes[1],

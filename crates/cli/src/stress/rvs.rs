@@ -236,12 +236,18 @@ fn action(node: &Node, warn: &mut dyn FnMut(String)) -> Result<Result<Action, Sk
 
 /// A file's actions, in order.
 pub fn read(path: &Path) -> Result<Vec<Result<Action, Skipped>>> {
-    let (file, text) = (path.display(), crate::text::read_up_to(path, MOST_BYTES)?);
-    let (mut warn, mut actions) =
-        (|text| crate::status::warn(format_args!("{file}:{text}")), Vec::new());
+    let (file, text) = (path.display().to_string(), crate::text::read_up_to(path, MOST_BYTES)?);
+    parse(&file, &text, |text| crate::status::warn(format_args!("{file}:{text}")))
+}
+
+fn parse(
+    file: &str,
+    text: &str,
+    mut warn: impl FnMut(String),
+) -> Result<Vec<Result<Action, Skipped>>> {
+    let mut actions = Vec::new();
     let mut read_all = || {
-        for [key, list] in
-            yaml::parse(&text)?.iter().flat_map(|document| document.pairs()).flatten()
+        for [key, list] in yaml::parse(text)?.iter().flat_map(|document| document.pairs()).flatten()
         {
             match &list.value {
                 _ if key.text() != Some("actions") => {}
@@ -256,4 +262,55 @@ pub fn read(path: &Path) -> Result<Vec<Result<Action, Skipped>>> {
     read_all().map_err(|error| anyhow!("{file}:{error}"))?;
     ensure!(!actions.is_empty(), "{file}: it has no list of `actions`");
     Ok(actions)
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::stress::{cards::Card, plan::Job};
+
+    #[test]
+    fn mutated_files() {
+        let block = "\
+actions:
+- &a
+  name: one # note
+  module: gst
+  device: 4711 12
+  count: 2
+  duration: 100
+  log_interval: 20
+  target_stress: 9.5
+  tolerance: 0.1
+  matrix_size: 40
+  matrix_size_c: '24'
+  data_type: fp16_r
+  out_data_type: fp32_r
+  hot_calls: 4
+  alpha: 2
+  lda: 50
+  gemm_mode: strided_batched
+  batch_size: 5
+  stride_c: 1700
+  rotating: 1
+- <<: *a
+  name: two
+  error_inject: true
+  error_freq: 2
+  error_count: 3
+";
+        let flow = "actions: [{name: a, module: gst, target_stress: 0, device_index: [0, 1], \
+                    ops_type: dgemm, transa: 1, ldb: 7}, {name: \"b\", module: iet}]";
+        crate::mutation::fuzz(&[block, flow], |text| {
+            // What is said of a file must not be able to steer a terminal.
+            let check = |said: String| assert!(!said.contains(char::is_control), "{said:?}");
+            let actions = super::parse("file", text, check).map_err(|it| check(it.to_string()));
+            for action in actions.iter().flatten().flatten() {
+                let job = Job::new(action, Card::host());
+                check(job.describe());
+                let lens = job.action.gemm.stored().map(|it| it.len);
+                assert!(job.check(1).is_err() || lens.iter().all(|len| (1..1 << 44).contains(len)));
+            }
+            actions.is_ok()
+        });
+    }
 }

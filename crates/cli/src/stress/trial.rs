@@ -9,8 +9,8 @@ const BURST_SECONDS: f64 = 0.1;
 const MOST_CALLS: f64 = 100_001.0;
 const SLOW_SECONDS: f64 = 0.5;
 
-/// Checking and copying may take so many times their quickest, and so many seconds more. Beyond that
-/// the device has stalled, which counts against its rate.
+/// Checking and copying may take so many times their quickest, and so many seconds more. Beyond
+/// that the device has stalled, which counts against its rate.
 const STALL: (f64, f64) = (4.0, 0.05);
 
 #[derive(Clone, Copy, PartialEq)]

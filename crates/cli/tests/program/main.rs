@@ -2,6 +2,7 @@
 
 mod client;
 mod configuration;
+mod shell;
 mod stress;
 
 use ferroblas_host::counters::Profile;

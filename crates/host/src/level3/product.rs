@@ -150,7 +150,8 @@ fn mirrored<T: Scalar>(
         let hermitian = form(uplo) == Form::Hermitian(uplo);
         let (from, to) = (Strided::from(a), Strided::columns(square.as_mut_ptr().cast::<T>(), n));
         let (from, to) = if uplo == Uplo::Lower { (from, to) } else { (from.t(), to.t()) };
-        // SAFETY: the stored triangle, and a square of its order, which is filled before it is read.
+        // SAFETY: the stored triangle, and a square of its order, which is filled before it is
+        // read.
         let whole = unsafe {
             for col in 0..n {
                 let entry = *from.at(col, col);

@@ -36,7 +36,7 @@ impl<T> Panels<T> {
         Self { ptr, line_stride: 1, depth_stride, panel_stride, conjugate }
     }
 
-    /// Whether a micro-panel may start at any line.
+    /// Whether a micro-panel may start at any line, as is also so in a packed one of depth 1.
     #[inline(always)]
     fn is_in_place(&self) -> bool {
         self.panel_stride == self.line_stride
@@ -161,8 +161,8 @@ pub unsafe fn block<T: Scalar, S: Floats<T::Real>, A: Accumulate<T::Real, S>>(bl
 
 /// The width and the number of the next equal tiles, of at most `nr` columns, when `left` remain.
 ///
-/// A narrow tile has too few sums to hide their latency, so where B can be cut anywhere the last two
-/// columns of tiles share what is left.
+/// A narrow tile has too few sums to hide their latency, so where B can be cut anywhere the last
+/// two columns of tiles share what is left.
 #[inline(always)]
 pub(super) fn next_tiles<T>(b: &Panels<T>, left: usize, nr: usize) -> (usize, usize) {
     match left {
@@ -170,6 +170,15 @@ pub(super) fn next_tiles<T>(b: &Panels<T>, left: usize, nr: usize) -> (usize, us
         _ if !b.is_in_place() || left.is_multiple_of(nr) => (nr, left / nr),
         _ if left < 2 * nr => (left.div_ceil(2), 2 - left % 2),
         _ => (nr, left / nr - 1),
+    }
+}
+
+/// Fetches further along B's rows than the tiles from `col` read, if the block asks for that.
+#[inline(always)]
+fn prefetch_rows<T>(block: &Block<T>, col: usize) {
+    for depth in 0..if block.prefetch == Prefetch::Rows { block.k as isize } else { 0 } {
+        let row = block.b.line(col).wrapping_offset(depth.wrapping_mul(block.b.depth_stride));
+        prefetch(row.wrapping_byte_add(STREAM_BYTES));
     }
 }
 
@@ -184,10 +193,7 @@ unsafe fn one_row<T: Scalar, S: Floats<T::Real>, A: Accumulate<T::Real, S>, cons
         let (cols, count) = next_tiles(&block.b, block.n - col, nr);
         let count = if block.prefetch == Prefetch::Rows { 1 } else { count };
         let run = block.across(block.tile_at(0, col, block.m), cols, count);
-        for depth in 0..if block.prefetch == Prefetch::Rows { block.k as isize } else { 0 } {
-            let row = run.b.wrapping_offset(depth.wrapping_mul(block.b.depth_stride));
-            prefetch(row.wrapping_byte_add(STREAM_BYTES));
-        }
+        prefetch_rows(block, col);
         // SAFETY: the runs cover the block once.
         unsafe { tile::<T, S, A>(block, block.m, cols)(block, &run) };
         col += cols * count;
@@ -216,6 +222,7 @@ unsafe fn by_columns<T: Scalar, S: Floats<T::Real>, A: Accumulate<T::Real, S>>(b
         let (cols, count) = if nr == block.n { (nr, 1) } else { (cols, count) };
         let full = tile::<T, S, A>(block, mr, cols);
         for _ in 0..count {
+            prefetch_rows(block, col);
             // SAFETY: the runs cover the block once.
             unsafe {
                 full(block, &block.down(block.tile_at(0, col, mr), whole));

@@ -209,7 +209,8 @@ impl<T: Scalar> Product<T> {
                 if plan.pack_b || !has_a {
                     workers.run(plan.threads, plan.threads, &|task, _| {
                         let part = share(cols.clone(), nr, plan.threads, task);
-                        // SAFETY: each task packs micro-panels of its own, within the plan's scratch.
+                        // SAFETY: each task packs micro-panels of its own, within the plan's
+                        // scratch.
                         unsafe {
                             if plan.pack_b {
                                 self.b.pack(

@@ -6,6 +6,7 @@
 //! - `operand` resolves symmetry and narrow types as it packs.
 //! - `plan` chooses block sizes, what to pack and how to share the work, from the shape.
 //! - `driver` carries a plan out.
+//! - `series` runs many small products that differ only in their addresses.
 //!
 //! Names follow BLIS: C is `m` by `n`, the depth is `k`, a tile is `mr` by `nr`, and a block is
 //! `mc` by `nc` by `kc`.

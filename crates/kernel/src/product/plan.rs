@@ -137,7 +137,8 @@ impl Plan {
             plan.nc = even_parts(n, l2 / 2 / (m + plan.kc), nr);
             (plan.pack_a, plan.prefetch) = (true, Prefetch::Rows);
         } else {
-            // With too few rows for B's micro-panel to be reused much, its long columns stream best.
+            // With too few rows for B's micro-panel to be reused much, its long columns stream
+            // best.
             let streams_b = product.b.is_general() && m <= 2 * mr && n > 8 * nr;
             let slabs = [product.a.slab_depth(), product.b.slab_depth()];
             plan.kc = match slabs[0].or(slabs[1]) {

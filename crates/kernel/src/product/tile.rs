@@ -77,8 +77,10 @@ impl<T: Scalar, S: Floats<T::Real>, A: Accumulate<T::Real, S>> Tiling<T, S, A> {
         Self::widths::<3, false, { known::NONE }>(),
         Self::widths::<4, false, { known::NONE }>(),
     ];
-    /// The tiles of full height that prefetch A's columns, by their own columns less one.
+    /// The tiles of full height that prefetch A's columns, by their own columns less one. Without
+    /// a fused multiply-add the plain ones serve, which shortens the build.
     pub const STREAMED: [TileFn<T>; MAX_WIDE] = match Self::VECTORS {
+        _ if !S::FUSES => Self::ANY[Self::VECTORS],
         2 => Self::widths::<2, false, { known::STREAMED }>(),
         _ => Self::widths::<4, false, { known::STREAMED }>(),
     };

@@ -28,6 +28,9 @@
 //! Each lane gets what scalar Rust gives, with integers wrapping, on every instruction set. Only
 //! [`mul_add`](Vector::mul_add), the functions that state an error, floating-point sums and
 //! products across lanes, and the sign of a NaN or of equal zeros in `min` and `max` may differ.
+//!
+//! The traits are sealed by private supertraits. Generic code can reach those traits' items, but
+//! what is not documented here may change in any release.
 
 mod convert;
 mod float;

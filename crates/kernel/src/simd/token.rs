@@ -4,7 +4,7 @@ use super::lane::Number;
 use super::native::{self, Floats, Native, Token};
 use super::{Lane, Mask, Vector};
 use crate::Isa;
-use core::fmt::Debug;
+use core::fmt::{self, Debug};
 
 /// Seals [`Simd`]. The tables are behind a type so that their names stay out of users' way.
 pub trait Tables: Sized {
@@ -183,6 +183,12 @@ macro_rules! tokens {
 
         impl Simd for native::$token {
             const ISA: Isa = Isa::$isa;
+        }
+
+        impl Debug for native::$token {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str(stringify!($isa))
+            }
         }
     )+};
 }

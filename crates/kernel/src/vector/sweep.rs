@@ -11,8 +11,8 @@ use crate::triangle::Pivot;
 use core::ops::Range;
 use ferroblas_types::{Diag, Scalar, Uplo};
 
-/// The most columns in a group. Work that is cut between columns at multiples of this, or anywhere
-/// between rows when there are no dot products, gives the same bits as work that is not.
+/// The most columns in a group. Dot products keep their bits when the work is cut between columns
+/// at multiples of this, and axpys when it is cut anywhere between rows, but not between columns.
 pub const GROUP: usize = 8;
 
 /// The most of a vector to sweep along before moving to the next columns. It stays in L2.
@@ -85,8 +85,8 @@ pub unsafe fn sweep<T: Scalar, S: Floats<T::Real>, const AXPY: bool, const DOT: 
     let (mut cols, conjugate) = (job.cols.clone(), job.a.conjugate);
     if job.a.diagonals == Diagonals::ALL && job.a.start.rs == 1 {
         // A group takes a column from each of several bands, so that its streams run on into the
-        // next group's. On Zen 5 that doubles the rate from L2. An odd distance keeps the streams in
-        // different sets of the cache.
+        // next group's. On Zen 5 that doubles the rate from L2. An odd distance keeps the streams
+        // in different sets of the cache.
         while cols.start + widest::<T>() <= cols.end {
             let bands = (cols.end - cols.start) / widest::<T>();
             let apart = if bands < GROUP { bands } else { (bands - 1) | 1 };
@@ -147,8 +147,8 @@ unsafe fn entry<T: Scalar>(column: Line<T>, row: usize, conjugate: bool) -> T {
 }
 
 /// The kernel, for the rows in `window` of `G` columns from `col`, which are adjacent, or so many
-/// `apart` in a full matrix with contiguous columns. The dot products see the matrix conjugated if `conjugate_dots`. `x`
-/// may be `y` when the columns' own rows are not in the window.
+/// `apart` in a full matrix with contiguous columns. The dot products see the matrix conjugated if
+/// `conjugate_dots`. `x` may be `y` when the columns' own rows are not in the window.
 #[inline(always)]
 unsafe fn group<
     T: Scalar,

@@ -27,7 +27,8 @@ macro_rules! reductions {
                     let v = simd.load(&x);
                     (simd.lanes::<T>(), [v.$name(), v.$masked(simd.mask_from_bits(bits))])
                 });
-                let want = [tree(&x[..len], $join), tree(&Vec::from_iter((0..len).map(chosen)), $join)];
+                let want =
+                    [tree(&x[..len], $join), tree(&Vec::from_iter((0..len).map(chosen)), $join)];
                 let is_right = (0..2).all(|at| got[at].is(want[at]) || got[at] == want[at]);
                 assert!(is_right, "{isa}: {} is {got:?}, not {want:?}", stringify!($name));
             }
@@ -68,19 +69,22 @@ mod masks {
     for_lanes! { f32, f64, i32, u32, i64, u64: {
         #[test]
         fn answer_as_their_bits_do() {
-            for_any((mask_bits(), mask_bits(), 0..20usize, lanes::<T>()), |(bits, other, count, x)| {
+            for_any((mask_bits(), mask_bits(), 0..20usize, lanes::<T>()),
+                |(bits, other, count, x)| {
                 Isa::available().for_each(|isa| dispatch!(isa, |simd| {
                     let (len, v) = (simd.lanes::<T>(), simd.load(&x));
                     let [mask, second] = [bits, other].map(|bits| simd.mask_from_bits::<T>(bits));
                     let (all, bits) = ((1 << len) - 1, bits & ((1 << len) - 1));
                     assert_eq!(mask.to_bits(), bits);
-                    assert_eq!([mask.all(), mask.any(), mask.none()], [bits == all, bits != 0, bits == 0]);
+                    assert_eq!([mask.all(), mask.any(), mask.none()],
+                        [bits == all, bits != 0, bits == 0]);
                     assert_eq!(mask == second, bits == other & all);
                     assert_eq!(simd.first::<T>(count).to_bits(), ((1 << count) - 1) & all);
                     let mut changed = mask;
                     changed ^= second;
                     assert_eq!(changed.to_bits(), (bits ^ other) & all);
-                    assert_eq!(v == simd.load(&x), x[..len].iter().all(|x| x.partial_cmp(x).is_some()));
+                    assert_eq!(v == simd.load(&x),
+                        x[..len].iter().all(|x| x.partial_cmp(x).is_some()));
                     assert_eq!(format!("{v:?}"), format!("{:?}", &x[..len]));
                 }));
             });

@@ -37,7 +37,8 @@ macro_rules! agree {
             stringify!($vector),
             |isa, [a, b, c], results| dispatch!(isa, |simd| {
                 for at in (0..a.len()).step_by(simd.lanes::<T>()) {
-                    let ($a, $b, $c) = (simd.load(&a[at..]), simd.load(&b[at..]), simd.load(&c[at..]));
+                    let ($a, $b, $c) =
+                        (simd.load(&a[at..]), simd.load(&b[at..]), simd.load(&c[at..]));
                     ($vector).store(&mut results[at..]);
                 }
             }),
@@ -67,15 +68,18 @@ mod any {
                 ones(a, a.simd_ge(b)) => T::from(a >= b);
                 (a.simd_lt(b) & b.simd_lt(c)).select(a, c) => if a < b && b < c { a } else { c };
                 (a.simd_lt(b) | b.simd_lt(c)).select(a, c) => if a < b || b < c { a } else { c };
-                (a.simd_lt(b) ^ !b.simd_lt(c)).select(a, c) => if (a < b) == (b < c) { a } else { c };
+                (a.simd_lt(b) ^ !b.simd_lt(c)).select(a, c) =>
+                    if (a < b) == (b < c) { a } else { c };
                 a.to_bits().simd_lt(b.to_bits()).cast().select(a, c) => {
                     let bits = |x: T| <T as Lane>::Bits::from_ne_bytes(x.to_ne_bytes());
                     if bits(a) < bits(b) { a } else { c }
                 };
                 Vector::<T, _>::from_bits(a.to_bits()) => a;
-                a.min(b) => of_numbers(a, b, T::min), if a == b { a } else { of_numbers(a, b, T::min) },
+                a.min(b) =>
+                    of_numbers(a, b, T::min), if a == b { a } else { of_numbers(a, b, T::min) },
                     if a == b { b } else { of_numbers(a, b, T::min) };
-                a.max(b) => of_numbers(a, b, T::max), if a == b { a } else { of_numbers(a, b, T::max) },
+                a.max(b) =>
+                    of_numbers(a, b, T::max), if a == b { a } else { of_numbers(a, b, T::max) },
                     if a == b { b } else { of_numbers(a, b, T::max) };
             }
         }

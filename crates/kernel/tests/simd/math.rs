@@ -98,7 +98,8 @@ impl<T: Float> Function<T> {
 for_lanes! { f32, f64: {
     #[test]
     fn vector_code_is_within_its_bounds() {
-        // Where results overflow or vanish, where logarithms are near zero, and where methods change.
+        // Where results overflow or vanish, where logarithms are near zero, and where methods
+        // change.
         let (largest, least) = (T::MAX.ln(), T::from_bits(1).ln());
         let borders = [largest, least, T::MAX_EXP as T, 1.0, 4.0, 6.0, 20.0, 16384.0, 8388608.0];
         let near = |x: T| (0..9).map(move |step| T::from_bits(x.to_bits() + step - 4));
@@ -124,7 +125,8 @@ for_lanes! { f32, f64: {
         let (least, mut power) = (T::MIN_EXP - T::MANTISSA_DIGITS as i32, T::from_bits(1));
         for exponent in (least..T::MAX_EXP).map(|exponent| exponent as T) {
             for isa in Isa::available() {
-                let got = dispatch!(isa, |simd| [simd.splat(exponent).exp2()[0], simd.splat(power).log2()[0]]);
+                let got =
+                    dispatch!(isa, |simd| [simd.splat(exponent).exp2()[0], simd.splat(power).log2()[0]]);
                 assert_eq!(got, [power, exponent], "{isa}");
             }
             power *= 2.0;
@@ -134,11 +136,13 @@ for_lanes! { f32, f64: {
     #[test]
     fn a_lane_does_not_depend_on_its_neighbours() {
         for_any(lanes::<T>(), |x| {
-            for (isa, function) in Isa::available().flat_map(|isa| vectorised::<T>().into_iter().map(move |it| (isa, it))) {
+            for (isa, function) in Isa::available()
+                .flat_map(|isa| vectorised::<T>().into_iter().map(move |it| (isa, it))) {
                 let (mut together, mut alone) = (x.clone(), x.clone());
                 (function.vector)(isa, &mut together);
                 alone.chunks_mut(1).for_each(|one| (function.vector)(isa, one));
-                assert!(together.iter().zip(alone).all(|(a, b)| a.is(b)), "{isa}: {}", function.name);
+                assert!(together.iter().zip(alone).all(|(a, b)| a.is(b)),
+                    "{isa}: {}", function.name);
             }
         });
     }
@@ -163,14 +167,16 @@ for_lanes! { f32, f64: {
         };
         others.iter().for_each(|function| _ = function.sweep(100));
         for_triples::<T>(|[a, b, c]| {
-            for (isa, at) in Isa::available().flat_map(|isa| (0..a.len()).step_by(7).map(move |at| (isa, at))) {
+            for (isa, at) in Isa::available()
+                .flat_map(|isa| (0..a.len()).step_by(7).map(move |at| (isa, at))) {
                 let got = dispatch!(isa, |simd| {
                     let [a, b, c] = [a, b, c].map(|x| simd.load_partial(&x[at..]));
                     [a.powf(b), a.hypot(b), a.atan2(b), a.hypot3(b, c)].map(|v| v[0])
                 });
                 let (a, b, c) = (a[at], b[at], c[at]);
                 let want = [a.powf(b), a.hypot(b), a.atan2(b), a.hypot(b).hypot(c)];
-                assert!((0..4).all(|at| distance(got[at], want[at]) <= 4), "{isa}: {got:?} is not {want:?} for {a}, {b}, {c}");
+                assert!((0..4).all(|at| distance(got[at], want[at]) <= 4),
+                    "{isa}: {got:?} is not {want:?} for {a}, {b}, {c}");
             }
         });
     }

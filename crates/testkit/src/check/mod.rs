@@ -127,6 +127,8 @@ fn modulus<W: Scalar<Real = f64>>(x: W) -> f64 {
 /// The Frobenius norm.
 pub fn norm<T: Value>(matrix: &Matrix<T>) -> f64 {
     let parts = || matrix.entries().iter().flat_map(|x| [x.widen().re(), x.widen().im()]);
-    let largest = parts().fold(f64::MIN_POSITIVE, |largest, part| largest.max(part.abs()));
-    largest * parts().map(|part| (part / largest).powi(2)).sum::<f64>().sqrt()
+    let largest = parts().fold(0.0, |largest: f64, part| largest.max(part.abs()));
+    // A zero or an infinity divided by itself would be NaN.
+    let scale = largest.clamp(f64::MIN_POSITIVE, f64::MAX);
+    scale * parts().map(|part| (part / scale).powi(2)).sum::<f64>().sqrt()
 }

@@ -25,11 +25,15 @@ pub struct Product<W> {
 
 impl<W: Value<Wide = W> + Scalar<Real = f64>> Product<W> {
     /// `alpha A B`. If `alpha` is zero, so is the product, whatever `a` and `b` hold.
+    ///
+    /// # Panics
+    /// If their shapes do not fit.
     pub fn new<S: Value<Wide = W>, T: Value<Wide = W>>(
         alpha: S,
         a: &Matrix<T>,
         b: &Matrix<T>,
     ) -> Self {
+        assert_eq!(a.cols(), b.rows(), "the factors' depths differ");
         let c = Matrix::from_fn(a.rows(), b.cols(), |_, _| W::ZERO);
         let (a, b) = (unless_zero(alpha, a), unless_zero(alpha, b));
         Self { alpha: alpha.widen(), a, b, beta: W::ZERO, c, triangle: None }

@@ -169,8 +169,7 @@ impl Builder {
     /// Refuses, before the allocator would abort, an operand that spans `rows` by `cols` elements
     /// when there is no room for it and its copies.
     pub fn reserve(&self, rows: usize, cols: usize) -> Result<()> {
-        let bytes = rows.saturating_mul(cols).saturating_mul(4 * self.single.call.element.size());
-        let fits = Vec::<u8>::new().try_reserve_exact(bytes).is_ok();
+        let fits = crate::memory::has_room([rows, cols, 4 * self.single.call.element.size()]);
         ensure!(fits, "there is not enough memory for an operand of {rows}x{cols}");
         Ok(())
     }
@@ -287,7 +286,7 @@ impl Builder {
             return self.dense('a', &storage, Part::ALL, Access::Read);
         }
         let leading = self.leading('a', below + above + 1, matrix.cols())?;
-        let placement = Placement::Band(Layout::ColMajor, below, above, leading);
+        let placement = Placement::Band { layout: Layout::ColMajor, below, above, leading };
         let operand = self.array('a', matrix, placement, leading as isize, part, Access::Read);
         self.integer(leading as isize);
         Ok(operand)

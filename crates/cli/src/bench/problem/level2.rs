@@ -123,7 +123,7 @@ fn triangular<T: Tested>(mut call: Builder) -> Result<Single> {
     call.options(&[uplo.to_char(), transa.to_char(), diag.to_char()]);
     let (storage, width) = call.square();
     let a = call.triangular::<T>(call.drawn(n))?.within(Part::half_band(uplo, width));
-    call.triangle(storage, &a, Part::half_band(uplo, width).with(diag), Access::Read)?;
+    call.triangle(storage, &a, Part::half_band(uplo, width).with_diag(diag), Access::Read)?;
     let (x, result) = call.vector::<T>('x', n, true, Access::Update)?;
     call.finish(move |_| match solves {
         true => check::solved(Side::Left, &a.op(transa), T::ONE, &x, &result.read()?),

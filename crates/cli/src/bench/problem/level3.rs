@@ -145,7 +145,7 @@ fn triangular<T: Tested>(mut call: Builder) -> Result<Single> {
     call.options(&[side.to_char(), uplo.to_char(), transa.to_char(), diag.to_char()]);
     call.sizes(&[m, n]);
     let alpha = call.alpha::<T>();
-    call.dense('a', &a, Part::triangle(uplo).with(diag).unless_zero(alpha), Read)?;
+    call.dense('a', &a, Part::triangle(uplo).with_diag(diag).unless_zero(alpha), Read)?;
     let result = call.dense('b', &b, Part::ALL, scaled_by(alpha))?;
     let uplo = if transa == Op::NoTrans { uplo } else { uplo.flip() };
     batched!(call, |a: T = transa; b: T| match solves {

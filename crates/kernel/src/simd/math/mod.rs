@@ -13,8 +13,8 @@ use super::{Float, Simd, Vector};
 use core::f64::consts::{FRAC_1_PI, FRAC_1_SQRT_2, LOG2_E, LOG10_E};
 
 /// These are vector code. Each is within the stated units in the last place (ULP) of the
-/// correctly rounded result on every instruction set, and treats NaN, infinities, zeros and subnormal
-/// numbers as std does. They may raise floating-point flags that std would not.
+/// correctly rounded result on every instruction set, and treats NaN, infinities, zeros and
+/// subnormal numbers as std does. They may raise floating-point flags that std would not.
 impl<T: Float, S: Simd> Vector<T, S> {
     /// `e^self`, within 1 ULP.
     #[inline(always)]
@@ -185,7 +185,8 @@ impl<T: Float, S: Simd> Vector<T, S> {
         (rounded - bias, f, s.mul_add(z.mul_add(z.polynomial(T::LOG), h), -h))
     }
 
-    /// Whether every lane is positive, normal and finite. A branch on that saves a third of the work.
+    /// Whether all lanes are positive, normal and finite. Branching on it saves a third of the
+    /// work.
     #[inline(always)]
     fn is_usual_for_log(self) -> bool {
         let [least, beyond] = [T::min_positive_value(), T::infinity()];

@@ -7,7 +7,7 @@ macro_rules! token {
         $(, features: $features:literal)? $(; $($more:tt)+)?
     ) => {
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug)]
+        #[derive(Clone, Copy, PartialEq, Eq, Hash)]
         pub struct $name(());
 
         impl $crate::simd::native::Token for $name {
@@ -54,7 +54,9 @@ pub(super) use token;
 /// type `T`, its unsigned and signed twins `U` and `I`, and the number of lanes `N`.
 macro_rules! table {
     (Native for $token:ty, bytes: $bytes:literal, $rows:tt) => {
-        table!(@types Native, $token, $bytes, $rows, [const LANES: usize = N;], f32 f64 i32 u32 i64 u64);
+        table!(
+            @types Native, $token, $bytes, $rows, [const LANES: usize = N;], f32 f64 i32 u32 i64 u64
+        );
     };
     (Floats for $token:ty, bytes: $bytes:literal, $rows:tt) => {
         table!(@types Floats, $token, $bytes, $rows, [], f32 f64);
@@ -109,7 +111,8 @@ macro_rules! table {
     };
     (@fn [$($unsafe:tt)?] $name:ident ($($argument:ident),+) = $body:expr) => {
         #[inline(always)]
-        $($unsafe)? fn $name(self, $($argument: table!(@type $argument)),+) -> table!(@output $name) {
+        $($unsafe)? fn $name(self, $($argument: table!(@type $argument)),+)
+            -> table!(@output $name) {
             // SAFETY: the token proves the instruction set, any bits are a number, and the caller
             // answers for addresses.
             unsafe { $body }

@@ -11,8 +11,8 @@ use wide::{f32x4, f64x2, i32x4, i64x2, u32x4, u64x2};
 
 token!(
     /// The vectors of 128 bits that the build's target always has: SSE2, NEON or wasm SIMD.
-    Baseline, registers: if cfg!(target_arch = "aarch64") { 32 } else { 16 },
-    fuses: cfg!(any(target_feature = "fma", all(target_arch = "aarch64", target_feature = "neon")))
+    Baseline, registers: if HAS_NEON { 32 } else { 16 },
+    fuses: HAS_NEON || cfg!(target_feature = "fma")
 );
 
 token!(
@@ -164,7 +164,8 @@ macro_rules! portable {
                 swap_pairs(v) = from_fn::<T, N, _>(|lane| array!(v)[lane ^ 1]).into();
                 spread_pairs(v) =
                     from_fn(|odd| from_fn::<T, N, _>(|lane| array!(v)[lane & !1 | odd]).into());
-                interleave(a, b) = from_fn(|high| zip(array!(a), array!(b), 1, high * N / 2).into());
+                interleave(a, b) =
+                    from_fn(|high| zip(array!(a), array!(b), 1, high * N / 2).into());
                 interleave_64(a, b) =
                     from_fn(|high| zip(array!(a), array!(b), N / 2, high * N / 2).into());
                 sum_pairs(v) = {
@@ -212,11 +213,9 @@ portable! { Baseline: f32x4, f64x2, i32x4, u32x4, i64x2, u64x2;
 
 /// Whether `wide` has instructions on this target. Its own square root is for want of `libm`.
 const HAS_VECTORS: bool = HAS_ROUNDING || cfg!(target_feature = "sse2");
-const HAS_ROUNDING: bool = cfg!(any(
-    target_feature = "sse4.1",
-    target_feature = "simd128",
-    all(target_arch = "aarch64", target_feature = "neon")
-));
+const HAS_ROUNDING: bool =
+    HAS_NEON || cfg!(any(target_feature = "sse4.1", target_feature = "simd128"));
+const HAS_NEON: bool = cfg!(all(target_arch = "aarch64", target_feature = "neon"));
 
 portable! { Plain: [T; N];
     Native {
