@@ -208,7 +208,7 @@ fn every_routine_of_a_device_runs_and_verifies() {
         bench.out.lines().filter(|line| line.contains("\"ferroblas\"") && line.contains(",ok,"));
     assert_eq!(
         (bench.status, ours.count(), refused),
-        (3, lines.len() - refused, 160),
+        (3, lines.len() - refused, 152),
         "{}",
         bench.err
     );

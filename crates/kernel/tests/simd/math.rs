@@ -28,10 +28,23 @@ macro_rules! functions {
     };
 }
 
+/// `pxfm` 0.1.30 is 5% off for some results just under the least normal number, so std gives those.
+fn exact_exp(x: f64) -> f64 {
+    if x < f64::MIN_POSITIVE.ln() { x.exp() } else { pxfm::f_exp(x) }
+}
+
+#[test]
+fn the_largest_subnormal_exponentials_are_right() {
+    // From decimal arithmetic with 28 digits.
+    let (x, exact) = (-708.447_845_978_662_4, 2.113_536_611_376_447_3e-308);
+    assert_eq!(exact_exp(x), exact);
+    vectorised::<f64>()[0].check(&[x]);
+}
+
 fn vectorised<T: Float>() -> Vec<Function<T>> {
     let (widest, far) = if size_of::<T>() == 4 { (160.0, 2e4) } else { (1100.0, 1e7) };
     functions! {
-        exp: pxfm::f_exp, 1, [-widest, widest];
+        exp: exact_exp, 1, [-widest, widest];
         exp2: pxfm::f_exp2, 1, [-widest, widest];
         ln: pxfm::f_log, 1, [0.0, 3.0];
         log2: pxfm::f_log2, 2, [0.0, 3.0];
