@@ -1,9 +1,9 @@
 //! `cargo xtask ci`: everything that is checked, once `.ci/run` has installed what it needs.
 
 use crate::install::{self, Source};
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use clap::ValueEnum;
-use std::{fs::File, path::Path, path::PathBuf, process::Command, time::Instant};
+use std::{fs::File, path::Path, path::PathBuf, process::Command, sync::OnceLock, time::Instant};
 use xshell::{Cmd, Shell, cmd};
 
 #[derive(clap::Args)]
@@ -34,7 +34,7 @@ enum Job {
     /// The routines' tests under AddressSanitizer
     Sanitizer,
     /// The SIMD layer's and the routines' tests, and Netlib's testers on an emulated AVX-512
-    /// processor
+    /// processor. On a real one it runs only when named
     Avx512,
     /// The kernel's and the host's tests on emulated processors without AVX-512 and without AVX
     OldX86,
@@ -55,7 +55,7 @@ const ASIDE: [Job; 4] = [Job::Arm, Job::Wasm, Job::Compiled, Job::Install];
 
 pub fn run(options: &Options) -> Result<()> {
     if !options.jobs.is_empty() {
-        return run_jobs(options.jobs.iter().copied(), options.full);
+        return run_jobs(&options.jobs, options.full);
     }
     let names = ASIDE.map(|job| format!("{job:?}").to_lowercase());
     let (log, mut aside) = (crate::target().join("ci-aside.log"), Command::new("nice"));
@@ -63,26 +63,46 @@ pub fn run(options: &Options) -> Result<()> {
     let output = File::create(&log)?;
     aside.args(options.full.then_some("--full")).stdout(output.try_clone()?).stderr(output);
     let mut aside = aside.spawn()?;
-    let own = Job::value_variants().iter().copied().filter(|job| !ASIDE.contains(job));
-    let (passed, status) = (run_jobs(own, options.full), aside.wait()?);
+    let mut own = Job::value_variants().to_vec();
+    own.retain(|job| !ASIDE.contains(job));
+    if std::fs::read_to_string("/proc/cpuinfo")?.contains("avx512vl") {
+        eprintln!("== Avx512 is left out: the other jobs run its tests on this processor itself");
+        own.retain(|&job| job != Job::Avx512);
+    }
+    let (passed, status) = (run_jobs(&own, options.full), aside.wait()?);
     eprint!("{}", std::fs::read_to_string(log)?);
     passed?;
     ensure!(status.success(), "one of {ASIDE:?} failed");
     Ok(())
 }
 
-fn run_jobs(jobs: impl Iterator<Item = Job>, full: bool) -> Result<()> {
-    for job in jobs {
+/// Runs all the jobs, even after one has failed.
+fn run_jobs(jobs: &[Job], full: bool) -> Result<()> {
+    let mut failed = Vec::new();
+    for &job in jobs {
         let start = Instant::now();
-        run_job(job, full).with_context(|| format!("job {job:?} failed"))?;
-        eprintln!("== {job:?} passed in {} s", start.elapsed().as_secs());
+        match run_job(job, full) {
+            Ok(()) => eprintln!("== {job:?} passed in {} s", start.elapsed().as_secs()),
+            Err(error) => {
+                eprintln!("== {job:?} FAILED: {error:#}");
+                failed.push(job);
+            }
+        }
     }
+    ensure!(failed.is_empty(), "{failed:?} failed");
     Ok(())
 }
 
 /// Where `.ci/run` installs what Debian does not have.
 pub fn tools() -> PathBuf {
     crate::root().join("target/tools")
+}
+
+/// The C libraries, built once for all the jobs that use them.
+fn dist() -> Result<&'static Path> {
+    static BUILT: OnceLock<Result<PathBuf>> = OnceLock::new();
+    let built = BUILT.get_or_init(|| crate::dist::build(None, false));
+    built.as_deref().map_err(|error| anyhow!("{error:#}"))
 }
 
 /// Makes lavapipe the shell's `vulkan:0`.
@@ -124,8 +144,10 @@ fn run_job(job: Job, full: bool) -> Result<()> {
             }
         }
         Job::Outside => {
-            shell.set_var("FERROBLAS_DIST", crate::dist::build(None, false)?);
-            let with_papi = crate::dist::build(Some(&crate::target().join("dist-papi")), true)?;
+            shell.set_var("FERROBLAS_DIST", dist()?);
+            let with_papi = crate::target().join("dist-papi");
+            let options = ["--features=papi", crate::dist::UNOPTIMISED];
+            crate::dist::libraries(&with_papi.join("lib"), &options)?;
             shell.set_var("FERROBLAS_DIST_PAPI", with_papi);
             shell.set_var("FERROBLAS_TOOLS", tools());
             cmd!(shell, "cargo test --workspace --test outside -- --nocapture").run()?;
@@ -193,10 +215,8 @@ fn run_job(job: Job, full: bool) -> Result<()> {
             let tests = test_program(cmd!(shell, "cargo test --workspace --test routines"))?;
             let outside = test_program(cmd!(shell, "cargo test --workspace --test outside"))?;
             let simd = test_program(cmd!(shell, "cargo test --workspace --test simd"))?;
-            // Where the other jobs run these natively, the whole of them would add only hours.
-            let full = full && !shell.read_file("/proc/cpuinfo")?.contains("avx512vl");
             let (cases, netlib) = if full { (60, "pass_at") } else { (3, "pass_at_stock") };
-            let dist = crate::dist::build(None, false)?;
+            let dist = dist()?;
             // Bochs 2.7 rounds f16 ties away from zero (2049 to 2050), which processors do not. The
             // AVX2 kernels use the same instruction, and run that test natively.
             let skips = "--skip long_sides --skip every_f16";
