@@ -36,14 +36,16 @@ pub fn run(options: &Options) -> Result<()> {
         return Ok(bench.run()?);
     }
     let mut bench = Command::new(crate::dist::build_program()?);
-    bench.args(["bench", "--verify"]).args(&options.flags);
+    // After the first of the program's flags, clap leaves our own among them.
+    let (alone, flags): (Vec<_>, Vec<_>) = options.flags.iter().partition(|it| *it == "--alone");
+    bench.args(["bench", "--verify"]).args(flags);
     let names_cases = |flag: &String| {
         ["-f", "--function", "--suite", "--replay"].iter().any(|name| flag.starts_with(name))
     };
     if !options.flags.iter().any(names_cases) {
         bench.args(["--suite", "quick"]);
     }
-    if !options.alone {
+    if !options.alone && alone.is_empty() {
         bench.args(crate::peers::flags()?);
     }
     if std::env::var("FERROBLAS_ISA").is_ok_and(|isa| isa.eq_ignore_ascii_case("avx2")) {

@@ -9,9 +9,10 @@ pub fn available() -> Option<f64> {
     Some(limit.and_then(|it| it.trim().parse().ok()).map_or(available, |it: f64| it.min(available)))
 }
 
-/// Whether the allocator would grant as many bytes as the product of `factors`.
+/// Whether as many bytes as the product of `factors` are available, and would be granted.
 pub fn has_room<const N: usize>(factors: [usize; N]) -> bool {
     let (bytes, mut room) = (factors.into_iter().fold(1, usize::saturating_mul), Vec::<u8>::new());
     // An allocation that nothing can see may be optimised into a success.
     std::hint::black_box(&mut room).try_reserve_exact(bytes).is_ok()
+        && available().is_none_or(|available| bytes as f64 <= available)
 }

@@ -72,6 +72,8 @@ pub mod internal {
     pub use crate::backend::hip_api::{
         compile_all as hip_compile_all, header_check as hip_header_check,
     };
+    #[cfg(feature = "cuda")]
+    pub use crate::backend::library::nvidia as nvidia_library;
     pub use crate::routines::differ::mark_if_different;
 
     /// The names of the kernels that are tuned for a device, and have not been used on it.

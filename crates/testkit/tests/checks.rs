@@ -2,7 +2,7 @@
 
 use ferroblas_testkit::check::{Product, exact, normwise, nrm2};
 use ferroblas_testkit::{Generator, Matrix, Part, Pattern, Placement, Stored, reference};
-use ferroblas_types::{Diag, Uplo, c64};
+use ferroblas_types::{Diag, Uplo, bf16, c64};
 
 #[test]
 fn the_reference_agrees_with_a_product_worked_by_hand() {
@@ -33,6 +33,19 @@ fn one_wrong_entry_is_found_at_any_size() {
             }
         }
     }
+}
+
+#[test]
+fn a_missing_entry_of_a_large_16_bit_product_is_found() {
+    let mut generator = Generator::new(3, Pattern::Uniform);
+    let [a, b] = [(); 2].map(|()| generator.general::<bf16>(300, 300));
+    let mut sums = Matrix::from_fn(300, 300, |_, _| 0.0);
+    reference::gemm(1.0, &a.widen(), &b.widen(), 0.0, &mut sums);
+    let (want, mut c) = (Product::new(1.0, &a, &b), sums.map(bf16::from_f64));
+    want.check(&c).unwrap();
+    let typical = sums.indices().skip(1).find(|&at| (1.0..1.5).contains(&sums[at].abs())).unwrap();
+    c[typical] = bf16::ZERO;
+    assert!(want.check(&c).is_err());
 }
 
 #[test]

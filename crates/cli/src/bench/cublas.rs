@@ -2,7 +2,7 @@
 //! all.
 
 use anyhow::{Context, Result, ensure};
-use ferroblas_device::{Device, DeviceId, Queue};
+use ferroblas_device::{Device, DeviceId, Queue, internal::nvidia_library};
 use libloading::Library;
 use std::path::PathBuf;
 
@@ -69,11 +69,8 @@ impl Cublas {
             .find(is_it)
             .context("cuBLAS needs a device that CUDA has too")?;
         let queue = Device::open(same.id)?.queue()?;
-        let usual = ["", "/usr/local/cuda/lib64/"].into_iter().flat_map(|folder| {
-            [".13", ".12", ""]
-                .map(|version| PathBuf::from(format!("{folder}libcublas.so{version}")))
-        });
-        let library = if paths.is_empty() { open(usual) } else { open(paths.to_vec()) };
+        let library =
+            if paths.is_empty() { nvidia_library("cublas") } else { open(paths.to_vec()) };
         let library =
             library.context("cannot load libcublas: name it with --peer cublas=LIBRARY")?;
         let driver = open(["libcuda.so.1".into()]).context("cannot load libcuda")?;

@@ -185,7 +185,11 @@ fn every_routine() -> Vec<String> {
 
 #[test]
 fn every_routine_runs_and_verifies_in_every_type() {
-    let lines = every_routine();
+    let mut lines = every_routine();
+    // These have no symbol, so their batches are loops of calls in Rust.
+    for routine in ["symv", "sbmv", "spmv", "syr", "syr2", "spr", "spr2"] {
+        lines.push(format!("-f {routine}_strided_batched -r z -n 9 -k 2 --batch 4"));
+    }
     let bench = replay(lines.join("\n").as_bytes());
     assert_eq!(bench.status, 0, "{}", bench.err);
     assert_eq!(

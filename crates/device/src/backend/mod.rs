@@ -6,7 +6,7 @@ pub mod cuda;
 pub mod hip;
 #[cfg(feature = "hip")]
 pub mod hip_api;
-mod library;
+pub mod library;
 pub mod vendor;
 #[cfg(feature = "vulkan")]
 pub mod vulkan;

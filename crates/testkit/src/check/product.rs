@@ -176,19 +176,23 @@ impl<W: Value<Wide = W> + Scalar<Real = f64>> Product<W> {
                 product += a_rows[(p, row)] * bx[(p, 0)];
                 a_squares += a_rows[(p, row)].magnitude().powi(2);
             }
-            let (mut got_x, mut c_x, mut c_squares) = (W::ZERO, W::ZERO, 0.0);
+            let ([mut got_x, mut c_x], [mut got_squares, mut c_squares]) = ([W::ZERO; 2], [0.0; 2]);
             for col in (0..n).filter(|&col| self.part().contains(row, col)) {
                 got_x += got[(row, col)].widen() * x[(col, 0)];
                 c_x += self.c[(row, col)] * x[(col, 0)];
+                got_squares += got[(row, col)].magnitude().powi(2);
                 c_squares += self.c[(row, col)].magnitude().powi(2);
             }
             // Random signs make the errors add up like a random walk; this is many deviations of
             // it.
             let size = modulus(self.alpha) * a_squares.sqrt() * b_norm
                 + modulus(self.beta) * c_squares.sqrt();
-            let tested = sum_epsilon::<T>() * ((k + 2) as f64).sqrt() + narrowing::<T>();
+            let tested = sum_epsilon::<T>() * ((k + 2) as f64).sqrt();
             let own = f64::EPSILON * ((k + n) as f64).sqrt();
-            let bound = 4.0 * (tested + own) * size + self.bound::<T>(0.0) * n as f64;
+            // Narrowing is relative to the results, which are far smaller than their terms.
+            let narrowed =
+                if size_of::<T>() == 2 { narrowing::<T>() * got_squares.sqrt() } else { 0.0 };
+            let bound = 4.0 * ((tested + own) * size + narrowed) + self.bound::<T>(0.0) * n as f64;
             ((row, 0), got_x, self.alpha * product + self.beta * c_x, bound)
         });
         judge(projected).map_err(|rows| Mismatch(format!("multiplied by a random vector, {rows}")))

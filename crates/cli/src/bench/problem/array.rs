@@ -1,6 +1,7 @@
 //! Operands: as the test kit stores one problem's, and as calls find a whole batch's.
 
-use anyhow::{Context, Result};
+use anyhow::{Result, ensure};
+use ferroblas_flops::Routine;
 use ferroblas_host::{
     BatchMut, BatchRef, Element, ElementType, Layout, MatMut, MatRef, VecMut, VecRef,
 };
@@ -14,6 +15,24 @@ pub enum Access {
     Update,
     /// Written without being read, so it starts as NaN.
     Write,
+}
+
+/// How a routine's matrix is stored.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Storage {
+    Dense,
+    Band,
+    Packed,
+}
+
+impl Storage {
+    pub fn of(routine: Routine) -> Self {
+        match (routine.level(), routine.as_str().as_bytes()[1]) {
+            (2, b'b') => Self::Band,
+            (2, b'p') => Self::Packed,
+            _ => Self::Dense,
+        }
+    }
 }
 
 /// How an operand lies in its array.
@@ -117,10 +136,8 @@ impl Slot {
             None => tight,
         };
         let size = stride.saturating_mul(count - 1).saturating_add(len + 3 * MARGIN);
-        let mut buffer = Vec::new();
-        buffer.try_reserve_exact(size).context("there is not enough memory for the batch")?;
-        buffer.resize(size, 0xff);
-        let buffer = Box::into_raw(buffer.into_boxed_slice());
+        ensure!(crate::memory::has_room([size]), "there is not enough memory for the batch");
+        let buffer = Box::into_raw(vec![0xff; size].into_boxed_slice());
         let aligned = MARGIN + buffer.addr().wrapping_neg() % 64;
         let start = aligned + offset / layout.element.size() * layout.element.size();
         let mut slot = Self { buffer, start, len, stride, count, layout };
@@ -229,9 +246,11 @@ impl Slot {
     }
 
     /// The array of a band or packed matrix.
-    pub unsafe fn data<'a, T>(&self) -> &'a mut [T] {
-        // SAFETY: the caller's promise.
-        unsafe { &mut *self.elements() }
+    pub unsafe fn data<'a, T>(&self, problem: usize) -> &'a mut [T] {
+        // SAFETY: the caller's promise, for this problem's array.
+        unsafe {
+            slice::from_raw_parts_mut(self.address(problem).cast(), self.len / size_of::<T>())
+        }
     }
 
     /// The arrays and the margin on each side of them.

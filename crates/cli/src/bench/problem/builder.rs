@@ -1,6 +1,6 @@
 //! Collects one problem's arguments in Fortran's order, drawing its operands on the way.
 
-use super::array::{Access, Array, ArrayLayout, Operand, Slot};
+use super::array::{Access, Array, ArrayLayout, Operand, Slot, Storage};
 use super::{Form, fortran::Returns};
 use crate::bench::case::{Case, Initialization};
 use anyhow::{Result, ensure};
@@ -21,8 +21,9 @@ pub enum Argument {
     Array(usize),
 }
 
-/// A call through the Rust API, which gives the routine's result or zero.
-type Native = Box<dyn Fn(&[Slot]) -> ferroblas_host::Result<f64>>;
+/// A call through the Rust API, which gives the routine's result or zero. In Level 3 it does the
+/// whole batch, and else the problem with the given index.
+type Native = Box<dyn Fn(&[Slot], usize) -> ferroblas_host::Result<f64>>;
 
 /// One problem.
 pub struct Single {
@@ -266,7 +267,7 @@ impl Builder {
     /// The size to draw a side of the routine's matrix with. A band may be far too long to hold as
     /// a whole matrix, so unless it is to be checked, only a corner is drawn.
     pub fn drawn(&self, size: usize) -> usize {
-        let is_band = self.routine().as_str().as_bytes()[1] == b'b';
+        let is_band = Storage::of(self.routine()) == Storage::Band;
         if is_band && self.case.verify == 0 { size.min(2) } else { size }
     }
 
@@ -326,8 +327,8 @@ impl Builder {
 
     /// Sets the call through the Rust API, for batches and for routines that have no symbol. Its
     /// slots are the arrays in the order in which they were passed.
-    pub fn native(&mut self, call: impl Fn(&[Slot]) -> ferroblas_host::Result + 'static) {
-        self.single.native = Some(Box::new(move |slots| call(slots).map(|()| 0.0)));
+    pub fn native(&mut self, call: impl Fn(&[Slot], usize) -> ferroblas_host::Result + 'static) {
+        self.single.native = Some(Box::new(move |slots, at| call(slots, at).map(|()| 0.0)));
     }
 
     /// The problem, with a check of what the routine returns and writes.

@@ -51,6 +51,8 @@ impl Problem {
                 let calls = self.vendor_calls(cublas, &mirrors)?;
                 calls.map(|calls| Entry::Device(&cublas.queue, mirrors, Caller::Vendor(calls)))
             }
+            // No standard says what a symbol such as `hgemm_` takes.
+            Kind::Loaded(_) if single.call.element.size() == 2 => None,
             kind => match library.symbol(&single.symbol) {
                 symbol
                     if matches!(kind, Kind::Host)
@@ -96,11 +98,15 @@ impl Problem {
     /// The same, but a device may still be working.
     pub fn start(&mut self, entry: &mut Entry, count: u32) -> Result<f64> {
         let (single, mut result) = (&self.singles[0], 0.0);
+        let (form, turns) = match self.is_one_batch_call() {
+            true => (self.form, 1),
+            false => (Form::Single, self.arguments.len()),
+        };
         match entry {
             Entry::Native => {
                 let native = single.native.as_ref().expect("the entry is native");
-                for _ in 0..count {
-                    result = native(&self.slots)?;
+                for problem in (0..count).flat_map(|_| 0..turns) {
+                    result = native(&self.slots, problem)?;
                 }
             }
             &mut Entry::Symbol(symbol) => {
@@ -116,11 +122,6 @@ impl Problem {
                 };
             }
             Entry::Device(queue, mirrors, caller) => {
-                let (form, turns) = if self.is_one_batch_call() {
-                    (self.form, 1)
-                } else {
-                    (Form::Single, self.arguments.len())
-                };
                 for _ in 0..count {
                     match caller {
                         Caller::Ours(call) => {

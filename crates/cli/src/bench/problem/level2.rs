@@ -1,6 +1,6 @@
 //! The Level 2 problems. The complex symmetric ones have no BLAS symbol, so they have native calls.
 
-use super::array::{Access, Operand};
+use super::array::{Access, Operand, Storage};
 use super::builder::{Builder, Single, scaled_by};
 use super::{Build, Tested};
 use crate::bench::case::Case;
@@ -22,23 +22,13 @@ pub fn find<T: Tested>(routine: Routine) -> Option<Build> {
 }
 
 /// How a square matrix is stored, which is the second letter of its routine's name.
-#[derive(Clone, Copy, PartialEq)]
-enum Storage {
-    Dense,
-    Band,
-    Packed,
-}
-
 impl Builder {
     /// Passes the sizes of a square matrix. Returns its storage, and the diagonals on each side.
     fn square(&mut self) -> (Storage, usize) {
         let (n, k) = (self.case.n, self.case.k);
-        let (storage, sizes, width): (_, &[usize], _) = match self.routine().as_str().as_bytes()[1]
-        {
-            b'b' => (Storage::Band, &[n, k], k),
-            b'p' => (Storage::Packed, &[n], usize::MAX),
-            _ => (Storage::Dense, &[n], usize::MAX),
-        };
+        let storage = Storage::of(self.routine());
+        let (sizes, width): (&[usize], _) =
+            if storage == Storage::Band { (&[n, k], k) } else { (&[n], usize::MAX) };
         self.sizes(sizes);
         (storage, width)
     }
@@ -100,16 +90,16 @@ fn symmetric<T: Tested>(mut call: Builder) -> Result<Single> {
     let beta = call.beta::<T>();
     let (y, result) = call.vector::<T>('y', n, true, scaled_by(beta))?;
     // SAFETY: the slots are those passed above, of `T`, and each has one view.
-    call.native(move |slots| unsafe {
+    call.native(move |slots, at| unsafe {
         let (a, x, y, (below, above)) =
-            (&slots[0], slots[1].vector(0), slots[2].vector_mut(0), uplo.band(k));
+            (&slots[0], slots[1].vector(at), slots[2].vector_mut(at), uplo.band(k));
         match storage {
-            Storage::Dense => host::symv(uplo, alpha, a.matrix(0), x, beta, y),
+            Storage::Dense => host::symv(uplo, alpha, a.matrix(at), x, beta, y),
             Storage::Packed => {
-                host::spmv(alpha, PackedRef::new(a.data(), ColMajor, uplo, n)?, x, beta, y)
+                host::spmv(alpha, PackedRef::new(a.data(at), ColMajor, uplo, n)?, x, beta, y)
             }
             Storage::Band => {
-                let a = BandRef::new(a.data(), ColMajor, n, n, below, above, a.leading())?;
+                let a = BandRef::new(a.data(at), ColMajor, n, n, below, above, a.leading())?;
                 host::sbmv(uplo, alpha, a, x, beta, y)
             }
         }
@@ -153,16 +143,16 @@ fn update<T: Tested>(mut call: Builder) -> Result<Single> {
     let y = two.then(|| call.vector::<T>('y', n, alpha != T::ZERO, Access::Read)).transpose()?;
     let result = call.triangle(storage, &a, Part::triangle(uplo), Access::Update)?;
     // SAFETY: the slots are those passed above, of `T`, and each has one view.
-    call.native(move |slots| unsafe {
-        let (x, a) = (slots[0].vector(0), &slots[slots.len() - 1]);
-        let packed = || PackedMut::new(a.data(), ColMajor, uplo, n);
+    call.native(move |slots, at| unsafe {
+        let (x, a) = (slots[0].vector(at), &slots[slots.len() - 1]);
+        let packed = || PackedMut::new(a.data(at), ColMajor, uplo, n);
         match (storage, two) {
-            (Storage::Dense, false) => host::syr(uplo, alpha, x, a.matrix_mut(0)),
+            (Storage::Dense, false) => host::syr(uplo, alpha, x, a.matrix_mut(at)),
             (Storage::Dense, true) => {
-                host::syr2(uplo, alpha, x, slots[1].vector(0), a.matrix_mut(0))
+                host::syr2(uplo, alpha, x, slots[1].vector(at), a.matrix_mut(at))
             }
             (_, false) => host::spr(alpha, x, packed()?),
-            (_, true) => host::spr2(alpha, x, slots[1].vector(0), packed()?),
+            (_, true) => host::spr2(alpha, x, slots[1].vector(at), packed()?),
         }
     });
     call.finish(move |_| {

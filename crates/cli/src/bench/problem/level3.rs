@@ -30,7 +30,7 @@ macro_rules! batched {
     ) => {{
         let lists = $call.form == Form::Lists;
         // SAFETY: the slots are the operands that were passed, in these types, each with one view.
-        $call.native(move |slots| unsafe {
+        $call.native(move |slots, _| unsafe {
             let (mut inputs, last) = (slots.iter(), &slots[slots.len() - 1]);
             $(let $input = inputs.next().expect("it was passed");)+
             if lists {
@@ -182,7 +182,7 @@ fn dgmm<T: Tested>(mut call: Builder) -> Result<Single> {
     let (x, _) = call.vector::<T>('x', if side == Side::Left { m } else { n }, true, Read)?;
     let result = call.dense('c', &a, Part::ALL, Write)?;
     // SAFETY: the slots are those passed above, of `T`, and each has one view.
-    call.native(move |slots| unsafe {
+    call.native(move |slots, _| unsafe {
         let x: Vec<_> = (0..slots[1].count()).map(|at| slots[1].vector::<T>(at)).collect();
         batch::dgmm(side, slots[0].batch()?, &x[..], slots[2].batch_mut()?)
     });

@@ -23,10 +23,10 @@ pub fn find<I: Value<Wide = f64> + Mixed<O, Sum = f32>, O: Value<Wide = f64>>(
     let gemv = |mut call: Builder| {
         let Case { transa, alpha, beta, .. } = call.case;
         // SAFETY: the slots are A, x and y, in these types, each with one view.
-        call.native(move |slots| unsafe {
-            let (a, x) = (slots[0].matrix::<I>(0).op(transa), slots[1].vector(0));
+        call.native(move |slots, at| unsafe {
+            let (a, x) = (slots[0].matrix::<I>(at).op(transa), slots[1].vector(at));
             let beta = if x.is_empty() { 1.0 } else { beta as f32 };
-            gemv_mixed::<I, O>(alpha as f32, a, x, beta, slots[2].vector_mut(0))
+            gemv_mixed::<I, O>(alpha as f32, a, x, beta, slots[2].vector_mut(at))
         });
         level2::general::<I, f32, O>(call)
     };
@@ -47,8 +47,8 @@ fn axpy<I: Value<Wide = f64> + Mixed<O, Sum = f32>, O: Value<Wide = f64>>(
     let (x, _) = call.vector::<I>('x', n, alpha != 0.0, Read)?;
     let (y, result) = call.vector::<O>('y', n, true, Update)?;
     // SAFETY: the slots are those passed above, each with one view.
-    call.native(move |slots| unsafe {
-        axpy_mixed::<I, O>(alpha, slots[0].vector(0), slots[1].vector_mut(0))
+    call.native(move |slots, at| unsafe {
+        axpy_mixed::<I, O>(alpha, slots[0].vector(at), slots[1].vector_mut(at))
     });
     call.finish(move |_| Product::sum(alpha, &x, 1.0, &y).check(&result.read()?))
 }
@@ -61,8 +61,8 @@ fn dot<I: Value<Wide = f64> + Mixed<O, Sum = f32>, O: Value<Wide = f64>>(
     let ((x, _), (y, _)) =
         (call.vector::<I>('x', n, true, Read)?, call.vector('y', n, true, Read)?);
     // SAFETY: the slots are those passed above.
-    call.single.native = Some(Box::new(|slots| unsafe {
-        dot_mixed::<I, O>(slots[0].vector(0), slots[1].vector(0)).map(O::widen)
+    call.single.native = Some(Box::new(|slots, at| unsafe {
+        dot_mixed::<I, O>(slots[0].vector(at), slots[1].vector(at)).map(O::widen)
     }));
     call.finish(move |got| Product::new(1.0, &x.t(), &y).check(&Matrix::column(&[O::narrow(got)])))
 }

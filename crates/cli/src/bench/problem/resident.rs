@@ -1,6 +1,6 @@
 //! A problem's operands in a device's memory, and our routines on them.
 
-use super::array::{Access, ArrayLayout, MARGIN, Slot};
+use super::array::{Access, ArrayLayout, MARGIN, Slot, Storage};
 use super::{Form, Tested};
 use crate::bench::case::Case;
 use ferroblas_device::{
@@ -136,7 +136,7 @@ pub type Call = fn(&Queue, Routine, Form, &Case, Operands) -> Result<f64>;
 /// The call for a routine, if devices have it.
 pub fn find(routine: Routine, input: ElementType, output: ElementType) -> Option<Call> {
     use ElementType::*;
-    let is_banded_or_packed = routine.level() == 2 && routine.as_str()[1..].starts_with(['b', 'p']);
+    let is_banded_or_packed = Storage::of(routine) != Storage::Dense;
     Some(match (routine, input, output) {
         (Gemm, F16, F16) => mixed::<f16, f16>,
         (Gemm, F16, _) => mixed::<f16, f32>,
