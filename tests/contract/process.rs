@@ -98,7 +98,16 @@ fn thread_counts_nest_and_follow_affinity() {
         assert_eq!(with_threads(2, || [threads(), with_threads(7, threads), threads()]), [2, 7, 2]);
         assert_eq!(with_threads(2, || with_threads(0, threads)), 5);
         assert_eq!(with_threads(2, || thread::spawn(threads).join().unwrap()), 5);
-        // SAFETY: the child has one thread again, and all zeros is an empty set.
+        for ignored in [c"0", c"many"] {
+            // SAFETY: the child has one thread again.
+            unsafe {
+                libc::setenv(c"FERROBLAS_NUM_THREADS".as_ptr(), ignored.as_ptr(), 1);
+                libc::setenv(c"OMP_NUM_THREADS".as_ptr(), c"11".as_ptr(), 1);
+            }
+            set_threads(0);
+            assert_eq!(threads(), 11);
+        }
+        // SAFETY: as above, and all zeros is an empty set.
         unsafe {
             libc::unsetenv(c"FERROBLAS_NUM_THREADS".as_ptr());
             libc::unsetenv(c"OMP_NUM_THREADS".as_ptr());

@@ -82,7 +82,8 @@ macro_rules! batched {
         ///
         /// # Errors
         /// [`Error::Count`](crate::Error::Count) if a list has the wrong length, and otherwise as
-        /// for a single call.
+        /// for a single call. Every shape is checked first, but after
+        /// [`Error::Memory`](crate::Error::Memory) the other problems have been done.
         pub fn $name<'a, $($generics)+, Out: Outputs<$element>>(
             $($parameter: impl Each<$type>,)+ $output: Out
         ) -> Result {

@@ -46,13 +46,20 @@ pub fn isa() -> Setting<Isa> {
     })
 }
 
-pub fn threads() -> Setting<usize> {
-    let count = |text: &str| text.trim().parse::<usize>().map_err(|_| "must be a whole number");
-    let own = read(c"FERROBLAS_NUM_THREADS", count)?;
+fn count(text: &str) -> Result<usize, &'static str> {
+    text.trim().parse().map_err(|_| "must be a whole number")
+}
+
+fn own_threads() -> Setting<usize> {
+    read(c"FERROBLAS_NUM_THREADS", count)
+}
+
+/// The first count that is valid and not zero: ours, then OpenMP's.
+pub fn threads() -> Option<usize> {
     // OpenMP's is a list, a count for each level of nesting. Its faults are OpenMP's to report.
     let outermost = |text: &str| count(text.split(',').next().unwrap_or(text));
-    let open_mp = || read(c"OMP_NUM_THREADS", outermost).unwrap_or(None);
-    Ok(own.or_else(open_mp).filter(|&count| count > 0))
+    let open_mp = read(c"OMP_NUM_THREADS", outermost).unwrap_or(None);
+    [or_warn(own_threads()), open_mp].into_iter().flatten().find(|&count| count > 0)
 }
 
 /// For tests only: blocks of a few entries and threads for any work, so that small problems reach
@@ -71,5 +78,5 @@ pub fn or_warn<T>(setting: Setting<T>) -> Option<T> {
 
 /// The first variable that would be ignored, for programs that prefer to stop.
 pub fn check() -> Result<(), Invalid> {
-    isa().and(threads()).map(drop)
+    isa().and(own_threads()).map(drop)
 }

@@ -12,8 +12,8 @@
 //!
 //! Each routine is one generic function under its BLAS name. Layouts, transposes and increments
 //! belong to the views, so routines have no arguments for them. A routine that returns an error has
-//! written nothing. For one machine, build, shape and strides, results have the same bits whatever
-//! the number of threads and the operands' addresses.
+//! written nothing, unless it is a batch that ran out of memory. For one machine, build, shape and
+//! strides, results have the same bits whatever the number of threads and the operands' addresses.
 //!
 //! A `uplo` or a band refers to the view as it is passed: the transpose of a matrix whose lower
 //! triangle is stored has its upper one stored. The Hermitian routines take real types too.

@@ -105,7 +105,9 @@ pub fn isa() -> Isa {
 /// # Panics
 /// If `isa` is not available.
 pub fn force(isa: Isa, tiny_blocks: bool) {
-    assert!(isa.is_available(), "this processor lacks {isa}");
+    if !isa.is_available() {
+        ferroblas_kernel::internal::unavailable(isa);
+    }
     let flags = if tiny_blocks { CHOSEN | TINY_BLOCKS } else { CHOSEN };
     CHOICE.store(isa as u8 | flags, Ordering::Relaxed);
 }
@@ -116,7 +118,7 @@ pub fn caches() -> Caches {
     static SIZES: [AtomicUsize; 3] = [const { AtomicUsize::new(0) }; 3];
     let [l1, l2, l3] = &SIZES;
     if l1.load(Ordering::Acquire) == 0 {
-        // On a processor with two kinds of core the first answer must stand, or `kc` would change.
+        // The first answer must stand, even if the system later fails to give one, or `kc` would change.
         let found = Caches::from_processor().or_else(caches_from_os).unwrap_or(Caches::TYPICAL);
         for (known, size) in [(l3, found.l3), (l2, found.l2), (l1, found.l1)] {
             let _ = known.compare_exchange(0, size, Ordering::AcqRel, Ordering::Acquire);

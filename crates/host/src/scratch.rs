@@ -9,6 +9,9 @@ use std::{cell::Cell, ptr::NonNull};
 const HUGE_PAGE: usize = 2 << 20;
 /// Smaller buffers are not worth a huge page.
 const HUGE_FROM: usize = 128 << 10;
+/// Room for the blocks of a product on a hundred threads. A larger buffer is the copy of a long
+/// vector, and is freed at once.
+const KEPT_UP_TO: usize = 128 << 20;
 
 struct Allocation {
     ptr: NonNull<u8>,
@@ -84,6 +87,9 @@ impl Drop for Loan {
     fn drop(&mut self) {
         #[inline(never)]
         fn keep(allocation: Allocation) {
+            if allocation.layout.size() > KEPT_UP_TO {
+                return;
+            }
             // Each slot passes on what it held, so an empty one ends the chain.
             let shift = |kept: &[Cell<_>; 4]| {
                 kept.iter().try_fold(allocation, |held, slot| slot.replace(Some(held)))
@@ -93,5 +99,19 @@ impl Drop for Loan {
         if let Some(allocation) = self.0.take() {
             keep(allocation);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_huge_loan_is_not_kept() {
+        for bytes in [4096, KEPT_UP_TO + 1] {
+            drop(Loan::new::<u8>(bytes).unwrap());
+        }
+        let kept = KEPT.with(|kept| Vec::from_iter(kept.iter().flat_map(Cell::take)));
+        assert_eq!(Vec::from_iter(kept.iter().map(|it| it.layout.size())), [4096]);
     }
 }

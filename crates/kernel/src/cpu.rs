@@ -23,7 +23,8 @@ impl Caches {
         Self { l1, l2, l3 }
     }
 
-    /// The sizes that the processor reports, where it can be asked without an operating system.
+    /// The sizes that the processor reports, where it can be asked without an operating system. For
+    /// one with two kinds of core, they are sizes that suit both.
     pub fn from_processor() -> Option<Self> {
         arch::caches()
     }
@@ -89,6 +90,13 @@ mod arch {
     }
 
     pub fn caches() -> Option<Caches> {
+        // Two kinds of core give two answers, and the order of sums must not follow from which was
+        // asked. These sizes fit both kinds.
+        let is_hybrid = has_leaf(7) && has_bits(__cpuid_count(7, 0).edx, &[15]);
+        own_caches().map(|own| if is_hybrid { Caches::new(32 << 10, 1 << 20, own.l3) } else { own })
+    }
+
+    fn own_caches() -> Option<Caches> {
         // Intel and AMD describe caches in the same format, under different leaves.
         [4, EXTENDED + 0x1d].into_iter().filter(|&leaf| has_leaf(leaf)).find_map(|leaf| {
             let mut sizes = [0; 8];

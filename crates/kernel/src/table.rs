@@ -39,7 +39,7 @@ pub struct Kernels<T: Scalar> {
     /// `Y = alpha X + beta Y`.
     pub combine: unsafe fn(&Combine<T>),
 
-    // Each of these takes the length, then the vectors. `vector::elementwise` describes them.
+    // Each of these takes the length, then the vectors.
     /// `y += alpha x`, with `x` conjugated if the flag says so.
     pub axpy: unsafe fn(usize, Line<T>, Line<T>, T, bool),
     /// `x *= alpha`.

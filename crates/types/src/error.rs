@@ -16,7 +16,8 @@ pub struct Argument {
     pub shape: Shape,
 }
 
-/// Why a view or a call was refused. A refused call has written nothing.
+/// Why a view or a call was refused. A refused call has written nothing, but for a batch on the
+/// host that ran out of memory.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Error {

@@ -40,7 +40,7 @@ pub fn threads() -> usize {
 #[cold]
 fn find_default() -> usize {
     let cores = || std::thread::available_parallelism().map_or(1, usize::from);
-    let count = environment::or_warn(environment::threads()).unwrap_or_else(cores);
+    let count = environment::threads().unwrap_or_else(cores);
     DEFAULT.store(count, Relaxed);
     count
 }
@@ -58,7 +58,7 @@ pub fn set_threads(count: usize) {
 /// process's count.
 ///
 /// ```
-/// assert_eq!(ferroblas_host::with_threads(3, ferroblas_host::threads), 3);
+/// assert_eq!(ferroblas_host::with_threads(1, ferroblas_host::threads), 1);
 /// ```
 pub fn with_threads<R>(count: usize, work: impl FnOnce() -> R) -> R {
     struct Restore(usize);

@@ -5,7 +5,7 @@ use super::{Integer, Lane, Mask, Simd, Vector};
 /// Defines a reduction, and its form for some lanes.
 macro_rules! reductions {
     ($($name:ident, $masked:ident, $what:literal, $none:literal:
-        |$a:ident, $b:ident| $join:expr, $identity:expr;)+) => {$(
+        |$a:ident, $b:ident| $join:expr, $identity:expr $(, $passed_over:expr)?;)+) => {$(
         #[doc = concat!("The ", $what, " of the lanes.")]
         #[inline(always)]
         pub fn $name(self) -> T {
@@ -18,7 +18,10 @@ macro_rules! reductions {
         #[doc = concat!("The ", $what, " of the chosen lanes, or ", $none, " if there are none.")]
         #[inline(always)]
         pub fn $masked(self, mask: Mask<T, S>) -> T {
-            mask.select(self, self.simd.splat($identity)).$name()
+            let others = $identity;
+            // An infinity would beat chosen lanes that are all NaN, but only where others are left.
+            $(let others = if T::IS_FLOAT && mask.any() { $passed_over } else { others };)?
+            mask.select(self, self.simd.splat(others)).$name()
         }
     )+};
     (@fold $a:ident, $b:ident, $join:expr, $($distance:literal)+) => {$(
@@ -36,9 +39,9 @@ impl<T: Lane, S: Simd> Vector<T, S> {
         reduce_sum, reduce_sum_masked, "sum", "zero": |a, b| a + b, T::of_f32(-0.0);
         reduce_product, reduce_product_masked, "product", "one": |a, b| a * b, T::of_u32(1);
         reduce_min, reduce_min_masked, "minimum", "infinity or the largest integer":
-            |a, b| a.min(b), T::EXTREMES[1];
+            |a, b| a.min(b), T::EXTREMES[1], T::of_f32(f32::NAN);
         reduce_max, reduce_max_masked, "maximum", "minus infinity or the least integer":
-            |a, b| a.max(b), T::EXTREMES[0];
+            |a, b| a.max(b), T::EXTREMES[0], T::of_f32(f32::NAN);
     }
 }
 

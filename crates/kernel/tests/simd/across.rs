@@ -19,14 +19,16 @@ fn tree<T: Copy>(lanes: &[T], join: fn(T, T) -> T) -> T {
 }
 
 macro_rules! reductions {
-    ($($name:ident, $masked:ident: $join:expr, $identity:expr;)+) => {$(
+    ($($name:ident, $masked:ident: $join:expr, $identity:expr $(, $nan:expr)?;)+) => {$(
         for_any((lanes::<T>(), mask_bits()), |(x, bits)| {
-            let chosen = |at: usize| if bits >> at & 1 == 1 { x[at] } else { $identity };
             for isa in Isa::available() {
                 let (len, got) = dispatch!(isa, |simd| {
                     let v = simd.load(&x);
                     (simd.lanes::<T>(), [v.$name(), v.$masked(simd.mask_from_bits(bits))])
                 });
+                let others = $identity;
+                $(let others = if bits % (1 << len) == 0 { others } else { $nan };)?
+                let chosen = |at: usize| if bits >> at & 1 == 1 { x[at] } else { others };
                 let want =
                     [tree(&x[..len], $join), tree(&Vec::from_iter((0..len).map(chosen)), $join)];
                 let is_right = (0..2).all(|at| got[at].is(want[at]) || got[at] == want[at]);
@@ -42,8 +44,19 @@ for_lanes! { f32, f64: {
         reductions! {
             reduce_sum, reduce_sum_masked: |a, b| a + b, 0.0;
             reduce_product, reduce_product_masked: |a, b| a * b, 1.0;
-            reduce_min, reduce_min_masked: |a, b| of_numbers(a, b, T::min), T::INFINITY;
-            reduce_max, reduce_max_masked: |a, b| of_numbers(a, b, T::max), T::NEG_INFINITY;
+            reduce_min, reduce_min_masked: |a, b| of_numbers(a, b, T::min), T::INFINITY, T::NAN;
+            reduce_max, reduce_max_masked: |a, b| of_numbers(a, b, T::max), T::NEG_INFINITY, T::NAN;
+        }
+    }
+
+    #[test]
+    fn extremes_of_nan_alone_are_nan_whatever_lanes_are_left_out() {
+        for isa in Isa::available() {
+            let got = dispatch!(isa, |simd| {
+                let (v, mask) = (simd.splat(T::NAN), simd.first(1));
+                [v.reduce_min_masked(mask), v.reduce_max_masked(mask)]
+            });
+            assert!(got[0].is_nan() && got[1].is_nan(), "{isa}: {got:?}");
         }
     }
 }}

@@ -20,8 +20,8 @@ pub trait Constants: Lanewise + 'static {
     const ERF_IS_ONE: Self;
 
     /// In parts, of which the first has its last 12 bits zero.
-    const LN_2: [Self; 2];
-    const LOG10_2: [Self; 2];
+    const LN_2_PARTS: [Self; 2];
+    const LOG10_2_PARTS: [Self; 2];
     /// Parts of 10 bits in `f32` and of 30 in `f64`, and a last of full length.
     const PI_PARTS: &[Self];
 
@@ -47,8 +47,8 @@ impl Constants for f32 {
     const EXPONENTS: Self = 152.0;
     const FAR: Self = (1 << 14) as Self;
     const ERF_IS_ONE: Self = 4.0;
-    const LN_2: [Self; 2] = [0.69311523, 3.1946183e-5];
-    const LOG10_2: [Self; 2] = [0.3010254, 4.605039e-6];
+    const LN_2_PARTS: [Self; 2] = [0.69311523, 3.1946183e-5];
+    const LOG10_2_PARTS: [Self; 2] = [0.3010254, 4.605039e-6];
     const PI_PARTS: &[Self] =
         &[3.140625, 0.00096797943, -3.259629e-7, 1.2164492e-10, -1.0290623e-13];
     const EXP: &[Self] = &[0.49999997, 0.16666546, 0.041667417, 0.008366276, 0.0013872292];
@@ -84,8 +84,8 @@ impl Constants for f64 {
     const EXPONENTS: Self = 1077.0;
     const FAR: Self = (1 << 23) as Self;
     const ERF_IS_ONE: Self = 6.0;
-    const LN_2: [Self; 2] = [0.6931471805601177, -1.7239444525614835e-13];
-    const LOG10_2: [Self; 2] = [0.3010299956640665, -8.532344317057107e-14];
+    const LN_2_PARTS: [Self; 2] = [0.6931471805601177, -1.7239444525614835e-13];
+    const LOG10_2_PARTS: [Self; 2] = [0.3010299956640665, -8.532344317057107e-14];
     const PI_PARTS: &[Self] = &[
         3.1415926553308964,
         -1.7411031384001463e-9,

@@ -36,7 +36,7 @@ impl<T: Float, S: Simd> Vector<T, S> {
     #[inline(always)]
     pub fn ln(self) -> Self {
         let (exponent, f, rest) = self.reduced_log();
-        let [high, low] = [self.simd.splat(T::LN_2[0]), self.simd.splat(T::LN_2[1])];
+        let [high, low] = [self.simd.splat(T::LN_2_PARTS[0]), self.simd.splat(T::LN_2_PARTS[1])];
         self.as_log(exponent.mul_add(high, f + exponent.mul_add(low, rest)))
     }
 
@@ -51,7 +51,8 @@ impl<T: Float, S: Simd> Vector<T, S> {
     #[inline(always)]
     pub fn log10(self) -> Self {
         let ((exponent, f, rest), factor) = (self.reduced_log(), self.constant(LOG10_E));
-        let [high, low] = [self.simd.splat(T::LOG10_2[0]), self.simd.splat(T::LOG10_2[1])];
+        let [high, low] =
+            [self.simd.splat(T::LOG10_2_PARTS[0]), self.simd.splat(T::LOG10_2_PARTS[1])];
         self.as_log(exponent.mul_add(high, f.mul_add(factor, exponent.mul_add(low, rest * factor))))
     }
 
@@ -141,7 +142,7 @@ impl<T: Float, S: Simd> Vector<T, S> {
     #[inline(always)]
     fn reduced_exp(self) -> (Self, Self) {
         let rounded = self.mul_add(self.constant(LOG2_E), self.simd.splat(T::ROUNDER));
-        let r = self.less_multiple(rounded - T::ROUNDER, &T::LN_2);
+        let r = self.less_multiple(rounded - T::ROUNDER, &T::LN_2_PARTS);
         (rounded, (r * r).mul_add(r.polynomial(T::EXP), r))
     }
 
