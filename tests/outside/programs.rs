@@ -46,3 +46,21 @@ fn an_ndarray_program_gets_right_answers_with_no_c_compiler_or_system_blas() {
     assert!(!cmd!(shell, "ldd {program}").read().unwrap().contains("blas"));
     assert!(cmd!(shell, "nm {program}").read().unwrap().contains("T cblas_dgemm"));
 }
+
+#[test]
+fn the_built_in_suites_verify() {
+    let ((shell, _folder), program) = (scratch(), dist("bin/ferroblas"));
+    let suites = ["quick", "small", "large", "vector"].map(|name| format!("--suite={name}"));
+    let table = cmd!(shell, "{program} bench {suites...} -v -i 1 -j 0 --rounds 1").read().unwrap();
+    assert!(table.matches(" ok ").count() >= 80, "{table}");
+}
+
+#[test]
+fn each_shared_library_has_its_own_soname() {
+    let (shell, _folder) = scratch();
+    for name in ["libferroblas.so", "libblas.so.3"] {
+        let library = dist("lib").join(name);
+        let entries = cmd!(shell, "readelf --dynamic {library}").read().unwrap();
+        assert!(entries.contains(&format!("soname: [{name}]")), "{entries}");
+    }
+}

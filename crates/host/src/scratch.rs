@@ -108,7 +108,7 @@ mod tests {
 
     #[test]
     fn a_huge_loan_is_not_kept() {
-        for bytes in [4096, KEPT_UP_TO + 1] {
+        for bytes in [KEPT_UP_TO + 1, 4096] {
             drop(Loan::new::<u8>(bytes).unwrap());
         }
         let kept = KEPT.with(|kept| Vec::from_iter(kept.iter().flat_map(Cell::take)));
