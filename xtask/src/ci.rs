@@ -200,6 +200,8 @@ fn run_job(job: Job, full: bool) -> Result<()> {
             // The sanitizer is unstable, and naming the target keeps it out of build scripts.
             shell.set_var("RUSTC_BOOTSTRAP", "1");
             shell.set_var("RUSTFLAGS", "-Zsanitizer=address");
+            // Some build scripts watch the first variable, and would make later jobs build anew.
+            shell.set_var("CARGO_TARGET_DIR", crate::target().join("sanitizer"));
             shell.set_var("ASAN_OPTIONS", "detect_stack_use_after_return=0");
             shell.set_var("CARGO_PROFILE_TEST_OPT_LEVEL", "1");
             shell.set_var("PROPTEST_CASES", if full { "100" } else { "10" });

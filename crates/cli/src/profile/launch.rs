@@ -70,6 +70,7 @@ fn preload(library: PathBuf, folder: &Path) -> Result<OsString> {
 
 /// This process outlasts the signals that end the command, to report. The terminal sends an
 /// interrupt to both; a request to end is passed on.
+#[cfg_attr(not(unix), allow(unused_variables, reason = "there are no signals"))]
 fn outlast_signals(child: u32) {
     #[cfg(unix)]
     {
