@@ -75,7 +75,7 @@ option! {
     /// It is transposed.
     Trans = 'T', "trans";
     /// It is transposed and conjugated.
-    ConjTrans = 'C', "conjtrans";
+    ConjTrans = 'C', "conjtrans" | "conj";
 }
 
 option! {
