@@ -33,8 +33,8 @@ enum Job {
     Rayon,
     /// The routines' tests under AddressSanitizer
     Sanitizer,
-    /// The SIMD layer's and the routines' tests, and Netlib's testers on an emulated AVX-512
-    /// processor. On a real one it runs only when named
+    /// The routines' tests and Netlib's testers on an emulated AVX-512 processor. On a real one it
+    /// runs only when named
     Avx512,
     /// The kernel's and the host's tests on emulated processors without AVX-512 and without AVX
     OldX86,
@@ -216,7 +216,8 @@ fn run_job(job: Job, full: bool) -> Result<()> {
         Job::Avx512 => {
             let tests = test_program(cmd!(shell, "cargo test --workspace --test routines"))?;
             let outside = test_program(cmd!(shell, "cargo test --workspace --test outside"))?;
-            let simd = test_program(cmd!(shell, "cargo test --workspace --test simd"))?;
+            // Bochs 2.7 gets a conversion wrong and refuses an instruction, unlike real processors.
+            eprintln!("The SIMD layer's own tests run on AVX-512 only where a processor has it");
             let (cases, netlib) = if full { (60, "pass_at") } else { (3, "pass_at_stock") };
             let dist = dist()?;
             // Bochs 2.7 rounds f16 ties away from zero (2049 to 2050), which processors do not. The
@@ -224,18 +225,16 @@ fn run_job(job: Job, full: bool) -> Result<()> {
             let skips = "--skip long_sides --skip every_f16";
             let script = format!(
                 "export FERROBLAS_ISA=avx512 FERROBLAS_DIST={} TMPDIR=/run\n\
-                 FERROBLAS_TEST_BEST_ISA=avx512 {} --quiet\n\
                  PROPTEST_CASES={cases} {} {skips}\n\
                  {} --nocapture netlib::the_testers_{netlib} | tee report\n\
                  grep -q 'test result: ok. [1-9]' report\n",
                 dist.display(),
-                simd.display(),
                 tests.display(),
                 outside.display()
             );
             let testers = shell.read_dir("/usr/lib/x86_64-linux-gnu/blas")?;
             let testers = testers.into_iter().filter(|path| path.is_file());
-            let ours = [simd, tests, outside, dist.join("lib/libblas.so.3")];
+            let ours = [tests, outside, dist.join("lib/libblas.so.3")];
             crate::bochs::run(&testers.chain(ours).collect::<Vec<_>>(), &script)?;
         }
         Job::OldX86 => crate::targets::old_x86(full)?,
