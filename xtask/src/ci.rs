@@ -216,7 +216,7 @@ fn run_job(job: Job, full: bool) -> Result<()> {
         Job::Avx512 => {
             let tests = test_program(cmd!(shell, "cargo test --workspace --test routines"))?;
             let outside = test_program(cmd!(shell, "cargo test --workspace --test outside"))?;
-            // Bochs 2.7 gets a conversion wrong and refuses an instruction, unlike real processors.
+            // Under Bochs 2.7 a cast fails and an instruction is refused. Real processors pass.
             eprintln!("The SIMD layer's own tests run on AVX-512 only where a processor has it");
             let (cases, netlib) = if full { (60, "pass_at") } else { (3, "pass_at_stock") };
             let dist = dist()?;

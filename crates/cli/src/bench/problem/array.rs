@@ -17,7 +17,7 @@ pub enum Access {
     Write,
 }
 
-/// How a routine's matrix is stored.
+/// How a routine's matrix is stored, which in Level 2 is the second letter of its name.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Storage {
     Dense,

@@ -21,7 +21,6 @@ pub fn find<T: Tested>(routine: Routine) -> Option<Build> {
     })
 }
 
-/// How a square matrix is stored, which is the second letter of its routine's name.
 impl Builder {
     /// Passes the sizes of a square matrix. Returns its storage, and the diagonals on each side.
     fn square(&mut self) -> (Storage, usize) {
