@@ -38,6 +38,8 @@ pub(crate) struct Features {
     /// there, and no more than FMA on Intel.
     #[allow(dead_code, reason = "only x86 asks")]
     pub fast_bf16: bool,
+    /// Whether Intel made it.
+    pub intel: bool,
 }
 
 pub use arch::brand;
@@ -65,11 +67,12 @@ mod arch {
         let mut bits = KNOWN.load(Relaxed);
         if bits == 0 {
             let found = detect();
-            let flags = [found.fast_bf16, found.avx512, found.avx2, true];
+            let flags = [found.intel, found.fast_bf16, found.avx512, found.avx2, true];
             bits = flags.into_iter().fold(0, |bits, flag| bits << 1 | u8::from(flag));
             KNOWN.store(bits, Relaxed);
         }
-        Features { avx2: bits & 2 != 0, avx512: bits & 4 != 0, fast_bf16: bits & 8 != 0 }
+        let [avx2, avx512, fast_bf16, intel] = [2, 4, 8, 16].map(|bit| bits & bit != 0);
+        Features { avx2, avx512, fast_bf16, intel }
     }
 
     /// Must cover every feature that the tokens in `simd` enable.
@@ -85,8 +88,8 @@ mod arch {
         // AVX-512 F, DQ, BW and VL.
         let avx512 = has_bits(saved_by_os, &[5, 6, 7]) && has_bits(leaf7, &[16, 17, 30, 31]);
         let bf16 = __cpuid_count(7, 0).eax >= 1 && has_bits(__cpuid_count(7, 1).eax, &[5]);
-        let amd = __cpuid(0).ecx.to_le_bytes() == *b"cAMD";
-        Features { avx2, avx512: avx2 && avx512, fast_bf16: avx2 && avx512 && bf16 && amd }
+        let [amd, intel] = [b"cAMD", b"ntel"].map(|end| __cpuid(0).ecx.to_le_bytes() == *end);
+        Features { avx2, avx512: avx2 && avx512, fast_bf16: avx2 && avx512 && bf16 && amd, intel }
     }
 
     pub fn caches() -> Option<Caches> {

@@ -87,10 +87,10 @@ pub enum Prefetch {
     Nothing,
     /// A packed A, the next micro-panel of B, and C.
     Panels,
-    /// Further down the columns of an A that is read once, where it is.
-    Columns,
-    /// The same along the rows of B.
-    Rows,
+    /// What comes next of an A that is read once, where it is.
+    A,
+    /// The same for B, along its rows.
+    B,
 }
 
 impl<T> Block<T> {
@@ -125,7 +125,7 @@ pub(super) fn tile<T: Scalar, S: Floats<T::Real>, A: Accumulate<T::Real, S>>(
     cols: usize,
 ) -> TileFn<T> {
     let (mr, nr, len) = (Tiling::<T, S>::MR, Tiling::<T, S>::NR, Lanes::<T, S>::LEN);
-    if block.prefetch == Prefetch::Columns && rows == mr {
+    if block.prefetch == Prefetch::A && rows == mr {
         let tiles: &'static _ = &Tiling::<T, S, A>::STREAMED;
         return tiles[cols - 1];
     }
@@ -152,7 +152,7 @@ pub unsafe fn block<T: Scalar, S: Floats<T::Real>, A: Accumulate<T::Real, S>>(bl
     unsafe {
         match is_wide {
             _ if m > mr => by_columns::<T, S, A>(block),
-            true if n > Tiling::<T, S>::WIDE => one_row::<T, S, A, true>(block),
+            true if n > Tiling::<T, S, A>::WIDE => one_row::<T, S, A, true>(block),
             false if n > Tiling::<T, S>::NR => one_row::<T, S, A, false>(block),
             _ => tile::<T, S, A>(block, m, n)(block, &block.tile_at(0, 0, m)),
         }
@@ -176,7 +176,7 @@ pub(super) fn next_tiles<T>(b: &Panels<T>, left: usize, nr: usize) -> (usize, us
 /// Fetches further along B's rows than the tiles from `col` read, if the block asks for that.
 #[inline(always)]
 fn prefetch_rows<T>(block: &Block<T>, col: usize) {
-    for depth in 0..if block.prefetch == Prefetch::Rows { block.k as isize } else { 0 } {
+    for depth in 0..if block.prefetch == Prefetch::B { block.k as isize } else { 0 } {
         let row = block.b.line(col).wrapping_offset(depth.wrapping_mul(block.b.depth_stride));
         prefetch(row.wrapping_byte_add(STREAM_BYTES));
     }
@@ -188,10 +188,10 @@ fn prefetch_rows<T>(block: &Block<T>, col: usize) {
 unsafe fn one_row<T: Scalar, S: Floats<T::Real>, A: Accumulate<T::Real, S>, const WIDE: bool>(
     block: &Block<T>,
 ) {
-    let (mut col, nr) = (0, if WIDE { Tiling::<T, S>::WIDE } else { Tiling::<T, S>::NR });
+    let (mut col, nr) = (0, if WIDE { Tiling::<T, S, A>::WIDE } else { Tiling::<T, S>::NR });
     while col < block.n {
         let (cols, count) = next_tiles(&block.b, block.n - col, nr);
-        let count = if block.prefetch == Prefetch::Rows { 1 } else { count };
+        let count = if block.prefetch == Prefetch::B { 1 } else { count };
         let run = block.across(block.tile_at(0, col, block.m), cols, count);
         prefetch_rows(block, col);
         // SAFETY: the runs cover the block once.
@@ -208,7 +208,7 @@ unsafe fn one_row<T: Scalar, S: Floats<T::Real>, A: Accumulate<T::Real, S>, cons
 unsafe fn by_columns<T: Scalar, S: Floats<T::Real>, A: Accumulate<T::Real, S>>(block: &Block<T>) {
     let (m, mut col, mut mr, mut nr) = (block.m, 0, Tiling::<T, S>::MR, Tiling::<T, S>::NR);
     // Wide tiles of half the height save a second pass over A.
-    let is_wide = nr < block.n && block.n <= Tiling::<T, S>::WIDE;
+    let is_wide = nr < block.n && block.n <= Tiling::<T, S, A>::WIDE;
     if is_wide
         && block.prefetch == Prefetch::Nothing
         && block.a.is_in_place()

@@ -3,9 +3,9 @@
 //! The broadcast tile would need A transposed first. When C is narrow that costs as much as the
 //! product, while summing across lanes at the end costs little if the depth is long.
 
-use super::Block;
 use super::tile::{Run, TileFn, no_tile};
-use crate::simd::native::{Floats, Lanes};
+use super::{Block, Prefetch};
+use crate::simd::native::{Floats, Lanes, prefetch};
 use core::marker::PhantomData;
 use ferroblas_types::Scalar;
 
@@ -92,7 +92,7 @@ unsafe fn tiles<T: Scalar, S: Floats<T::Real>, const MR: usize, const NR: usize>
     let (s, len) = (lanes.simd, Lanes::<T, S>::LEN);
     let (whole, rest) = (block.k / len * len, block.k % len);
     let (mut a, mut b, mut c) = (run.a, run.b, run.c);
-    for _ in 0..run.count {
+    for tile in 0..run.count {
         let (mut direct, mut crossed) = ([[s.zero(); MR]; NR], [[s.zero(); MR]; NR]);
         macro_rules! step {
             ($depth:expr, $mask:expr) => {{
@@ -109,13 +109,27 @@ unsafe fn tiles<T: Scalar, S: Floats<T::Real>, const MR: usize, const NR: usize>
                     for i in 0..MR {
                         direct[j][i] = s.mul_add(rows[i], col, direct[j][i]);
                     }
-                    for i in 0..if T::IS_COMPLEX { MR } else { 0 } {
-                        crossed[j][i] = s.mul_add(rows[i], s.swap_pairs(col), crossed[j][i]);
+                    if T::IS_COMPLEX {
+                        for i in 0..MR {
+                            crossed[j][i] = s.mul_add(rows[i], s.swap_pairs(col), crossed[j][i]);
+                        }
                     }
                 }
             }};
         }
         let mut depth = 0;
+        if const { MR == Tiling::<T, S>::MR && NR == Tiling::<T, S>::NR }
+            && block.prefetch == Prefetch::A
+            && tile < MR
+        {
+            // Each of the first tiles fetches a row of A for the next run.
+            let ahead = a.wrapping_offset(((MR + tile) as isize).wrapping_mul(block.a.line_stride));
+            while depth < whole {
+                prefetch(ahead.wrapping_add(depth));
+                step!(depth, None);
+                depth += len;
+            }
+        }
         while depth < whole {
             step!(depth, None);
             depth += len;

@@ -29,6 +29,8 @@ pub struct Packing<T> {
 /// How many source columns are read side by side: enough to write whole cache lines of a narrow
 /// micro-panel, and few enough for the hardware to prefetch them all.
 const STREAMS: usize = 8;
+/// How far ahead the place that B is packed to is prefetched. Fitted on Skylake.
+const PANELS_AHEAD: usize = 4;
 
 /// Packs a piece of A, or else of the transpose of B.
 ///
@@ -51,6 +53,13 @@ pub unsafe fn pack<T: Scalar, S: Floats<T::Real>, const IS_A: bool>(
         unsafe {
             while row < whole {
                 let to = to.add(row * panel_depth + start * width);
+                if !IS_A && run < depth {
+                    // The hardware cannot follow so short a piece of each micro-panel.
+                    let ahead = to.wrapping_add(PANELS_AHEAD * width * panel_depth);
+                    for line in 0..(STREAMS * width * size_of::<T>()).div_ceil(64) {
+                        prefetch(ahead.wrapping_byte_add(64 * line));
+                    }
+                }
                 panel(lanes, to, width, from.skip(row, start), width, cols, conjugate);
                 row += width;
             }

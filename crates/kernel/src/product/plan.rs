@@ -1,9 +1,9 @@
 //! Chooses how a product is cut, packed and shared out.
 //!
 //! Only the kind of tile and `kc` affect the result's bits, and they follow from the shape, the
-//! strides and the caches alone. Addresses play no part, and the thread count only moves the cuts
-//! between rows and between columns of C. The constants were fitted on Zen 3 and Zen 5, and are
-//! stated in tiles and caches so that they carry over.
+//! strides and the processor alone. Addresses only bear on what is packed, and the thread count
+//! only moves the cuts between rows and between columns of C. The constants are stated in tiles and
+//! caches so that they carry over to processors that they were not fitted on.
 
 use super::{Prefetch, Product, dot_tile::dot_cols};
 use crate::strided::{Diagonals, share};
@@ -28,8 +28,9 @@ pub struct Plan {
     pub(super) prefetch: Prefetch,
     pub(super) pack_a: bool,
     pub(super) pack_b: bool,
-    /// Where tasks side by side use the same rows of A, those are packed once for all. This is then
-    /// the rows of its whole micro-panels, and else zero.
+    /// Where tasks side by side use the same rows of A, those are packed once for all, unless there
+    /// are just two threads: one packs a block faster than it reads the other's. This is then the
+    /// rows of its whole micro-panels, and else zero.
     pub(super) shared_rows: usize,
     /// The depth between two meetings of the threads.
     pub(super) slab: usize,
@@ -61,6 +62,35 @@ const MAX_B_BYTES: usize = 8 << 20;
 const TASKS_PER_THREAD: usize = 32;
 /// The parts of a thread's last task. A thread that waits for another loses half of one.
 const SLIVERS: usize = 3;
+
+/// The constants that differ between makers.
+struct Fit {
+    /// The fewest micro-panels in a block of A. Fewer make it deeper, and C is updated less often.
+    a_panels: usize,
+    /// The most columns of tiles for which an A from memory is read where it is.
+    streamed_tiles: usize,
+    /// The columns of tiles beyond which an A in L2 is packed if its vectors cross cache lines.
+    crooked_tiles: usize,
+    /// What dot-product tiles do about an A that comes from memory.
+    far_dots: Prefetch,
+}
+
+impl Fit {
+    /// Fitted on Zen 3 and Zen 5.
+    const USUAL: Self = Self {
+        a_panels: 10,
+        streamed_tiles: 4,
+        crooked_tiles: usize::MAX,
+        far_dots: Prefetch::Nothing,
+    };
+    /// Fitted on Skylake.
+    const INTEL: Self =
+        Self { a_panels: 6, streamed_tiles: 8, crooked_tiles: 8, far_dots: Prefetch::A };
+
+    fn get() -> Self {
+        if crate::cpu::features().intel { Self::INTEL } else { Self::USUAL }
+    }
+}
 
 /// The size of the equal parts, each a multiple of `unit`, that cut `len` into the fewest pieces
 /// of about `most` or less.
@@ -94,7 +124,7 @@ impl Plan {
             // Every task of a full block then has as many tiles.
             plan.nc = plan.nc / across * across;
         }
-        if plan.pack_a && plan.col_tasks > 1 {
+        if plan.pack_a && plan.col_tasks > 1 && plan.threads > 2 {
             plan.shared_rows = product.m.next_multiple_of(kernels.mr);
         }
         let room = plan.threads * Self::rooms::<T>(tuning.caches)[0];
@@ -114,7 +144,12 @@ impl Plan {
         // A deep operand whose columns reach a quarter of the cache's sets evicts the other too.
         let crowds = |stride: isize| aliases::<T>(stride.wrapping_mul(if k > 64 { 4 } else { 1 }));
         let near = |lines: usize, stride| lines.saturating_mul(k) <= l2 / 4 && !crowds(stride);
-        let [a_room, b_room] = Self::rooms::<T>(caches);
+        let ([a_room, b_room], fit) = (Self::rooms::<T>(caches), Fit::get());
+        let streamed_tiles = match () {
+            () if near(m, a.cs) => 2,
+            () if far(m) => fit.streamed_tiles,
+            () => 4,
+        };
 
         let mut plan = Self { nr, nc: n, mc: m.next_multiple_of(mr), ..Self::default() };
         if product.suits_dots(kernels) {
@@ -123,19 +158,21 @@ impl Plan {
             plan.kc = even_parts(k, (l2 / 4 / m.min(n)).clamp(l1 / 8, l1), lanes);
             if m < n {
                 plan.nc = even_parts(n, l2 / 4 / plan.kc, plan.nr);
+            } else if far(m) {
+                plan.prefetch = fit.far_dots;
             }
-        } else if plain && a.rs == 1 && m > 4 * mr && n <= if near(m, a.cs) { 2 } else { 4 } * nr {
+        } else if plain && a.rs == 1 && m > 4 * mr && n <= streamed_tiles * nr {
             // A is hardly reused, so it is read where it is, down a few columns at a time.
             plan.kc = even_parts(k, if far(m) { FAR_STREAMS } else { NEAR_STREAMS }, 1);
             plan.mc = even_parts(m, l2 / 2 / (n + plan.kc), mr);
             if far(m) {
-                plan.prefetch = Prefetch::Columns;
+                plan.prefetch = Prefetch::A;
             }
         } else if plain && b.rs == 1 && m <= 2 * mr && n > 16 * nr && far(n) {
             // The same for B, along a few rows.
             plan.kc = even_parts(k, FAR_STREAMS, 1);
             plan.nc = even_parts(n, l2 / 2 / (m + plan.kc), nr);
-            (plan.pack_a, plan.prefetch) = (true, Prefetch::Rows);
+            (plan.pack_a, plan.prefetch) = (true, Prefetch::B);
         } else {
             // With too few rows for B's micro-panel to be reused much, its long columns stream
             // best.
@@ -147,7 +184,10 @@ impl Plan {
                 None => Self::depth(kernels, caches, k),
             };
             plan.mc = even_parts(m, a_room / plan.kc, mr);
-            plan.pack_a = a.rs != 1 || !(n <= 2 * nr || a.cs == mr as isize || near(m, a.cs));
+            let is_crooked = (a.ptr.addr() / size_of::<T>() | a.cs as usize) % lanes != 0;
+            let repays = is_crooked && n / nr > fit.crooked_tiles && m.saturating_mul(k) > l1;
+            plan.pack_a =
+                a.rs != 1 || repays || !(n <= 2 * nr || a.cs == mr as isize || near(m, a.cs));
             plan.pack_b = match b.cs {
                 1 => m > PACK_B_TILES * mr,
                 _ => m > 2 * mr && !near(n, b.cs),
@@ -170,9 +210,11 @@ impl Plan {
         [l2 / 2, (l3 / 4).max(l2).min(MAX_B_BYTES)].map(|bytes| bytes / size_of::<T>())
     }
 
-    /// The depth at which a micro-panel of B stays in L1 while at least ten of A come from L2.
+    /// The depth at which a micro-panel of B stays in L1 while enough of A's come from L2.
     fn deepest<T: Scalar>(&Kernels { mr, nr, .. }: &Kernels<T>, caches: Caches) -> usize {
-        (caches.l1 / size_of::<T>() * 9 / 16 / nr).min(Self::rooms::<T>(caches)[0] / 10 / mr).max(4)
+        (caches.l1 / size_of::<T>() * 9 / 16 / nr)
+            .min(Self::rooms::<T>(caches)[0] / Fit::get().a_panels / mr)
+            .max(4)
     }
 
     /// The usual `kc` for a positive depth.

@@ -66,8 +66,11 @@ impl<T: Scalar, S: Floats<T::Real>, A: Accumulate<T::Real, S>> Tiling<T, S, A> {
     pub const NR: usize = (if S::FUSES { MAX_COLS } else { 4 }) / Lanes::<T, S>::PARTS;
     /// The columns of a tile of up to half the height. With registers to spare it has more, so that
     /// its sums still cover their latency.
-    pub const WIDE: usize =
-        if S::REGISTERS > 16 { MAX_WIDE / Lanes::<T, S>::PARTS } else { Self::NR };
+    pub const WIDE: usize = if S::REGISTERS > 16 && !A::ALWAYS_PACKED {
+        MAX_WIDE / Lanes::<T, S>::PARTS
+    } else {
+        Self::NR
+    };
 
     /// The tiles by vectors in a column (none: less than one) and by columns less one.
     pub const ANY: [[TileFn<T>; MAX_WIDE]; MAX_VECTORS + 1] = [
@@ -77,10 +80,10 @@ impl<T: Scalar, S: Floats<T::Real>, A: Accumulate<T::Real, S>> Tiling<T, S, A> {
         Self::widths::<3, false, { known::NONE }>(),
         Self::widths::<4, false, { known::NONE }>(),
     ];
-    /// The tiles of full height that prefetch A's columns, by their own columns less one. Without
-    /// a fused multiply-add the plain ones serve, which shortens the build.
+    /// The tiles of full height that prefetch A's columns, by their own columns less one. Where
+    /// they would gain little the plain ones serve, which shortens the build.
     pub const STREAMED: [TileFn<T>; MAX_WIDE] = match Self::VECTORS {
-        _ if !S::FUSES => Self::ANY[Self::VECTORS],
+        _ if !S::FUSES || A::ALWAYS_PACKED => Self::ANY[Self::VECTORS],
         2 => Self::widths::<2, false, { known::STREAMED }>(),
         _ => Self::widths::<4, false, { known::STREAMED }>(),
     };
@@ -160,7 +163,8 @@ unsafe fn tiles<
     let mask = if MASKED { Some(lanes.first(run.rows)) } else { None };
     let mut offsets = [0; MV];
     for i in 1..MV {
-        offsets[i] = if i + 1 < MV || KNOWN != known::NONE { i * len } else { run.rows - len };
+        offsets[i] =
+            if i + 1 < MV || const { KNOWN != known::NONE } { i * len } else { run.rows - len };
     }
     let (a_next, b_next, b_col) = match KNOWN {
         known::PACKED => ((MV * len) as isize, NR as isize, 1),
@@ -203,7 +207,7 @@ unsafe fn tiles<
 
         let mut depth = block.k;
         let lines = (MV * len * size_of::<T>()).div_ceil(64);
-        if KNOWN == known::PACKED || KNOWN == known::PACKED_A {
+        if const { KNOWN == known::PACKED || KNOWN == known::PACKED_A } {
             for j in 0..NR {
                 let column = c.wrapping_offset(j as isize * block.c_stride);
                 for line in 0..lines {
@@ -230,13 +234,15 @@ unsafe fn tiles<
         // With a known stride, the compiler would keep a pointer to each column for these too.
         let b_next = if KNOWN == known::PACKED_A { opaque(b_next) } else { b_next };
         for _ in 0..depth {
-            for line in 0..if KNOWN == known::STREAMED { lines } else { 0 } {
-                prefetch(a.wrapping_byte_add(STREAM_BYTES + 64 * line));
+            if const { KNOWN == known::STREAMED } {
+                for line in 0..lines {
+                    prefetch(a.wrapping_byte_add(STREAM_BYTES + 64 * line));
+                }
             }
             step!(b_next);
         }
         // SAFETY: the tile's entries of C.
-        unsafe { update(lanes, block, sums, c, offsets, mask) };
+        unsafe { update::<T, S, MV, NR, MASKED>(lanes, block, sums, c, offsets, mask) };
         tile_a = tile_a.wrapping_offset(run.a_step);
         tile_b = tile_b.wrapping_offset(run.b_step);
         c = c.wrapping_offset(run.c_step);
@@ -249,7 +255,13 @@ unsafe fn tiles<
 /// The vectors at `offsets` in `NR` columns from `c` are writable, and readable unless beta is
 /// zero.
 #[inline(always)]
-unsafe fn update<T: Scalar, S: Floats<T::Real>, const MV: usize, const NR: usize>(
+unsafe fn update<
+    T: Scalar,
+    S: Floats<T::Real>,
+    const MV: usize,
+    const NR: usize,
+    const MASKED: bool,
+>(
     lanes: Lanes<T, S>,
     block: &Block<T>,
     [mut sums, by_imaginary]: [[[S::Register; MV]; NR]; 2],
@@ -295,15 +307,19 @@ unsafe fn update<T: Scalar, S: Floats<T::Real>, const MV: usize, const NR: usize
                         let ($sum, $at) = (sums[j][i], column.add(offsets[i]));
                         sums[j][i] = $value;
                     }
-                    for i in 0..if mask.is_none() { MV } else { 0 } {
-                        lanes.store(column.add(offsets[i]), sums[j][i]);
+                    if !MASKED {
+                        for i in 0..MV {
+                            lanes.store(column.add(offsets[i]), sums[j][i]);
+                        }
                     }
                 }
             }
-            for j in 0..if mask.is_some() { NR } else { 0 } {
-                let column = c.wrapping_offset(j as isize * block.c_stride);
-                // SAFETY: as above, and a masked tile has one vector.
-                unsafe { lanes.store_some(column, sums[j][0], mask) };
+            if MASKED {
+                for j in 0..NR {
+                    let column = c.wrapping_offset(j as isize * block.c_stride);
+                    // SAFETY: as above, and a masked tile has one vector.
+                    unsafe { lanes.store_some(column, sums[j][0], mask) };
+                }
             }
         };
     }

@@ -1,5 +1,6 @@
 //! Dense, band and packed storage as one thing: columns, of which some rows are stored.
 
+use crate::simd::native::opaque_address;
 use crate::strided::{Diagonals, Line, Strided};
 use ferroblas_types::Shape;
 
@@ -46,10 +47,22 @@ impl<T> Columns<T> {
         Line { ptr: self.start.at(0, col).wrapping_offset(bend), stride: self.start.rs }
     }
 
-    /// The column `apart` after `line`, which is column `col`. With a curve, `apart` is one.
+    /// `G` columns from `col`, so many `apart`. With a curve, `apart` is one.
     #[inline(always)]
-    pub fn after(&self, line: Line<T>, col: usize, apart: usize) -> Line<T> {
-        let distance = self.start.cs.wrapping_add(self.curve.wrapping_mul(col as isize));
-        Line { ptr: line.ptr.wrapping_offset(distance.wrapping_mul(apart as isize)), ..line }
+    pub fn group<const G: usize>(&self, col: usize, apart: usize) -> [Line<T>; G]
+    where
+        T: Copy,
+    {
+        let first = self.col(col);
+        let mut distance = self.start.cs.wrapping_add(self.curve.wrapping_mul(col as isize));
+        let (mut ptr, mut lines) = (first.ptr, [first; G]);
+        for g in 0..G {
+            // Or the compiler derives each address anew, by multiplying, for every loop.
+            ptr = opaque_address(ptr);
+            lines[g].ptr = ptr;
+            ptr = ptr.wrapping_offset(distance.wrapping_mul(apart as isize));
+            distance = distance.wrapping_add(self.curve);
+        }
+        lines
     }
 }

@@ -6,6 +6,7 @@
 mod columns;
 mod elementwise;
 mod reduce;
+mod solve;
 mod sweep;
 mod walk;
 
@@ -13,5 +14,7 @@ pub use columns::Columns;
 pub use elementwise::{Combine, Term, Update};
 pub(crate) use elementwise::{axpy, combine, multiply, rotate, scale, scale_real, swap, update};
 pub(crate) use reduce::{asum, dot, extreme, sum_squares};
-pub use sweep::{GROUP, Solve, Sweep, WINDOW_BYTES};
-pub(crate) use sweep::{solve, sweep, symmetric};
+pub use solve::Solve;
+pub(crate) use solve::solve;
+pub use sweep::{GROUP, Sweep, WINDOW_BYTES};
+pub(crate) use sweep::{sweep, symmetric};

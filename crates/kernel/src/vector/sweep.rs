@@ -1,15 +1,15 @@
-//! Matrix-vector products and solves, all from one kernel over a group of columns.
+//! Matrix-vector products, all from one kernel over a group of columns.
 //!
 //! The kernel does several axpys, several dot products, or both at once, so that the vectors are
 //! loaded once for the group and a symmetric matrix is read once. Rows that only some of the
-//! group's columns have, at the edge of a triangle or a band, are few and are done one by one.
+//! group's columns have, at the edge of a triangle or a band, are done under masks where those are
+//! cheap, and else one by one.
 
 use super::Columns;
-use crate::simd::native::{Floats, Lanes, opaque, prefetch};
+use crate::simd::native::{Floats, Lanes, opaque};
 use crate::strided::{Diagonals, Line};
-use crate::triangle::Pivot;
 use core::ops::Range;
-use ferroblas_types::{Diag, Scalar, Uplo};
+use ferroblas_types::Scalar;
 
 /// The most columns in a group. Dot products keep their bits when the work is cut between columns
 /// at multiples of this, and axpys when it is cut anywhere between rows, but not between columns.
@@ -44,7 +44,7 @@ unsafe impl<T: Sync> Sync for Sweep<T> {}
 /// Runs `$body` for groups of `$g` columns that cover `$cols`, from the first or from the last.
 macro_rules! for_groups {
     ($cols:expr, $widest:expr, $most:expr, $forward:expr, |$g:ident, $col:ident| $body:expr) => {{
-        let Range { mut start, mut end } = $cols.clone();
+        let core::ops::Range { mut start, mut end } = $cols.clone();
         for_groups!(@each start, end, $widest, $most, $forward, |$g, $col| $body, 8 4 2 1);
     }};
     (
@@ -62,17 +62,28 @@ macro_rules! for_groups {
         }
     )+};
 }
+pub(super) use for_groups;
 
-/// The widest group whose factors, or sums, take eight registers.
-const fn widest<T: Scalar>() -> usize {
-    GROUP >> T::IS_COMPLEX as u8
+/// The widest group whose factors, or sums, take eight registers. Without a fused multiply-add the
+/// products need registers too, and it is half as wide.
+pub(super) const fn widest<T: Scalar, S: Floats<T::Real>>() -> usize {
+    GROUP >> T::IS_COMPLEX as u8 >> !S::FUSES as u8
 }
 
-/// The widest group whose ragged edges are a small part of its work.
+/// The widest group that is given ragged edges.
+const fn widest_ragged<T: Scalar, S: Floats<T::Real>>() -> usize {
+    match () {
+        () if S::MASKS => widest::<T, S>(),
+        () if S::FUSES => GROUP / 2,
+        () => GROUP / 4,
+    }
+}
+
+/// The widest group whose ragged edges are a small part of its work. It is one column unless the
+/// columns are contiguous.
 #[inline(always)]
-fn worthwhile<T>(a: &Columns<T>) -> usize {
-    let is_ragged = a.diagonals != Diagonals::ALL;
-    if is_ragged { (a.diagonals.width() / 8).clamp(1, GROUP / 2) } else { GROUP }
+pub(super) fn worthwhile<T>(a: &Columns<T>) -> usize {
+    if a.start.rs == 1 { (a.diagonals.width() / 8).clamp(1, GROUP) } else { 1 }
 }
 
 /// `y[i] += alpha a[i, j] x[j]` if `AXPY`, and `y[j] += alpha a[i, j] x[i]` if `DOT`.
@@ -87,23 +98,25 @@ pub unsafe fn sweep<T: Scalar, S: Floats<T::Real>, const AXPY: bool, const DOT: 
         // A group takes a column from each of several bands, so that its streams run on into the
         // next group's. On Zen 5 that doubles the rate from L2. An odd distance keeps the streams
         // in different sets of the cache.
-        while cols.start + widest::<T>() <= cols.end {
-            let bands = (cols.end - cols.start) / widest::<T>();
+        while cols.start + widest::<T, S>() <= cols.end {
+            let bands = (cols.end - cols.start) / widest::<T, S>();
             let apart = if bands < GROUP { bands } else { (bands - 1) | 1 };
             for col in cols.start..cols.start + apart {
                 let at = (opaque(col as isize) as usize, Some(apart));
                 // SAFETY: the module's terms.
                 unsafe {
-                    match T::IS_COMPLEX {
-                        true => group::<T, S, 4, AXPY, DOT>(lanes, job, at, &job.rows, conjugate),
-                        false => group::<T, S, 8, AXPY, DOT>(lanes, job, at, &job.rows, conjugate),
+                    let rows = &job.rows;
+                    match const { widest::<T, S>() } {
+                        2 => group::<T, S, 2, AXPY, DOT>(lanes, job, at, rows, conjugate),
+                        4 => group::<T, S, 4, AXPY, DOT>(lanes, job, at, rows, conjugate),
+                        _ => group::<T, S, 8, AXPY, DOT>(lanes, job, at, rows, conjugate),
                     }
                 }
             }
-            cols.start += apart * widest::<T>();
+            cols.start += apart * widest::<T, S>();
         }
     }
-    for_groups!(cols, GROUP / 2, worthwhile(&job.a), true, |G, col| {
+    for_groups!(cols, widest_ragged::<T, S>(), worthwhile(&job.a), true, |G, col| {
         // SAFETY: the module's terms.
         unsafe { group::<T, S, G, AXPY, DOT>(lanes, job, (col, None), &job.rows, conjugate) }
     });
@@ -120,27 +133,43 @@ pub unsafe fn symmetric<T: Scalar, S: Floats<T::Real>>(
     let job = &job.clone();
     // A matrix that comes from memory wants more streams, even if its factors leave the registers.
     let is_far = job.a.diagonals.width().min(job.rows.len()) > FAR;
-    let most = if is_far { GROUP } else { worthwhile(&job.a).min(widest::<T>() / 2) };
-    // SAFETY: the module's terms.
-    unsafe {
-        for_groups!(job.cols, widest::<T>(), most, true, |G, col| {
-            let conjugate_dots = job.a.conjugate != hermitian;
-            group::<T, S, G, true, true>(lanes, job, (col, None), &job.rows, conjugate_dots);
-            for j in col..col + G {
-                let (entry, x) =
-                    (entry(job.a.col(j), j, job.a.conjugate), job.alpha * *job.x.add(j));
-                *job.y.add(j) += if hermitian {
-                    T::from_parts(x.re() * entry.re(), x.im() * entry.re())
-                } else {
-                    x * entry
-                };
-            }
-        });
-    }
+    let near = if S::MASKS { GROUP } else { widest::<T, S>() / 2 };
+    let most = worthwhile(&job.a).min(if is_far { GROUP } else { near });
+    let conjugate_dots = job.a.conjugate != hermitian;
+    for_groups!(job.cols, widest::<T, S>(), most, true, |G, col| {
+        // SAFETY: the module's terms.
+        unsafe { group::<T, S, G, true, true>(lanes, job, (col, None), &job.rows, conjugate_dots) }
+    });
+}
+
+/// From `row` on, the bits of the lanes that are in `rows`, and of those that column `col` has.
+#[inline(always)]
+fn edge_bits<T: Scalar, S: Floats<T::Real>>(
+    Diagonals { first, last }: Diagonals,
+    col: usize,
+    row: usize,
+    rows: Range<usize>,
+) -> (u32, u32) {
+    static BELOW: [u32; 33] = {
+        let (mut bits, mut count) = ([0; 33], 0);
+        while count < 32 {
+            bits[count + 1] = bits[count] << 1 | 1;
+            count += 1;
+        }
+        bits
+    };
+    let parts = Lanes::<T, S>::PARTS;
+    let before =
+        |end: isize| BELOW[(end - row as isize).clamp(0, (32 / parts) as isize) as usize * parts];
+    let span = |start: isize, end: isize| before(end) ^ before(start);
+    (
+        span(rows.start as isize, rows.end as isize),
+        span(col as isize + first, col as isize + last + 1),
+    )
 }
 
 #[inline(always)]
-unsafe fn entry<T: Scalar>(column: Line<T>, row: usize, conjugate: bool) -> T {
+pub(super) unsafe fn entry<T: Scalar>(column: Line<T>, row: usize, conjugate: bool) -> T {
     // SAFETY: the caller's promise.
     let stored = unsafe { *column.at(row) };
     if conjugate { stored.conj() } else { stored }
@@ -148,9 +177,11 @@ unsafe fn entry<T: Scalar>(column: Line<T>, row: usize, conjugate: bool) -> T {
 
 /// The kernel, for the rows in `window` of `G` columns from `col`, which are adjacent, or so many
 /// `apart` in a full matrix with contiguous columns. The dot products see the matrix conjugated if
-/// `conjugate_dots`. `x` may be `y` when the columns' own rows are not in the window.
+/// `conjugate_dots`. `x` may be `y` when the columns' own rows are not in the window. Doing both
+/// jobs makes it a symmetric product, which adds the main diagonal. `G` is no more than
+/// [`worthwhile`] allows.
 #[inline(always)]
-unsafe fn group<
+pub(super) unsafe fn group<
     T: Scalar,
     S: Floats<T::Real>,
     const G: usize,
@@ -165,12 +196,15 @@ unsafe fn group<
 ) {
     let (s, len) = (lanes.simd, Lanes::<T, S>::LEN);
     let (is_full, apart) = (apart.is_some(), apart.unwrap_or(1));
-    let a = if is_full { Columns { curve: 0, ..a } } else { a };
+    let mut a = if is_full { Columns { curve: 0, ..a } } else { a };
+    if G > 1 {
+        a.start.rs = 1;
+    }
     let (first, last) = match is_full || a.diagonals == Diagonals::ALL {
         true => (window.clone(), window.clone()),
         false => (a.diagonals.rows(col, window), a.diagonals.rows(col + G - 1, window)),
     };
-    let vectors_help = is_full || (a.start.rs == 1 && a.diagonals.width() > 3);
+    let vectors_help = G > 1 || (a.start.rs == 1 && a.diagonals.width() > 3);
     let common = last.start..if vectors_help { first.end.max(last.start) } else { last.start };
     let times_alpha =
         |value: T| if T::IS_COMPLEX && alpha == T::ONE { value } else { alpha * value };
@@ -178,12 +212,9 @@ unsafe fn group<
     // SAFETY: rows of these columns that are stored and in the window, and their entries of x and
     // y.
     unsafe {
-        let (mut columns, mut scalars) = ([a.col(col); G], [T::ZERO; G]);
+        let (columns, mut scalars) = (a.group::<G>(col, apart), [T::ZERO; G]);
         let mut factors = [lanes.factor(T::ZERO); G];
         for g in 0..G {
-            if g > 0 {
-                columns[g] = a.after(columns[g - 1], col + g - 1, apart);
-            }
             if AXPY {
                 scalars[g] = times_alpha(*x.add(col + g * apart));
                 factors[g] = lanes.factor_of_conjugate(scalars[g], a.conjugate);
@@ -193,154 +224,196 @@ unsafe fn group<
         }
 
         let (mut direct, mut crossed) = ([s.zero(); G], [s.zero(); G]);
+        // Takes in a vector of rows, or a prefix of one. At an edge, `$edge` has the bits of the
+        // lanes that any column has, and of those that the last one has.
         macro_rules! step {
-            ($row:expr, $mask:expr) => {{
-                let input = if DOT { lanes.load_some(x.add($row), $mask) } else { s.zero() };
-                let mut sum = if AXPY { lanes.load_some(y.add($row), $mask) } else { s.zero() };
+            ($row:expr, $prefix:expr, $edge:expr) => {{
+                let edge: Option<(u32, u32)> = $edge;
+                let any = mask_of::<T, S>(s, edge, None);
+                let input = if DOT { load(lanes, x.add($row), $prefix, any) } else { s.zero() };
+                let mut sum = if AXPY { load(lanes, y.add($row), $prefix, any) } else { s.zero() };
                 let (swapped, mut second) = (s.swap_pairs(input), s.zero());
                 for g in 0..G {
-                    let entries = lanes.load_some(columns[g].ptr.wrapping_add($row), $mask);
-                    if AXPY && !T::IS_COMPLEX && G == GROUP && g >= 2 {
+                    let own = mask_of::<T, S>(s, edge, Some(G - 1 - g));
+                    let entries = load(lanes, columns[g].ptr.wrapping_add($row), $prefix, own);
+                    if const { AXPY && !T::IS_COMPLEX && G == GROUP } && g >= 2 {
                         // With short columns, the next group waits for the sum that has y in it.
-                        second = s.mul_add(entries, factors[g].direct, second);
+                        second = mul_add(lanes, entries, factors[g].direct, second, own);
                     } else if AXPY {
-                        sum = s.mul_add(entries, factors[g].direct, sum);
+                        sum = mul_add(lanes, entries, factors[g].direct, sum, own);
                     }
                     if AXPY && T::IS_COMPLEX {
-                        second = s.mul_add(entries, factors[g].crossed, second);
+                        second = mul_add(lanes, entries, factors[g].crossed, second, own);
                     }
                     if DOT {
-                        direct[g] = s.mul_add(entries, input, direct[g]);
+                        direct[g] = mul_add(lanes, entries, input, direct[g], own);
                     }
                     if DOT && T::IS_COMPLEX {
-                        crossed[g] = s.mul_add(entries, swapped, crossed[g]);
+                        crossed[g] = mul_add(lanes, entries, swapped, crossed[g], own);
                     }
                 }
                 if AXPY {
                     let second = if T::IS_COMPLEX { s.swap_pairs(second) } else { second };
                     let sum = if T::IS_COMPLEX || G > GROUP / 2 { s.add(sum, second) } else { sum };
-                    lanes.store_some(y.add($row), sum, $mask);
+                    if S::MASKS
+                        && let Some(any) = any
+                    {
+                        s.store_masked(y.add($row).cast(), sum, any);
+                    } else {
+                        lanes.store_some(y.add($row), sum, $prefix);
+                    }
                 }
             }};
         }
-        let mut row = common.start;
-        while row + len <= common.end {
-            step!(row, None);
-            row += len;
-        }
-        if row < common.end {
-            step!(row, Some(lanes.first(common.end - row)));
+        if const { S::MASKS && G > 1 } && !is_full {
+            // All groups share one grid of vectors, so that a load of y meets a whole store.
+            let mut row = first.start - (first.start - window.start) % len;
+            macro_rules! edge_before {
+                ($end:expr) => {
+                    while row < $end {
+                        row = opaque(row as isize) as usize;
+                        let bits =
+                            edge_bits::<T, S>(a.diagonals, col + G - 1, row, first.start..last.end);
+                        step!(row, None, Some(bits));
+                        row += len;
+                    }
+                };
+            }
+            edge_before!(common.start);
+            while row + len <= common.end {
+                step!(row, None, None);
+                row += len;
+            }
+            if last.end > common.end {
+                edge_before!(last.end);
+            } else if row < common.end {
+                step!(row, Some(lanes.first(common.end - row)), None);
+            }
+        } else {
+            let mut row = common.start;
+            while row + len <= common.end {
+                step!(row, None, None);
+                row += len;
+            }
+            if row < common.end {
+                step!(row, Some(lanes.first(common.end - row)), None);
+            }
         }
 
         let mut dots = lanes.finish_dots(direct, crossed, conjugate_dots);
         macro_rules! single {
-            ($g:expr, $row:expr) => {{
-                let column = columns[$g];
+            ($column:expr, $scalar:expr, $dot:expr, $row:expr) => {{
                 if AXPY {
-                    *y.add($row) += entry(column, $row, a.conjugate) * scalars[$g];
+                    *y.add($row) += entry($column, $row, a.conjugate) * $scalar;
                 }
                 if DOT {
-                    dots[$g] += entry(column, $row, conjugate_dots) * *x.add($row);
+                    $dot += entry($column, $row, conjugate_dots) * *x.add($row);
                 }
             }};
         }
         let (head, tail) = (common.start - first.start, last.end.max(common.end) - common.end);
         let is_whole_triangle = |edge: usize| edge == 0 || edge == G - 1;
-        if is_full {
-            // There are no edges.
-        } else if common.end == first.end && is_whole_triangle(head) && is_whole_triangle(tail) {
+        if const { S::MASKS && G > 1 } || is_full || (G == 1 && vectors_help) {
+            // No edge is left.
+        } else if const { G > 1 }
+            && common.end == first.end
+            && is_whole_triangle(head)
+            && is_whole_triangle(tail)
+        {
             // The usual edges, whose loops unroll.
             if head > 0 {
                 for row in 0..G - 1 {
                     for g in 0..row + 1 {
-                        single!(g, first.start + row);
+                        single!(columns[g], scalars[g], dots[g], first.start + row);
                     }
                 }
             }
             if tail > 0 {
                 for row in 0..G - 1 {
                     for g in row + 1..G {
-                        single!(g, first.end + row);
+                        single!(columns[g], scalars[g], dots[g], first.end + row);
                     }
                 }
             }
         } else {
-            for g in 0..G {
-                let rows = a.diagonals.rows(col + g, window);
+            // Rare, so these loops are kept from unrolling, and the arrays that they index apart.
+            let (scalars, mut sums) = (scalars, dots);
+            for g in 0..if G == 1 { 1 } else { opaque(G as isize) as usize } {
+                let (column, rows) = (a.col(col + g), a.diagonals.rows(col + g, window));
                 for edge in
                     [rows.start..rows.end.min(common.start), rows.start.max(common.end)..rows.end]
                 {
                     for row in edge {
-                        // Keeps the compiler from making vector code of a loop of a few rounds.
-                        let row = opaque(row as isize) as usize;
-                        single!(g, row);
+                        single!(column, scalars[g % G], sums[g % G], opaque(row as isize) as usize);
                     }
                 }
             }
+            dots = sums;
         }
         for g in 0..if DOT { G } else { 0 } {
+            if AXPY {
+                let (entry, x) = (entry(columns[g], col + g, a.conjugate), *x.add(col + g));
+                dots[g] += match T::IS_COMPLEX && conjugate_dots != a.conjugate {
+                    true => T::from_parts(x.re() * entry.re(), x.im() * entry.re()),
+                    false => x * entry,
+                };
+            }
             *y.add(col + g * apart) += times_alpha(dots[g]);
         }
     }
 }
 
-/// A triangular system `A x = b` or `Aᵀ x = b`, solved in place.
-#[derive(Clone)]
-pub struct Solve<T> {
-    /// The matrix. Its diagonals leave the main one out; unless `diag` is unit, that is stored.
-    pub a: Columns<T>,
-    /// Which triangle that is.
-    pub uplo: Uplo,
-    /// Whether the main diagonal is read.
-    pub diag: Diag,
-    /// Whether the system is of the transpose.
-    pub transposed: bool,
-    /// The rows and columns of the block on the diagonal that is solved.
-    pub block: Range<usize>,
-    /// The contiguous vector, indexed from row 0.
-    pub x: *mut T,
+/// The lanes of an edge that any column has, or the one so many before the last.
+#[inline(always)]
+fn mask_of<T: Scalar, S: Floats<T::Real>>(
+    s: S,
+    edge: Option<(u32, u32)>,
+    before_last: Option<usize>,
+) -> Option<S::Mask> {
+    if !S::MASKS {
+        return None;
+    }
+    let (any, last) = edge?;
+    Some(s.mask_of(match before_last {
+        Some(count) => any & last >> (count * Lanes::<T, S>::PARTS),
+        None => any,
+    }))
 }
 
+/// Loads the lanes of `mask` or of `prefix`, or all of them.
 #[inline(always)]
-pub unsafe fn solve<T: Scalar, S: Floats<T::Real>>(lanes: Lanes<T, S>, job: &Solve<T>) {
-    let &Solve { a, uplo, diag, transposed, ref block, x } = job;
-    let forward = (uplo == Uplo::Lower) != transposed;
-    let rest = Sweep { a, rows: 0..0, cols: 0..0, alpha: -T::ONE, x, y: x };
-    // A group's triangle must lie within the band.
-    let most = (a.diagonals.width() / 8).clamp(1, GROUP);
-    for_groups!(block, widest::<T>(), most, forward, |G, col| {
-        let outside = if uplo == Uplo::Lower { col + G..block.end } else { block.start..col };
-        // The hardware cannot foresee where the next group's columns start.
-        let next = if forward { col + G } else { col.wrapping_sub(G) };
-        let top = if uplo == Uplo::Lower { next } else { a.diagonals.rows(next, block).start };
-        for g in 0..G {
-            let start = a.col(next.wrapping_add(g)).at(top);
-            prefetch(start);
-            prefetch(start.wrapping_byte_add(64));
+unsafe fn load<T: Scalar, S: Floats<T::Real>>(
+    lanes: Lanes<T, S>,
+    from: *const T,
+    prefix: Option<S::Prefix>,
+    mask: Option<S::Mask>,
+) -> S::Register {
+    // SAFETY: the caller's promise.
+    unsafe {
+        if S::MASKS
+            && let Some(mask) = mask
+        {
+            return lanes.simd.load_masked(from.cast(), mask);
         }
-        // SAFETY: the module's terms, and the group's own rows are not in the window.
-        unsafe {
-            if transposed {
-                group::<T, S, G, false, true>(lanes, &rest, (col, None), &outside, a.conjugate);
-            }
-            // The group's own triangle, with its unknowns in the order in which they are found.
-            let place = |nth: usize| if forward { col + nth } else { col + G - 1 - nth };
-            let mut unknowns = [T::ZERO; G];
-            for i in 0..G {
-                let mut value = *x.add(place(i));
-                for p in 0..i {
-                    let (row, column) =
-                        if transposed { (place(p), place(i)) } else { (place(i), place(p)) };
-                    value -= entry(a.col(column), row, a.conjugate) * unknowns[p];
-                }
-                if diag == Diag::NonUnit {
-                    value = Pivot::divide(value, entry(a.col(place(i)), place(i), a.conjugate));
-                }
-                (unknowns[i], *x.add(place(i))) = (value, value);
-            }
-            if !transposed {
-                group::<T, S, G, true, false>(lanes, &rest, (col, None), &outside, false);
-            }
-        }
-    });
+        lanes.load_some(from, prefix)
+    }
+}
+
+/// `a * b + sum`, but `sum` outside `mask`: a zero in `a` would make NaN of an infinity in `b`.
+#[inline(always)]
+fn mul_add<T: Scalar, S: Floats<T::Real>>(
+    Lanes { simd, .. }: Lanes<T, S>,
+    a: S::Register,
+    b: S::Register,
+    sum: S::Register,
+    mask: Option<S::Mask>,
+) -> S::Register {
+    let result = simd.mul_add(a, b, sum);
+    if S::MASKS
+        && let Some(mask) = mask
+    {
+        simd.select(mask, result, sum)
+    } else {
+        result
+    }
 }

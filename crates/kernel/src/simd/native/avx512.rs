@@ -11,6 +11,8 @@ token!(
     Avx512, registers: 32, fuses: true,
     features: "avx512f,avx512dq,avx512bw,avx512vl,avx2,fma,f16c";
 
+    const MASKS: bool = true;
+
     #[inline(always)]
     fn widen_f16(self, halves: [u16; 8]) -> [f32; 8] {
         // SAFETY: this token proves the other.
@@ -91,6 +93,7 @@ table! { Floats for Avx512, bytes: 64, {
         trunc(v): _mm512_roundscale_ps::<INWARD>, _mm512_roundscale_pd::<INWARD>;
         round_ties_even(v): _mm512_roundscale_ps::<NEAREST>, _mm512_roundscale_pd::<NEAREST>;
 
+        mask_of(bits) = bits as _;
         splat_pair(even, odd) = _mm512_setr4_ps(even, odd, even, odd),
             _mm512_setr4_pd(even, odd, even, odd);
         load_blocks(blocks) = {
@@ -121,6 +124,8 @@ table! { Floats for Avx512, bytes: 64, {
 pub struct Avx512Bf16;
 
 impl Accumulate<f32, Avx512> for Avx512Bf16 {
+    const ALWAYS_PACKED: bool = true;
+
     #[inline(always)]
     unsafe fn vectorize(_: Avx512, kernel: impl FnOnce()) {
         #[inline(never)]

@@ -124,6 +124,7 @@ macro_rules! table {
     (@type $(mask)? $(other)?) => { Mask };
     (@type prefix) => { Prefix };
     (@type count) => { usize };
+    (@type bits) => { u32 };
     (@type from) => { *const T };
     (@type to) => { *mut T };
     (@type blocks) => { [*const T; super::MAX_BLOCKS] };
@@ -131,6 +132,7 @@ macro_rules! table {
     (@output $(store)? $(store_prefix)? $(store_masked)? $(scatter)?) => { () };
     (@output $(equal)? $(less)? $(both)? $(either)? $(just_one)? $(invert)?) => { Mask };
     (@output $(spread_pairs)? $(interleave)? $(interleave_64)?) => { [Register; 2] };
+    (@output mask_of) => { Mask };
     (@output first) => { Prefix };
     (@output bits) => { u32 };
     (@output sum_pairs) => { [T; 2] };

@@ -32,6 +32,9 @@ pub trait Token: Copy + Send + Sync + 'static {
     const REGISTERS: usize;
     /// Whether [`Floats::mul_add`] rounds once.
     const FUSES: bool;
+    /// Whether masks have registers of their own, which makes [`Floats::mask_of`] and masked
+    /// operations cheap.
+    const MASKS: bool = false;
 
     /// Makes the token without asking the processor.
     ///
@@ -184,6 +187,14 @@ pub trait Floats<R: Real>: Native<R> {
         self.splat(R::ZERO)
     }
 
+    /// The lanes whose bits are set.
+    #[inline(always)]
+    fn mask_of(self, bits: u32) -> Self::Mask {
+        let ones: [R; 16] = core::array::from_fn(|at| [R::ZERO, R::ONE][bits as usize >> at & 1]);
+        // SAFETY: no vector has more lanes.
+        self.less(self.zero(), unsafe { self.load(ones.as_ptr()) })
+    }
+
     /// A bit for each lane, set where `a == b`.
     #[inline(always)]
     fn equal_bits(self, a: Self::Register, b: Self::Register) -> u32 {
@@ -193,6 +204,9 @@ pub trait Floats<R: Real>: Native<R> {
 
 /// What a tile does with a vector of A and an entry of B.
 pub trait Accumulate<R: Real, S: Floats<R>> {
+    /// Whether the operands are always packed, so that tiles for others need not be compiled.
+    const ALWAYS_PACKED: bool = false;
+
     /// [`Token::vectorize`], with any further features that `accumulate` needs.
     ///
     /// # Safety
@@ -248,4 +262,18 @@ pub fn opaque(mut offset: isize) -> isize {
         );
     }
     offset
+}
+
+/// The same for an address.
+#[inline(always)]
+#[allow(unused_mut, clippy::pointers_in_nomem_asm_block)]
+pub fn opaque_address<T>(mut address: *mut T) -> *mut T {
+    #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+    // SAFETY: there is no instruction, so the pointer comes back as it was.
+    unsafe {
+        core::arch::asm!(
+            "/* {} */", inout(reg) address, options(pure, nomem, nostack, preserves_flags)
+        );
+    }
+    address
 }
