@@ -184,7 +184,8 @@ impl Plan {
                 None => Self::depth(kernels, caches, k),
             };
             plan.mc = even_parts(m, a_room / plan.kc, mr);
-            let is_crooked = (a.ptr.addr() / size_of::<T>() | a.cs as usize) % lanes != 0;
+            let places = (a.ptr.addr() / size_of::<T>()) | a.cs.unsigned_abs();
+            let is_crooked = !places.is_multiple_of(lanes);
             let repays = is_crooked && n / nr > fit.crooked_tiles && m.saturating_mul(k) > l1;
             plan.pack_a =
                 a.rs != 1 || repays || !(n <= 2 * nr || a.cs == mr as isize || near(m, a.cs));

@@ -82,11 +82,11 @@ unsafe fn triangle<T: Scalar, const G: usize, const TRANSPOSED: bool, const FORW
     macro_rules! find {
         ($($nth:literal)+) => {$(
             if const { $nth < G } {
-                let i = place($nth);
+                let (nth, i) = ($nth, place($nth));
                 // SAFETY: the caller's promise.
                 unsafe {
                     let mut value = *x.add(col + i);
-                    for found in 0..$nth {
+                    for found in 0..nth {
                         let p = place(found);
                         let (row, column) = if TRANSPOSED { (p, i) } else { (i, p) };
                         value -= entry(columns[column], col + row, a.conjugate) * unknowns[p];
