@@ -75,6 +75,27 @@ fn a_non_finite_right_hand_side_leaves_the_others_alone() {
 }
 
 #[test]
+fn a_triangle_carries_a_nan_only_to_the_rows_that_have_its_column() {
+    fn test<T: Tested>(uplo: Uplo, at: usize) {
+        let (ones, mut x) = (filled::<T>(37, 37, 1.0), filled::<T>(37, 1, 1.0));
+        x[(at, 0)] = T::nan();
+        let want =
+            Vec::from_iter((0..37).map(|row| if uplo == Lower { row >= at } else { row <= at }));
+        for a in [view(&ones), view(&ones).t()] {
+            for routine in [trmv, trsv] {
+                let got = updated(&x, |x| routine(uplo, NonUnit, a, x.col(0)?));
+                assert_eq!(Vec::from_iter(got.entries().iter().map(|&x| is_nan(x))), want);
+            }
+        }
+    }
+    on_every_machine(|_| {
+        for at in 0..37 {
+            [Lower, Upper].into_iter().for_each(|uplo| each_type!(test(uplo, at)));
+        }
+    });
+}
+
+#[test]
 fn a_hermitian_diagonal_is_real() {
     on_every_machine(|_| {
         let one = |re, im| Matrix::column(&[c64::new(re, im)]);

@@ -68,15 +68,20 @@ impl<T: Tested> Any<T> {
     }
 }
 
+/// The diagonals on one side of a band: often enough for the widest group of columns.
+fn diagonals(draw: &mut Draw) -> usize {
+    draw.size(90) + draw.pick(&[0, 0, 0, 64])
+}
+
 /// Storage for a triangle, and the diagonals that it has beside the main one.
 fn triangle_storage(draw: &mut Draw, uplo: Uplo) -> (Storage, usize) {
-    let k = draw.size(90);
+    let k = diagonals(draw);
     let band = if uplo == Uplo::Lower { Storage::Band(k, 0) } else { Storage::Band(0, k) };
     draw.pick(&[(Storage::Dense, usize::MAX), (band, k), (Storage::Packed(uplo), usize::MAX)])
 }
 
 fn general<T: Tested>(draw: &mut Draw) -> Verdict {
-    let [m, n, below, above] = [300, 300, 90, 90].map(|most| draw.size(most));
+    let (m, n, below, above) = (draw.size(300), draw.size(300), diagonals(draw), diagonals(draw));
     let (storage, part) = draw.pick(&[
         (Storage::Dense, Part::ALL),
         (Storage::Band(below, above), Part::band(below, above)),
