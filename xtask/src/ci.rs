@@ -98,6 +98,11 @@ pub fn tools() -> PathBuf {
     crate::root().join("target/tools")
 }
 
+/// The arguments that leave out the tests on large operands, unless `full`.
+pub fn slow_tests(full: bool) -> &'static [&'static str] {
+    if full { &[] } else { &["--skip=long_sides", "--skip=large_", "--skip=scratch_is_bounded"] }
+}
+
 /// The C libraries, built once for all the jobs that use them.
 fn dist() -> Result<&'static Path> {
     static BUILT: OnceLock<Result<PathBuf>> = OnceLock::new();
@@ -146,7 +151,7 @@ fn run_job(job: Job, full: bool) -> Result<()> {
         Job::Outside => {
             shell.set_var("FERROBLAS_DIST", dist()?);
             let with_papi = crate::target().join("dist-papi");
-            let options = ["--features=papi", crate::dist::UNOPTIMISED];
+            let options = [crate::dist::PAPI, crate::dist::UNOPTIMISED];
             crate::dist::libraries(&with_papi.join("lib"), &options)?;
             shell.set_var("FERROBLAS_DIST_PAPI", with_papi);
             shell.set_var("FERROBLAS_TOOLS", tools());
@@ -199,16 +204,18 @@ fn run_job(job: Job, full: bool) -> Result<()> {
         Job::Sanitizer => {
             // The sanitizer is unstable, and naming the target keeps it out of build scripts.
             shell.set_var("RUSTC_BOOTSTRAP", "1");
-            shell.set_var("RUSTFLAGS", "-Zsanitizer=address");
+            // Checks that are calls build faster, and run slower.
+            let calls = "-Cllvm-args=-asan-instrumentation-with-call-threshold=0";
+            let flags = format!("-Zsanitizer=address {}", if full { "" } else { calls });
+            shell.set_var("RUSTFLAGS", flags);
             // Some build scripts watch the first variable, and would make later jobs build anew.
             shell.set_var("CARGO_TARGET_DIR", crate::target().join("sanitizer"));
             shell.set_var("ASAN_OPTIONS", "detect_stack_use_after_return=0");
             shell.set_var("CARGO_PROFILE_TEST_OPT_LEVEL", "1");
-            shell.set_var("PROPTEST_CASES", if full { "100" } else { "10" });
+            shell.set_var("PROPTEST_CASES", if full { "100" } else { "6" });
             let test = cmd!(shell, "cargo test --no-default-features --target host-tuple");
             // Forking and the sanitizer's own locks do not mix.
-            let slow = ["--skip", "long_sides", "--skip", "large_"];
-            let skips = ["--skip", "process::"].iter().chain(if full { &[][..] } else { &slow });
+            let skips = ["--skip=process::"].iter().chain(slow_tests(full));
             test.args(["--package=ferroblas-tests", "--test=routines", "--test=contract", "--"])
                 .args(skips)
                 .run()?;
@@ -256,8 +263,10 @@ fn run_job(job: Job, full: bool) -> Result<()> {
 fn test_program(cargo_test: Cmd) -> Result<PathBuf> {
     let messages =
         cargo_test.args(["--no-run", "--message-format=json-render-diagnostics"]).read()?;
-    // The package's own programs are built too, but are not left in `deps`.
-    let mut built = messages.split(r#""executable":""#).skip(1).flat_map(|it| it.split('"').next());
-    let is_test = |path: &&str| Path::new(path).parent().is_some_and(|it| it.ends_with("deps"));
-    Ok(built.find(is_test).context("cargo built no test")?.into())
+    // The package's own programs are built too.
+    let test = |message: serde_json::Value| {
+        let is_test = message["profile"]["test"] == true;
+        message["executable"].as_str().filter(|_| is_test).map(PathBuf::from)
+    };
+    messages.lines().flat_map(serde_json::from_str).find_map(test).context("cargo built no test")
 }

@@ -1,6 +1,6 @@
 //! `cargo xtask dist`: the C libraries, their headers and the program, laid out as a prefix.
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 use xshell::cmd;
@@ -8,11 +8,21 @@ use xshell::cmd;
 /// What Rust's std needs from the system when the static library is linked.
 pub const SYSTEM_LIBRARIES: [&str; 3] = ["-lpthread", "-ldl", "-lm"];
 
+/// Builds some targets for release. The program and the libraries share one build of what is beneath
+/// them, which takes the same features, so the same two packages, each time.
+fn cargo_build(targets: &[&str]) -> Result<PathBuf> {
+    let shell = crate::shell()?;
+    // So many units that modules are not merged: in the static library, the error handlers must be
+    // objects of their own.
+    let units = "--config=profile.release.package.ferroblas-abi.codegen-units=1024";
+    let packages = ["--package=ferroblas-cli", "--package=ferroblas-abi"];
+    cmd!(shell, "cargo build --release {packages...} {units} {targets...}").quiet().run()?;
+    Ok(crate::target().join("release"))
+}
+
 /// Builds the `ferroblas` program, and returns its path.
 pub fn build_program() -> Result<PathBuf> {
-    let shell = crate::shell()?;
-    cmd!(shell, "cargo build --release --package ferroblas-cli").quiet().run()?;
-    Ok(crate::target().join("release/ferroblas").with_extension(env::consts::EXE_EXTENSION))
+    Ok(cargo_build(&["--bins"])?.join("ferroblas").with_extension(env::consts::EXE_EXTENSION))
 }
 
 /// Replaces `to` in one step, since a running program may have it mapped.
@@ -26,29 +36,30 @@ fn install(contents: &[u8], to: &Path) -> Result<()> {
 
 /// Cargo's flag for a build of the symbols that is quick, and whose speed does not matter.
 pub const UNOPTIMISED: &str = "--config=profile.release.package.ferroblas-abi.opt-level=0";
-const ABI: [&str; 2] = ["--release", "--package=ferroblas-abi"];
+/// Its flag for libraries that publish the counters to PAPI.
+pub const PAPI: &str = "--features=ferroblas-abi/papi";
 
 /// Builds the shared and static libraries into `lib`, with more `options` for cargo.
 pub fn libraries(lib: &Path, options: &[&str]) -> Result<()> {
-    let (shell, built) = (crate::shell()?, crate::target().join("release"));
+    let (shell, built) = (crate::shell()?, cargo_build(&[&["--lib"], options].concat())?);
     shell.create_dir(lib)?;
-    let link = |kind: &str, flag: &str| {
-        let cargo = cmd!(shell, "cargo rustc {ABI...} {options...} --lib --crate-type {kind}");
-        cargo.args(["--", flag]).quiet().run()
-    };
-    // `nodelete`, because the pool's threads and the fork handler outlive any dlclose.
-    link("cdylib", "-Clink-arg=-Wl,-z,nodelete,-soname,libferroblas.so")?;
-    let mut shared = fs::read(built.join("libferroblas_abi.so"))?;
-    install(&shared, &lib.join("libferroblas.so"))?;
-    // Cargo cannot link again without compiling again, so the other soname is written over it.
-    let (old, new) = (b"\0libferroblas.so\0", b"\0libblas.so.3\0\0\0\0");
-    let places: Vec<_> = (0..shared.len()).filter(|&at| shared[at..].starts_with(old)).collect();
-    let [at] = places[..] else { bail!("the library has its soname {} times", places.len()) };
-    shared[at..at + old.len()].copy_from_slice(new);
-    install(&shared, &lib.join("libblas.so.3"))?;
-    // Enough units that modules are not merged: the error handlers must be objects of their own.
-    link("staticlib", "-Ccodegen-units=1024")?;
-    install(&fs::read(built.join("libferroblas_abi.a"))?, &lib.join("libferroblas.a"))
+    let rustc = shell.var("RUSTC").unwrap_or_else(|_| "rustc".into());
+    for (name, kind) in
+        [("libferroblas.so", "cdylib"), ("libblas.so.3", "cdylib"), ("libferroblas.a", "staticlib")]
+    {
+        // Cargo cannot link again without compiling again, so rustc links an empty crate to ours.
+        // `nodelete`, because the pool's threads and the fork handler outlive any dlclose.
+        let linked = built.join(name);
+        cmd!(shell, "{rustc} - --crate-name=ferroblas --crate-type={kind} -o {linked} -O")
+            .args(["-Cstrip=debuginfo", &format!("-Clink-arg=-Wl,-z,nodelete,-soname,{name}")])
+            .arg(format!("-Ldependency={}/deps", built.display()))
+            .arg(format!("--extern=ferroblas_abi={}/libferroblas_abi.rlib", built.display()))
+            .stdin("extern crate ferroblas_abi;")
+            .quiet()
+            .run()?;
+        install(&fs::read(linked)?, &lib.join(name))?;
+    }
+    Ok(())
 }
 
 /// Fills the prefix, and returns it.
@@ -59,9 +70,10 @@ pub fn build(prefix: Option<&Path>, papi: bool) -> Result<PathBuf> {
     let [bin, include] = ["bin", "include"].map(|name| shell.create_dir(prefix.join(name)));
     let (bin, include) = (bin?, include?);
     install(&fs::read(build_program()?)?, &bin.join("ferroblas"))?;
-    libraries(&lib, if papi { &["--features=papi"] } else { &[] })?;
+    libraries(&lib, if papi { &[PAPI] } else { &[] })?;
 
-    cmd!(shell, "cargo run {ABI...} {UNOPTIMISED} --example headers -- {include}").quiet().run()?;
+    let headers = cargo_build(&["--example=headers"])?.join("examples/headers");
+    cmd!(shell, "{headers} {include}").quiet().run()?;
     let package = format!(
         "prefix=${{pcfiledir}}/../..\n\nName: ferroblas\nDescription: A fast BLAS and CBLAS\n\
          Version: {}\nCflags: -I${{prefix}}/include\nLibs: -L${{prefix}}/lib -lferroblas\n\

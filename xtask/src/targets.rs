@@ -20,8 +20,7 @@ const NEED_A_KERNEL: [&str; 2] = ["--skip", "process::"];
 /// The arguments that make the routines' tests short enough for an emulator.
 fn shorten(shell: &Shell, full: bool) -> Vec<&'static str> {
     shell.set_var("PROPTEST_CASES", if full { "40" } else { "3" });
-    let slow = if full { &[][..] } else { &["--skip", "long_sides", "--skip", "large_"] };
-    [&NEED_A_KERNEL, slow].concat()
+    [&NEED_A_KERNEL, crate::ci::slow_tests(full)].concat()
 }
 
 pub fn arm(full: bool) -> Result<()> {

@@ -118,7 +118,7 @@ pub fn caches() -> Caches {
     static SIZES: [AtomicUsize; 3] = [const { AtomicUsize::new(0) }; 3];
     let [l1, l2, l3] = &SIZES;
     if l1.load(Ordering::Acquire) == 0 {
-        // The first answer must stand, even if the system later fails to give one, or `kc` would change.
+        // The first answer stands, even if the system later gives none, or `kc` would change.
         let found = Caches::from_processor().or_else(caches_from_os).unwrap_or(Caches::TYPICAL);
         for (known, size) in [(l3, found.l3), (l2, found.l2), (l1, found.l1)] {
             let _ = known.compare_exchange(0, size, Ordering::AcqRel, Ordering::Acquire);
