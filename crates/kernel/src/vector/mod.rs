@@ -4,6 +4,7 @@
 //! that it names are readable, and those that it writes are writable and used by no other thread.
 
 mod columns;
+mod edge;
 mod elementwise;
 mod reduce;
 mod solve;

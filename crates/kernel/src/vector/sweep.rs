@@ -6,6 +6,7 @@
 //! cheap, and else one by one.
 
 use super::Columns;
+use super::edge::{edge_bits, load, mask_of, mul_add};
 use crate::simd::native::{Floats, Lanes, opaque};
 use crate::strided::{Diagonals, Line};
 use core::ops::Range;
@@ -140,32 +141,6 @@ pub unsafe fn symmetric<T: Scalar, S: Floats<T::Real>>(
         // SAFETY: the module's terms.
         unsafe { group::<T, S, G, true, true>(lanes, job, (col, None), &job.rows, conjugate_dots) }
     });
-}
-
-/// From `row` on, the bits of the lanes that are in `rows`, and of those that column `col` has.
-#[inline(always)]
-fn edge_bits<T: Scalar, S: Floats<T::Real>>(
-    Diagonals { first, last }: Diagonals,
-    col: usize,
-    row: usize,
-    rows: Range<usize>,
-) -> (u32, u32) {
-    static BELOW: [u32; 33] = {
-        let (mut bits, mut count) = ([0; 33], 0);
-        while count < 32 {
-            bits[count + 1] = bits[count] << 1 | 1;
-            count += 1;
-        }
-        bits
-    };
-    let parts = Lanes::<T, S>::PARTS;
-    let before =
-        |end: isize| BELOW[(end - row as isize).clamp(0, (32 / parts) as isize) as usize * parts];
-    let span = |start: isize, end: isize| before(end) ^ before(start);
-    (
-        span(rows.start as isize, rows.end as isize),
-        span(col as isize + first, col as isize + last + 1),
-    )
 }
 
 #[inline(always)]
@@ -360,60 +335,5 @@ pub(super) unsafe fn group<
             }
             *y.add(col + g * apart) += times_alpha(dots[g]);
         }
-    }
-}
-
-/// The lanes of an edge that any column has, or the one so many before the last.
-#[inline(always)]
-fn mask_of<T: Scalar, S: Floats<T::Real>>(
-    s: S,
-    edge: Option<(u32, u32)>,
-    before_last: Option<usize>,
-) -> Option<S::Mask> {
-    if !S::MASKS {
-        return None;
-    }
-    let (any, last) = edge?;
-    Some(s.mask_of(match before_last {
-        Some(count) => any & last >> (count * Lanes::<T, S>::PARTS),
-        None => any,
-    }))
-}
-
-/// Loads the lanes of `mask` or of `prefix`, or all of them.
-#[inline(always)]
-unsafe fn load<T: Scalar, S: Floats<T::Real>>(
-    lanes: Lanes<T, S>,
-    from: *const T,
-    prefix: Option<S::Prefix>,
-    mask: Option<S::Mask>,
-) -> S::Register {
-    // SAFETY: the caller's promise.
-    unsafe {
-        if S::MASKS
-            && let Some(mask) = mask
-        {
-            return lanes.simd.load_masked(from.cast(), mask);
-        }
-        lanes.load_some(from, prefix)
-    }
-}
-
-/// `a * b + sum`, but `sum` outside `mask`: a zero in `a` would make NaN of an infinity in `b`.
-#[inline(always)]
-fn mul_add<T: Scalar, S: Floats<T::Real>>(
-    Lanes { simd, .. }: Lanes<T, S>,
-    a: S::Register,
-    b: S::Register,
-    sum: S::Register,
-    mask: Option<S::Mask>,
-) -> S::Register {
-    let result = simd.mul_add(a, b, sum);
-    if S::MASKS
-        && let Some(mask) = mask
-    {
-        simd.select(mask, result, sum)
-    } else {
-        result
     }
 }
