@@ -1,9 +1,8 @@
 //! Kernels in which each entry of the result depends on the entries in the same place alone.
 
-use super::{Columns, walk::Step, walk::walk};
+use super::walk::{Step, walk};
 use crate::simd::native::{Floats, Lanes};
 use crate::strided::{Diagonals, Line, Strided};
-use core::ops::Range;
 use ferroblas_types::Scalar;
 
 const UNROLL: usize = 4;
@@ -261,67 +260,6 @@ unsafe fn each_of_x<T: Scalar, S: Floats<T::Real>>(
             let part = diagonals.rows(col, &(0..rows));
             let (x, y) = (x.col(col).skip(part.start), y.col(col).skip(part.start));
             walk!(lanes, part.end - part.start, [x, y], 2usize, |at| put(at.load(x), at, y));
-        }
-    }
-}
-
-/// An outer product `alpha u vᵀ`, with both vectors indexed from row and column 0.
-#[derive(Clone, Copy)]
-pub struct Term<T> {
-    /// The scalar.
-    pub alpha: T,
-    /// The column vector, and whether to conjugate it.
-    pub u: (Line<T>, bool),
-    /// The row vector, and whether to conjugate it.
-    pub v: (Line<T>, bool),
-}
-
-/// Adds one or two outer products to a block of a matrix.
-#[derive(Clone)]
-pub struct Update<T> {
-    /// The matrix, which is not conjugated.
-    pub a: Columns<T>,
-    /// The rows to update.
-    pub rows: Range<usize>,
-    /// The columns to update.
-    pub cols: Range<usize>,
-    /// One product.
-    pub first: Term<T>,
-    /// Perhaps another.
-    pub second: Option<Term<T>>,
-    /// Whether to make the diagonal real.
-    pub hermitian: bool,
-}
-
-#[inline(always)]
-pub unsafe fn update<T: Scalar, S: Floats<T::Real>>(lanes: Lanes<T, S>, job: &Update<T>) {
-    macro_rules! column_of {
-        ($term:expr, $col:expr, $row:expr) => {{
-            let (Term { alpha, u, v }, col) = ($term, $col);
-            let entry = if v.1 { (*v.0.at(col)).conj() } else { *v.0.at(col) };
-            (u.0.skip($row), lanes.factor_of_conjugate(alpha * entry, u.1))
-        }};
-    }
-    let (matrix, first, second) = (job.a, job.first, job.second);
-    for col in job.cols.clone() {
-        let rows = matrix.diagonals.rows(col, &job.rows);
-        let (a, n) = (matrix.col(col).skip(rows.start), rows.end - rows.start);
-        // SAFETY: the module's terms.
-        unsafe {
-            let (u, x) = column_of!(first, col, rows.start);
-            if let Some(second) = second {
-                let (w, y) = column_of!(second, col, rows.start);
-                walk!(lanes, n, [a, u, w] to a, UNROLL, |at| {
-                    let sum = lanes.scale_add(at.load(u), x, at.load(a));
-                    at.store(a, lanes.scale_add(at.load(w), y, sum));
-                });
-            } else {
-                walk!(lanes, n, [a, u] to a, UNROLL, |at| at
-                    .store(a, lanes.scale_add(at.load(u), x, at.load(a))));
-            }
-            if T::IS_COMPLEX && job.hermitian && rows.contains(&col) {
-                *matrix.col(col).at(col).cast::<T::Real>().add(1) = T::Real::ZERO;
-            }
         }
     }
 }

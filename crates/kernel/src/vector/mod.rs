@@ -9,13 +9,16 @@ mod elementwise;
 mod reduce;
 mod solve;
 mod sweep;
+mod update;
 mod walk;
 
 pub use columns::Columns;
-pub use elementwise::{Combine, Term, Update};
-pub(crate) use elementwise::{axpy, combine, multiply, rotate, scale, scale_real, swap, update};
+pub use elementwise::Combine;
+pub(crate) use elementwise::{axpy, combine, multiply, rotate, scale, scale_real, swap};
 pub(crate) use reduce::{asum, dot, extreme, sum_squares};
 pub use solve::Solve;
 pub(crate) use solve::solve;
 pub use sweep::{GROUP, Sweep, WINDOW_BYTES};
 pub(crate) use sweep::{sweep, symmetric};
+pub(crate) use update::update;
+pub use update::{Term, Update};

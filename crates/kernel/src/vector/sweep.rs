@@ -193,86 +193,103 @@ pub(super) unsafe fn group<
             if AXPY {
                 scalars[g] = times_alpha(*x.add(col + g * apart));
                 factors[g] = lanes.factor_of_conjugate(scalars[g], a.conjugate);
+                if const { S::MASKS && !T::IS_COMPLEX } {
+                    // The same value, in one instruction.
+                    let entry = s.splat((*x.add(col + g * apart)).re());
+                    factors[g].direct = s.mul(entry, s.splat(alpha.re()));
+                }
                 // Swapping the factor now lets the group share one swap of its sum.
                 factors[g].crossed = s.swap_pairs(factors[g].crossed);
             }
         }
 
         let (mut direct, mut crossed) = ([s.zero(); G], [s.zero(); G]);
-        // Takes in a vector of rows, or a prefix of one. At an edge, `$edge` has the bits of the
+        // Takes in `$n` vectors of rows, or a prefix of one. At an edge, `$edge` has the bits of the
         // lanes that any column has, and of those that the last one has.
         macro_rules! step {
-            ($row:expr, $prefix:expr, $edge:expr) => {{
+            ($row:expr, $n:expr, $prefix:expr, $edge:expr) => {{
                 let edge: Option<(u32, u32)> = $edge;
                 let any = mask_of::<T, S>(s, edge, None);
-                let input = if DOT { load(lanes, x.add($row), $prefix, any) } else { s.zero() };
-                let mut sum = if AXPY { load(lanes, y.add($row), $prefix, any) } else { s.zero() };
-                let (swapped, mut second) = (s.swap_pairs(input), s.zero());
-                for g in 0..G {
-                    let own = mask_of::<T, S>(s, edge, Some(G - 1 - g));
-                    let entries = load(lanes, columns[g].ptr.wrapping_add($row), $prefix, own);
-                    if const { AXPY && !T::IS_COMPLEX && G == GROUP } && g >= 2 {
-                        // With short columns, the next group waits for the sum that has y in it.
-                        second = mul_add(lanes, entries, factors[g].direct, second, own);
-                    } else if AXPY {
-                        sum = mul_add(lanes, entries, factors[g].direct, sum, own);
-                    }
-                    if AXPY && T::IS_COMPLEX {
-                        second = mul_add(lanes, entries, factors[g].crossed, second, own);
-                    }
+                let [mut input, mut sum, mut second] = [[s.zero(); $n]; 3];
+                for i in 0..$n {
                     if DOT {
-                        direct[g] = mul_add(lanes, entries, input, direct[g], own);
+                        input[i] = load(lanes, x.add($row + i * len), $prefix, any);
                     }
-                    if DOT && T::IS_COMPLEX {
-                        crossed[g] = mul_add(lanes, entries, swapped, crossed[g], own);
+                    if AXPY {
+                        sum[i] = load(lanes, y.add($row + i * len), $prefix, any);
                     }
                 }
-                if AXPY {
+                for g in 0..G {
+                    let own = mask_of::<T, S>(s, edge, Some(G - 1 - g));
+                    for i in 0..$n {
+                        let from = columns[g].ptr.wrapping_add($row + i * len);
+                        let entries = load(lanes, from, $prefix, own);
+                        if const { AXPY && !T::IS_COMPLEX && G == GROUP } && g >= 2 {
+                            // With short columns, the next group waits for the sum that has y.
+                            second[i] = mul_add(lanes, entries, factors[g].direct, second[i], own);
+                        } else if AXPY {
+                            sum[i] = mul_add(lanes, entries, factors[g].direct, sum[i], own);
+                        }
+                        if AXPY && T::IS_COMPLEX {
+                            second[i] = mul_add(lanes, entries, factors[g].crossed, second[i], own);
+                        }
+                        if DOT {
+                            direct[g] = mul_add(lanes, entries, input[i], direct[g], own);
+                        }
+                        if DOT && T::IS_COMPLEX {
+                            let swapped = s.swap_pairs(input[i]);
+                            crossed[g] = mul_add(lanes, entries, swapped, crossed[g], own);
+                        }
+                    }
+                }
+                for i in 0..if AXPY { $n } else { 0 } {
+                    let (to, sum, second) = (y.add($row + i * len), sum[i], second[i]);
                     let second = if T::IS_COMPLEX { s.swap_pairs(second) } else { second };
                     let sum = if T::IS_COMPLEX || G > GROUP / 2 { s.add(sum, second) } else { sum };
                     if S::MASKS
                         && let Some(any) = any
                     {
-                        s.store_masked(y.add($row).cast(), sum, any);
+                        s.store_masked(to.cast(), sum, any);
                     } else {
-                        lanes.store_some(y.add($row), sum, $prefix);
+                        lanes.store_some(to, sum, $prefix);
                     }
                 }
             }};
         }
-        if const { S::MASKS && G > 1 } && !is_full {
+        let has_masked_edges = const { S::MASKS && G > 1 } && !is_full;
+        let mut row = common.start;
+        macro_rules! edge_before {
+            ($end:expr) => {
+                while row < $end {
+                    row = opaque(row as isize) as usize;
+                    let bits =
+                        edge_bits::<T, S>(a.diagonals, col + G - 1, row, first.start..last.end);
+                    step!(row, 1, None, Some(bits));
+                    row += len;
+                }
+            };
+        }
+        if const { S::MASKS && G > 1 } && has_masked_edges {
             // All groups share one grid of vectors, so that a load of y meets a whole store.
-            let mut row = first.start - (first.start - window.start) % len;
-            macro_rules! edge_before {
-                ($end:expr) => {
-                    while row < $end {
-                        row = opaque(row as isize) as usize;
-                        let bits =
-                            edge_bits::<T, S>(a.diagonals, col + G - 1, row, first.start..last.end);
-                        step!(row, None, Some(bits));
-                        row += len;
-                    }
-                };
-            }
+            row = first.start - (first.start - window.start) % len;
             edge_before!(common.start);
-            while row + len <= common.end {
-                step!(row, None, None);
-                row += len;
+        }
+        if const { S::MASKS && G == GROUP } {
+            // A few vectors from each column in turn come faster from L2, above all if they cross
+            // cache lines.
+            while row + 4 * len <= common.end {
+                step!(row, 4, None, None);
+                row += 4 * len;
             }
-            if last.end > common.end {
-                edge_before!(last.end);
-            } else if row < common.end {
-                step!(row, Some(lanes.first(common.end - row)), None);
-            }
-        } else {
-            let mut row = common.start;
-            while row + len <= common.end {
-                step!(row, None, None);
-                row += len;
-            }
-            if row < common.end {
-                step!(row, Some(lanes.first(common.end - row)), None);
-            }
+        }
+        while row + len <= common.end {
+            step!(row, 1, None, None);
+            row += len;
+        }
+        if const { S::MASKS && G > 1 } && has_masked_edges && last.end > common.end {
+            edge_before!(last.end);
+        } else if row < common.end {
+            step!(row, 1, Some(lanes.first(common.end - row)), None);
         }
 
         let mut dots = lanes.finish_dots(direct, crossed, conjugate_dots);

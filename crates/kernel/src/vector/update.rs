@@ -1,0 +1,135 @@
+//! Adds outer products to a matrix, two columns at a time.
+
+use super::{Columns, sweep};
+use crate::simd::native::{Floats, Lanes, opaque};
+use crate::strided::Line;
+use core::ops::Range;
+use ferroblas_types::Scalar;
+
+/// An outer product `alpha u vᵀ`, with both vectors indexed from row and column 0.
+#[derive(Clone, Copy)]
+pub struct Term<T> {
+    /// The scalar.
+    pub alpha: T,
+    /// The column vector, which is contiguous, and whether to conjugate it.
+    pub u: (Line<T>, bool),
+    /// The row vector, and whether to conjugate it.
+    pub v: (Line<T>, bool),
+}
+
+/// Adds one or two outer products to a block of a matrix.
+#[derive(Clone)]
+pub struct Update<T> {
+    /// The matrix, which is not conjugated.
+    pub a: Columns<T>,
+    /// The rows to update.
+    pub rows: Range<usize>,
+    /// The columns to update.
+    pub cols: Range<usize>,
+    /// One product.
+    pub first: Term<T>,
+    /// Perhaps another.
+    pub second: Option<Term<T>>,
+    /// Whether to make the diagonal real.
+    pub hermitian: bool,
+}
+
+#[inline(always)]
+pub unsafe fn update<T: Scalar, S: Floats<T::Real>>(lanes: Lanes<T, S>, job: &Update<T>) {
+    // SAFETY: the module's terms.
+    unsafe {
+        match job.second {
+            None => add(lanes, job, [job.first]),
+            Some(second) => add(lanes, job, [job.first, second]),
+        }
+    }
+}
+
+/// The first and the last vector of a column overlap those between them, and are read before those
+/// are written. Masks would be slower: a load of the next column would wait for a masked store whose
+/// idle lanes it meets.
+#[inline(always)]
+unsafe fn add<T: Scalar, S: Floats<T::Real>, const N: usize>(
+    lanes: Lanes<T, S>,
+    job: &Update<T>,
+    terms: [Term<T>; N],
+) {
+    let (Update { a, rows: window, cols, hermitian, .. }, len) = (job.clone(), Lanes::<T, S>::LEN);
+    let mut left = cols.start;
+    while left < cols.end {
+        // A last column is paired with itself, and gets the same values twice.
+        left = opaque(left as isize) as usize;
+        let apart = opaque(isize::from(left + 1 < cols.end)) as usize;
+        let pair = [left, left + apart];
+        let rows = [a.diagonals.rows(pair[0], &window), a.diagonals.rows(pair[1], &window)];
+        let columns = a.group::<2>(left, apart);
+        // SAFETY: the module's terms, for the columns' stored rows. Their first rows differ by at
+        // most one, and so do their last, so both have the rows between their ends' vectors.
+        unsafe {
+            let mut factors = [[lanes.factor(T::ZERO); N]; 2];
+            for g in 0..2 {
+                for i in 0..N {
+                    let Term { alpha, u, v } = terms[i];
+                    let entry = sweep::entry(v.0, pair[g], v.1);
+                    factors[g][i] = lanes.factor_of_conjugate(alpha * entry, u.1);
+                }
+            }
+            macro_rules! updated {
+                ($g:expr, $from:expr, $row:expr, $mask:expr) => {{
+                    let mut sum = lanes.load_some($from, $mask);
+                    for i in 0..N {
+                        let u = lanes.load_some(terms[i].u.0.ptr.add($row), $mask);
+                        sum = lanes.scale_add(u, factors[$g][i], sum);
+                    }
+                    sum
+                }};
+            }
+            let heights = [rows[0].end - rows[0].start, rows[1].end - rows[1].start];
+            if a.start.rs == 1 && heights[0].min(heights[1]) >= len {
+                // Reads a vector of each column, at its own row, for `write!`.
+                macro_rules! read {
+                    ($first:expr, $second:expr) => {{
+                        let at = [
+                            columns[0].ptr.wrapping_add($first),
+                            columns[1].ptr.wrapping_add($second),
+                        ];
+                        (at, [updated!(0, at[0], $first, None), updated!(1, at[1], $second, None)])
+                    }};
+                }
+                macro_rules! write {
+                    ($read:expr) => {{
+                        let (at, sums) = $read;
+                        lanes.store(at[0], sums[0]);
+                        lanes.store(at[1], sums[1]);
+                    }};
+                }
+                let (start, last) = (rows[0].start, rows[1].end - len);
+                let (heads, tails) = (read!(start, rows[1].start), read!(rows[0].end - len, last));
+                let mut row = start + len - heads.0[0].addr() / size_of::<T>() % len;
+                while row < last {
+                    row = opaque(row as isize) as usize;
+                    write!(read!(row, row));
+                    row += len;
+                }
+                write!(heads);
+                write!(tails);
+            } else {
+                for g in 0..2 {
+                    let (column, Range { start: mut row, end }) = (columns[g], rows[g].clone());
+                    while row < end && pair[g] == left + g {
+                        let count = if a.start.rs == 1 { len.min(end - row) } else { 1 };
+                        let (at, mask) = (column.at(row), Some(lanes.first(count)));
+                        lanes.store_some(at, updated!(g, at, row, mask), mask);
+                        row += count;
+                    }
+                }
+            }
+            for g in 0..if T::IS_COMPLEX && hermitian { 2 } else { 0 } {
+                if rows[g].contains(&pair[g]) {
+                    *columns[g].at(pair[g]).cast::<T::Real>().add(1) = T::Real::ZERO;
+                }
+            }
+        }
+        left += 2;
+    }
+}
