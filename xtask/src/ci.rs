@@ -220,30 +220,7 @@ fn run_job(job: Job, full: bool) -> Result<()> {
                 .args(skips)
                 .run()?;
         }
-        Job::Avx512 => {
-            let tests = test_program(cmd!(shell, "cargo test --workspace --test routines"))?;
-            let outside = test_program(cmd!(shell, "cargo test --workspace --test outside"))?;
-            // Under Bochs 2.7 a cast fails and an instruction is refused. Real processors pass.
-            eprintln!("The SIMD layer's own tests run on AVX-512 only where a processor has it");
-            let (cases, netlib) = if full { (60, "pass_at") } else { (3, "pass_at_stock") };
-            let dist = dist()?;
-            // Bochs 2.7 rounds f16 ties away from zero (2049 to 2050), which processors do not. The
-            // AVX2 kernels use the same instruction, and run that test natively.
-            let skips = "--skip long_sides --skip every_f16";
-            let script = format!(
-                "export FERROBLAS_ISA=avx512 FERROBLAS_DIST={} TMPDIR=/run\n\
-                 PROPTEST_CASES={cases} {} {skips}\n\
-                 {} --nocapture netlib::the_testers_{netlib} | tee report\n\
-                 grep -q 'test result: ok. [1-9]' report\n",
-                dist.display(),
-                tests.display(),
-                outside.display()
-            );
-            let testers = shell.read_dir("/usr/lib/x86_64-linux-gnu/blas")?;
-            let testers = testers.into_iter().filter(|path| path.is_file());
-            let ours = [tests, outside, dist.join("lib/libblas.so.3")];
-            crate::bochs::run(&testers.chain(ours).collect::<Vec<_>>(), &script)?;
-        }
+        Job::Avx512 => emulated_avx512(&shell, full)?,
         Job::OldX86 => crate::targets::old_x86(full)?,
         Job::Assembly => crate::assembly::X86.check_tiles(&shell)?,
         Job::Arm => crate::targets::arm(full)?,
@@ -257,6 +234,35 @@ fn run_job(job: Job, full: bool) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// An emulator has one thread, so the routines' tests and Netlib's testers get one each.
+fn emulated_avx512(shell: &Shell, full: bool) -> Result<()> {
+    let tests = test_program(cmd!(shell, "cargo test --workspace --test routines"))?;
+    let outside = test_program(cmd!(shell, "cargo test --workspace --test outside"))?;
+    // Under Bochs 2.7 a cast fails and an instruction is refused. Real processors pass.
+    eprintln!("The SIMD layer's own tests run on AVX-512 only where a processor has it");
+    let (cases, which) = if full { (60, "pass_at") } else { (3, "pass_at_stock") };
+    let (dist, settings) = (dist()?, "export FERROBLAS_ISA=avx512 TMPDIR=/run");
+    // Bochs 2.7 rounds f16 ties away from zero (2049 to 2050), which processors do not. The AVX2
+    // kernels use the same instruction, and run that test natively.
+    let skips = "--skip long_sides --skip every_f16";
+    let routines = format!("{settings} PROPTEST_CASES={cases}\n{} {skips}\n", tests.display());
+    let netlib = format!(
+        "{settings} FERROBLAS_DIST={}\n\
+         {} --nocapture netlib::the_testers_{which} | tee report\n\
+         grep -q 'test result: ok. [1-9]' report\n",
+        dist.display(),
+        outside.display()
+    );
+    let mut files = shell.read_dir("/usr/lib/x86_64-linux-gnu/blas")?;
+    files.retain(|path| path.is_file());
+    files.extend([outside, dist.join("lib/libblas.so.3")]);
+    std::thread::scope(|scope| {
+        let first = scope.spawn(|| crate::bochs::run(&[tests], &routines));
+        let second = crate::bochs::run(&files, &netlib);
+        first.join().map_err(|_| anyhow!("the emulator's thread panicked"))?.and(second)
+    })
 }
 
 /// Builds the one test program that `cargo_test` selects, and returns its path.

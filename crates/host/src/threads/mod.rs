@@ -58,7 +58,12 @@ pub fn set_threads(count: usize) {
 /// process's count.
 ///
 /// ```
-/// assert_eq!(ferroblas_host::with_threads(1, ferroblas_host::threads), 1);
+/// use ferroblas_host::{set_threads, threads, with_threads};
+///
+/// set_threads(2);
+/// let before = threads();
+/// assert_eq!(with_threads(1, threads), 1);
+/// assert_eq!(threads(), before);
 /// ```
 pub fn with_threads<R>(count: usize, work: impl FnOnce() -> R) -> R {
     struct Restore(usize);
