@@ -272,7 +272,9 @@ impl Plan {
             (rows * cols, rows * more_rows, cols * more_cols);
         self.bands = if triangle { 1 } else { rows };
         let is_coarse = self.col_tasks == 1 && down >= 2 * SLIVERS * self.row_tasks;
-        self.tapered = if is_coarse && !triangle { rows } else { 0 };
+        // Slivers would shorten the streams of an A that is read from memory where it is.
+        let streams = self.prefetch == Prefetch::A;
+        self.tapered = if is_coarse && !triangle && !streams { rows } else { 0 };
     }
 
     /// The number of tasks in a block of columns.

@@ -215,10 +215,16 @@ unsafe fn tiles<
                 }
                 prefetch(column.wrapping_add(MV * len - 1));
             }
+            // The next columns of C may each have a page of their own. The core waits for a page's
+            // address even in a prefetch, so it is asked for all of them at once.
+            if tile == 1 {
+                for j in NR..2 * NR {
+                    prefetch(run.c.wrapping_offset((j as isize).wrapping_mul(block.c_stride)));
+                }
+            }
             // Each of the first tiles fetches its share of the next micro-panel of B.
             let share = (NR + tile.min(NR - 1)) as isize;
             let mut next_b = b.wrapping_offset(share.wrapping_mul(block.b.panel_stride));
-            prefetch(run.c.wrapping_offset(share.wrapping_mul(block.c_stride)));
             while depth >= 4 {
                 prefetch(next_b);
                 next_b = next_b.wrapping_add(4);
