@@ -33,8 +33,8 @@ enum Job {
     Rayon,
     /// The routines' tests under AddressSanitizer
     Sanitizer,
-    /// The routines' tests and Netlib's testers on an emulated AVX-512 processor. On a real one it
-    /// runs only when named
+    /// The routines' tests on an emulated AVX-512 processor; with --full, Netlib's testers too. On
+    /// a real one it runs only when named
     Avx512,
     /// The kernel's and the host's tests on emulated processors without AVX-512 and without AVX
     OldX86,
@@ -103,10 +103,18 @@ pub fn slow_tests(full: bool) -> &'static [&'static str] {
     if full { &[] } else { &["--skip=long_sides", "--skip=large_", "--skip=scratch_is_bounded"] }
 }
 
-/// The C libraries, built once for all the jobs that use them.
-fn dist() -> Result<&'static Path> {
+/// The C libraries, built once for all the jobs that use them. The program beside them is the tests'
+/// build, unless `full`.
+fn dist(full: bool) -> Result<&'static Path> {
     static BUILT: OnceLock<Result<PathBuf>> = OnceLock::new();
-    let built = BUILT.get_or_init(|| crate::dist::build(None, false));
+    let built = BUILT.get_or_init(|| {
+        if full {
+            return crate::dist::build(None, false);
+        }
+        let shell = crate::shell()?;
+        cmd!(shell, "cargo test --workspace --test program --no-run").run()?;
+        crate::dist::build_around(&crate::target().join("debug/ferroblas"), None, false)
+    });
     built.as_deref().map_err(|error| anyhow!("{error:#}"))
 }
 
@@ -149,7 +157,7 @@ fn run_job(job: Job, full: bool) -> Result<()> {
             }
         }
         Job::Outside => {
-            shell.set_var("FERROBLAS_DIST", dist()?);
+            shell.set_var("FERROBLAS_DIST", dist(full)?);
             let with_papi = crate::target().join("dist-papi");
             let options = [crate::dist::PAPI, crate::dist::UNOPTIMISED];
             crate::dist::libraries(&with_papi.join("lib"), &options)?;
@@ -181,6 +189,9 @@ fn run_job(job: Job, full: bool) -> Result<()> {
             shell.set_var("VK_LAYER_LOG_FILENAME", &log);
             shell.set_var("LD_LIBRARY_PATH", prefix.join("lib"));
             shell.set_var("FERROBLAS_TEST_DEVICE", "vulkan:0");
+            if !full {
+                shell.set_var("PROPTEST_CASES", "6");
+            }
             for tests in [suite, program] {
                 // The layer makes its log, so there is none if it was not loaded.
                 shell.remove_path(&log)?;
@@ -239,18 +250,22 @@ fn run_job(job: Job, full: bool) -> Result<()> {
 /// An emulator has one thread, so the routines' tests and Netlib's testers get one each.
 fn emulated_avx512(shell: &Shell, full: bool) -> Result<()> {
     let tests = test_program(cmd!(shell, "cargo test --workspace --test routines"))?;
-    let outside = test_program(cmd!(shell, "cargo test --workspace --test outside"))?;
     // Under Bochs 2.7 a cast fails and an instruction is refused. Real processors pass.
     eprintln!("The SIMD layer's own tests run on AVX-512 only where a processor has it");
-    let (cases, which) = if full { (60, "pass_at") } else { (3, "pass_at_stock") };
-    let (dist, settings) = (dist()?, "export FERROBLAS_ISA=avx512 TMPDIR=/run");
+    let (cases, settings) = (if full { 60 } else { 3 }, "export FERROBLAS_ISA=avx512 TMPDIR=/run");
     // Bochs 2.7 rounds f16 ties away from zero (2049 to 2050), which processors do not. The AVX2
     // kernels use the same instruction, and run that test natively.
     let skips = "--skip long_sides --skip every_f16";
     let routines = format!("{settings} PROPTEST_CASES={cases}\n{} {skips}\n", tests.display());
+    if !full {
+        eprintln!("Netlib's testers run under Bochs only with --full");
+        return crate::bochs::run(&[tests], &routines);
+    }
+    let outside = test_program(cmd!(shell, "cargo test --workspace --test outside"))?;
+    let dist = dist(full)?;
     let netlib = format!(
         "{settings} FERROBLAS_DIST={}\n\
-         {} --nocapture netlib::the_testers_{which} | tee report\n\
+         {} --nocapture netlib::the_testers_pass_at | tee report\n\
          grep -q 'test result: ok. [1-9]' report\n",
         dist.display(),
         outside.display()

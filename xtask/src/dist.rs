@@ -65,11 +65,16 @@ pub fn libraries(lib: &Path, options: &[&str]) -> Result<()> {
 /// Fills the prefix, and returns it.
 pub fn build(prefix: Option<&Path>, papi: bool) -> Result<PathBuf> {
     ensure!(cfg!(target_os = "linux"), "dist links ELF libraries, so it runs on Linux only");
+    build_around(&build_program()?, prefix, papi)
+}
+
+/// The same with a `program` that is built already.
+pub fn build_around(program: &Path, prefix: Option<&Path>, papi: bool) -> Result<PathBuf> {
     let prefix = prefix.map_or_else(|| Ok(crate::target().join("dist")), std::path::absolute)?;
     let (shell, lib) = (crate::shell()?, prefix.join("lib"));
     let [bin, include] = ["bin", "include"].map(|name| shell.create_dir(prefix.join(name)));
     let (bin, include) = (bin?, include?);
-    install(&fs::read(build_program()?)?, &bin.join("ferroblas"))?;
+    install(&fs::read(program)?, &bin.join("ferroblas"))?;
     libraries(&lib, if papi { &[PAPI] } else { &[] })?;
 
     let headers = cargo_build(&["--example=headers"])?.join("examples/headers");

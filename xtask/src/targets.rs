@@ -32,7 +32,9 @@ pub fn arm(full: bool) -> Result<()> {
     let skips = shorten(&shell, full);
     cmd!(shell, "cargo test --target aarch64-unknown-linux-gnu --no-default-features")
         .args(["--package=ferroblas-kernel", "--package=ferroblas-tests"])
-        .args(["--test=simd", "--test=routines", "--test=contract", "--", "--quiet"])
+        .args(["--test=simd", "--test=routines"])
+        .args(full.then_some("--test=contract"))
+        .args(["--", "--quiet"])
         .args(skips)
         .run()?;
     crate::assembly::ARM.check_tiles(&shell)
@@ -86,7 +88,7 @@ pub fn compiled() -> Result<()> {
         .args(["--target=x86_64-pc-windows-msvc", "--target=aarch64-apple-darwin"])
         .run()?;
     shell.set_var("RUSTC_BOOTSTRAP", "1");
-    cmd!(shell, "cargo build -Zbuild-std=core --release --lib")
+    cmd!(shell, "cargo build -Zbuild-std=core --lib")
         .arg("--target=thumbv7em-none-eabihf")
         .args(
             ["ferroblas-types", "ferroblas-flops", "ferroblas-kernel", "dense-layer"]
