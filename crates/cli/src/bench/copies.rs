@@ -33,8 +33,9 @@ pub fn run(case: &Case, libraries: &[Library], rounds: usize) -> Option<Result<R
             queue.device().info().memory as f64,
         );
         let bytes = strides.map(span).into_iter().fold(0.0, f64::max) * element.size() as f64;
-        let fits = bytes < memory && crate::memory::has_room([5, bytes as usize]);
-        ensure!(fits, "there is not enough memory for an operand of {rows}x{cols}");
+        let operand = format!("an operand of {rows}x{cols}");
+        ensure!(bytes < memory, "there is not enough memory on the device for {operand}");
+        crate::memory::require([5, bytes as usize], operand)?;
         let time = match element {
             ElementType::F16 => time::<f16>,
             ElementType::Bf16 => time::<bf16>,

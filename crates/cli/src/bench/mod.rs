@@ -119,12 +119,11 @@ impl Options {
         let (label, call, bytes) = (copies[0].label.clone(), copies[0].call, copies[0].bytes());
         progress.set_message(label.clone());
         let count = case.flush_batch_count.max(case.flush_memory_size.div_ceil(bytes.max(1)));
-        // Each has its operands several times over, for the check.
-        let fits = crate::memory::has_room([count, 4, bytes + 1024]);
-        anyhow::ensure!(
-            count <= 1 || fits,
-            "there is not enough memory for {count} copies of {label}"
-        );
+        if count > 1 {
+            // Each has its operands several times over, for the check.
+            let size = [count, 4, bytes + 1024];
+            crate::memory::require(size, format_args!("{count} copies of {label}"))?;
+        }
         for _ in 1..count {
             copies.push(build()?);
         }

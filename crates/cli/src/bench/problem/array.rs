@@ -1,6 +1,6 @@
 //! Operands: as the test kit stores one problem's, and as calls find a whole batch's.
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use ferroblas_flops::Routine;
 use ferroblas_host::{
     BatchMut, BatchRef, Element, ElementType, Layout, MatMut, MatRef, VecMut, VecRef,
@@ -136,7 +136,7 @@ impl Slot {
             None => tight,
         };
         let size = stride.saturating_mul(count - 1).saturating_add(len + 3 * MARGIN);
-        ensure!(crate::memory::has_room([size]), "there is not enough memory for the batch");
+        crate::memory::require([size], "the batch")?;
         let buffer = Box::into_raw(vec![0xff; size].into_boxed_slice());
         let aligned = MARGIN + buffer.addr().wrapping_neg() % 64;
         let start = aligned + offset / layout.element.size() * layout.element.size();

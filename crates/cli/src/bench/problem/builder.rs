@@ -3,7 +3,7 @@
 use super::array::{Access, Array, ArrayLayout, Operand, Slot, Storage};
 use super::{Form, fortran::Returns};
 use crate::bench::case::{Case, Initialization};
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use ferroblas_flops::{Call, Routine, Scaling};
 use ferroblas_host::{Layout, Scalar, Uplo};
 use ferroblas_testkit::{
@@ -170,9 +170,8 @@ impl Builder {
     /// Refuses, before the allocator would abort, an operand that spans `rows` by `cols` elements
     /// when there is no room for it and its copies.
     pub fn reserve(&self, rows: usize, cols: usize) -> Result<()> {
-        let fits = crate::memory::has_room([rows, cols, 4 * self.single.call.element.size()]);
-        ensure!(fits, "there is not enough memory for an operand of {rows}x{cols}");
-        Ok(())
+        let size = [rows, cols, 4 * self.single.call.element.size()];
+        crate::memory::require(size, format_args!("an operand of {rows}x{cols}"))
     }
 
     pub fn general<T: Value>(&mut self, rows: usize, cols: usize) -> Result<Matrix<T>> {

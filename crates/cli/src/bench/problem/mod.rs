@@ -149,8 +149,7 @@ pub fn build(case: &Case, offset: usize) -> Result<Problem> {
 
     let first = &singles[0];
     // Each problem has a vector of addresses, to which the allocator adds two words.
-    let has_room = crate::memory::has_room([count, first.arguments.len() + 5, size_of::<usize>()]);
-    ensure!(has_room, "there is not enough memory for the batch");
+    crate::memory::require([count, first.arguments.len() + 5, size_of::<usize>()], "the batch")?;
     let slot = |index: usize| {
         let array = |problem: usize| &*singles[problem % singles.len()].arrays[index];
         Slot::new(array, count, stride(array(0)), offset)
