@@ -71,9 +71,11 @@ pub fn in_child(test: impl FnOnce()) {
     }
 }
 
-/// Runs `case` on seeded lists of choices: `cases` of them, or `PROPTEST_CASES`.
+/// Runs `case` on seeded lists of choices: `cases` of them, or `PROPTEST_CASES`, and no more than
+/// `FERROBLAS_TEST_MOST_CASES`.
 fn search(cases: u32, seed: u64, case: impl Fn(&[u16]) -> Verdict) -> Result<(), String> {
-    let cases = env::var("PROPTEST_CASES").map_or(cases, |count| count.parse().unwrap());
+    let count = |name, unset| env::var(name).map_or(unset, |count| count.parse().unwrap());
+    let cases = count("PROPTEST_CASES", cases).min(count("FERROBLAS_TEST_MOST_CASES", u32::MAX));
     let rng_seed = RngSeed::Fixed(seed);
     let config = Config { cases, rng_seed, failure_persistence: None, ..Config::default() };
     let choices = proptest::collection::vec(proptest::num::u16::ANY, draw::CHOICES);

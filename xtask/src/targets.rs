@@ -19,7 +19,8 @@ const NEED_A_KERNEL: [&str; 2] = ["--skip", "process::"];
 
 /// The arguments that make the routines' tests short enough for an emulator.
 fn shorten(shell: &Shell, full: bool) -> Vec<&'static str> {
-    shell.set_var("PROPTEST_CASES", if full { "40" } else { "3" });
+    // Only a limit: a property with fewer cases than this has very large ones.
+    shell.set_var("FERROBLAS_TEST_MOST_CASES", if full { "40" } else { "3" });
     [&NEED_A_KERNEL, crate::ci::slow_tests(full)].concat()
 }
 
