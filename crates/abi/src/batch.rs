@@ -93,7 +93,7 @@ crate::routine::routines! {
         (0..group_count).try_for_each(|g| group(g)?.check())?;
         let filled = (0..group_count).flat_map(group).filter(|group| group.count > 0);
         let _call = match is_wanted() {
-            true => Recording::start_list(filled.map(|group| group.describe(None))),
+            true => Recording::start_list(&mut filled.map(|group| group.describe(None))),
             false => Recording::NONE,
         };
         let mut first = 0;

@@ -103,7 +103,7 @@ impl Recording {
 
     /// The same for a list of problems, which counts as a batch for each distinct one.
     #[cold]
-    pub fn start_list(problems: impl Iterator<Item = Call>) -> Self {
+    pub fn start_list(problems: &mut dyn Iterator<Item = Call>) -> Self {
         let groups = batches(problems);
         let Some(&first) = groups.first() else { return Self::NONE };
         CURRENT.with_borrow_mut(|current| *current.groups = groups);

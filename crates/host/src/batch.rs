@@ -110,7 +110,7 @@ macro_rules! batched {
             };
             let _call = match is_wanted() && count > 0 {
                 false => Recording::NONE,
-                true if differ => Recording::start_list((0..count).map(problem)),
+                true if differ => Recording::start_list(&mut (0..count).map(problem)),
                 true => Recording::start(
                     Arguments::new(Routine::$routine)
                         $(.$parameter(&$parameter.at(0))

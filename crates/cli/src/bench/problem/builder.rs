@@ -332,6 +332,12 @@ impl Builder {
 
     /// The problem, with a check of what the routine returns and writes.
     pub fn finish(self, check: impl Fn(f64) -> Verdict + 'static) -> Result<Single> {
+        Ok(self.labelled(Box::new(check)))
+    }
+
+    /// Apart from `finish`, so that it is compiled once.
+    #[inline(never)]
+    fn labelled(self, check: Box<dyn Fn(f64) -> Verdict>) -> Single {
         let Self { name, letters, sizes, mut notes, single, is_cblas, case, .. } = self;
         if single.call.output != single.call.element {
             notes += &format!(" to {}", single.call.output);
@@ -340,7 +346,7 @@ impl Builder {
             [name.clone(), letters, sizes.join("x")].into_iter().filter(|word| !word.is_empty());
         let label = words.collect::<Vec<_>>().join(" ") + &notes;
         let symbol = if is_cblas { format!("cblas_{name}_sub") } else { format!("{name}_") };
-        Ok(Single { label, symbol, check: Box::new(check), case, ..single })
+        Single { label, symbol, check, case, ..single }
     }
 }
 
