@@ -2,11 +2,34 @@
 //! register too many would take away without failing a test.
 
 use anyhow::{Result, bail, ensure};
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, path::Path};
 use xshell::{Shell, cmd};
 
+/// The flag that puts the types in the symbols, by which tiles are found. `.ci/run` sets it for all
+/// builds, so that this check can read the one that the C library is made of.
+const TYPED_SYMBOLS: &str = "-Csymbol-mangling-version=v0";
+const LIBRARY: &str = "libferroblas_kernel.rlib";
+
+/// Checks the tiles of this machine's build.
+pub fn check_x86() -> Result<()> {
+    let shell = crate::shell()?;
+    shell.set_var("RUSTFLAGS", TYPED_SYMBOLS);
+    let built = crate::dist::cargo_build(&shell, &["--package=ferroblas-kernel", "--lib"])?;
+    X86.check_tiles(&shell, &built.join(LIBRARY))
+}
+
+/// Checks the tiles for aarch64, which the shell's Rust can build for.
+pub fn check_arm(shell: &Shell) -> Result<()> {
+    let target = ARM.target;
+    cmd!(shell, "cargo build --release --package ferroblas-kernel --target {target}")
+        .env("RUSTFLAGS", TYPED_SYMBOLS)
+        .run()?;
+    let folder = Path::new(&shell.var("CARGO_TARGET_DIR")?).join(target);
+    ARM.check_tiles(shell, &folder.join("release").join(LIBRARY))
+}
+
 /// How to read one architecture's disassembly.
-pub struct Architecture {
+struct Architecture {
     target: &'static str,
     objdump: &'static str,
     /// The tokens whose tiles are checked.
@@ -22,7 +45,7 @@ pub struct Architecture {
     is_store: fn(&str) -> bool,
 }
 
-pub const X86: Architecture = Architecture {
+const X86: Architecture = Architecture {
     target: "x86_64-unknown-linux-gnu",
     objdump: "objdump",
     tokens: &["Avx512", "Avx2", "Baseline"],
@@ -36,7 +59,7 @@ pub const X86: Architecture = Architecture {
     },
 };
 
-pub const ARM: Architecture = Architecture {
+const ARM: Architecture = Architecture {
     target: "aarch64-unknown-linux-gnu",
     objdump: "aarch64-linux-gnu-objdump",
     tokens: &["Baseline"],
@@ -110,14 +133,9 @@ impl Architecture {
         }
     }
 
-    /// Builds the kernel crate as dependents do, but with the types in its symbols.
-    pub fn check_tiles(&self, shell: &Shell) -> Result<()> {
+    /// Checks the tiles in a release build of the kernel crate.
+    fn check_tiles(&self, shell: &Shell, library: &Path) -> Result<()> {
         let Self { target, objdump, .. } = *self;
-        let build =
-            cmd!(shell, "cargo rustc --release --package ferroblas-kernel --target {target}");
-        build.args(["--", "-Csymbol-mangling-version=v0"]).run()?;
-        let folder = shell.var("CARGO_TARGET_DIR")?;
-        let library = format!("{folder}/{target}/release/libferroblas_kernel.rlib");
         let listing =
             cmd!(shell, "{objdump} --disassemble --demangle --no-show-raw-insn {library}");
         let listing = listing.ignore_stderr().read()?;

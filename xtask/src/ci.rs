@@ -3,6 +3,7 @@
 use crate::install::{self, Source};
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::ValueEnum;
+use serde::Deserialize;
 use std::{fs::File, path::Path, path::PathBuf, process::Command, sync::OnceLock, time::Instant};
 use xshell::{Cmd, Shell, cmd};
 
@@ -40,9 +41,9 @@ enum Job {
     OldX86,
     /// No tile has a call, or a spill in its inner loop
     Assembly,
-    /// The same tests and that check for aarch64, under qemu
+    /// The same tests for aarch64, under qemu; with --full, that check too
     Arm,
-    /// Products, and the SIMD layer's tests, in wasm under node
+    /// Products, and the SIMD layer's tests, in wasm under node; with --full, those tests optimised
     Wasm,
     /// Builds for bare metal, and checks for Windows and macOS
     Compiled,
@@ -101,6 +102,17 @@ pub fn tools() -> PathBuf {
 /// The arguments that leave out the tests on large operands, unless `full`.
 pub fn slow_tests(full: bool) -> &'static [&'static str] {
     if full { &[] } else { &["--skip=long_sides", "--skip=large_", "--skip=scratch_is_bounded"] }
+}
+
+/// The variable that limits each property's cases. One that has few has very large ones, so no job
+/// raises their number.
+pub const MOST_CASES: &str = "FERROBLAS_TEST_MOST_CASES";
+
+/// Lets each property run at `most` so many cases, unless `full`.
+fn limit_cases(shell: &Shell, full: bool, most: u32) {
+    if !full {
+        shell.set_var(MOST_CASES, most.to_string());
+    }
 }
 
 /// The C libraries, built once for all the jobs that use them. The program beside them is the tests'
@@ -189,9 +201,7 @@ fn run_job(job: Job, full: bool) -> Result<()> {
             shell.set_var("VK_LAYER_LOG_FILENAME", &log);
             shell.set_var("LD_LIBRARY_PATH", prefix.join("lib"));
             shell.set_var("FERROBLAS_TEST_DEVICE", "vulkan:0");
-            if !full {
-                shell.set_var("PROPTEST_CASES", "6");
-            }
+            limit_cases(&shell, full, 6);
             for tests in [suite, program] {
                 // The layer makes its log, so there is none if it was not loaded.
                 shell.remove_path(&log)?;
@@ -207,7 +217,7 @@ fn run_job(job: Job, full: bool) -> Result<()> {
         }
         Job::Rayon => {
             shell.set_var("RAYON_NUM_THREADS", "8");
-            shell.set_var("PROPTEST_CASES", if full { "100" } else { "5" });
+            limit_cases(&shell, full, 5);
             cmd!(shell, "cargo test --workspace --features ferroblas-tests/rayon")
                 .args(["--test", "routines", "--test", "counters"])
                 .run()?;
@@ -215,15 +225,20 @@ fn run_job(job: Job, full: bool) -> Result<()> {
         Job::Sanitizer => {
             // The sanitizer is unstable, and naming the target keeps it out of build scripts.
             shell.set_var("RUSTC_BOOTSTRAP", "1");
-            // Checks that are calls build faster, and run slower.
-            let calls = "-Cllvm-args=-asan-instrumentation-with-call-threshold=0";
-            let flags = format!("-Zsanitizer=address {}", if full { "" } else { calls });
+            // These halve the build. Checks become calls, which run slower; variables' scopes are
+            // left to --full, and overflows to the plain tests.
+            let lighter = "-Cllvm-args=-asan-instrumentation-with-call-threshold=0 \
+                           -Cllvm-args=-asan-use-after-scope=0 -Coverflow-checks=off";
+            let flags = format!(
+                "-Zsanitizer=address -Cllvm-args=-asan-use-after-return=never {}",
+                if full { "" } else { lighter }
+            );
             shell.set_var("RUSTFLAGS", flags);
             // Some build scripts watch the first variable, and would make later jobs build anew.
             shell.set_var("CARGO_TARGET_DIR", crate::target().join("sanitizer"));
             shell.set_var("ASAN_OPTIONS", "detect_stack_use_after_return=0");
             shell.set_var("CARGO_PROFILE_TEST_OPT_LEVEL", "1");
-            shell.set_var("PROPTEST_CASES", if full { "100" } else { "6" });
+            limit_cases(&shell, full, 6);
             let test = cmd!(shell, "cargo test --no-default-features --target host-tuple");
             // Forking and the sanitizer's own locks do not mix.
             let skips = ["--skip=process::"].iter().chain(slow_tests(full));
@@ -233,9 +248,9 @@ fn run_job(job: Job, full: bool) -> Result<()> {
         }
         Job::Avx512 => emulated_avx512(&shell, full)?,
         Job::OldX86 => crate::targets::old_x86(full)?,
-        Job::Assembly => crate::assembly::X86.check_tiles(&shell)?,
+        Job::Assembly => crate::assembly::check_x86()?,
         Job::Arm => crate::targets::arm(full)?,
-        Job::Wasm => crate::targets::wasm()?,
+        Job::Wasm => crate::targets::wasm(full)?,
         Job::Compiled => crate::targets::compiled()?,
         Job::Install => {
             install::check(Source::Git, false)?;
@@ -256,7 +271,7 @@ fn emulated_avx512(shell: &Shell, full: bool) -> Result<()> {
     // Bochs 2.7 rounds f16 ties away from zero (2049 to 2050), which processors do not. The AVX2
     // kernels use the same instruction, and run that test natively.
     let skips = "--skip long_sides --skip every_f16";
-    let routines = format!("{settings} PROPTEST_CASES={cases}\n{} {skips}\n", tests.display());
+    let routines = format!("{settings} {MOST_CASES}={cases}\n{} {skips}\n", tests.display());
     if !full {
         eprintln!("Netlib's testers run under Bochs only with --full");
         return crate::bochs::run(&[tests], &routines);
@@ -282,12 +297,18 @@ fn emulated_avx512(shell: &Shell, full: bool) -> Result<()> {
 
 /// Builds the one test program that `cargo_test` selects, and returns its path.
 fn test_program(cargo_test: Cmd) -> Result<PathBuf> {
+    #[derive(Deserialize)]
+    struct Built {
+        executable: PathBuf,
+        profile: Profile,
+    }
+    #[derive(Deserialize)]
+    struct Profile {
+        test: bool,
+    }
     let messages =
         cargo_test.args(["--no-run", "--message-format=json-render-diagnostics"]).read()?;
+    let mut built = messages.lines().flat_map(serde_json::from_str::<Built>);
     // The package's own programs are built too.
-    let test = |message: serde_json::Value| {
-        let is_test = message["profile"]["test"] == true;
-        message["executable"].as_str().filter(|_| is_test).map(PathBuf::from)
-    };
-    messages.lines().flat_map(serde_json::from_str).find_map(test).context("cargo built no test")
+    Ok(built.find(|it| it.profile.test).context("cargo built no test")?.executable)
 }

@@ -3,15 +3,14 @@
 use anyhow::{Result, ensure};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
-use xshell::cmd;
+use xshell::{Shell, cmd};
 
 /// What Rust's std needs from the system when the static library is linked.
 pub const SYSTEM_LIBRARIES: [&str; 3] = ["-lpthread", "-ldl", "-lm"];
 
 /// Builds some targets for release. The program and the libraries share one build of what is beneath
 /// them, which takes the same features, so the same two packages, each time.
-fn cargo_build(targets: &[&str]) -> Result<PathBuf> {
-    let shell = crate::shell()?;
+pub fn cargo_build(shell: &Shell, targets: &[&str]) -> Result<PathBuf> {
     // So many units that modules are not merged: in the static library, the error handlers must be
     // objects of their own.
     let units = "--config=profile.release.package.ferroblas-abi.codegen-units=1024";
@@ -22,7 +21,8 @@ fn cargo_build(targets: &[&str]) -> Result<PathBuf> {
 
 /// Builds the `ferroblas` program, and returns its path.
 pub fn build_program() -> Result<PathBuf> {
-    Ok(cargo_build(&["--bins"])?.join("ferroblas").with_extension(env::consts::EXE_EXTENSION))
+    let built = cargo_build(&crate::shell()?, &["--bins"])?;
+    Ok(built.join("ferroblas").with_extension(env::consts::EXE_EXTENSION))
 }
 
 /// Replaces `to` in one step, since a running program may have it mapped.
@@ -41,7 +41,8 @@ pub const PAPI: &str = "--features=ferroblas-abi/papi";
 
 /// Builds the shared and static libraries into `lib`, with more `options` for cargo.
 pub fn libraries(lib: &Path, options: &[&str]) -> Result<()> {
-    let (shell, built) = (crate::shell()?, cargo_build(&[&["--lib"], options].concat())?);
+    let shell = crate::shell()?;
+    let built = cargo_build(&shell, &[&["--lib"], options].concat())?;
     shell.create_dir(lib)?;
     let rustc = shell.var("RUSTC").unwrap_or_else(|_| "rustc".into());
     for (name, kind) in
@@ -77,7 +78,7 @@ pub fn build_around(program: &Path, prefix: Option<&Path>, papi: bool) -> Result
     install(&fs::read(program)?, &bin.join("ferroblas"))?;
     libraries(&lib, if papi { &[PAPI] } else { &[] })?;
 
-    let headers = cargo_build(&["--example=headers"])?.join("examples/headers");
+    let headers = cargo_build(&shell, &["--example=headers"])?.join("examples/headers");
     cmd!(shell, "{headers} {include}").quiet().run()?;
     let package = format!(
         "prefix=${{pcfiledir}}/../..\n\nName: ferroblas\nDescription: A fast BLAS and CBLAS\n\

@@ -47,6 +47,7 @@ pub fn check(source: Source, release: bool) -> Result<()> {
     shell.change_dir(outside);
     shell.set_var("CARGO_TARGET_DIR", crate::target().join("install"));
     shell.set_var("CARGO_PROFILE_DEV_DEBUG", "false");
+    shell.set_var("RUSTFLAGS", "");
     crate::ci::use_lavapipe(&shell);
 
     for name in ["kernel", "host", "device"] {

@@ -62,7 +62,7 @@ fn shell() -> Result<Shell> {
 
 fn main() -> Result<()> {
     match Task::parse() {
-        Task::Asm => assembly::X86.check_tiles(&shell()?),
+        Task::Asm => assembly::check_x86(),
         Task::Bench(options) => bench::run(&options),
         Task::Ci(options) => ci::run(&options),
         Task::Codegen(options) => codegen::run(&options),

@@ -1,7 +1,7 @@
 //! The checks on other targets than this machine's. They use the oldest Rust that the project
 //! supports, which `.ci/run` installs with those targets' libraries.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use xshell::{Shell, cmd};
 
 /// A shell whose cargo is that Rust's, with a build folder of its own.
@@ -19,8 +19,7 @@ const NEED_A_KERNEL: [&str; 2] = ["--skip", "process::"];
 
 /// The arguments that make the routines' tests short enough for an emulator.
 fn shorten(shell: &Shell, full: bool) -> Vec<&'static str> {
-    // Only a limit: a property with fewer cases than this has very large ones.
-    shell.set_var("FERROBLAS_TEST_MOST_CASES", if full { "40" } else { "3" });
+    shell.set_var(crate::ci::MOST_CASES, if full { "40" } else { "3" });
     [&NEED_A_KERNEL, crate::ci::slow_tests(full)].concat()
 }
 
@@ -38,29 +37,47 @@ pub fn arm(full: bool) -> Result<()> {
         .args(["--", "--quiet"])
         .args(skips)
         .run()?;
-    crate::assembly::ARM.check_tiles(&shell)
+    if !full {
+        eprintln!("aarch64's tiles are checked only with --full");
+        return Ok(());
+    }
+    crate::assembly::check_arm(&shell)
 }
 
 /// This machine's own test programs, on processors without AVX-512, without AVX and without FMA.
 pub fn old_x86(full: bool) -> Result<()> {
+    let processors = [("Haswell", "avx2"), ("qemu64", "baseline"), ("SandyBridge", "baseline")];
+    // The routines' tests take turns, so one processor would leave cores idle.
+    std::thread::scope(|scope| {
+        let runs: Vec<_> = processors[..if full { 3 } else { 2 }]
+            .iter()
+            .map(|&(name, best)| scope.spawn(move || on_x86(name, best, full).context(name)))
+            .collect();
+        runs.into_iter().try_for_each(|run| run.join().expect("a processor's thread panicked"))
+    })
+}
+
+/// The tests on one of qemu's processors, which has no instruction set above `best`.
+fn on_x86(processor: &str, best: &str, full: bool) -> Result<()> {
     let shell = crate::shell()?;
     let skips = shorten(&shell, full);
-    let processors = [("Haswell", "avx2"), ("qemu64", "baseline"), ("SandyBridge", "baseline")];
-    for &(processor, best) in &processors[..if full { 3 } else { 2 }] {
-        let runner = format!("qemu-x86_64 -cpu {processor},check=off");
-        shell.set_var("CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_RUNNER", runner);
-        shell.set_var("FERROBLAS_TEST_BEST_ISA", best);
-        shell.set_var("FERROBLAS_TEST_SLACK", if best == "avx2" { "32" } else { "0" });
-        cmd!(shell, "cargo test --workspace --test=simd --test=routines")
-            .args(full.then_some("--test=contract"))
-            .args(["--", "--quiet"])
-            .args(&skips)
-            .run()?;
+    let runner = format!("qemu-x86_64 -cpu {processor},check=off");
+    shell.set_var("CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_RUNNER", runner);
+    shell.set_var("FERROBLAS_TEST_BEST_ISA", best);
+    shell.set_var("FERROBLAS_TEST_SLACK", if best == "avx2" { "32" } else { "0" });
+    // The lesser instruction sets are the same machine code on each, so the oldest runs them.
+    if processor != "qemu64" {
+        shell.set_var("FERROBLAS_ISA", best);
     }
+    cmd!(shell, "cargo test --workspace --test=simd --test=routines")
+        .args(full.then_some("--test=contract"))
+        .args(["--", "--quiet"])
+        .args(&skips)
+        .run()?;
     Ok(())
 }
 
-pub fn wasm() -> Result<()> {
+pub fn wasm(full: bool) -> Result<()> {
     let shell = shell()?;
     let node = format!("node --no-warnings {}", crate::root().join("tests/wasm/run.mjs").display());
     shell.set_var("RUSTFLAGS", "-Ctarget-feature=+simd128");
@@ -76,6 +93,8 @@ pub fn wasm() -> Result<()> {
     shell.set_var("RUSTC_BOOTSTRAP", "1");
     shell.set_var("CARGO_TARGET_WASM32_WASIP1_RUNNER", node);
     cmd!(shell, "cargo test -Zbuild-std=std,panic_abort --target wasm32-wasip1")
+        // Optimising them takes far longer than it saves.
+        .args((!full).then_some("--config=profile.test.package.ferroblas-kernel.opt-level=0"))
         .args(["--package=ferroblas-kernel", "--test=simd", "--", "--quiet", "--nocapture"])
         .run()?;
     Ok(())
