@@ -125,14 +125,10 @@ fn extreme<T: Scalar>(x: VecRef<T>, sign: T::Real) -> Option<usize> {
     }
     let part = move |k: &Kernels<T>, part: Range<usize>| {
         // SAFETY: a part of the view.
-        let (index, value) = unsafe { (k.extreme)(part.len(), line.skip(part.start), sign) }?;
-        Some((part.start + index, value))
+        let (index, value) = unsafe { (k.extreme)(part.len(), line.skip(part.start), sign) };
+        (part.start + index, value)
     };
-    let better = |a: Option<(usize, T::Real)>, b: Option<(usize, T::Real)>| match (a, b) {
-        (Some(a), Some(b)) if b.1 > a.1 => Some(b),
-        _ => a.or(b),
-    };
-    Some(reduce(x.len(), part, better).map_or(0, |(index, _)| index))
+    Some(reduce(x.len(), part, |a, b| if b.1 > a.1 { b } else { a }).0)
 }
 
 /// The index, from zero, of the first entry with the largest `|re| + |im|`, or `None` if there are

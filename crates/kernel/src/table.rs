@@ -58,8 +58,10 @@ pub struct Kernels<T: Scalar> {
     pub asum: unsafe fn(usize, Line<T>) -> T::Real,
     /// The sum over all parts of `min(|part| * scale, limit)²`, given `[scale, limit]`.
     pub sum_squares: unsafe fn(usize, Line<T>, [T::Real; 2]) -> T::Real,
-    /// The first index of the largest `sign * (|re| + |im|)` that is not NaN, and that value.
-    pub extreme: unsafe fn(usize, Line<T>, T::Real) -> Option<(usize, T::Real)>,
+    /// The first index of the largest `sign * (|re| + |im|)` that is not NaN, and that value; or
+    /// 0 and minus infinity. With an `Option`, the compiler compares the unwritten number of a
+    /// `None`, which may raise the invalid flag.
+    pub extreme: unsafe fn(usize, Line<T>, T::Real) -> (usize, T::Real),
 
     /// `y += alpha A x`.
     pub axpys: unsafe fn(&Sweep<T>),

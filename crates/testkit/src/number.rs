@@ -2,6 +2,7 @@
 
 use ferroblas_types::{Element, Scalar, bf16, c32, c64, f16};
 use num_traits::Float;
+use std::convert::identity;
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
 /// What the reference needs of a number. Open, so that it can run on exact or counting numbers.
@@ -96,10 +97,9 @@ pub trait Value: Element {
         Self::narrow(Self::Wide::from_parts(re, im))
     }
 
-    /// Not a number, in every part.
-    fn nan() -> Self {
-        Self::of(f64::NAN, f64::NAN)
-    }
+    /// A signalling NaN in every part, so that computing with it raises the invalid flag even if
+    /// the result is dropped.
+    fn nan() -> Self;
 
     /// `|re| + |im|`.
     fn magnitude(self) -> f64 {
@@ -108,7 +108,7 @@ pub trait Value: Element {
 }
 
 macro_rules! values {
-    ($($ty:ty, $part:ty => $wide:ty, $widen:expr, $narrow:expr;)+) => {$(
+    ($($ty:ty, $part:ty => $wide:ty, $widen:expr, $narrow:expr, $in_every_part:expr;)+) => {$(
         impl Value for $ty {
             type Wide = $wide;
             const EPSILON: f64 = 1.0 / (1u64 << (<$part>::MANTISSA_DIGITS - 1)) as f64;
@@ -123,16 +123,21 @@ macro_rules! values {
             fn narrow(wide: $wide) -> Self {
                 $narrow(wide)
             }
+
+            fn nan() -> Self {
+                let under_the_quiet_bit = 1 << (<$part>::MANTISSA_DIGITS - 3);
+                $in_every_part(<$part>::from_bits(<$part>::INFINITY.to_bits() | under_the_quiet_bit))
+            }
         }
     )+};
 }
 
 values! {
-    f16, f16 => f64, f16::to_f64, f16::from_f64;
-    bf16, bf16 => f64, bf16::to_f64, bf16::from_f64;
-    f32, f32 => f64, f64::from, |x| x as f32;
-    f64, f64 => f64, f64::from, f64::from;
+    f16, f16 => f64, f16::to_f64, f16::from_f64, identity;
+    bf16, bf16 => f64, bf16::to_f64, bf16::from_f64, identity;
+    f32, f32 => f64, f64::from, |x| x as f32, identity;
+    f64, f64 => f64, f64::from, f64::from, identity;
     c32, f32 => c64, |z: c32| c64::new(z.re.into(), z.im.into()),
-        |z: c64| c32::new(z.re as f32, z.im as f32);
-    c64, f64 => c64, c64::from, c64::from;
+        |z: c64| c32::new(z.re as f32, z.im as f32), |x| c32::new(x, x);
+    c64, f64 => c64, c64::from, c64::from, |x| c64::new(x, x);
 }

@@ -162,6 +162,12 @@ unsafe fn tiles<T: Scalar, S: Floats<T::Real>, const MR: usize, const NR: usize>
 unsafe fn update<T: Scalar>(block: &Block<T>, entry: *mut T, sum: T) {
     let times = |factor: T, x: T| if T::IS_COMPLEX && factor == T::ONE { x } else { factor * x };
     let term = times(block.alpha, sum);
-    // SAFETY: the caller's promise.
-    unsafe { *entry = if block.beta == T::ZERO { term } else { term + times(block.beta, *entry) } };
+    // SAFETY: the caller's promise. After a plain read, the compiler would multiply by a beta of
+    // zero too and drop the product, which raises the invalid flag if C held an infinity.
+    unsafe {
+        *entry = match block.beta == T::ZERO {
+            true => term,
+            false => term + times(block.beta, entry.read_volatile()),
+        };
+    }
 }

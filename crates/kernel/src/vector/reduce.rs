@@ -114,7 +114,7 @@ pub unsafe fn extreme<T: Scalar, S: Floats<T::Real>>(
     n: usize,
     x: Line<T>,
     sign: T::Real,
-) -> Option<(usize, T::Real)> {
+) -> (usize, T::Real) {
     let one = T::Real::ONE;
     // SAFETY: the module's terms. With a constant sign, iamax's loop loses an operation.
     unsafe { if sign == one { largest(lanes, n, x, one) } else { largest(lanes, n, x, -one) } }
@@ -127,18 +127,18 @@ unsafe fn largest<T: Scalar, S: Floats<T::Real>>(
     n: usize,
     x: Line<T>,
     sign: T::Real,
-) -> Option<(usize, T::Real)> {
+) -> (usize, T::Real) {
     const MAXIMA: usize = 4;
     let (s, len, zero) = (lanes.simd, Lanes::<T, S>::LEN, T::Real::ZERO);
     let lowest = T::Real::from_f64(f64::NEG_INFINITY);
     if x.stride != 1 || n < len {
-        let mut best = None;
+        let mut best = (0, lowest);
         for index in 0..n {
             // SAFETY: the module's terms.
             let entry = unsafe { *x.at(index) };
             let value = sign * (entry.re().abs() + entry.im().abs());
-            if best.map_or(value >= lowest, |(_, best)| value > best) {
-                best = Some((index, value));
+            if value > best.1 {
+                best = (index, value);
             }
         }
         return best;
@@ -185,9 +185,9 @@ unsafe fn largest<T: Scalar, S: Floats<T::Real>>(
         let first = index.min(n - len);
         let found = s.equal_bits(values!(first), target);
         if found != 0 {
-            return Some((first + found.trailing_zeros() as usize / Lanes::<T, S>::PARTS, best));
+            return (first + found.trailing_zeros() as usize / Lanes::<T, S>::PARTS, best);
         }
         index += len;
     }
-    None
+    (0, lowest)
 }
