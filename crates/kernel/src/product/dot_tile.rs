@@ -4,8 +4,8 @@
 //! product, while summing across lanes at the end costs little if the depth is long.
 
 use super::tile::{Run, TileFn, no_tile};
-use super::{Block, Prefetch};
-use crate::simd::native::{Floats, Lanes, prefetch};
+use super::{Block, Panels, Prefetch};
+use crate::simd::native::{Floats, Lanes, opaque, prefetch};
 use core::marker::PhantomData;
 use ferroblas_types::Scalar;
 
@@ -143,13 +143,8 @@ unsafe fn tiles<T: Scalar, S: Floats<T::Real>, const MR: usize, const NR: usize>
             let just_one = block.a.conjugate != block.b.conjugate;
             sums[j] = lanes.finish_dots(direct[j], crossed[j], just_one);
         }
-        for j in 0..NR {
-            for i in 0..MR {
-                let sum = if block.b.conjugate { sums[j][i].conj() } else { sums[j][i] };
-                // SAFETY: an entry of the tile.
-                unsafe { update(block, c.offset(j as isize * block.c_stride).add(i), sum) };
-            }
-        }
+        // SAFETY: the tile's entries.
+        unsafe { update(block, c, sums) };
         a = a.wrapping_offset(run.a_step);
         b = b.wrapping_offset(run.b_step);
         c = c.wrapping_offset(run.c_step);
@@ -157,17 +152,36 @@ unsafe fn tiles<T: Scalar, S: Floats<T::Real>, const MR: usize, const NR: usize>
 }
 
 /// # Safety
-/// `entry` is writable, and readable unless beta is zero.
+/// The tile at `c` is writable, and readable unless beta is zero.
 #[inline(always)]
-unsafe fn update<T: Scalar>(block: &Block<T>, entry: *mut T, sum: T) {
+unsafe fn update<T: Scalar, const MR: usize, const NR: usize>(
+    block: &Block<T>,
+    c: *mut T,
+    sums: [[T; MR]; NR],
+) {
+    let &Block { alpha, beta, c_stride, b: Panels { conjugate, .. }, .. } = block;
     let times = |factor: T, x: T| if T::IS_COMPLEX && factor == T::ONE { x } else { factor * x };
-    let term = times(block.alpha, sum);
-    // SAFETY: the caller's promise. After a plain read, the compiler would multiply by a beta of
-    // zero too and drop the product, which raises the invalid flag if C held an infinity.
-    unsafe {
-        *entry = match block.beta == T::ZERO {
-            true => term,
-            false => term + times(block.beta, entry.read_volatile()),
+    macro_rules! write_tile {
+        ($c:expr, |$term:ident, $entry:ident| $value:expr) => {
+            for j in 0..NR {
+                for i in 0..MR {
+                    let $term =
+                        times(alpha, if conjugate { sums[j][i].conj() } else { sums[j][i] });
+                    // SAFETY: the caller's promise.
+                    unsafe {
+                        let $entry = $c.offset(j as isize * c_stride).add(i);
+                        *$entry = $value;
+                    }
+                }
+            }
         };
+    }
+    if beta == T::ZERO {
+        write_tile!(c, |term, entry| term);
+    } else {
+        // Keeps the branches apart. Merged, they would multiply by a beta of zero and drop the
+        // product, which raises the invalid flag if C held an infinity.
+        let c = c.wrapping_offset(opaque(0));
+        write_tile!(c, |term, entry| term + times(beta, *entry));
     }
 }
