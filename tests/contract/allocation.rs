@@ -1,50 +1,10 @@
 //! What routines allocate, and what they do when they cannot.
 
-use crate::{Tested, each_type, filled, product, random, updated, view};
+use crate::{Tested, each_type, filled, random, updated, view};
 use ferroblas_host::{MatMut, gemm, with_threads};
 use ferroblas_testkit::check::Product;
+use ferroblas_tests::allocator::{allocated, without_memory};
 use ferroblas_tests::{on_every_machine, on_small_stack};
-use std::alloc::{GlobalAlloc, Layout, System};
-use std::cell::Cell;
-
-thread_local! {
-    static BYTES: Cell<usize> = const { Cell::new(0) };
-    static REFUSE: Cell<bool> = const { Cell::new(false) };
-}
-
-struct Watching;
-
-// SAFETY: it passes everything on to the system's allocator, or reports failure.
-unsafe impl GlobalAlloc for Watching {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        BYTES.set(BYTES.get() + layout.size());
-        // SAFETY: the caller's promise.
-        if REFUSE.get() { std::ptr::null_mut() } else { unsafe { System.alloc(layout) } }
-    }
-
-    unsafe fn dealloc(&self, ptr: *mut u8, layout: Layout) {
-        // SAFETY: the caller's promise.
-        unsafe { System.dealloc(ptr, layout) }
-    }
-}
-
-#[global_allocator]
-static ALLOCATOR: Watching = Watching;
-
-/// The bytes that this thread asks for during `work`.
-pub fn allocated(work: impl FnOnce()) -> usize {
-    let before = BYTES.get();
-    work();
-    BYTES.get() - before
-}
-
-/// Runs `work` with every allocation of this thread failing.
-pub fn without_memory<R>(work: impl FnOnce() -> R) -> R {
-    REFUSE.set(true);
-    let result = work();
-    REFUSE.set(false);
-    result
-}
 
 #[test]
 fn products_of_64_cubed_allocate_nothing() {
@@ -85,10 +45,8 @@ fn scratch_is_bounded_and_reused() {
 fn a_product_needs_no_memory() {
     let (a, b) = (random::<f64>(150, 170), random(170, 160));
     on_every_machine(|_| {
-        // The first planned call reads the machine's files, which std does with allocations.
-        product(&a, &b);
         let call = |c: MatMut<f64>| without_memory(|| gemm(1.0, view(&a), view(&b), 0.0, c));
-        let got = on_small_stack(|| with_threads(1, || updated(&filled(150, 160, f64::NAN), call)));
+        let got = on_small_stack(|| updated(&filled(150, 160, f64::NAN), call));
         Product::new(1.0, &a, &b).check(&got).unwrap();
     });
 }

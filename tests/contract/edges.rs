@@ -3,7 +3,7 @@
 use crate::{each_type, filled, random, updated, view};
 use ferroblas_host::{Diag::*, Side::*, Uplo::*, *};
 use ferroblas_testkit::{Generator, Matrix, Pattern, Value, check, check::exact};
-use ferroblas_tests::{Tested, on_every_machine, quietly};
+use ferroblas_tests::{Tested, on_every_machine, quietly, with_a_worker};
 
 const NAN: f64 = f64::NAN;
 const INF: f64 = f64::INFINITY;
@@ -191,31 +191,28 @@ fn pivots_whose_reciprocals_are_out_of_range_still_divide() {
 #[test]
 fn large_calls_are_right_and_have_the_same_bits_on_any_number_of_threads() {
     fn test<T: Tested>() {
-        let (n, mut generator) = (2100, Generator::new(9, Pattern::Uniform));
+        let (n, mut generator) = (2150, Generator::new(9, Pattern::Uniform));
         let (a, triangle) =
             (generator.hermitian::<T>(n), generator.triangular::<T>(n, Lower, NonUnit));
         let (x, b, long) = (random::<T>(n, 1), random::<T>(n, 40), random::<T>(700_001, 1));
         let (one, zero, wide) = (T::ONE, T::ZERO, b.t());
-        let all = || {
-            [
-                updated(&x, |y| gemv(one, view(&a), vector(&x), zero, y.col(0)?)),
-                updated(&x, |y| gemv(one, view(&a).adjoint(), vector(&x), zero, y.col(0)?)),
-                updated(&x, |y| hemv(Upper, one, view(&a), vector(&x), zero, y.col(0)?)),
-                updated(&b, |c| hemm(Left, Lower, one, view(&a), view(&b), zero, c)),
-                updated(&x, |x| trsv(Lower, NonUnit, view(&triangle), x.col(0)?)),
-                updated(&b, |b| trsm(Left, Lower, NonUnit, one, view(&triangle), b)),
-                updated(&wide, |b| trmm(Right, Lower, NonUnit, one, view(&triangle), b)),
-                updated(&a, |c| syrk(Lower, one, view(&b), one, c)),
-                Matrix::column(&[dot(vector(&long), vector(&long)).unwrap()]),
-                Matrix::column(&[T::from_real(nrm2(vector(&long)).unwrap())]),
-            ]
-        };
-        let alone = with_threads(1, all);
+        let calls: [&dyn Fn() -> Matrix<T>; 10] = [
+            &|| updated(&x, |y| gemv(one, view(&a), vector(&x), zero, y.col(0)?)),
+            &|| updated(&x, |y| gemv(one, view(&a).adjoint(), vector(&x), zero, y.col(0)?)),
+            &|| updated(&x, |y| hemv(Upper, one, view(&a), vector(&x), zero, y.col(0)?)),
+            &|| updated(&b, |c| hemm(Left, Lower, one, view(&a), view(&b), zero, c)),
+            &|| updated(&x, |x| trsv(Lower, NonUnit, view(&triangle), x.col(0)?)),
+            &|| updated(&b, |b| trsm(Left, Lower, NonUnit, one, view(&triangle), b)),
+            &|| updated(&wide, |b| trmm(Right, Lower, NonUnit, one, view(&triangle), b)),
+            &|| updated(&a, |c| syrk(Lower, one, view(&b), one, c)),
+            &|| Matrix::column(&[dot(vector(&long), vector(&long)).unwrap()]),
+            &|| Matrix::column(&[T::from_real(nrm2(vector(&long)).unwrap())]),
+        ];
+        let alone = calls.map(|call| with_threads(1, call));
         for threads in [2, 3, 8, 64] {
-            with_threads(threads, all)
-                .iter()
-                .zip(&alone)
-                .for_each(|(got, want)| assert!(got == want));
+            for (call, want) in calls.iter().zip(&alone) {
+                assert!(with_threads(threads, || with_a_worker(call)) == *want);
+            }
         }
         let product = |a, b| check::Product::new(one, a, b);
         alone[..3].iter().for_each(|y| product(&a, &x).check(y).unwrap());
@@ -235,6 +232,24 @@ fn large_calls_are_right_and_have_the_same_bits_on_any_number_of_threads() {
     });
 }
 
+/// The error bound of so long a sum in `f32` would hide a part that is lost. These sums are exact.
+#[test]
+fn long_reductions_add_every_part_once() {
+    fn test<T: Tested>() {
+        let side = 837;
+        let n = side * side;
+        let ones = filled::<T>(n, 1, 1.0);
+        for threads in [1, 2, 64] {
+            let x = vector(&ones);
+            let [norm, sum] = with_threads(threads, || [nrm2(x), asum(x)].map(Result::unwrap));
+            assert_eq!(T::from_real(norm), T::of(side as f64, 0.0));
+            assert_eq!(T::from_real(sum), T::of(n as f64, 0.0));
+            assert_eq!(with_threads(threads, || dot(x, x)), Ok(T::of(n as f64, 0.0)));
+        }
+    }
+    on_every_machine(|_| each_type!(test()));
+}
+
 #[test]
 fn columns_beyond_a_band_get_the_same_zeros_on_any_number_of_threads() {
     let (a, x) = (vec![1.0; 101 * 8000], vec![1.0; 4000]);
@@ -242,8 +257,9 @@ fn columns_beyond_a_band_get_the_same_zeros_on_any_number_of_threads() {
     let call =
         || updated(&filled(8000, 1, 0.0), |y| gbmv(1.0, a, VecRef::new(&x), -1.0, y.col(0)?));
     on_every_machine(|_| {
-        let [alone, shared] = [1, 3].map(|threads| with_threads(threads, call).map(f64::to_bits));
-        assert!(alone == shared);
+        let alone = with_threads(1, call);
+        let shared = with_threads(3, || with_a_worker(call));
+        assert!(alone.map(f64::to_bits) == shared.map(f64::to_bits));
     });
 }
 

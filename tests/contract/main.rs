@@ -1,6 +1,7 @@
 //! The promises of docs/numerics.md that the property tests' harness does not already hold every
 //! routine to.
 
+mod aliasing;
 mod allocation;
 mod edges;
 mod foreign;
@@ -9,6 +10,7 @@ mod numbers;
 mod process;
 mod refusals;
 mod rotations;
+mod workers;
 
 use ferroblas_host::{MatMut, MatRef, gemm};
 use ferroblas_testkit::{Generator, Matrix, Pattern, Value};

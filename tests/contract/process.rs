@@ -1,9 +1,9 @@
 //! How the library behaves in a process: callers, forks, limits and floating-point modes.
 
-use crate::{filled, product, random};
+use crate::{product, random};
 use ferroblas_host::{VecMut, VecRef, axpy, set_threads, threads, with_threads};
 use ferroblas_testkit::check::{Product, exact};
-use ferroblas_tests::{in_child, on_every_machine, quietly};
+use ferroblas_tests::{in_child, on_every_machine, quietly, with_a_worker};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::{fs, panic, thread, time::Duration};
 
@@ -92,31 +92,41 @@ fn calls_run_when_no_thread_can_be_started() {
 }
 
 #[test]
-fn thread_counts_nest_and_follow_affinity() {
+fn thread_counts_nest() {
     in_child(|| {
         set_threads(5);
         assert_eq!(with_threads(2, || [threads(), with_threads(7, threads), threads()]), [2, 7, 2]);
         assert_eq!(with_threads(2, || with_threads(0, threads)), 5);
         assert_eq!(with_threads(2, || thread::spawn(threads).join().unwrap()), 5);
-        for ignored in [c"0", c"many"] {
-            // SAFETY: the child has one thread again.
-            unsafe {
-                libc::setenv(c"FERROBLAS_NUM_THREADS".as_ptr(), ignored.as_ptr(), 1);
-                libc::setenv(c"OMP_NUM_THREADS".as_ptr(), c"11".as_ptr(), 1);
+    });
+}
+
+#[test]
+fn the_default_thread_count_is_ours_then_openmps_then_the_least_of_other_libraries() {
+    let names = [
+        c"FERROBLAS_NUM_THREADS",
+        c"OMP_NUM_THREADS",
+        c"OPENBLAS_NUM_THREADS",
+        c"MKL_NUM_THREADS",
+        c"BLIS_NUM_THREADS",
+    ];
+    in_child(|| {
+        for (values, count) in [
+            ([c"12", c"11", c"1", c"1", c"1"], 12),
+            ([c"0", c"11,2", c"1", c"1", c"1"], 11),
+            ([c"many", c"11", c"", c"", c""], 11),
+            ([c"", c"", c"13", c"", c""], 13),
+            ([c"", c"", c"", c"14", c""], 14),
+            ([c"", c"0", c"", c"", c"15"], 15),
+            ([c"", c"all", c"17", c"16", c"0"], 16),
+        ] {
+            for (name, value) in names.iter().zip(values) {
+                // SAFETY: both are C strings, and the child has one thread.
+                unsafe { libc::setenv(name.as_ptr(), value.as_ptr(), 1) };
             }
             set_threads(0);
-            assert_eq!(threads(), 11);
+            assert_eq!(threads(), count, "{values:?}");
         }
-        // SAFETY: as above, and all zeros is an empty set.
-        unsafe {
-            libc::unsetenv(c"FERROBLAS_NUM_THREADS".as_ptr());
-            libc::unsetenv(c"OMP_NUM_THREADS".as_ptr());
-            let mut one: libc::cpu_set_t = std::mem::zeroed();
-            libc::CPU_SET(libc::sched_getcpu() as usize, &mut one);
-            assert_eq!(libc::sched_setaffinity(0, size_of_val(&one), &one), 0);
-        }
-        set_threads(0);
-        assert_eq!(threads(), 1);
     });
 }
 
@@ -126,15 +136,17 @@ fn workers_round_as_the_caller_does() {
         safe fn fesetround(mode: std::ffi::c_int) -> std::ffi::c_int;
     }
     const UPWARD: std::ffi::c_int = if cfg!(target_arch = "x86_64") { 0x800 } else { 0x40_0000 };
-    // Each sum is 1 + 2^-30, which rounds to one unless the mode is upward.
-    let (mut a, b) = (filled::<f32>(600, 200, 0.0), filled(200, 600, 1.0));
-    (0..600).for_each(|row| (a[(row, 0)], a[(row, 1)]) = (1.0, 0.5f32.powi(30)));
+    // Each sum is 1 + 2^-30, which rounds to one unless the mode is upward. The call is one job of
+    // two tasks, so a worker computes its second half.
+    let x = vec![0.5f32.powi(30); 1_000_000];
     on_every_machine(|_| {
         for (mode, sum) in [(0, 1.0), (UPWARD, 1.0f32.next_up()), (0, 1.0)] {
+            let mut y = vec![1.0; x.len()];
+            let call = || axpy(1.0, VecRef::new(&x), VecMut::new(&mut y)).unwrap();
             fesetround(mode);
-            let got = with_threads(4, || product(&a, &b));
+            with_threads(2, || with_a_worker(call));
             fesetround(0);
-            exact(&got, &filled(600, 600, sum.into())).unwrap();
+            assert!(y.iter().all(|&entry| entry == sum));
         }
     });
 }
@@ -143,10 +155,11 @@ fn workers_round_as_the_caller_does() {
 fn an_overflow_on_a_worker_is_flagged_on_the_caller() {
     let (mut x, mut y) = (vec![1.0; 1_000_000], vec![0.0; 1_000_000]);
     on_every_machine(|_| {
-        for last in [1e308, 1.0].repeat(10) {
+        // The call is one job of two tasks, so the last entry is the worker's.
+        for last in [1e308, 1.0, 1e308] {
             (x[999_999], y[999_999]) = (last, 0.0);
             let call = || with_threads(2, || axpy(10.0, VecRef::new(&x), VecMut::new(&mut y)));
-            assert_eq!(quietly(call).is_err(), last > 1.0);
+            assert_eq!(with_a_worker(|| quietly(call)).is_err(), last > 1.0);
         }
     });
 }

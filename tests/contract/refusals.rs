@@ -79,13 +79,3 @@ fn band_packed_and_batch_views_are_checked() {
     );
     assert!(BatchMut::new(&mut data, ColMajor, 2, 2, 5, 2, 3).is_err());
 }
-
-#[test]
-fn a_vector_that_cannot_be_copied_is_an_error() {
-    ferroblas_tests::on_small_stack(|| {
-        let spaced = VecRef::strided(&ONES, 2, 2).unwrap();
-        refuses("16 bytes of scratch could not be allocated", |y| {
-            crate::allocation::without_memory(|| gemv(1.0, matrix(3, 2), spaced, 0.0, y.col(0)?))
-        });
-    });
-}

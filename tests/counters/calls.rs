@@ -172,3 +172,15 @@ fn calls_from_an_applications_pool_are_each_counted() {
     });
     assert_eq!(calls, ["zsyrk LN 60x60: 20", "zsyrk LN 61x61: 20"]);
 }
+
+#[test]
+fn an_empty_band_with_more_diagonals_than_can_be_counted_is_one_call() {
+    for (below, above) in [(usize::MAX, 0), (usize::MAX, usize::MAX), (1, usize::MAX - 1)] {
+        let band = BandRef::new(&DATA, ColMajor, 0, 0, below, above, usize::MAX).unwrap();
+        let calls = calls_of(|| {
+            gbmv(c64::ONE, band, vector(0, 1), c64::ONE, VecMut::new(&mut [])).unwrap();
+            tbsv(Lower, Unit, band.t(), VecMut::new(&mut [])).unwrap();
+        });
+        assert!(calls[0].starts_with("zgbmv N 0x0") && calls[1].starts_with("ztbsv "), "{calls:?}");
+    }
+}

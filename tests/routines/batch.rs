@@ -81,8 +81,9 @@ fn lists<T: Tested>(draw: &mut Draw) -> Verdict {
         let c =
             MatMut::strided(want, like.rows(), like.cols(), like.row_stride(), like.col_stride())
                 .unwrap();
-        any_routine!(host, routine, side, uplos[i], alphas[i], reals[i], a[i], b[i], x[i], c)
-            .unwrap();
+        quietly(|| {
+            any_routine!(host, routine, side, uplos[i], alphas[i], reals[i], a[i], b[i], x[i], c)
+        })?;
         exact(&Matrix::column(got.data()), &Matrix::column(want))?;
         got.read()?;
     }
@@ -107,8 +108,8 @@ fn strided<T: Tested>(draw: &mut Draw) -> Verdict {
     quietly(|| any_routine!(batch, routine, side, uplo, alpha, alpha.re(), a, b, x, c))?;
     for i in 0..count {
         let c = MatMut::with_layout(&mut want[i * stride..], layout, n, n, leading).unwrap();
-        any_routine!(host, routine, side, uplo, alpha, alpha.re(), a, b.get(i).unwrap(), x, c)
-            .unwrap();
+        let b = b.get(i).unwrap();
+        quietly(|| any_routine!(host, routine, side, uplo, alpha, alpha.re(), a, b, x, c))?;
     }
     exact(&Matrix::column(&got), &Matrix::column(&want))
 }
@@ -135,7 +136,7 @@ fn series<T: Tested>(draw: &mut Draw) -> Verdict {
     quietly(|| batch::gemm(alpha, a, b, beta, c))?;
     for i in 0..count {
         let c = MatMut::with_layout(&mut want[i * stride..], layout, m, n, leading).unwrap();
-        host::gemm(alpha, a.get(i).unwrap(), b.get(i).unwrap(), beta, c).unwrap();
+        quietly(|| host::gemm(alpha, a.get(i).unwrap(), b.get(i).unwrap(), beta, c))?;
     }
     exact(&Matrix::column(&got), &Matrix::column(&want))
 }

@@ -1,5 +1,6 @@
 //! Catches the floating-point exceptions that NumPy would turn into warnings.
 
+use crate::allocator::refusing_if;
 use ferroblas_testkit::check::Mismatch;
 use std::{cell::Cell, ffi::c_int, hint::black_box};
 
@@ -12,6 +13,8 @@ unsafe extern "C" {
 const FLAGS: c_int = if cfg!(target_arch = "x86_64") { 0b1101 } else { 0b111 };
 
 thread_local! {
+    /// Whether every allocation fails in the calls that this thread makes through [`quietly`].
+    pub static CALLS_HAVE_NO_MEMORY: Cell<bool> = const { Cell::new(false) };
     /// Signalling NaNs, as two `f32` and as one `f64`. No bits are both, so calls take turns.
     static LITTER: Cell<[u64; 2]> = const { Cell::new([0x7fa0_0001_7fa0_0001, 0x7ff0_0001_7fa0_0001]) };
 }
@@ -33,7 +36,7 @@ pub fn quietly<R>(call: impl FnOnce() -> ferroblas_host::Result<R>) -> Result<R,
     }
     feclearexcept(FLAGS);
     litter_the_stack();
-    let result = in_a_new_frame(call);
+    let result = refusing_if(CALLS_HAVE_NO_MEMORY.get(), || in_a_new_frame(call));
     match fetestexcept(FLAGS) {
         0 => result.map_err(|error| Mismatch::new(error.to_string())),
         raised => Err(Mismatch::new(format!("floating-point flags {raised:#b} were raised"))),

@@ -3,8 +3,9 @@
 //! A property draws a call, makes it and checks the result. The harness runs it on every
 //! instruction set, with real and with tiny blocks, and holds it to the promises that all routines
 //! share: operands that touch unmapped pages, a stack of 64 KiB, no floating-point exception, and
-//! the same bits with other threads and addresses.
+//! the same bits with other threads and addresses. Some cases run once more, with no memory left.
 
+pub mod allocator;
 mod draw;
 mod flags;
 #[cfg(doctest)]
@@ -18,7 +19,8 @@ pub use flags::quietly;
 pub use operand::Operand;
 pub use symmetry::{mirror, spoil_diagonal};
 
-use ferroblas_host::{Isa, internal::force, with_threads};
+use ferroblas_host::internal::{force, require_a_worker};
+use ferroblas_host::{Isa, with_threads};
 use ferroblas_testkit::{check::Mismatch, check::Verdict};
 use operand::Seat;
 use proptest::test_runner::{Config, RngSeed, TestCaseError, TestRunner};
@@ -92,14 +94,41 @@ pub fn check(cases: u32, property: fn(&mut Draw) -> Verdict) {
         let result = search(cases, seed, |choices| {
             let threads = [2, 3, 8, 64][usize::from(choices[0]) % 4];
             let run = |draw: &mut Draw, is_second| {
+                require_a_worker(is_second);
                 with_threads(if is_second { threads } else { 1 }, || property(draw))
             };
-            on_small_stack(|| run_twice(choices, tiny_blocks, run))
+            on_small_stack(|| run_twice(choices, tiny_blocks, run))?;
+            match choices[0] % 5 {
+                0 => run_without_memory(choices, tiny_blocks, property),
+                _ => Ok(()),
+            }
         });
         if let Err(failure) = result {
             panic!("on {}, tiny blocks {tiny_blocks}: {failure}", ferroblas_host::isa());
         }
     });
+}
+
+/// Runs a case with every allocation of its call failing. The thread is new, so it has no scratch.
+fn run_without_memory(
+    choices: &[u16],
+    tiny_blocks: bool,
+    property: fn(&mut Draw) -> Verdict,
+) -> Verdict {
+    on_small_stack(|| {
+        flags::CALLS_HAVE_NO_MEMORY.set(true);
+        let mut draw = Draw::new(choices, Seat::PageEnd, tiny_blocks);
+        let verdict = with_threads(1, || property(&mut draw));
+        verdict.map_err(|wrong| Mismatch::new(format!("{} without memory: {wrong}", draw.log())))
+    })
+}
+
+/// Makes a call that must be large enough for threads, so that a worker runs some of it.
+pub fn with_a_worker<R>(call: impl FnOnce() -> R) -> R {
+    require_a_worker(true);
+    let result = call();
+    assert!(!require_a_worker(false), "the call gave no task to a worker");
+    result
 }
 
 /// Checks `property` on seeded cases. It runs each twice, is told which run is the second, and must

@@ -17,6 +17,10 @@ typedef enum CBLAS_SIDE { CblasLeft = 141, CblasRight = 142 } CBLAS_SIDE;
 /* Called with the position of a bad argument. A program may define its own. */
 void cblas_xerbla(int32_t position, const char *routine, const char *format, ...);
 void cblas_xerbla_64(int64_t position, const char *routine, const char *format, ...);
+
+/* OpenBLAS's names for ferroblas_set_num_threads and ferroblas_get_num_threads. */
+void openblas_set_num_threads(int count);
+int openblas_get_num_threads(void);
 ";
 
 const FORTRAN_TYPES: &str = "\

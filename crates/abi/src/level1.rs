@@ -1,8 +1,9 @@
 //! The Level 1 routines, which refuse nothing. As in the reference, asum, scal and iamax do nothing
 //! unless their increment is positive.
 
+use crate::aliasing::{copy_in_order, is_shift, pairwise};
 use crate::argument::{Count, Index};
-use crate::operand::{fitted, pairwise, vector, vector_mut};
+use crate::operand::{fitted, vector, vector_mut};
 use ferroblas_host::{self as host, ModifiedGivens, Real as RealScalar, Scalar, c32, c64};
 
 #[inline(always)]
@@ -105,15 +106,16 @@ crate::routine::routines! {
 
     [fortran cblas] ["scopy" f32, "dcopy" f64, "ccopy" c32, "zcopy" c64]
     fn(n: Count, x: *const T, incx: isize, y: *mut T, incy: isize) {
-        pairwise(n.0, (x, incx), (y, incy), incy == 0, #[inline(always)] move |n, x, y| {
-            host::copy(vector(n, x, incx), vector_mut(n, y, incy))
-        })
+        if incy == 0 || is_shift(n.0, (x, incx), (y, incy)) {
+            return copy_in_order(n.0, (x, incx), (y, incy));
+        }
+        fitted(host::copy(vector(n.0, x, incx), vector_mut(n.0, y, incy)))
     }
 
     [fortran cblas] ["sswap" f32, "dswap" f64, "cswap" c32, "zswap" c64]
     fn(n: Count, x: *mut T, incx: isize, y: *mut T, incy: isize) {
-        let one_by_one = incx == 0 || incy == 0;
-        pairwise(n.0, (x, incx), (y, incy), one_by_one, #[inline(always)] move |n, x, y| {
+        let has_zero_increment = incx == 0 || incy == 0;
+        pairwise(n.0, (x, incx), (y, incy), has_zero_increment, #[inline(always)] move |n, x, y| {
             host::swap(vector_mut(n, x, incx), vector_mut(n, y, incy))
         })
     }
@@ -130,8 +132,8 @@ crate::routine::routines! {
 
     [fortran cblas] ["srot" f32, "drot" f64, "csrot" c32, "zdrot" c64]
     fn(n: Count, x: *mut T, incx: isize, y: *mut T, incy: isize, c: Real, s: Real) {
-        let one_by_one = incx == 0 || incy == 0;
-        pairwise(n.0, (x, incx), (y, incy), one_by_one, #[inline(always)] move |n, x, y| {
+        let has_zero_increment = incx == 0 || incy == 0;
+        pairwise(n.0, (x, incx), (y, incy), has_zero_increment, #[inline(always)] move |n, x, y| {
             host::rot(vector_mut(n, x, incx), vector_mut(n, y, incy), c, T::from_real(s))
         })
     }
@@ -139,8 +141,8 @@ crate::routine::routines! {
     [fortran cblas] ["srotm" f32, "drotm" f64]
     fn(n: Count, x: *mut T, incx: isize, y: *mut T, incy: isize, param: *const T) {
         let rotation = read_rotation(param);
-        let one_by_one = incx == 0 || incy == 0;
-        pairwise(n.0, (x, incx), (y, incy), one_by_one, #[inline(always)] move |n, x, y| {
+        let has_zero_increment = incx == 0 || incy == 0;
+        pairwise(n.0, (x, incx), (y, incy), has_zero_increment, #[inline(always)] move |n, x, y| {
             host::rotm(vector_mut(n, x, incx), vector_mut(n, y, incy), &rotation)
         })
     }

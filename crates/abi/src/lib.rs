@@ -22,12 +22,14 @@
 //! argument goes to `xerbla_` or `cblas_xerbla`, which a program may replace; ours print and
 //! return.
 
+mod aliasing;
 mod argument;
 mod batch;
 mod header;
 mod level1;
 mod level2;
 mod level3;
+mod openblas;
 mod operand;
 mod routine;
 mod support;

@@ -1,9 +1,7 @@
 //! Makes views of the arrays that a caller passes, checking what BLAS checks.
 
 use crate::argument::{Bad, Checked, Increment, Leading};
-use ferroblas_counters::internal::as_one_call;
 use ferroblas_host::{BandRef, Element, Layout, MatMut, MatRef, Op, Uplo, VecMut, VecRef};
-use std::io::Write;
 
 impl Leading {
     /// The row and column strides of a stored matrix.
@@ -84,7 +82,7 @@ impl Increment {
 
 /// The first entry of a vector. With a negative increment, that is the last in memory.
 #[inline(always)]
-fn first<T>(n: usize, ptr: *const T, increment: isize) -> *const T {
+pub fn first<T>(n: usize, ptr: *const T, increment: isize) -> *const T {
     // A branch that is foreseen costs less than the multiplication that would avoid it.
     #[cold]
     fn rarely() {}
@@ -111,45 +109,13 @@ pub unsafe fn vector_mut<'a, T: Element>(n: usize, ptr: *mut T, increment: isize
     unsafe { VecMut::from_raw_parts(first(n, ptr, increment).cast_mut(), n, increment) }
 }
 
-/// Runs `routine` on two vectors, given as their length and addresses. An output whose increment is
-/// zero is no view, so if `one_by_one` it runs on each pair of entries in turn.
-#[inline(always)]
-pub fn pairwise<T>(
-    n: usize,
-    (x, incx): (*const T, isize),
-    (y, incy): (*mut T, isize),
-    one_by_one: bool,
-    routine: impl Fn(usize, *mut T, *mut T) -> ferroblas_host::Result,
-) -> Checked {
-    #[cold]
-    #[inline(never)]
-    fn in_turn<T>(
-        n: usize,
-        x: (*const T, isize),
-        y: (*const T, isize),
-        routine: impl Fn(*mut T, *mut T) -> ferroblas_host::Result,
-    ) -> Checked {
-        let at = |(ptr, increment): (*const T, isize), index: usize| {
-            first(n, ptr, increment)
-                .cast_mut()
-                .wrapping_offset(increment.wrapping_mul(index as isize))
-        };
-        let each = |index| fitted(routine(at(x, index), at(y, index)));
-        as_one_call(n, [x.1, y.1], || (0..n).try_for_each(each))
-    }
-    match one_by_one {
-        true => in_turn(n, (x, incx), (y, incy), move |x, y| routine(1, x, y)),
-        false => fitted(routine(n, x.cast_mut(), y)),
-    }
-}
-
-/// Takes the result of a routine whose views were made from the same sizes, and so fit. It can
-/// still lack the memory to copy a vector, which BLAS has no way to report but in words.
+/// Takes the result of a routine whose views were made from the same sizes, and so fit. An error
+/// would be a fault of ours, which BLAS has no way to report but in words.
 #[inline(always)]
 pub fn fitted<R: Default>(result: ferroblas_host::Result<R>) -> Checked<R> {
     #[cold]
     fn complain(error: &ferroblas_host::Error) {
-        let _ = writeln!(std::io::stderr(), "ferroblas: a call did nothing: {error}");
+        ferroblas_os::print_error(format_args!("ferroblas: a call did nothing: {error}"));
     }
     Ok(result.inspect_err(complain).unwrap_or_default())
 }

@@ -5,7 +5,6 @@
 
 use crate::argument::{Bad, Integer};
 use std::ffi::{CStr, c_char, c_int};
-use std::io::Write;
 
 type FortranHandler<I> = unsafe extern "C" fn(*const c_char, *const I, usize);
 type CHandler<I> = unsafe extern "C" fn(I, *const c_char, *const c_char, ...);
@@ -62,11 +61,12 @@ pub fn report_c<I: Handlers>(routine: &str, Bad(position): Bad) {
     }
 }
 
+/// It allocates nothing, so it also works when no memory is left.
 fn print(name: &[u8], position: i64) {
-    let name = String::from_utf8_lossy(name.trim_ascii_end());
-    let message =
-        format!(" ** On entry to {name} parameter number {position} had an illegal value\n");
-    let _ = std::io::stderr().write_all(message.as_bytes());
+    let name = name.trim_ascii_end().escape_ascii();
+    ferroblas_os::print_error(format_args!(
+        " ** On entry to {name} parameter number {position} had an illegal value"
+    ));
 }
 
 /// Callers in C may pass no length, so the name also ends at the first byte that no name has.
@@ -76,8 +76,9 @@ fn print(name: &[u8], position: i64) {
 unsafe fn print_fortran(name: *const c_char, len: usize, position: i64) {
     // SAFETY: the caller's promise, as reading stops at whichever comes first.
     let bytes = (0..len.min(32)).map(|at| unsafe { *name.add(at).cast::<u8>() });
-    let name: Vec<u8> = bytes.take_while(|&b| b.is_ascii_alphanumeric() || b == b'_').collect();
-    print(&name, position);
+    let len = bytes.take_while(|&b| b.is_ascii_alphanumeric() || b == b'_').count();
+    // SAFETY: these bytes have just been read.
+    print(unsafe { std::slice::from_raw_parts(name.cast(), len) }, position);
 }
 
 macro_rules! default_handlers {

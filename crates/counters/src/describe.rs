@@ -71,7 +71,10 @@ impl Array {
     fn padding(&self) -> usize {
         let (leading, tight) = match self.storage {
             Storage::Dense => (self.strides.1.unsigned_abs(), self.shape.rows.max(1)),
-            Storage::Band(below, above) => (self.strides.1.unsigned_abs() + 1, below + above + 1),
+            // An empty band may have any number of diagonals.
+            Storage::Band(below, above) => {
+                (self.strides.1.unsigned_abs() + 1, below.saturating_add(above).saturating_add(1))
+            }
             Storage::Packed(_) => (0, 0),
         };
         if leading > tight { leading } else { 0 }

@@ -1,7 +1,10 @@
 //! The report that `FERROBLAS_PROFILE` asks for, when the process exits.
 
-use crate::store::{IS_INTERRUPTED, Owner, Store};
+use crate::store::{self, LOST_CALLS, Owner, Store};
 use crate::{Profile, process::birth};
+use ferroblas_os::memory::{SMALL_JOB_BYTES, has_room};
+use ferroblas_os::{environment::with_path_variable, print_error};
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -48,23 +51,34 @@ fn report_at_exit() {
 }
 
 /// Reads the variable at the first call of a process, or of a forked child. If it is not set, this
-/// allocates nothing and takes no lock of ours.
+/// allocates nothing and takes no lock of ours. Returns false if there is no memory to start
+/// counting, so that the next call tries again.
 #[cold]
-pub fn start() {
+pub fn start() -> bool {
     // A wasm module has no process, and no exit to report at.
     if cfg!(target_family = "wasm") {
-        return;
+        return true;
     }
     birth();
-    let Some(value) = env::var_os("FERROBLAS_PROFILE").filter(|value| !value.is_empty()) else {
-        return;
-    };
+    with_path_variable(c"FERROBLAS_PROFILE", |value| {
+        let Some(value) = value else { return true };
+        let has_memory = has_room(SMALL_JOB_BYTES);
+        if has_memory {
+            start_report(value)
+        } else {
+            store::lose(1)
+        }
+        has_memory
+    })
+}
+
+fn start_report(value: &OsStr) {
     Store::with(|store| {
         if STARTED_IN.swap(process::id(), Relaxed) == process::id() {
             return;
         }
         // The program may change its folder later.
-        let path = std::path::absolute(&value).unwrap_or_else(|_| value.clone().into());
+        let path = std::path::absolute(value).unwrap_or_else(|_| value.into());
         let destination = match path.is_dir() || value.as_encoded_bytes().ends_with(b"/") {
             _ if value == "stderr" => Destination::Stderr,
             true => {
@@ -80,15 +94,33 @@ pub fn start() {
     });
 }
 
+/// What a report needs for each row of the profile, with a wide margin: the row, sorted copies of
+/// it, and its text.
+const REPORT_BYTES_PER_ROW: usize = 2048;
+
 extern "C" fn report() {
+    let explain =
+        |cause: &str| print_error(format_args!("ferroblas: there is no profile: {cause}"));
+    let no_memory = "no memory was left";
     if STARTED_IN.load(Relaxed) != process::id() {
+        if LOST_CALLS.load(Relaxed) > 0 {
+            explain(no_memory);
+        }
         return;
-    } else if IS_INTERRUPTED.load(Relaxed) {
-        return say("there is no profile: a signal handler called exit while a call was counted");
+    } else if store::is_interrupted() {
+        return explain("a signal handler called exit while a call was counted");
+    } else if !has_room(SMALL_JOB_BYTES) {
+        return explain(no_memory);
     }
     let (profile, destination) = Store::with(|store| {
         (store.close(Owner::Exit), DESTINATION.lock().ok().and_then(|slot| slot.clone()))
     });
+    if !has_room(SMALL_JOB_BYTES + profile.len() * REPORT_BYTES_PER_ROW) {
+        return explain(no_memory);
+    }
+    if let lost @ 1.. = LOST_CALLS.load(Relaxed) {
+        say(&format!("the profile lacks about {lost} calls, made while no memory was left"));
+    }
     let Some(destination) = destination.filter(|_| !profile.is_empty()) else { return };
     let (path, written) = match &destination {
         Destination::Stderr => return say(&format!("{}:\n{profile}", title())),

@@ -24,7 +24,8 @@
 //! | Any other `FILE` | Writes JSON |
 //! | A folder | Writes JSON to a new file in it |
 //!
-//! An MPI rank writes `FILE.rankN.json`, and a forked child `FILE.pidN.json`.
+//! An MPI rank writes `FILE.rankN.json`, and a forked child `FILE.pidN.json`. A setuid program
+//! ignores the variable.
 //!
 //! With the feature `papi`, the counts are also PAPI's events `sde:::blas::flops` and
 //! `sde:::blas::counter`.
@@ -54,5 +55,6 @@ pub use store::{add, disable, enable, is_counting, measure, reset, snapshot};
 pub mod internal {
     pub use crate::describe::{Arguments, Array, Viewed};
     pub use crate::recording::{Recording, as_one_call, batches, is_wanted, nested, shares, work};
+    pub use crate::store::may_be_counting;
     pub use crate::table::duration;
 }

@@ -89,8 +89,18 @@ impl Profile {
         }
     }
 
-    pub(crate) fn add_call(&mut self, device: DeviceId, call: Call, totals: Totals) {
-        self.add(Row::of(device, call, totals));
+    /// Adds calls, and returns false if there is no memory for their row.
+    pub(crate) fn try_add(&mut self, device: DeviceId, call: Call, totals: Totals) -> bool {
+        let has_memory = self.shapes.try_reserve(1).is_ok() && self.folded.try_reserve(1).is_ok();
+        if has_memory {
+            self.add(Row::of(device, call, totals));
+        }
+        has_memory
+    }
+
+    /// The number of rows.
+    pub(crate) fn len(&self) -> usize {
+        self.shapes.len() + self.folded.len()
     }
 
     /// Adds another profile's calls to this one.

@@ -3,6 +3,7 @@
 use crate::store::{self, Key, Tally};
 use crate::{Batching, Call, DeviceId, ElementType, Routine, clock, is_counting, profile::Table};
 use std::cell::{Cell, RefCell};
+use std::collections::TryReserveError;
 use std::mem::{self, ManuallyDrop};
 
 /// Where a thread is.
@@ -43,7 +44,13 @@ pub fn is_wanted() -> bool {
     #[cold]
     #[inline(never)]
     fn is_outermost() -> bool {
-        is_counting() && PLACE.get() != Place::Inside
+        if !is_counting() {
+            return false;
+        } else if !store::enrol_thread() {
+            store::lose(1);
+            return false;
+        }
+        PLACE.get() != Place::Inside
     }
     store::may_be_counting() && is_outermost()
 }
@@ -57,6 +64,9 @@ pub fn nested<R>(is_nested: bool, work: impl FnOnce() -> R) -> R {
             PLACE.set(self.0);
             CURRENT.set(mem::replace(&mut self.1, IDLE));
         }
+    }
+    if !store::enrol_thread() {
+        return work();
     }
     let place = if is_nested { Place::Inside } else { Place::Outside };
     let _outer = Restore(PLACE.replace(place), CURRENT.replace(IDLE));
@@ -146,18 +156,27 @@ fn finish(counts: bool) {
     });
 }
 
-/// The batches of equal problems in a list.
+/// The batches of equal problems in a list. There are none if memory runs out, and the call is then
+/// lost.
 pub fn batches(problems: impl Iterator<Item = Call>) -> Vec<Call> {
+    try_batches(problems).inspect_err(|_| store::lose(1)).unwrap_or_default()
+}
+
+fn try_batches(problems: impl Iterator<Item = Call>) -> Result<Vec<Call>, TryReserveError> {
     let mut counts = Table::<Call, usize>::default();
     for mut problem in problems {
         let count = mem::replace(&mut problem.batch, 1);
+        counts.try_reserve(1)?;
         *counts.entry(problem).or_default() += count;
     }
     let batch = |(mut call, count): (Call, usize)| {
         (call.batching, call.batch) = (Batching::List, count);
         call
     };
-    counts.into_iter().map(batch).collect()
+    let mut batches = Vec::new();
+    batches.try_reserve_exact(counts.len())?;
+    batches.extend(counts.into_iter().map(batch));
+    Ok(batches)
 }
 
 /// A measure of a call's size, which is never zero.

@@ -3,8 +3,12 @@
 
 use crate::profile::{Profile, Table, Totals};
 use crate::{Call, DeviceId, clock::Rate, process};
+use ferroblas_os::ThreadKey;
+use ferroblas_os::memory::{SMALL_JOB_BYTES, has_room};
+use std::cell::RefCell;
 use std::hash::{Hash, Hasher};
-use std::sync::atomic::{AtomicBool, AtomicU8, Ordering::Relaxed};
+use std::mem::ManuallyDrop;
+use std::sync::atomic::{AtomicU8, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -94,7 +98,9 @@ impl Store {
     pub fn with<R>(change: impl FnOnce(&mut Self) -> R) -> R {
         let mut store = Self::lock();
         Rate::measure();
-        store.shards.clone().iter().for_each(|shard| store.drain(shard));
+        let shards = std::mem::take(&mut store.shards);
+        shards.iter().for_each(|shard| store.drain(shard));
+        store.shards = shards;
         let result = change(&mut store);
         let is_wanted = store.has_listener || store.collecting().next().is_some();
         match is_wanted {
@@ -114,7 +120,13 @@ impl Store {
     fn add(&mut self, Key(device, call): Key, tally: Tally, rate: &Rate) {
         let time = tally.time.saturating_add(rate.time(tally.ticks));
         let totals = Totals::of(&call, tally.calls, time);
-        self.collecting().for_each(|profile| profile.add_call(device, call, totals));
+        let mut is_lost = false;
+        for profile in self.collecting() {
+            is_lost |= !profile.try_add(device, call, totals);
+        }
+        if is_lost {
+            lose(tally.calls);
+        }
     }
 
     fn drain(&mut self, shard: &Shard) {
@@ -149,33 +161,56 @@ impl Store {
     #[cfg(unix)]
     pub fn restart_in_child(&mut self) {
         std::mem::forget(std::mem::take(&mut self.shards));
-        let _ = OWN.try_with(|own| own.0.borrow_mut().take().map(std::mem::forget));
+        if !ENROLLED.get().is_null() {
+            std::mem::forget(OWN.with(|own| own.take()));
+        }
+        LOST_CALLS.store(0, Relaxed);
         self.open.iter_mut().for_each(|open| open.1 = Profile::default());
         STATE.fetch_or(UNSTARTED, Relaxed);
     }
 }
 
-/// A signal handler has called `exit` while its thread was counting, and may hold any lock.
-pub static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
+/// The calls that could not be counted for want of memory. The report at exit gives their number.
+pub static LOST_CALLS: AtomicU64 = AtomicU64::new(0);
 
-/// This thread's shard, once it has one.
-struct Own(std::cell::RefCell<Option<Arc<Shard>>>);
-
-impl Drop for Own {
-    fn drop(&mut self) {
-        let Ok(mut own) = self.0.try_borrow_mut() else {
-            return IS_INTERRUPTED.store(true, Relaxed);
-        };
-        if let Some(shard) = own.take() {
-            let mut store = Store::lock();
-            store.drain(&shard);
-            store.shards.retain(|other| !Arc::ptr_eq(other, &shard));
-        }
-    }
+#[cold]
+pub fn lose(calls: u64) {
+    LOST_CALLS.fetch_add(calls, Relaxed);
 }
 
 thread_local! {
-    static OWN: Own = const { Own(std::cell::RefCell::new(None)) };
+    /// This thread's shard, once it has one. `ENROLLED`'s destructor frees it.
+    static OWN: ManuallyDrop<RefCell<Option<Arc<Shard>>>> =
+        const { ManuallyDrop::new(RefCell::new(None)) };
+}
+
+/// Not null on a thread that has passed [`enrol_thread`].
+static ENROLLED: ThreadKey = ThreadKey::new(Some(release_shard));
+
+extern "C" fn release_shard(_: *mut std::ffi::c_void) {
+    if let Some(shard) = OWN.with(|own| own.take()) {
+        let mut store = Store::lock();
+        store.drain(&shard);
+        store.shards.retain(|other| !Arc::ptr_eq(other, &shard));
+    }
+}
+
+/// Prepares this thread for counting, and returns false if there is no memory for that. It comes
+/// before any use of thread-local storage, which a library loaded by `dlopen` has to allocate.
+#[inline]
+pub fn enrol_thread() -> bool {
+    #[cold]
+    fn enrol() -> bool {
+        // SAFETY: the destructor ignores the value.
+        has_room(SMALL_JOB_BYTES) && unsafe { ENROLLED.set(std::ptr::dangling_mut()) }
+    }
+    !ENROLLED.get().is_null() || enrol()
+}
+
+/// Whether this thread is in the middle of counting a call. That is so if a signal handler has
+/// called `exit` there, and the thread may then hold any lock.
+pub fn is_interrupted() -> bool {
+    !ENROLLED.get().is_null() && OWN.with(|own| own.try_borrow_mut().is_err())
 }
 
 /// Whether [`is_counting`] may be true. This is all that a call pays while counters are off.
@@ -187,8 +222,7 @@ pub fn may_be_counting() -> bool {
 /// Whether calls are being counted, for whatever reason.
 #[inline]
 pub fn is_counting() -> bool {
-    if STATE.load(Relaxed) & UNSTARTED != 0 {
-        crate::exit::start();
+    if STATE.load(Relaxed) & UNSTARTED != 0 && crate::exit::start() {
         STATE.fetch_and(!UNSTARTED, Relaxed);
     }
     STATE.load(Relaxed) & COUNTING != 0
@@ -197,21 +231,34 @@ pub fn is_counting() -> bool {
 /// Counts a call that took `time`, if calls are being counted.
 pub fn add(device: DeviceId, call: &Call, time: Duration) {
     if is_counting() {
-        count(&Key(device, *call), Tally { calls: 1, ticks: 0, time });
+        match enrol_thread() {
+            true => count(&Key(device, *call), Tally { calls: 1, ticks: 0, time }),
+            false => lose(1),
+        }
     }
 }
 
+/// Registers a new shard, or returns `None` if there is no memory.
+#[cold]
+fn new_shard() -> Option<Arc<Shard>> {
+    let shard = has_room(SMALL_JOB_BYTES).then(Arc::<Shard>::default)?;
+    let mut store = Store::lock();
+    store.shards.try_reserve(1).ok()?;
+    store.shards.push(shard.clone());
+    Some(shard)
+}
+
+/// Adds to this thread's shard. The thread has passed [`enrol_thread`].
 #[inline]
 pub fn count(key: &Key, more: Tally) {
     #[cfg(all(feature = "papi", target_os = "linux"))]
     crate::papi::add(key.0, &key.1);
-    let in_own_shard = OWN.try_with(|own| {
-        let mut own = own.0.borrow_mut();
-        let shard = own.get_or_insert_with(|| {
-            let shard = Arc::<Shard>::default();
-            Store::lock().shards.push(shard.clone());
-            shard
-        });
+    OWN.with(|own| {
+        let mut own = own.borrow_mut();
+        if own.is_none() {
+            *own = new_shard();
+        }
+        let Some(shard) = &*own else { return lose(more.calls) };
         let mut table = lock(&shard.0);
         if let Some(tally) = table.get_mut(key) {
             tally.calls += more.calls;
@@ -219,16 +266,15 @@ pub fn count(key: &Key, more: Tally) {
             tally.time = tally.time.saturating_add(more.time);
             return;
         }
+        if table.try_reserve(1).is_err() {
+            return lose(more.calls);
+        }
         table.insert(*key, more);
         if table.len() >= THREAD_SHAPES {
             drop(table);
             Store::lock().drain(shard);
         }
     });
-    // A thread that is exiting may have lost its shard.
-    if in_own_shard.is_err() {
-        Store::lock().add(*key, more, &Rate::measure());
-    }
 }
 
 /// Starts counting every thread's calls, for [`snapshot`].

@@ -26,7 +26,6 @@ use ferroblas_types::internal::check;
 use ferroblas_types::{
     BatchMut, Diag, Element, MatMut, MatRef, Mixed, Result, Scalar, Side, Uplo, VecRef,
 };
-use std::sync::OnceLock;
 
 pub use ferroblas_types::Each;
 
@@ -82,8 +81,7 @@ macro_rules! batched {
         ///
         /// # Errors
         /// [`Error::Count`](crate::Error::Count) if a list has the wrong length, and otherwise as
-        /// for a single call. Every shape is checked first, but after
-        /// [`Error::Memory`](crate::Error::Memory) the other problems have been done.
+        /// for a single call.
         pub fn $name<'a, $($generics)+, Out: Outputs<$element>>(
             $($parameter: impl Each<$type>,)+ $output: Out
         ) -> Result {
@@ -140,14 +138,11 @@ macro_rules! batched {
             $(if !differ && unsafe { $series(count, operands) } {
                 return Ok(());
             })?
-            let failure = OnceLock::new();
             share_out(count, multiplications, |index| {
                 let ($($parameter,)+ out) = operands(index);
-                if let Err(error) = $single($($parameter,)+ out) {
-                    let _ = failure.set(error);
-                }
+                $single($($parameter,)+ out).expect("every problem's shapes were checked");
             });
-            failure.into_inner().map_or(Ok(()), Err)
+            Ok(())
         }
     )+};
 }

@@ -1,7 +1,8 @@
 //! The environment variables, read without allocating, since the first call may be a small one.
 
 use ferroblas_kernel::Isa;
-use std::{fmt, io::Write};
+use ferroblas_os::{environment::with_variable, print_error};
+use std::fmt;
 
 /// A variable whose value cannot be used.
 #[derive(Clone, Copy, Debug)]
@@ -25,17 +26,10 @@ fn read<T>(
     name: &'static std::ffi::CStr,
     parse: impl FnOnce(&str) -> Result<T, &'static str>,
 ) -> Setting<T> {
-    #[cfg(unix)]
-    // SAFETY: both are C strings, and changing the environment while another thread may read it is
-    // the changer's fault, in Rust as in C.
-    let value =
-        unsafe { libc::getenv(name.as_ptr()).as_ref().map(|p| std::ffi::CStr::from_ptr(p)) };
-    #[cfg(not(unix))]
-    let value = std::env::var_os(&*name.to_string_lossy());
-    match value.as_ref().map(|value| value.to_str().into_iter().next().unwrap_or("?").trim()) {
+    with_variable(name, |value| match value.map(|value| value.to_str().unwrap_or("?").trim()) {
         None | Some("") => Ok(None),
         Some(text) => parse(text).map(Some).map_err(|problem| Invalid { name, problem }),
-    }
+    })
 }
 
 pub fn isa() -> Setting<Isa> {
@@ -54,12 +48,18 @@ fn own_threads() -> Setting<usize> {
     read(c"FERROBLAS_NUM_THREADS", count)
 }
 
-/// The first count that is valid and not zero: ours, then OpenMP's.
+/// The thread count that the environment asks for: ours, else OpenMP's, else the least of those for
+/// other BLAS libraries. A value that is zero or invalid counts as unset.
 pub fn threads() -> Option<usize> {
-    // OpenMP's is a list, a count for each level of nesting. Its faults are OpenMP's to report.
+    // OpenMP's value is a list, with a count for each level of nesting.
     let outermost = |text: &str| count(text.split(',').next().unwrap_or(text));
-    let open_mp = read(c"OMP_NUM_THREADS", outermost).unwrap_or(None);
-    [or_warn(own_threads()), open_mp].into_iter().flatten().find(|&count| count > 0)
+    // Another library's variable is that library's to complain about.
+    let foreign = |name| read(name, outermost).unwrap_or(None).filter(|&count| count > 0);
+    let other_libraries = [c"OPENBLAS_NUM_THREADS", c"MKL_NUM_THREADS", c"BLIS_NUM_THREADS"];
+    or_warn(own_threads())
+        .filter(|&count| count > 0)
+        .or_else(|| foreign(c"OMP_NUM_THREADS"))
+        .or_else(|| other_libraries.into_iter().filter_map(foreign).min())
 }
 
 /// For tests only: blocks of a few entries and threads for any work, so that small problems reach
@@ -71,7 +71,7 @@ pub fn tiny_blocks() -> bool {
 /// A library cannot refuse to work over a bad variable, so it warns and goes on without it.
 pub fn or_warn<T>(setting: Setting<T>) -> Option<T> {
     setting.unwrap_or_else(|invalid| {
-        let _ = writeln!(std::io::stderr(), "ferroblas: {invalid}; ignoring it");
+        print_error(format_args!("ferroblas: {invalid}; ignoring it"));
         None
     })
 }

@@ -49,8 +49,8 @@ pub(crate) fn reduce<T: Scalar, V: Copy>(
         if n < 2 * least {
             return part(machine.kernels(), 0..n);
         }
-        let (parts, mut values) =
-            ((n / least).min(MAX_PARTS), [MaybeUninit::<V>::uninit(); MAX_PARTS]);
+        let parts = (n / least).min(MAX_PARTS);
+        let mut values = [MaybeUninit::<V>::uninit(); MAX_PARTS];
         let slots = Line::contiguous(values.as_mut_ptr());
         Pool.run(machine.threads_to_pass::<T>(n), parts, &|index, _| {
             let value = part(machine.kernels(), share(0..n, machine.block(256), parts, index));

@@ -12,8 +12,9 @@
 //!
 //! Each routine is one generic function under its BLAS name. Layouts, transposes and increments
 //! belong to the views, so routines have no arguments for them. A routine that returns an error has
-//! written nothing, unless it is a batch that ran out of memory. For one machine, build, shape and
-//! strides, results have the same bits whatever the number of threads and the operands' addresses.
+//! written nothing. One that cannot allocate its scratch takes a slower way. Otherwise, for one
+//! machine, build, shape and strides, results have the same bits whatever the number of threads and
+//! the operands' addresses.
 //!
 //! A `uplo` or a band refers to the view as it is passed: the transpose of a matrix whose lower
 //! triangle is stored has its upper one stored. The Hermitian routines take real types too.
@@ -26,7 +27,7 @@
 //!
 //! | Variable | Meaning |
 //! |---|---|
-//! | `FERROBLAS_NUM_THREADS`, else `OMP_NUM_THREADS` | The default for [`threads`] |
+//! | `FERROBLAS_NUM_THREADS`, else OpenMP's or another BLAS's | The default for [`threads`] |
 //! | `FERROBLAS_ISA` | `avx512`, `avx2`, `baseline` or `scalar`, instead of the best [`isa`] |
 //! | `FERROBLAS_PROFILE` | `stderr`, a file or a folder, for a report from the [`counters`] at exit |
 
@@ -62,5 +63,5 @@ pub mod internal {
     pub use crate::environment::check as check_environment;
     pub use crate::level3::product::gemm_series;
     pub use crate::machine::{caches, force};
-    pub use crate::threads::{Pool, share_out};
+    pub use crate::threads::{Pool, require_a_worker, share_out};
 }

@@ -6,6 +6,7 @@
 use crate::environment;
 use ferroblas_kernel::Isa;
 use ferroblas_kernel::internal::{Caches, Kernels, Tuning};
+use ferroblas_os::memory::{SMALL_JOB_BYTES, has_room};
 use ferroblas_types::Scalar;
 use std::sync::atomic::{AtomicU8, AtomicUsize, Ordering};
 
@@ -118,8 +119,13 @@ pub fn caches() -> Caches {
     static SIZES: [AtomicUsize; 3] = [const { AtomicUsize::new(0) }; 3];
     let [l1, l2, l3] = &SIZES;
     if l1.load(Ordering::Acquire) == 0 {
+        let found = match Caches::from_processor() {
+            Some(found) => found,
+            None if has_room(SMALL_JOB_BYTES) => caches_from_os().unwrap_or(Caches::TYPICAL),
+            // Reading the system's files takes memory, so a later call tries again.
+            None => return Caches::TYPICAL,
+        };
         // The first answer stands, even if the system later gives none, or `kc` would change.
-        let found = Caches::from_processor().or_else(caches_from_os).unwrap_or(Caches::TYPICAL);
         for (known, size) in [(l3, found.l3), (l2, found.l2), (l1, found.l1)] {
             let _ = known.compare_exchange(0, size, Ordering::AcqRel, Ordering::Acquire);
         }

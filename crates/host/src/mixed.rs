@@ -17,6 +17,8 @@ use std::ops::Range;
 const RUN: usize = 512;
 /// The side of the blocks in which a 16-bit result is summed: large, since each packs A and B anew.
 const RESULT_BLOCK: usize = 1056;
+/// Their side when there is no memory, and a block is on the stack.
+const STACK_BLOCK: usize = 16;
 
 /// Every `Mixed` type sums in `f32`. The signatures leave room for ones that do not.
 fn single<S: Element>(scalar: S) -> f32 {
@@ -130,8 +132,7 @@ fn by_runs<O: Element>(
 /// zero and always rounds to nearest. `FERROBLAS_ISA=avx2` avoids it.
 ///
 /// # Errors
-/// [`Error::Shape`](crate::Error::Shape) if the shapes do not fit, and
-/// [`Error::Memory`](crate::Error::Memory) if there is no scratch for the sums of a 16-bit result.
+/// [`Error::Shape`](crate::Error::Shape) if the shapes do not fit.
 pub fn gemm_mixed<I: Mixed<O>, O: Element>(
     alpha: I::Sum,
     a: MatRef<I>,
@@ -153,11 +154,16 @@ pub fn gemm_mixed<I: Mixed<O>, O: Element>(
         None => (machine.kernels(), Form::Narrow(widening::<I>()), k),
     };
     let narrow = O::TYPE != ElementType::F32;
-    let side = |len: usize| if narrow { len.min(machine.block(RESULT_BLOCK)) } else { len };
-    let (height, width) = (side(c.rows()), side(c.cols()));
-    let space = Loan::new::<f32>(if narrow { height * width } else { 0 })?;
-    for cols in pieces(0..c.cols(), width) {
-        for rows in pieces(0..c.rows(), height) {
+    let (m, n) = (c.rows(), c.cols());
+    let side = if narrow { machine.block(RESULT_BLOCK) } else { usize::MAX };
+    let loan = Loan::new::<f32>(if narrow { m.min(side) * n.min(side) } else { 0 });
+    let mut on_stack = std::mem::MaybeUninit::<[f32; STACK_BLOCK * STACK_BLOCK]>::uninit();
+    let (space, side) = match &loan {
+        Some(loan) => (loan.ptr(), side),
+        None => (on_stack.as_mut_ptr().cast(), STACK_BLOCK),
+    };
+    for cols in pieces(0..n, side) {
+        for rows in pieces(0..m, side) {
             let lines = [a.submatrix(rows.clone(), ..)?, b.t().submatrix(cols.clone(), ..)?];
             let update = |sums: MatMut<f32>| {
                 if alpha == 0.0 || k == 0 {
@@ -177,12 +183,7 @@ pub fn gemm_mixed<I: Mixed<O>, O: Element>(
             };
             // SAFETY: the space holds a block.
             unsafe {
-                in_single(
-                    c.as_mut().submatrix(rows, cols.clone())?,
-                    beta != 0.0,
-                    space.ptr(),
-                    update,
-                )?
+                in_single(c.as_mut().submatrix(rows, cols.clone())?, beta != 0.0, space, update)?
             };
         }
     }
@@ -206,7 +207,9 @@ pub fn gemv_mixed<I: Mixed<O>, O: Element>(
     // Blocks are long in the direction in which A is contiguous.
     let width = if a.row_stride() == 1 { room / RUN } else { RUN };
     by_runs(y, beta != 0.0, a.rows().saturating_mul(a.cols()), |run, mut y| {
-        let (mut block, mut x_space, mut sums) = (Panel::new(), [0.0; RUN], [0.0; RUN]);
+        let mut block = Panel::UNINIT;
+        let mut x_space = [0.0; RUN];
+        let mut sums = [0.0; RUN];
         let sums = &mut sums[..run.len()];
         for cols in pieces(0..if alpha == 0.0 { 0 } else { a.cols() }, width) {
             // SAFETY: each space holds what is put there, and is not touched until the next round.

@@ -47,6 +47,6 @@ pub mod internal {
     };
     pub use crate::strided::{Diagonals, Line, Strided, pieces, share};
     pub use crate::table::{Kernels, Panel};
-    pub use crate::triangle::{Triangle, quotient};
+    pub use crate::triangle::{Pivot, Triangle, quotient};
     pub use crate::vector::{Columns, Combine, GROUP, Solve, Sweep, Term, Update, WINDOW_BYTES};
 }

@@ -77,22 +77,20 @@ pub struct Kernels<T: Scalar> {
 
 /// Uninitialised stack space for 64 columns of the tallest tile, which has 256 bytes in each.
 #[repr(align(64))]
-pub struct Panel([MaybeUninit<u8>; 256 * 64]);
+pub struct Panel(MaybeUninit<[u8; Panel::COLUMN_BYTES * Panel::COLS]>);
 
 impl Panel {
     /// The columns that it holds.
     pub const COLS: usize = 64;
+    pub(crate) const COLUMN_BYTES: usize = 256;
 
-    /// The space.
-    #[inline(always)]
-    #[expect(clippy::new_without_default)]
-    pub fn new() -> Self {
-        Self([MaybeUninit::uninit(); _])
-    }
+    /// The space. Bind it with a `let` of its own: every move, as out of a function or a tuple, can
+    /// take another 16 KiB of stack, even in an optimised build.
+    pub const UNINIT: Self = Self(MaybeUninit::uninit());
 
     /// The elements in each column.
     pub const fn rows<T>() -> usize {
-        256 / size_of::<T>()
+        Self::COLUMN_BYTES / size_of::<T>()
     }
 
     /// Its address.
@@ -130,6 +128,13 @@ macro_rules! entry {
 
 impl<T: Scalar> Kernels<T> {
     pub(crate) const fn new<S: Floats<T::Real>>() -> Self {
+        const {
+            let (mr, nr) = (product::Tiling::<T, S>::MR, product::Tiling::<T, S>::NR);
+            let nr = if nr > product::dot_cols::<T>() { nr } else { product::dot_cols::<T>() };
+            assert!(mr.is_power_of_two(), "the driver rounds rows to tiles with a mask");
+            assert!(mr <= Panel::rows::<T>(), "a micro-panel of A must fit a `Panel`");
+            assert!(nr <= product::MAX_NR, "the driver's buffers have `MAX_NR` columns");
+        }
         Self {
             lanes: native::Lanes::<T, S>::LEN,
             mr: product::Tiling::<T, S>::MR,

@@ -126,8 +126,8 @@ impl<T: Scalar> Triangle<T> {
             rescales |= pivots[j].write(pivot).scale != T::Real::ONE;
         }
 
-        let (mut space, direct) =
-            (Panel::new(), b.rs == 1 && alpha == T::ONE && !aliases::<T>(b.cs));
+        let mut space = Panel::UNINIT;
+        let direct = b.rs == 1 && alpha == T::ONE && !aliases::<T>(b.cs);
         for rows in pieces(rows, height) {
             let b = b.skip(rows.start, 0);
             let work = if direct { b } else { Strided::columns(space.ptr::<T>(), height) };

@@ -6,6 +6,7 @@
 mod product;
 mod stored;
 mod triangular;
+mod unbuffered;
 mod update;
 
 pub(crate) use product::general;
@@ -25,8 +26,7 @@ macro_rules! routines {
         ///
         /// # Errors
         /// [`Error::Shape`](crate::Error::Shape) or [`Error::NotSquare`](crate::Error::NotSquare)
-        /// if the shapes do not fit, and [`Error::Memory`](crate::Error::Memory) if a vector that
-        /// must be copied cannot be.
+        /// if the shapes do not fit.
         #[inline(always)]
         pub fn $name<T: Scalar>($($parameter: $type),+) -> Result {
             let call = record!(Routine::$routine, $($parameter),+);

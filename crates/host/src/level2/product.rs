@@ -1,6 +1,7 @@
 //! Products of a general or symmetric matrix with a vector.
 
 use super::stored::{Stored, reading, writing};
+use super::unbuffered;
 use crate::threads::{Pool, for_parts};
 use crate::{level3::geam::scale_matrix, machine::Machine, scratch::Loan};
 use ferroblas_kernel::internal::{
@@ -38,26 +39,33 @@ pub fn general<T: Scalar>(
     y: VecMut<T>,
 ) -> Result {
     let Some(y) = prepare(routine, alpha, &a, x, beta, y)? else { return Ok(()) };
-    let (machine, len) = (Machine::get(), y.len());
-    reading(
-        x,
-        #[inline(always)]
-        |x| {
-            writing(
-                y,
-                beta != T::ZERO,
-                #[inline(always)]
-                |y| {
-                    // SAFETY: the whole matrix, and contiguous vectors of the lengths that fit it.
-                    unsafe {
+    let machine = Machine::get();
+    let (len, y) = (y.len(), Line::from(y));
+    // SAFETY: the whole matrix, and vectors whose lengths were checked against it. `y` is borrowed
+    // exclusively, and the kernels get contiguous vectors.
+    unsafe {
+        let done = reading(
+            x,
+            #[inline(always)]
+            |x| {
+                writing(
+                    len,
+                    y,
+                    beta != T::ZERO,
+                    #[inline(always)]
+                    |y| {
                         machine.kernels().apply_beta(len, y, beta);
                         add_product(machine, &a, 0..a.shape.rows, 0..a.shape.cols, alpha, x, y);
-                    }
-                    Ok(())
-                },
-            )
-        },
-    )
+                    },
+                )
+            },
+        );
+        if done.is_none() {
+            machine.kernels().apply_beta(len, y, beta);
+            unbuffered::add_product(alpha, a, x, y);
+        }
+    }
+    Ok(())
 }
 
 /// Adds the product of a block of the stored columns, or of its transpose, to `y`.
@@ -155,32 +163,41 @@ pub fn symmetric<T: Scalar>(
         if part == parts { n } else { (share * n as f64) as usize / GROUP * GROUP }
     };
 
-    let (kernels, loan) = (machine.kernels(), Loan::new::<T>((parts - 1).saturating_mul(n))?);
-    let others = Strided::columns(loan.ptr::<T>(), n);
-    reading(x, |x| {
-        writing(y, beta != T::ZERO, |y| {
-            let add = |cols: Range<usize>, beta: T, sum: Line<T>| {
-                let sweep = Sweep { a: a.columns, rows: 0..n, cols, alpha, x: x.at(0), y: sum.ptr };
-                // SAFETY: columns of the triangle, and a sum of length `n` that is this part's
-                // alone.
-                unsafe {
-                    kernels.apply_beta(n, sum, beta);
-                    (kernels.symmetric)(&sweep, hermitian);
-                }
-            };
-            if parts == 1 {
-                add(0..n, beta, y);
-                return Ok(());
-            }
-            Pool.run(machine.threads_to_pass::<T>(a.entries()), parts, &|part, _| match part {
-                0 => add(0..cut(1), beta, y),
-                _ => add(cut(part)..cut(part + 1), T::ZERO, others.col(part - 1)),
-            });
-            // SAFETY: every part has filled its sum.
-            (1..parts).for_each(|part| unsafe {
-                (kernels.axpy)(n, others.col(part - 1), y, T::ONE, false)
-            });
-            Ok(())
-        })
-    })
+    let kernels = machine.kernels();
+    let add = |cols: Range<usize>, x: Line<T>, beta: T, sum: Line<T>| {
+        let sweep = Sweep { a: a.columns, rows: 0..n, cols, alpha, x: x.ptr, y: sum.ptr };
+        // SAFETY: columns of the triangle, and contiguous vectors of length `n`. The sum is this
+        // part's alone.
+        unsafe {
+            kernels.apply_beta(n, sum, beta);
+            (kernels.symmetric)(&sweep, hermitian);
+        }
+    };
+    let add_parts = |x: Line<T>, y: Line<T>, others: Strided<T>| {
+        if parts == 1 {
+            return add(0..n, x, beta, y);
+        }
+        Pool.run(machine.threads_to_pass::<T>(a.entries()), parts, &|part, _| match part {
+            0 => add(0..cut(1), x, beta, y),
+            _ => add(cut(part)..cut(part + 1), x, T::ZERO, others.col(part - 1)),
+        });
+        for part in 1..parts {
+            // SAFETY: every part has filled its sum of `n` entries.
+            unsafe { (kernels.axpy)(n, others.col(part - 1), y, T::ONE, false) };
+        }
+    };
+    let y = Line::from(y);
+    // SAFETY: `y` has `n` entries and is borrowed exclusively. A symmetric matrix stores its main
+    // diagonal.
+    unsafe {
+        let done = Loan::new::<T>((parts - 1).saturating_mul(n)).and_then(|loan| {
+            let others = Strided::columns(loan.ptr::<T>(), n);
+            reading(x, |x| writing(n, y, beta != T::ZERO, |y| add_parts(x, y, others)))
+        });
+        if done.is_none() {
+            kernels.apply_beta(n, y, beta);
+            unbuffered::add_symmetric_product(hermitian, alpha, a, x, y);
+        }
+    }
+    Ok(())
 }

@@ -3,8 +3,7 @@
 use crate::{machine::Machine, scratch};
 use ferroblas_kernel::internal::{Columns, Combine, Diagonals, Line, Strided};
 use ferroblas_types::{
-    BandRef, Diag, Layout, MatMut, MatRef, PackedMut, PackedRef, Result, Scalar, Shape, Uplo,
-    VecMut, VecRef,
+    BandRef, Diag, Layout, MatMut, MatRef, PackedMut, PackedRef, Scalar, Shape, Uplo, VecRef,
 };
 
 /// A view whose columns are as close to contiguous as can be: the matrix, or else its transpose.
@@ -110,9 +109,10 @@ pub unsafe fn copy_line<T: Scalar>(n: usize, from: Line<T>, conjugate: bool, to:
     unsafe { (Machine::get().kernels().combine)(&copy) }
 }
 
-/// Calls `work` with the entries of `x` next to each other, copying them if they are not.
+/// Calls `work` with the entries of `x` next to each other, copying them if they are not. Returns
+/// `None` if there is no memory for the copy, or if `work` does.
 #[inline(always)]
-pub fn reading<T: Scalar>(x: VecRef<T>, work: impl FnOnce(Line<T>) -> Result) -> Result {
+pub fn reading<T: Scalar>(x: VecRef<T>, work: impl FnOnce(Line<T>) -> Option<()>) -> Option<()> {
     let (n, conjugate, from) = (x.len(), x.is_conjugated(), Line::from(x));
     let copies = from.stride != 1 || conjugate;
     let loan = scratch::Loan::new::<T>(if copies { n } else { 0 })?;
@@ -124,27 +124,31 @@ pub fn reading<T: Scalar>(x: VecRef<T>, work: impl FnOnce(Line<T>) -> Result) ->
     work(line)
 }
 
-/// Calls `work` with the entries of `y` next to each other, and keeps what it makes of them. They
-/// are uninitialised unless `reads`. If `work` fails, it must have written nothing.
+/// Calls `work` with the `n` entries of `y` next to each other, and keeps what it makes of them.
+/// They are uninitialised unless `reads`. Returns `None`, with `y` unchanged, if there is no memory
+/// for a copy.
+///
+/// # Safety
+/// `y` has `n` entries, which are this call's alone.
 #[inline(always)]
-pub fn writing<T: Scalar>(
-    y: VecMut<T>,
+pub unsafe fn writing<T: Scalar>(
+    n: usize,
+    y: Line<T>,
     reads: bool,
-    work: impl FnOnce(Line<T>) -> Result,
-) -> Result {
-    let (n, y) = (y.len(), Line::from(y));
+    work: impl FnOnce(Line<T>),
+) -> Option<()> {
     let copies = y.stride != 1;
     let loan = scratch::Loan::new::<T>(if copies { n } else { 0 })?;
     let line = if copies { Line::contiguous(loan.ptr()) } else { y };
-    // SAFETY: the view, and scratch of its length.
+    // SAFETY: `y` and the scratch both have `n` entries.
     unsafe {
         if copies && reads {
             copy_line(n, y, false, line);
         }
-        work(line)?;
+        work(line);
         if copies {
             copy_line(n, line, false, y);
         }
     }
-    Ok(())
+    Some(())
 }

@@ -2,6 +2,7 @@
 
 use super::product::add_product;
 use super::stored::{Stored, copy_line, writing};
+use super::unbuffered::apply_triangle;
 use crate::{machine::Machine, scratch::Loan};
 use ferroblas_kernel::internal::{Line, Solve};
 use ferroblas_types::internal::check::{self, vector};
@@ -29,18 +30,25 @@ pub fn multiply<T: Scalar>(
         return Ok(());
     }
     a.keep(uplo, diag);
-    // With a copy to read from, this is a general product with fewer diagonals.
-    let loan = Loan::new::<T>(n)?;
-    let before = Line::contiguous(loan.ptr());
-    writing(x, true, |x| {
-        // SAFETY: the triangle, and two contiguous vectors of its order.
-        unsafe {
-            copy_line(n, x, false, before);
-            machine.kernels().apply_beta(n, x, if diag == Diag::Unit { T::ONE } else { T::ZERO });
-            add_product(machine, &a, 0..n, 0..n, T::ONE, before, x);
+    let x = Line::from(x);
+    // SAFETY: the triangle, and vectors of its order. `x` is borrowed exclusively, and the kernels
+    // get contiguous vectors.
+    unsafe {
+        // With a copy to read from, this is a general product with fewer diagonals.
+        let done = Loan::new::<T>(n).and_then(|loan| {
+            let before = Line::contiguous(loan.ptr());
+            writing(n, x, true, |x| {
+                let beta = if diag == Diag::Unit { T::ONE } else { T::ZERO };
+                copy_line(n, x, false, before);
+                machine.kernels().apply_beta(n, x, beta);
+                add_product(machine, &a, 0..n, 0..n, T::ONE, before, x);
+            })
+        });
+        if done.is_none() {
+            apply_triangle(false, uplo, diag, a, x);
         }
-        Ok(())
-    })
+    }
+    Ok(())
 }
 
 pub fn solve<T: Scalar>(
@@ -51,10 +59,13 @@ pub fn solve<T: Scalar>(
     x: VecMut<T>,
 ) -> Result {
     let (machine, n) = (Machine::get(), check_shapes(routine, &a, x.len())?);
-    let (forward, uplo, transposed) = (uplo == Uplo::Lower, a.keep(uplo, Diag::Unit), a.transposed);
+    let view_uplo = uplo;
+    let uplo = a.keep(view_uplo, Diag::Unit);
+    let forward = view_uplo == Uplo::Lower;
+    let transposed = a.transposed;
     let size =
         if a.columns.diagonals.width() > machine.block(BLOCK) { machine.block(BLOCK) } else { n };
-    writing(x, true, |x| {
+    let solve_in_blocks = |x: Line<T>| {
         let mut left = 0..n;
         while !left.is_empty() {
             let len = size.min(left.len());
@@ -79,6 +90,13 @@ pub fn solve<T: Scalar>(
                 }
             }
         }
-        Ok(())
-    })
+    };
+    let x = Line::from(x);
+    // SAFETY: `x` has the triangle's order, and is borrowed exclusively.
+    unsafe {
+        if writing(n, x, true, solve_in_blocks).is_none() {
+            apply_triangle(true, view_uplo, diag, a, x);
+        }
+    }
+    Ok(())
 }

@@ -1,6 +1,7 @@
 //! Adds outer products of vectors to a matrix.
 
 use super::stored::{Stored, reading};
+use super::unbuffered::add_outer_product;
 use crate::{machine::Machine, threads::for_parts};
 use ferroblas_kernel::internal::{Line, Term, Update};
 use ferroblas_types::internal::check;
@@ -58,20 +59,27 @@ fn add<T: Scalar>(
             // SAFETY: columns that are this task's alone, and vectors that fit the matrix.
             unsafe { (machine.kernels().update)(&update) }
         });
-        Ok(())
+        Some(())
     };
-    with_term(first, a.transposed, |first| match second {
+    let done = with_term(first, a.transposed, |first| match second {
         Some(second) => with_term(second, a.transposed, |second| run(first, Some(second))),
         None => run(first, None),
-    })
+    });
+    if done.is_none() {
+        for term in [first].into_iter().chain(second) {
+            // SAFETY: the callers made `a` of a mutable view, and checked the vectors against it.
+            unsafe { add_outer_product(term, a, hermitian) };
+        }
+    }
+    Ok(())
 }
 
 /// The vector that runs down the columns is used for each of them, so it is made contiguous.
 fn with_term<T: Scalar>(
     (alpha, u, v): Outer<T>,
     transposed: bool,
-    work: impl FnOnce(Term<T>) -> Result,
-) -> Result {
+    work: impl FnOnce(Term<T>) -> Option<()>,
+) -> Option<()> {
     let (u, v) = if transposed { (v, u) } else { (u, v) };
     let (stored, v) =
         (if u.is_conjugated() { u.conj() } else { u }, (Line::from(v), v.is_conjugated()));

@@ -20,15 +20,37 @@ use std::mem::MaybeUninit;
 ///
 /// # Errors
 /// [`Error::Shape`](crate::Error::Shape) if the three shapes do not fit.
+///
+/// # Aliasing
+/// The output cannot overlap an input. This compiles:
+///
+/// ```
+/// # use ferroblas_host::{MatMut, MatRef, gemm};
+/// let (x, mut y) = ([1.0; 4], [1.0; 4]);
+/// let a = MatRef::col_major(&x, 2, 2)?;
+/// gemm(1.0, a, a, 0.0, MatMut::col_major(&mut y, 2, 2)?)?;
+/// # Ok::<(), ferroblas_host::Error>(())
+/// ```
+///
+/// With one array for both, it does not:
+///
+/// ```compile_fail,E0502
+/// # use ferroblas_host::{MatMut, MatRef, gemm};
+/// let (x, mut y) = ([1.0; 4], [1.0; 4]);
+/// let a = MatRef::col_major(&y, 2, 2)?;
+/// gemm(1.0, a, a, 0.0, MatMut::col_major(&mut y, 2, 2)?)?;
+/// # Ok::<(), ferroblas_host::Error>(())
+/// ```
 #[inline(always)]
-pub fn gemm<T: Scalar>(alpha: T, a: MatRef<T>, b: MatRef<T>, beta: T, mut c: MatMut<T>) -> Result {
+pub fn gemm<T: Scalar>(alpha: T, a: MatRef<T>, b: MatRef<T>, beta: T, c: MatMut<T>) -> Result {
     check::gemm("gemm", a.shape(), b.shape(), c.shape())?;
     let _call = record!(Routine::Gemm, alpha, a, b, beta, c);
     let (m, n, k) = (c.rows(), c.cols(), a.cols());
-    if m.min(n) == 1 && m.max(n).max(k) > 64 && as_gemv(alpha, a, b, beta, c.as_mut()).is_ok() {
-        return Ok(());
+    if m.min(n) == 1 && m.max(n).max(k) > 64 {
+        as_gemv(alpha, a, b, beta, c);
+    } else {
+        multiply(alpha, general(a, b), k, beta, c, None);
     }
-    multiply(alpha, general(a, b), k, beta, c, None);
     Ok(())
 }
 
@@ -57,14 +79,12 @@ pub unsafe fn gemm_series<'a, 'c, T: Scalar>(
     true
 }
 
-/// A product with one column or one row. It fails, having written nothing, if it has no memory.
+/// A product with one column or one row, whose shapes fit.
 #[inline(never)]
-fn as_gemv<T: Scalar>(alpha: T, a: MatRef<T>, b: MatRef<T>, beta: T, c: MatMut<T>) -> Result {
-    let (a, x, y) = match c.cols() {
-        1 => (a, b.col(0)?, c.col(0)?),
-        _ => (b.t(), a.row(0)?, c.row(0)?),
-    };
-    level2::general("gemm", alpha, a.into(), x, beta, y)
+fn as_gemv<T: Scalar>(alpha: T, a: MatRef<T>, b: MatRef<T>, beta: T, c: MatMut<T>) {
+    let (a, b, c) = if c.cols() == 1 { (a, b, c) } else { (b.t(), a.t(), c.t()) };
+    let run = || level2::general("gemm", alpha, a.into(), b.col(0)?, beta, c.col(0)?);
+    run().expect("gemm has checked the shapes");
 }
 
 #[inline(always)]
@@ -100,8 +120,8 @@ pub unsafe fn run<T: Scalar>(machine: Machine, kernels: &Kernels<T>, product: &P
         // SAFETY: the caller's promise, and the scratch is as long as the plan asks.
         unsafe {
             match Loan::new::<T>(plan.scratch_len()) {
-                Ok(scratch) => product.run(kernels, &plan, scratch.ptr(), &Pool),
-                Err(_) => product.run_on_stack(kernels),
+                Some(scratch) => product.run(kernels, &plan, scratch.ptr(), &Pool),
+                None => product.run_on_stack(kernels),
             }
         }
     }
@@ -145,7 +165,8 @@ fn mirrored<T: Scalar>(
 ) {
     /// Up to this order, the packer's pieces cost more than filling a square entry by entry.
     const TINY: usize = 16;
-    let (n, mut square) = (a.rows(), [MaybeUninit::<T>::uninit(); TINY * TINY]);
+    let n = a.rows();
+    let mut square = MaybeUninit::<[T; TINY * TINY]>::uninit();
     if n <= TINY && alpha != T::ZERO && !c.shape().is_empty() {
         let hermitian = form(uplo) == Form::Hermitian(uplo);
         let (from, to) = (Strided::from(a), Strided::columns(square.as_mut_ptr().cast::<T>(), n));
@@ -257,7 +278,7 @@ fn rank_2k<T: Scalar>(
     let (n, k) = (a.rows(), a.cols());
     let [at, bt] = [a, b].map(|factor| if hermitian { factor.adjoint() } else { factor.t() });
     let is_whole = alpha != T::ZERO && k > 0 && (1..=WHOLE).contains(&n) && n <= 2 * k.max(8);
-    let Some(Ok(loan)) = is_whole.then(|| Loan::new::<T>(2 * n * n)) else {
+    let Some(Some(loan)) = is_whole.then(|| Loan::new::<T>(2 * n * n)) else {
         gemmtr(uplo, alpha, a, bt, beta, c.as_mut())?;
         return gemmtr(uplo, if hermitian { alpha.conj() } else { alpha }, b, at, T::ONE, c);
     };

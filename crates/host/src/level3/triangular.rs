@@ -59,14 +59,11 @@ fn start<T: Scalar>(
         return Ok(());
     }
     // Transposing turns a left side into a right one.
-    let (uplo, a, mut b) =
-        if side == Side::Left { (uplo.flip(), a.t(), b.t()) } else { (uplo, a, b) };
+    let (uplo, a, b) = if side == Side::Left { (uplo.flip(), a.t(), b.t()) } else { (uplo, a, b) };
     if b.rows() == 1 && alpha == T::ONE {
-        // One right-hand side would leave the lanes idle. This can fail only for want of memory.
+        // One right-hand side would leave the lanes idle.
         let with_vector = if solves { trsv } else { trmv };
-        if with_vector(uplo.flip(), diag, a.t(), b.as_mut().row(0)?).is_ok() {
-            return Ok(());
-        }
+        return with_vector(uplo.flip(), diag, a.t(), b.row(0)?);
     }
     Job { machine: Machine::get(), solves, uplo, diag }.halve(alpha, a, b)
 }
@@ -116,7 +113,7 @@ impl Job {
             a.row_stride().unsigned_abs().max(a.col_stride().unsigned_abs()) > 2 * Panel::COLS;
         let compact =
             (spread && rows > 4 * Panel::rows::<T>()).then(|| Loan::new::<T>(order * order));
-        if let Some(Ok(loan)) = &compact {
+        if let Some(Some(loan)) = &compact {
             let to = Strided::columns(loan.ptr(), order);
             let to = if triangle.entries.rs == 1 { to } else { to.t() };
             let diagonals = Diagonals::ALL.triangle(uplo, diag);

@@ -1,56 +1,63 @@
 //! How many threads a routine may use, and the pool that provides them.
 
+mod context;
 mod float_mode;
 #[cfg_attr(feature = "rayon", path = "rayon.rs")]
 mod pool;
 
-pub use pool::Pool;
+pub use pool::{Pool, require_a_worker};
 
 use crate::{environment, machine::Machine};
 use ferroblas_kernel::internal::{Workers, share};
-use std::cell::Cell;
+use ferroblas_os::{ThreadKey, affinity};
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// More than any machine has for one product; it bounds the cost of a mistaken setting.
 const MAX_THREADS: usize = 1024;
 
-/// In each of these, zero defers to the next.
+/// The counts of [`with_threads`], of [`set_threads`] and of the environment. In each, zero defers
+/// to the next. The first is stored as the address of a pointer.
+static SCOPED: ThreadKey = ThreadKey::new(None);
 static GLOBAL: AtomicUsize = AtomicUsize::new(0);
 static DEFAULT: AtomicUsize = AtomicUsize::new(0);
-thread_local! {
-    static SCOPED: Cell<usize> = const { Cell::new(0) };
-}
 
 /// The most threads that a routine called from this thread may use, this one included. Small work
 /// uses fewer, and so does a call made while another has the pool.
 ///
-/// It is the count of the innermost [`with_threads`], else of [`set_threads`], else
-/// `FERROBLAS_NUM_THREADS`, else `OMP_NUM_THREADS`, else the number of cores that the process's
-/// affinity and cgroup quota allow. With the `rayon` feature it is at most the current pool's size.
+/// It is the first of these that is set:
+/// 1. the count of the innermost [`with_threads`];
+/// 2. that of [`set_threads`];
+/// 3. `FERROBLAS_NUM_THREADS`;
+/// 4. `OMP_NUM_THREADS`;
+/// 5. the least of `OPENBLAS_NUM_THREADS`, `MKL_NUM_THREADS` and `BLIS_NUM_THREADS`;
+/// 6. the number of cores that the main thread's affinity and the cgroup quota allow. If OpenMP has
+///    bound the main thread to its first place, the cores of all its places count.
+///
+/// With the `rayon` feature it is at most the current pool's size.
 #[inline]
 pub fn threads() -> usize {
-    let counts = [SCOPED.get(), GLOBAL.load(Relaxed), DEFAULT.load(Relaxed)];
+    let counts = [SCOPED.get().addr(), GLOBAL.load(Relaxed), DEFAULT.load(Relaxed)];
     let count = counts.into_iter().find(|&count| count > 0).unwrap_or_else(find_default);
     #[cfg(feature = "rayon")]
     let count = count.min(rayon::current_num_threads());
     count.min(MAX_THREADS)
 }
 
+/// Without the memory to find the default, this call has one thread and the next tries again.
 #[cold]
 fn find_default() -> usize {
-    let cores = || std::thread::available_parallelism().map_or(1, usize::from);
-    let count = environment::threads().unwrap_or_else(cores);
-    DEFAULT.store(count, Relaxed);
-    count
+    let found = environment::threads().or_else(affinity::parallelism);
+    found.inspect(|&count| DEFAULT.store(count, Relaxed)).unwrap_or(1)
 }
 
-/// Sets [`threads`] for the whole process. Zero restores the default, and finds it anew, which
-/// takes note of a changed affinity.
+/// Sets [`threads`] for the whole process. Zero restores the default and finds it anew, so that the
+/// count and the workers follow a change in the main thread's affinity.
 pub fn set_threads(count: usize) {
     GLOBAL.store(count, Relaxed);
     if count == 0 {
         DEFAULT.store(0, Relaxed);
+        pool::refresh_affinity();
     }
 }
 
@@ -66,13 +73,18 @@ pub fn set_threads(count: usize) {
 /// assert_eq!(threads(), before);
 /// ```
 pub fn with_threads<R>(count: usize, work: impl FnOnce() -> R) -> R {
+    fn set_scoped(count: usize) {
+        // SAFETY: the key has no destructor, so its value is never used as a pointer.
+        unsafe { SCOPED.set(std::ptr::without_provenance_mut(count)) };
+    }
     struct Restore(usize);
     impl Drop for Restore {
         fn drop(&mut self) {
-            SCOPED.set(self.0);
+            set_scoped(self.0);
         }
     }
-    let _outer = Restore(SCOPED.replace(count));
+    let _outer = Restore(SCOPED.get().addr());
+    set_scoped(count);
     work()
 }
 

@@ -46,6 +46,8 @@ pub struct Product<T> {
 
 /// No side of a small product is longer than this.
 const SMALL: usize = Panel::COLS;
+/// The most columns that a tile may have. It sizes the buffers on the stack.
+pub(crate) const MAX_NR: usize = 6;
 
 impl<T: Scalar> Product<T> {
     /// The product, `k` deep, of the lines of `a` with those of `b`.
@@ -158,8 +160,8 @@ impl<T: Scalar> Product<T> {
             (kernels.mr, if dots { super::dot_tile::dot_cols::<T>() } else { kernels.nr });
         let (pack_a, pack_b) = (!dots && !self.can_read_a(), !self.b.is_general());
         let plan = Plan { dots, nr, ..Plan::default() };
-        let (mut a_space, mut b_space) = (Panel::new(), [MaybeUninit::<[T; SMALL]>::uninit(); 6]);
-        debug_assert!(mr <= Panel::rows::<T>() && nr <= b_space.len());
+        let mut a_space = Panel::UNINIT;
+        let mut b_space = MaybeUninit::<[T; SMALL * MAX_NR]>::uninit();
         for depth in pieces(0..self.k, if dots { self.k } else { SMALL }) {
             for rows in pieces(0..self.m, if pack_a { mr } else { self.m }) {
                 // SAFETY: parts of the valid product, and each space holds a micro-panel.
@@ -364,10 +366,10 @@ impl<T: Scalar> Product<T> {
         block: &Block<T>,
         region: Diagonals,
     ) {
-        const HEIGHT: usize = 256;
-        let mut space = [MaybeUninit::<[u8; HEIGHT]>::uninit(); 6 + 1];
+        // The spare column leaves room to start on a cache line.
+        let mut space = MaybeUninit::<[u8; Panel::COLUMN_BYTES * (MAX_NR + 1)]>::uninit();
         let aligned = space.as_mut_ptr().map_addr(|address| address.next_multiple_of(64));
-        let buffer = Strided::columns(aligned.cast::<T>(), HEIGHT / size_of::<T>());
+        let buffer = Strided::columns(aligned.cast::<T>(), Panel::rows::<T>());
         let (tiles, unit) =
             if plan.dots { (kernels.dot_block, 1) } else { (kernels.block, kernels.mr) };
         let (all, c) = (0..block.m, Strided { ptr: block.c, ..self.c });

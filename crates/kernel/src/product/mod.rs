@@ -22,8 +22,8 @@ mod tile;
 
 pub(crate) use block::block;
 pub use block::{Block, Panels, Prefetch};
-pub(crate) use dot_tile::dot_block;
-pub(crate) use driver::Alone;
+pub(crate) use dot_tile::{dot_block, dot_cols};
+pub(crate) use driver::{Alone, MAX_NR};
 pub use driver::{Product, Workers};
 pub use operand::{Form, Operand};
 pub use pack::Packing;

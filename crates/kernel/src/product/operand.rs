@@ -206,7 +206,7 @@ impl<T: Scalar> Destination<T> {
     /// Packs 16-bit entries, a piece at a time through a buffer that stays in L1.
     #[inline(never)]
     unsafe fn widen(&self, kernels: &Kernels<T>, from: Strided<u16>, form: Form) {
-        let mut space = Panel::new();
+        let mut space = Panel::UNINIT;
         let (buffer, room) = (space.ptr::<T>(), Panel::rows::<T>() * Panel::COLS);
         // The piece is long in the direction in which the source is contiguous.
         let by_lines = from.cs == 1;

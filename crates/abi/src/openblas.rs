@@ -1,0 +1,46 @@
+//! OpenBLAS's thread functions, which programs call to hold their BLAS to a number of threads.
+//!
+//! This module is an object file of its own in the static library, so a program that gets these
+//! names from elsewhere still links.
+
+use ferroblas_os::{ThreadKey, libraries};
+use std::{ffi::c_int, ptr};
+
+/// Sets our thread count, and that of a real OpenBLAS if one is loaded too. A program may use that
+/// for its LAPACK, and our definition hides its own. A count under 1 restores our default.
+#[unsafe(no_mangle)]
+extern "C" fn openblas_set_num_threads(count: c_int) {
+    /// Not null while this thread passes a count on. The search finds our own definition too.
+    static IS_FORWARDING: ThreadKey = ThreadKey::new(None);
+
+    ferroblas_host::set_threads(count.try_into().unwrap_or(0));
+    // SAFETY: the key has no destructor, and the function has OpenBLAS's signature.
+    unsafe {
+        if IS_FORWARDING.get().is_null() && IS_FORWARDING.set(ptr::dangling_mut()) {
+            libraries::for_each(|library| {
+                if let Some(set) =
+                    library.function::<extern "C" fn(c_int)>(c"openblas_set_num_threads")
+                {
+                    set(count);
+                }
+            });
+            IS_FORWARDING.set(ptr::null_mut());
+        }
+    }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn openblas_get_num_threads() -> c_int {
+    // The count is at most 1,024.
+    ferroblas_host::threads() as c_int
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn openblas_set_num_threads_(count: &c_int) {
+    openblas_set_num_threads(*count);
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn openblas_get_num_threads_() -> c_int {
+    openblas_get_num_threads()
+}
