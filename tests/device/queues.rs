@@ -32,7 +32,15 @@ fn a_device_that_is_not_there_is_an_error_with_a_cause() {
     }
     let has_gpu = Device::list().iter().any(|info| !info.is_cpu && info.lacks.is_none());
     assert_eq!(fault(Device::best()), (!has_gpu).then_some(Fault::NoDevice));
-    assert!(Backend::ALL.iter().flat_map(|backend| backend.devices()).all(|list| !list.is_empty()));
+}
+
+#[test]
+#[ignore = "needs a device"]
+fn exactly_one_backend_lists_the_device() {
+    let id = device().info().id;
+    let listed = Backend::ALL.iter().flat_map(|backend| backend.devices()).flatten();
+    assert_eq!(listed.filter(|info| info.id == id).count(), 1);
+    assert_eq!(Device::list().iter().filter(|info| info.id == id).count(), 1);
 }
 
 #[test]

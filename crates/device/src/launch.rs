@@ -31,6 +31,9 @@ impl<'a> Launcher<'a> {
     /// Queues several commands that write an output, after a rehearsal in which all that can fail
     /// for want of memory does so before anything is written.
     pub fn rehearsed(&mut self, commands: impl Fn(&mut Self) -> Result) -> Result {
+        if self.is_rehearsal {
+            return commands(self);
+        }
         self.is_rehearsal = true;
         let rehearsal = commands(self);
         self.is_rehearsal = false;
@@ -128,6 +131,9 @@ impl<'a> Launcher<'a> {
 
     /// Copies matrices with contiguous columns, as `Driver::copy` allows.
     pub fn copy_columns(&mut self, from: Operand, to: Operand) -> Result {
+        if self.is_rehearsal {
+            return Ok(());
+        }
         let size = from.element.size();
         let [source, target] = [from, to].map(|end| Runs {
             memory: &end.allocation.memory,
@@ -142,14 +148,17 @@ impl<'a> Launcher<'a> {
             .call(|driver| unsafe { driver.copy(stream, source, target, width, from.cols()) })
     }
 
-    /// The queue's scratch, with room for `bytes` and any contents.
-    pub fn workspace(&mut self, bytes: usize) -> Result<Arc<Allocation>> {
+    /// The queue's scratch, with any contents. Its size in bytes is at least the product of
+    /// `factors`. That can overflow, since a view with a stride of zero may have any size.
+    pub fn workspace(&mut self, factors: &[usize]) -> Result<Arc<Allocation>> {
         const LEAST: usize = 1 << 20;
+        // The size saturates, and `Allocation::new` then refuses it.
+        let bytes = factors.iter().copied().fold(1, usize::saturating_mul);
         if let Some(workspace) = self.state.workspace.as_ref().filter(|it| it.bytes >= bytes) {
             return Ok(workspace.clone());
         }
-        let new =
-            Allocation::new(&self.state.context, bytes.max(LEAST).next_power_of_two(), 1, false)?;
+        let rounded = bytes.max(LEAST).checked_next_power_of_two().unwrap_or(usize::MAX);
+        let new = Allocation::new(&self.state.context, rounded, 1, false)?;
         if let Some(old) = self.state.workspace.replace(new.clone()) {
             self.state.keep(old);
         }

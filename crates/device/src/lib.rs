@@ -19,6 +19,30 @@
 //! the device. They return once the work is queued. A view is borrowed only for the call: the queue
 //! keeps the memory alive, and makes other queues wait for what they depend on.
 //!
+//! An output cannot overlap an input, and kernels rely on that. The first example does not compile
+//! if A is a view of `c`:
+//!
+//! ```compile_fail,E0502
+//! # use ferroblas_device::{Device, MatMut, MatRef};
+//! # let queue = Device::best()?.queue()?;
+//! # let (a, mut c) = (queue.upload(&[1.0, 2.0, 3.0, 4.0])?, queue.zeros::<f32>(4)?);
+//! let a = MatRef::row_major(&c, 2, 2)?;
+//! queue.gemm(1.0, a, a.t(), 0.0, MatMut::row_major(&mut c, 2, 2)?)?;
+//! # Ok::<(), ferroblas_device::Error>(())
+//! ```
+//!
+//! Nor can a mutable view be read while it is written:
+//!
+//! ```compile_fail,E0502
+//! # use ferroblas_device::{Device, MatMut, MatRef};
+//! # let queue = Device::best()?.queue()?;
+//! # let mut c = queue.zeros::<f32>(4)?;
+//! let mut c = MatMut::row_major(&mut c, 2, 2)?;
+//! let a = c.as_ref();
+//! queue.gemm(1.0, a, a.t(), 0.0, c.as_mut())?;
+//! # Ok::<(), ferroblas_device::Error>(())
+//! ```
+//!
 //! | Variable | Meaning |
 //! |---|---|
 //! | `FERROBLAS_CUDA_TIER` | `sm_75`, `sm_80` or `sm_90a`: the highest tier of kernels to use |
@@ -30,10 +54,10 @@ mod args;
 mod backend;
 mod catalog;
 mod device;
-#[cfg(test)]
-mod faults;
 mod launch;
 mod memory;
+#[cfg(test)]
+mod mock;
 mod operand;
 mod overlap;
 mod queue;
@@ -72,7 +96,6 @@ pub mod internal {
     pub use crate::backend::hip_api::{
         compile_all as hip_compile_all, header_check as hip_header_check,
     };
-    #[cfg(feature = "cuda")]
     pub use crate::backend::library::nvidia as nvidia_library;
     pub use crate::routines::differ::mark_if_different;
 

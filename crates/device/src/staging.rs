@@ -8,24 +8,38 @@ use std::sync::Arc;
 /// The most that is staged at once: long enough for the link's full rate, and short enough that the
 /// host's copying overlaps with it.
 const PIECE_BYTES: usize = 4 << 20;
+/// Short copies of differing lengths then share one buffer.
+const MIN_BUFFER_BYTES: usize = 64 << 10;
+/// The pieces that can be on their way at once.
+const BUFFERS: usize = 4;
 
 /// Pinned buffers that the host's ordinary memory passes through, in turn.
 #[derive(Default)]
 pub struct Staging {
-    buffers: [Option<Arc<Allocation>>; 4],
+    buffers: [Option<Arc<Allocation>>; BUFFERS],
     turn: usize,
 }
 
 impl Staging {
-    /// The next, once the device is done with it.
-    pub fn next(&mut self, queue: &Queue, bytes: usize) -> Result<Arc<Allocation>> {
-        self.turn = (self.turn + 1) % self.buffers.len();
-        let slot = &mut self.buffers[self.turn];
-        if let Some(buffer) = slot.as_ref().filter(|buffer| buffer.bytes >= bytes) {
-            return buffer.wait_to_use(true).map(|()| buffer.clone());
+    /// Gives each of the next `count` buffers room for `bytes`. A copy does this before it queues
+    /// its first piece, so that it has queued nothing if memory runs out.
+    fn reserve(&mut self, queue: &Queue, count: usize, bytes: usize) -> Result {
+        for ahead in 1..=count.min(BUFFERS) {
+            let slot = &mut self.buffers[(self.turn + ahead) % BUFFERS];
+            if slot.as_ref().is_none_or(|buffer| buffer.bytes < bytes) {
+                let bytes = bytes.max(MIN_BUFFER_BYTES).next_power_of_two();
+                *slot = Some(Allocation::new(&queue.device().0, bytes, 1, true)?);
+            }
         }
-        let bytes = bytes.max(64 << 10).next_power_of_two();
-        Ok(slot.insert(Allocation::new(&queue.device().0, bytes, 1, true)?).clone())
+        Ok(())
+    }
+
+    /// The next buffer, with room for `bytes`, once the device is done with it.
+    pub fn next(&mut self, queue: &Queue, bytes: usize) -> Result<Arc<Allocation>> {
+        self.reserve(queue, 1, bytes)?;
+        self.turn = (self.turn + 1) % BUFFERS;
+        let buffer = self.buffers[self.turn].clone().expect("it has just been reserved");
+        buffer.wait_to_use(true).map(|()| buffer)
     }
 }
 
@@ -77,6 +91,8 @@ impl Queue {
         let cut = |len: usize, piece: usize| {
             (0..len).step_by(piece).map(move |at| at..len.min(at + piece))
         };
+        let piece_count = shape.rows.div_ceil(height).saturating_mul(shape.cols.div_ceil(width));
+        staging.reserve(self, piece_count, height * width.min(shape.cols) * size_of::<T>())?;
 
         // The piece that is on its way to the host.
         let mut coming: Option<(Arc<Allocation>, (isize, Geometry))> = None;

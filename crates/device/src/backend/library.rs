@@ -1,7 +1,8 @@
 //! Declares the functions of a library that is loaded at run time.
 
+use ferroblas_os::environment::path_variable;
 use libloading::Library;
-use std::{env, ffi::c_void, path::PathBuf};
+use std::{ffi::c_void, path::PathBuf};
 
 pub type Pointer = *mut c_void;
 
@@ -15,14 +16,14 @@ fn open(files: &[String], folder: PathBuf) -> Option<&'static Library> {
 
 /// The newest `libNAME` of ROCm's.
 pub fn amd(name: &str) -> Option<&'static Library> {
-    let rocm = env::var_os("ROCM_PATH").map_or("/opt/rocm".into(), PathBuf::from);
+    let rocm = path_variable(c"ROCM_PATH").unwrap_or("/opt/rocm".into());
     let files = [".7", ".6", ".5", ".4", ""].map(|version| format!("lib{name}.so{version}"));
     open(&files, rocm.join("lib"))
 }
 
 /// The same for CUDA's toolkit.
 pub fn nvidia(name: &str) -> Option<&'static Library> {
-    let cuda = env::var_os("CUDA_PATH").map_or("/usr/local/cuda".into(), PathBuf::from);
+    let cuda = path_variable(c"CUDA_PATH").unwrap_or("/usr/local/cuda".into());
     let file = |version| match cfg!(windows) {
         true => format!("{name}64_{version}.dll"),
         false => format!("lib{name}.so.{version}"),

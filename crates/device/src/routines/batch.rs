@@ -111,7 +111,7 @@ impl Batches<'_> {
             problems.iter().flat_map(Problem::named).chain([("", tables, false)]).collect();
         let calls = || batches(problems.iter().map(|problem| problem.call(None)));
         self.0.run(routine, &operands, calls, |launcher| {
-            let workspace = launcher.workspace(3 * count * size_of::<u64>())?;
+            let workspace = launcher.workspace(&[3, count, size_of::<u64>()])?;
             let copied = Operand::new(&workspace, tables.element, tables.geometry);
             launcher.copy(tables, copied)?;
             launcher.rehearsed(|launcher| {

@@ -119,7 +119,7 @@ impl Launcher<'_> {
                 Args { chunk: n, flags: args.flags | flag::FINAL, ..args },
             );
         }
-        let workspace = self.workspace(blocks * PARTIAL_BYTES)?;
+        let workspace = self.workspace(&[blocks, PARTIAL_BYTES])?;
         let d = Operand::new(&workspace, ElementType::F32, result.geometry).into();
         self.launch(kernel, blocks, Args { d, ..args })?;
         self.launch(
@@ -162,7 +162,7 @@ impl Launcher<'_> {
         sum: impl FnOnce(&mut Self, Operand) -> Result,
     ) -> Result {
         let (kernel, rows) = (self.kernel(Family::Sweep, y.element), y.rows());
-        let workspace = self.workspace(rows * parts * y.element.size())?;
+        let workspace = self.workspace(&[rows, parts, y.element.size()])?;
         let partial =
             Operand::new(&workspace, y.element, Geometry::new(rows, parts, 1, rows as isize));
         sum(self, partial)?;

@@ -160,7 +160,7 @@ impl Launcher<'_> {
         let split = a.cols().div_ceil(parts).next_multiple_of(kernel.tile().depth);
         let (parts, entries) = (a.cols().div_ceil(split), c.rows() * c.cols());
         let element = if a.element.size() == 2 { ElementType::F32 } else { a.element };
-        let workspace = self.workspace(parts * entries * element.size())?;
+        let workspace = self.workspace(&[parts, entries, element.size()])?;
         let tight = Geometry::new(c.rows(), c.cols(), 1, c.rows() as isize);
         let partial = Operand {
             spacing: Spacing::Strided(parts, entries),

@@ -43,9 +43,10 @@ impl Launcher<'_> {
     ) -> Result {
         let (b, k) = (b.t(), a.cols());
         let room = |rows: usize| {
-            PANEL.min(rows.next_multiple_of(ALIGNMENT) * k.next_multiple_of(ALIGNMENT))
+            PANEL
+                .min(rows.next_multiple_of(ALIGNMENT).saturating_mul(k.next_multiple_of(ALIGNMENT)))
         };
-        let workspace = self.workspace(2 * (room(a.rows()) + room(b.rows())))?;
+        let workspace = self.workspace(&[room(a.rows()) + room(b.rows()), a.element.size()])?;
         let for_a = Operand::new(&workspace, a.element, a.geometry);
         let for_b = for_a.moved((room(a.rows()) as isize, b.geometry));
         for cols in panels(b) {

@@ -82,7 +82,7 @@ impl Launcher<'_> {
             Family::ChainedSolve => {
                 // A word for its counter, and one for each 4 bytes of the solution.
                 let words = 1 + order * b.element.size() / 4;
-                let workspace = self.workspace(8 * words)?;
+                let workspace = self.workspace(&[words, size_of::<u64>()])?;
                 let d = Operand::new(&workspace, ElementType::C32, Geometry::new(words, 1, 1, 0));
                 self.fill([0; 2], d)?;
                 self.launch(kernel, order.div_ceil(tile.rows), Args { d: d.into(), ..args })

@@ -36,6 +36,8 @@ pub struct Physical {
     /// The family of queues that is used, and its index.
     pub family: (u32, vk::QueueFamilyProperties),
     pub matrices: Option<Matrices>,
+    /// The extension that makes timestamps comparable between hardware queues, if it has one.
+    pub calibrated_timestamps: Option<&'static CStr>,
 }
 
 pub fn physical_devices() -> Outcome<Vec<Physical>> {
@@ -123,6 +125,10 @@ fn describe(instance: &ash::Instance, handle: vk::PhysicalDevice, index: u32) ->
         (limits.max_compute_work_group_invocations >= 256, "its workgroups have under 256 threads"),
     ];
     info.lacks = needs.into_iter().find(|need| !need.0).map(|need| need.1);
+    let calibrated_timestamps =
+        [ash::khr::calibrated_timestamps::NAME, ash::ext::calibrated_timestamps::NAME]
+            .into_iter()
+            .find(|name| has_extension(instance, handle, name));
     Physical {
         handle,
         info,
@@ -131,5 +137,6 @@ fn describe(instance: &ash::Instance, handle: vk::PhysicalDevice, index: u32) ->
         memory,
         family: family.unwrap_or_default(),
         matrices,
+        calibrated_timestamps,
     }
 }

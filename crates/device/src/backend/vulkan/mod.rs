@@ -12,7 +12,7 @@ use instance::Physical;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
-use std::{io::Cursor, ptr::null_mut};
+use std::{ffi::CStr, io::Cursor, ptr::null_mut};
 use stream::{Semaphore, Stream};
 
 include!("../../../generated/spv.rs");
@@ -74,7 +74,13 @@ fn boxed<T>(value: T) -> Handle {
 pub fn open(index: u32) -> Outcome<Box<dyn Driver>> {
     let physical = instance::physical_devices()?.into_iter().nth(index as usize);
     let physical = physical.ok_or((Fault::NoDevice, "it has gone"))?;
-    let (family, count) = (physical.family.0, physical.family.1.queue_count.min(MAX_QUEUES));
+    let family = physical.family.0;
+    // `Event::duration_since` subtracts the timestamps of any two streams. Without the extension,
+    // each hardware queue may have a clock of its own, so all streams then share one queue.
+    let count = match physical.calibrated_timestamps {
+        Some(_) => physical.family.1.queue_count.min(MAX_QUEUES),
+        None => 1,
+    };
     let priorities = vec![1.0; count as usize];
     let queues = [vk::DeviceQueueCreateInfo::default()
         .queue_family_index(family)
@@ -94,18 +100,20 @@ pub fn open(index: u32) -> Outcome<Box<dyn Driver>> {
         .compute_full_subgroups(true);
     let mut matrices =
         vk::PhysicalDeviceCooperativeMatrixFeaturesKHR::default().cooperative_matrix(true);
-    let extensions = [ash::khr::cooperative_matrix::NAME.as_ptr()];
+    let extensions = [
+        physical.matrices.map(|_| ash::khr::cooperative_matrix::NAME),
+        physical.calibrated_timestamps,
+    ];
+    let extensions: Vec<_> = extensions.into_iter().flatten().map(CStr::as_ptr).collect();
     let mut info = vk::DeviceCreateInfo::default()
         .queue_create_infos(&queues)
         .enabled_features(&core)
+        .enabled_extension_names(&extensions)
         .push_next(&mut of_1_1)
         .push_next(&mut of_1_2);
     if physical.matrices.is_some() {
         // Vulkan 1.3 promises the memory model and the control of subgroups.
-        info = info
-            .enabled_extension_names(&extensions)
-            .push_next(&mut of_1_3)
-            .push_next(&mut matrices);
+        info = info.push_next(&mut of_1_3).push_next(&mut matrices);
     }
     let constants = [vk::PushConstantRange::default()
         .stage_flags(vk::ShaderStageFlags::COMPUTE)

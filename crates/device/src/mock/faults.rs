@@ -1,68 +1,9 @@
-//! The faults that no device at hand has, on a driver that does nothing but fail when told to.
+//! The faults that no device at hand has.
 
-use crate::backend::{Driver, Handle, Memory, Outcome, Runs};
+use super::Controls;
+use crate::device::Context;
 use crate::{Buffer, Device, DeviceId, DeviceInfo, Diag, MatRef, Queue, Uplo, VecMut, VecRef};
-use crate::{args::Args, catalog::Kernel, device::Context};
-use ferroblas_types::Fault;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicIsize, Ordering::Relaxed};
-
-const NOTHING: Handle = Handle(std::ptr::null_mut());
-
-#[derive(Default)]
-struct Controls {
-    is_busy: AtomicBool,
-    fails_once: AtomicBool,
-    is_full: AtomicBool,
-    launches: AtomicIsize,
-    allocations: AtomicIsize,
-}
-
-impl Driver for Arc<Controls> {
-    fn max_blocks(&self) -> u32 {
-        1000
-    }
-    fn load(&self, _: Kernel) -> Outcome<Handle> {
-        Ok(NOTHING)
-    }
-    fn allocate(&self, _: usize, _: bool) -> Outcome<Memory> {
-        if self.is_full.load(Relaxed) {
-            return Err((Fault::OutOfMemory, "it is full"));
-        }
-        self.allocations.fetch_add(1, Relaxed);
-        Ok(Memory { address: 1 << 20, host: NOTHING, handle: NOTHING })
-    }
-    unsafe fn free(&self, _: &Memory) {
-        self.allocations.fetch_sub(1, Relaxed);
-    }
-    fn create_stream(&self) -> Outcome<Handle> {
-        Ok(NOTHING)
-    }
-    unsafe fn destroy_stream(&self, _: Handle) {}
-    unsafe fn launch(&self, _: Handle, _: (Kernel, Handle), _: u32, _: &Args) -> Outcome {
-        self.launches.fetch_add(1, Relaxed);
-        Ok(())
-    }
-    unsafe fn copy(&self, _: Handle, _: Runs, _: Runs, _: usize, _: usize) -> Outcome {
-        Ok(())
-    }
-    unsafe fn mark(&self, _: Handle, _: bool) -> Outcome<Handle> {
-        Ok(NOTHING)
-    }
-    unsafe fn destroy_marker(&self, _: Handle) {}
-    unsafe fn hold(&self, _: Handle, _: Handle) -> Outcome {
-        Ok(())
-    }
-    unsafe fn is_reached(&self, _: Handle, waits: bool) -> Outcome<bool> {
-        if self.fails_once.swap(false, Relaxed) {
-            return Err((Fault::Lost, "it fell off the bus"));
-        }
-        Ok(waits || !self.is_busy.load(Relaxed))
-    }
-    unsafe fn seconds(&self, _: Handle, _: Handle) -> Outcome<f64> {
-        Ok(0.0)
-    }
-}
+use std::sync::{Arc, atomic::Ordering::Relaxed};
 
 /// A queue on a device without `f64`, and a buffer.
 fn open(index: u32) -> (Arc<Controls>, Queue, Buffer<f32>) {
@@ -119,4 +60,33 @@ fn a_solve_that_finds_no_scratch_has_written_nothing() {
     let refused = queue.trsv(Uplo::Lower, Diag::Unit, a, VecMut::new(&mut x));
     assert_eq!(message(refused), "vulkan:0: out of memory: it is full");
     assert_eq!(controls.launches.load(Relaxed), before);
+}
+
+/// The partial sums would take 2^63 bytes and a little more, which rounds up to 2^64.
+#[test]
+fn a_workspace_beyond_the_address_space_is_refused() {
+    let (controls, queue, one) = open(0);
+    for n in [1 << 34, 1 << 36] {
+        let mut y = queue.zeros::<f32>(n).unwrap();
+        let a = MatRef::strided(&one, n, n, 0, 0).unwrap();
+        let x = VecRef::strided(&one, n, 0).unwrap();
+        let before = controls.launches.load(Relaxed);
+        let refused = queue.symv(Uplo::Lower, 1.0, a, x, 0.0, VecMut::new(&mut y));
+        assert_eq!(message(refused), "vulkan:0: out of memory: no memory is that large");
+        assert_eq!(controls.launches.load(Relaxed), before);
+    }
+}
+
+#[test]
+fn a_long_write_that_finds_too_little_pinned_memory_has_queued_nothing() {
+    let (controls, queue, _small) = open(0);
+    let three_pieces = vec![1.0f32; 3 << 20];
+    let mut to = queue.zeros(three_pieces.len()).unwrap();
+    controls.max_allocations.store(controls.allocations.load(Relaxed) + 2, Relaxed);
+    assert_eq!(message(queue.write(&three_pieces, &mut to)), "vulkan:0: out of memory: it is full");
+    assert_eq!(controls.copies.load(Relaxed), 0);
+
+    controls.max_allocations.store(0, Relaxed);
+    queue.write(&three_pieces, &mut to).unwrap();
+    assert_eq!(controls.copies.load(Relaxed), 3);
 }

@@ -1,0 +1,93 @@
+//! A driver that runs nothing, and fails when it is told to. The tests on it need no GPU.
+
+mod faults;
+mod planning;
+
+use crate::args::Args;
+use crate::backend::{Driver, Handle, Memory, Outcome, Runs, Tensor};
+use crate::catalog::{Kernel, Tier};
+use ferroblas_types::Fault;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicIsize, Ordering::Relaxed};
+
+const NOTHING: Handle = Handle(std::ptr::null_mut());
+
+#[derive(Default)]
+struct Controls {
+    /// `None` stands for the portable tier.
+    tier: Option<Tier>,
+    is_busy: AtomicBool,
+    fails_once: AtomicBool,
+    is_full: AtomicBool,
+    /// If it is positive, the number of live allocations at which memory is full.
+    max_allocations: AtomicIsize,
+    launches: AtomicIsize,
+    copies: AtomicIsize,
+    allocations: AtomicIsize,
+}
+
+impl Driver for Arc<Controls> {
+    fn tier(&self) -> Tier {
+        self.tier.unwrap_or(Tier::Portable)
+    }
+    fn max_blocks(&self) -> u32 {
+        1000
+    }
+    fn load(&self, _: Kernel) -> Outcome<Handle> {
+        Ok(NOTHING)
+    }
+    fn allocate(&self, bytes: usize, is_pinned: bool) -> Outcome<Memory> {
+        let is_at_limit = self.allocations.load(Relaxed) == self.max_allocations.load(Relaxed);
+        if self.is_full.load(Relaxed) || (is_at_limit && self.max_allocations.load(Relaxed) > 0) {
+            return Err((Fault::OutOfMemory, "it is full"));
+        }
+        self.allocations.fetch_add(1, Relaxed);
+        let host = match is_pinned {
+            true => Handle(vec![0u64; bytes.div_ceil(8)].leak().as_mut_ptr().cast()),
+            false => NOTHING,
+        };
+        Ok(Memory { address: 1 << 20, host, handle: NOTHING })
+    }
+    unsafe fn free(&self, _: &Memory) {
+        self.allocations.fetch_sub(1, Relaxed);
+    }
+    fn create_stream(&self) -> Outcome<Handle> {
+        Ok(NOTHING)
+    }
+    unsafe fn destroy_stream(&self, _: Handle) {}
+    unsafe fn launch(&self, _: Handle, _: (Kernel, Handle), _: u32, _: &Args) -> Outcome {
+        self.launches.fetch_add(1, Relaxed);
+        Ok(())
+    }
+    unsafe fn launch_mapped(
+        &self,
+        _: Handle,
+        _: (Kernel, Handle),
+        _: u32,
+        _: &Args,
+        _: [Tensor; 2],
+    ) -> Outcome {
+        self.launches.fetch_add(1, Relaxed);
+        Ok(())
+    }
+    unsafe fn copy(&self, _: Handle, _: Runs, _: Runs, _: usize, _: usize) -> Outcome {
+        self.copies.fetch_add(1, Relaxed);
+        Ok(())
+    }
+    unsafe fn mark(&self, _: Handle, _: bool) -> Outcome<Handle> {
+        Ok(NOTHING)
+    }
+    unsafe fn destroy_marker(&self, _: Handle) {}
+    unsafe fn hold(&self, _: Handle, _: Handle) -> Outcome {
+        Ok(())
+    }
+    unsafe fn is_reached(&self, _: Handle, waits: bool) -> Outcome<bool> {
+        if self.fails_once.swap(false, Relaxed) {
+            return Err((Fault::Lost, "it fell off the bus"));
+        }
+        Ok(waits || !self.is_busy.load(Relaxed))
+    }
+    unsafe fn seconds(&self, _: Handle, _: Handle) -> Outcome<f64> {
+        Ok(0.0)
+    }
+}

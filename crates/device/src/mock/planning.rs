@@ -1,0 +1,61 @@
+//! The planner's choices on the tiers that CI has no device for.
+
+use super::Controls;
+use crate::catalog::Tier;
+use crate::device::Context;
+use crate::{Device, DeviceId, DeviceInfo, Diag, Element, MatMut, MatRef, Queue, Result, Scalar};
+use crate::{Side, Uplo, bf16, c32, c64, f16};
+use std::sync::Arc;
+
+/// `[m, n, k]` for large tiles, for small ones, and for factors that fit in shared memory whole.
+const PRODUCTS: [[usize; 3]; 4] = [[4096; 3], [136, 200, 208], [16; 3], [40; 3]];
+
+/// Calls `routine` with an A of `m` by `k`, a B of `k` by `n` and a C of `m` by `n`.
+fn with_operands<T: Element>(
+    queue: &Queue,
+    [m, n, k]: [usize; 3],
+    routine: impl FnOnce(MatRef<T>, MatRef<T>, MatMut<T>) -> Result,
+) -> Result {
+    let (a, b, mut c) = (queue.zeros(m * k)?, queue.zeros(k * n)?, queue.zeros(m * n)?);
+    let (a, b) = (MatRef::col_major(&a, m, k)?, MatRef::col_major(&b, k, n)?);
+    routine(a, b, MatMut::col_major(&mut c, m, n)?)
+}
+
+fn standard<T: Scalar>(queue: &Queue) -> Result {
+    let (side, uplo, one) = (Side::Left, Uplo::Lower, T::ONE);
+    for sizes in PRODUCTS {
+        with_operands(queue, sizes, |a, b, c| queue.gemm(one, a, b, one, c))?;
+    }
+    with_operands(queue, [330, 70, 330], |a, b, c| queue.hemm(side, uplo, one, a, b, one, c))?;
+    for sizes in [[330, 1, 330], [330, 21, 330], [70, 8200, 70]] {
+        with_operands(queue, sizes, |a, _, b| queue.trsm(side, uplo, Diag::NonUnit, one, a, b))?;
+    }
+    Ok(())
+}
+
+fn narrow(queue: &Queue) -> Result {
+    // An odd leading dimension and a short depth keep a product off Hopper's kernels.
+    for sizes in PRODUCTS.into_iter().chain([[4097, 4096, 129], [137, 200, 129]]) {
+        with_operands::<f16>(queue, sizes, |a, b, c| queue.gemm_mixed(1.0, a, b, 1.0, c))?;
+        with_operands::<bf16>(queue, sizes, |a, b, c| queue.gemm_mixed(1.0, a, b, 1.0, c))?;
+    }
+    Ok(())
+}
+
+#[test]
+fn some_call_reaches_every_tuned_kernel_of_every_tier() -> Result {
+    for tier in [Tier::Sm80, Tier::Sm90a, Tier::Cooperative] {
+        let driver = Arc::new(Controls { tier: Some(tier), ..Controls::default() });
+        let info = DeviceInfo::new(DeviceId::Cuda(0), String::new(), 0);
+        let device = Device(Context::new(info, Box::new(driver)));
+        let queue = &device.queue()?;
+        assert!(!device.0.unused_tuned_kernels().is_empty());
+
+        let routines = [standard::<f32>, standard::<f64>, standard::<c32>, standard::<c64>, narrow];
+        routines.iter().try_for_each(|calls| calls(queue))?;
+        queue.allow_tf32(true);
+        standard::<f32>(queue)?;
+        assert_eq!(device.0.unused_tuned_kernels(), [""; 0], "{tier:?}");
+    }
+    Ok(())
+}
