@@ -76,8 +76,11 @@ fn mutated_profiles() {
         assert_eq!(Profile::from_json(&profile.to_json()).as_ref(), Ok(&profile));
         assert_eq!(profile.to_csv().lines().count(), 1 + profile.rows().len());
         assert!(!profile.table(2).to_string().contains("NaN"));
-        let cases = replay::parse("lines", &workload::lines(&profile, 1));
-        cases.iter().flatten().for_each(run);
+        let lines = workload::lines(&profile, 1);
+        if !lines.is_empty() {
+            let cases = replay::parse("lines", &lines).expect("we read the lines that we write");
+            cases.iter().for_each(run);
+        }
         true
     });
 }

@@ -90,11 +90,15 @@ pub fn lines(profile: &Profile, exact: usize) -> String {
             100.0 * seconds / profile.total().time.as_secs_f64().max(1e-9)
         ));
     }
-    // scal by one returns at once, and no case can have a size beyond 32 bits.
+    // scal by one returns at once, and no case can have an argument beyond 32 bits.
     shapes.retain(|(call, _)| {
         let is_idle =
             matches!(call.routine, Routine::Scal | Routine::ScalReal) && call.alpha == Scaling::One;
-        let fits = call.sizes().all(|(_, size)| i32::try_from(size).is_ok());
+        let sizes = call.sizes().map(|(_, size)| size);
+        let increments = [call.incx, call.incy].map(isize::unsigned_abs);
+        let mut arguments =
+            sizes.chain(increments).chain([call.lda, call.ldb, call.ldc, call.batch]);
+        let fits = arguments.all(|argument| i32::try_from(argument).is_ok());
         if !fits {
             crate::status::warn(format_args!("{call} is left out: it is too large for a case"));
         }
