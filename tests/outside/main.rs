@@ -1,5 +1,6 @@
 //! Other people's programs and test suites, run on the libraries that `cargo xtask dist` built.
 
+mod guest;
 mod lapack;
 mod mpi;
 mod netlib;

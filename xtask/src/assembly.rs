@@ -5,17 +5,21 @@ use anyhow::{Result, bail, ensure};
 use std::{collections::BTreeSet, path::Path};
 use xshell::{Shell, cmd};
 
-/// The flag that puts the types in the symbols, by which tiles are found. `.ci/run` sets it for all
-/// builds, so that this check can read the one that the C library is made of.
+/// The flag that puts the types in the symbols, by which tiles are found.
 const TYPED_SYMBOLS: &str = "-Csymbol-mangling-version=v0";
 const LIBRARY: &str = "libferroblas_kernel.rlib";
 
 /// Checks the tiles of this machine's build.
 pub fn check_x86() -> Result<()> {
     let shell = crate::shell()?;
-    shell.set_var("RUSTFLAGS", TYPED_SYMBOLS);
-    let built = crate::dist::cargo_build(&shell, &["--package=ferroblas-kernel", "--lib"])?;
-    X86.check_tiles(&shell, &built.join(LIBRARY))
+    // A folder of its own, or the flag would make the next release build compile the kernels again.
+    let folder = crate::target().join("assembly");
+    cmd!(
+        shell,
+        "cargo rustc --release --package ferroblas-kernel --target-dir {folder} -- {TYPED_SYMBOLS}"
+    )
+    .run()?;
+    X86.check_tiles(&shell, &folder.join("release").join(LIBRARY))
 }
 
 /// Checks the tiles for aarch64, which the shell's Rust can build for.

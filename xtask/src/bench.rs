@@ -1,6 +1,7 @@
 //! `cargo xtask bench`: `ferroblas bench`, built and with the installed peers.
 
 use anyhow::Result;
+use std::path::PathBuf;
 use std::process::{self, Command};
 use xshell::cmd;
 
@@ -21,6 +22,12 @@ pub struct Options {
     flags: Vec<String>,
 }
 
+/// Builds the benchmark without the GPU backends and the program's other commands.
+fn build_host_bench() -> Result<PathBuf> {
+    let built = crate::dist::cargo_build(&crate::shell()?, "ferroblas-host-bench", &["--bins"])?;
+    Ok(built.join("ferroblas-host-bench").with_extension(std::env::consts::EXE_EXTENSION))
+}
+
 pub fn run(options: &Options) -> Result<()> {
     // A machine may set these to slow, safe values for its older copies of OpenBLAS.
     for variable in ["OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"] {
@@ -35,7 +42,9 @@ pub fn run(options: &Options) -> Result<()> {
             cmd!(shell, "cargo bench --package ferroblas-benches --bench simd -- {flags...}");
         return Ok(bench.run()?);
     }
-    let mut bench = Command::new(crate::dist::build_program()?);
+    let needs_gpu = options.flags.iter().any(|flag| flag.starts_with("--device"));
+    let program = if needs_gpu { crate::dist::build_program()? } else { build_host_bench()? };
+    let mut bench = Command::new(program);
     // After the first of the program's flags, clap leaves our own among them.
     let (alone, flags): (Vec<_>, Vec<_>) = options.flags.iter().partition(|it| *it == "--alone");
     bench.args(["bench", "--verify"]).args(flags);

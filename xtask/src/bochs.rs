@@ -63,8 +63,11 @@ pub fn run(files: &[PathBuf], script: &str) -> Result<()> {
     let archive = "cd root && chmod +x init && find . | busybox cpio -o -H newc >../cd/initrd";
     cmd!(shell, "sh -c {archive}").quiet().ignore_stderr().run()?;
 
-    let kernel = crate::ci::tools().join("vmlinuz");
-    shell.copy_file(kernel, "cd").context("there is no kernel to boot: run .ci/run")?;
+    let boot = shell.read_dir(crate::tools::Tool::GuestKernel.path().join("boot"))?;
+    let is_kernel = |path: &PathBuf| path.to_string_lossy().contains("/vmlinuz-");
+    let kernel =
+        boot.into_iter().find(is_kernel).context("there is no kernel: run .ci/run avx512")?;
+    shell.copy_file(kernel, "cd/vmlinuz")?;
     shell.copy_file("/usr/lib/ISOLINUX/isolinux.bin", "cd")?;
     shell.copy_file("/usr/lib/syslinux/modules/bios/ldlinux.c32", "cd")?;
     shell.write_file("cd/isolinux.cfg", BOOT)?;

@@ -1,6 +1,7 @@
 //! `cargo xtask dist`: the C libraries, their headers and the program, laid out as a prefix.
 
 use anyhow::{Result, ensure};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 use xshell::{Shell, cmd};
@@ -8,20 +9,24 @@ use xshell::{Shell, cmd};
 /// What Rust's std needs from the system when the static library is linked.
 pub const SYSTEM_LIBRARIES: [&str; 3] = ["-lpthread", "-ldl", "-lm"];
 
-/// Builds some targets for release. The program and the libraries share one build of what is beneath
-/// them, which takes the same features, so the same two packages, each time.
-pub fn cargo_build(shell: &Shell, targets: &[&str]) -> Result<PathBuf> {
+const PROGRAM: &str = "ferroblas-cli";
+
+/// Builds some targets of `ferroblas-abi` and of the package of a `program`, for release. Naming both
+/// each time gives the crates beneath them the same features, so that those are built only once.
+pub fn cargo_build(shell: &Shell, program: &str, targets: &[&str]) -> Result<PathBuf> {
     // So many units that modules are not merged: in the static library, the error handlers must be
     // objects of their own.
     let units = "--config=profile.release.package.ferroblas-abi.codegen-units=1024";
-    let packages = ["--package=ferroblas-cli", "--package=ferroblas-abi"];
-    cmd!(shell, "cargo build --release {packages...} {units} {targets...}").quiet().run()?;
+    cmd!(shell, "cargo build --release --package={program} --package=ferroblas-abi {units}")
+        .args(targets)
+        .quiet()
+        .run()?;
     Ok(crate::target().join("release"))
 }
 
 /// Builds the `ferroblas` program, and returns its path.
 pub fn build_program() -> Result<PathBuf> {
-    let built = cargo_build(&crate::shell()?, &["--bins"])?;
+    let built = cargo_build(&crate::shell()?, PROGRAM, &["--bins"])?;
     Ok(built.join("ferroblas").with_extension(env::consts::EXE_EXTENSION))
 }
 
@@ -42,7 +47,7 @@ pub const PAPI: &str = "--features=ferroblas-abi/papi";
 /// Builds the shared and static libraries into `lib`, with more `options` for cargo.
 pub fn libraries(lib: &Path, options: &[&str]) -> Result<()> {
     let shell = crate::shell()?;
-    let built = cargo_build(&shell, &[&["--lib"], options].concat())?;
+    let built = cargo_build(&shell, PROGRAM, &[&["--lib"], options].concat())?;
     shell.create_dir(lib)?;
     let rustc = shell.var("RUSTC").unwrap_or_else(|_| "rustc".into());
     for (name, kind) in
@@ -58,9 +63,38 @@ pub fn libraries(lib: &Path, options: &[&str]) -> Result<()> {
             .stdin("extern crate ferroblas_abi;")
             .quiet()
             .run()?;
+        if kind == "staticlib" {
+            hide_foreign_symbols(&shell, &linked, &lib.join("libferroblas.so"))?;
+        }
         install(&fs::read(linked)?, &lib.join(name))?;
     }
     Ok(())
+}
+
+/// Renames every C symbol that `archive` defines and the `shared` library does not export.
+///
+/// rustc puts its own `sqrt`, `fmod`, `__divdc3` and hundreds more into a static library. A linker
+/// that meets the archive before libm and libgcc would give those to the whole program.
+fn hide_foreign_symbols(shell: &Shell, archive: &Path, shared: &Path) -> Result<()> {
+    let defined = |options: &[&str], file: &Path| {
+        let nm = cmd!(shell, "nm --defined-only --extern-only --format=just-symbols {options...}");
+        let names = nm.arg(file).ignore_stderr().read()?;
+        anyhow::Ok(names.lines().map(String::from).collect::<BTreeSet<_>>())
+    };
+    // With LLVM's bitcode in it, binutils would read an object through a plugin of another version.
+    cmd!(shell, "objcopy --remove-section=.llvmbc --remove-section=.llvmcmd {archive}")
+        .quiet()
+        .run()?;
+    let exported = defined(&["--dynamic"], shared)?;
+    let is_foreign = |name: &&String| {
+        let is_mangled = name.starts_with("_ZN") || name.starts_with("_R");
+        !is_mangled && !exported.contains(*name)
+    };
+    let rename = |name| format!("{name} ferroblas.private.{name}\n");
+    let renames: String = defined(&[], archive)?.iter().filter(is_foreign).map(rename).collect();
+    let list = archive.with_extension("renames");
+    shell.write_file(&list, renames)?;
+    Ok(cmd!(shell, "objcopy --redefine-syms={list} {archive}").quiet().run()?)
 }
 
 /// Fills the prefix, and returns it.
@@ -78,7 +112,7 @@ pub fn build_around(program: &Path, prefix: Option<&Path>, papi: bool) -> Result
     install(&fs::read(program)?, &bin.join("ferroblas"))?;
     libraries(&lib, if papi { &[PAPI] } else { &[] })?;
 
-    let headers = cargo_build(&shell, &["--example=headers"])?.join("examples/headers");
+    let headers = cargo_build(&shell, PROGRAM, &["--example=headers"])?.join("examples/headers");
     cmd!(shell, "{headers} {include}").quiet().run()?;
     let package = format!(
         "prefix=${{pcfiledir}}/../..\n\nName: ferroblas\nDescription: A fast BLAS and CBLAS\n\

@@ -13,8 +13,8 @@ pub enum Source {
     Packages,
 }
 
-const PUBLISHED: [&str; 9] =
-    ["abi", "cli", "counters", "device", "flops", "host", "kernel", "testkit", "types"];
+const PUBLISHED: [&str; 10] =
+    ["abi", "cli", "counters", "device", "flops", "host", "kernel", "os", "testkit", "types"];
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// Packages the crates together, and unpacks them in `folder`, where cargo will take them for the
@@ -47,8 +47,7 @@ pub fn check(source: Source, release: bool) -> Result<()> {
     shell.change_dir(outside);
     shell.set_var("CARGO_TARGET_DIR", crate::target().join("install"));
     shell.set_var("CARGO_PROFILE_DEV_DEBUG", "false");
-    shell.set_var("RUSTFLAGS", "");
-    crate::ci::use_lavapipe(&shell);
+    crate::ci::checks::use_lavapipe(&shell);
 
     for name in ["kernel", "host", "device"] {
         let readme = shell.read_file(crate::root().join(format!("crates/{name}/README.md")))?;

@@ -11,6 +11,7 @@ mod nvrtc;
 mod peers;
 mod programs;
 mod targets;
+mod tools;
 
 use anyhow::Result;
 use clap::Parser;

@@ -4,7 +4,6 @@ use anyhow::{Result, ensure};
 use libloading::Library;
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::{sync::mpsc, thread, time::Duration};
-use xshell::cmd;
 
 /// It writes PTX 8.0, which every driver of CUDA 12 and 13 takes, and it knows sm_90a.
 pub const WHEEL: &str = "nvidia-cuda-nvrtc-cu12==12.0.140";
@@ -35,23 +34,14 @@ pub struct Nvrtc {
 impl Nvrtc {
     /// Installs it if need be.
     pub fn load() -> Result<Self> {
-        let (shell, folder) = (crate::shell()?, crate::ci::tools().join("nvrtc"));
-        let lib = folder.join("nvidia/cuda_nvrtc/lib");
-        if !lib.exists() {
-            cmd!(shell, "python3 -m pip install -q --no-deps --target {folder} {WHEEL}").run()?;
-        }
+        let lib = crate::tools::Tool::Nvrtc.installed()?.join("nvidia/cuda_nvrtc/lib");
         // SAFETY: NVIDIA's libraries, whose initialisers need nothing of us.
         let open = |name: &str| unsafe { Library::new(lib.join(name)) };
         Ok(Self { _builtins: open("libnvrtc-builtins.so.12.0")?, library: open("libnvrtc.so.12")? })
     }
 
-    /// The PTX, and the assembler's report on it.
-    pub fn compile(
-        &self,
-        name: &str,
-        source: &str,
-        architecture: &str,
-    ) -> Result<(String, String)> {
+    /// The PTX.
+    pub fn compile(&self, name: &str, source: &str, architecture: &str) -> Result<String> {
         type Strings = *const *const c_char;
         type Create = unsafe extern "C" fn(
             *mut Program,
@@ -86,7 +76,7 @@ impl Nvrtc {
                 *self.library.get("nvrtcDestroyProgram")?;
             destroy(&mut program);
             ensure!(status == 0, "{log}");
-            Ok((ptx, log))
+            Ok(ptx)
         }
     }
 }

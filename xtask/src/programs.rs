@@ -1,5 +1,5 @@
 //! `cargo xtask bench --programs`: reference LAPACK, HPL and batches from C, with only the BLAS
-//! swapped. It needs the peers, and what `.ci/run` installs on x86-64 Debian.
+//! swapped. It needs the peers, and what `.ci/run outside` installs on Debian.
 
 use anyhow::{Context, Result, ensure};
 use std::{collections::BTreeMap, path::Path, path::PathBuf};

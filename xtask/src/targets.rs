@@ -1,26 +1,27 @@
 //! The checks on other targets than this machine's. They use the oldest Rust that the project
 //! supports, which `.ci/run` installs with those targets' libraries.
 
+use crate::ci::checks::{FORKING_TESTS, MOST_CASES, slow_tests};
+use crate::tools::Tool;
 use anyhow::{Context, Result, ensure};
 use xshell::{Shell, cmd};
 
 /// A shell whose cargo is that Rust's, with a build folder of its own.
 fn shell() -> Result<Shell> {
-    let (shell, programs) = (crate::shell()?, crate::ci::tools().join("rust-1.94/bin"));
+    let (shell, programs) = (crate::shell()?, Tool::OldestRust.path().join("bin"));
     ensure!(programs.exists(), "there is no Rust for other targets: run .ci/run");
     shell.set_var("PATH", format!("{}:{}", programs.display(), shell.var("PATH")?));
     shell.set_var("RUSTC", programs.join("rustc"));
     shell.set_var("CARGO_TARGET_DIR", crate::target().join("other"));
+    shell.set_var("CARGO_INCREMENTAL", "0");
     Ok(shell)
 }
 
-/// What qemu cannot run, since the tests fork or limit the emulator with them.
-const NEED_A_KERNEL: [&str; 2] = ["--skip", "process::"];
-
-/// The arguments that make the routines' tests short enough for an emulator.
+/// The arguments that make the routines' tests short enough for an emulator. They leave out the
+/// tests that fork, which would fork or limit the emulator with them.
 fn shorten(shell: &Shell, full: bool) -> Vec<&'static str> {
-    shell.set_var(crate::ci::MOST_CASES, if full { "40" } else { "3" });
-    [&NEED_A_KERNEL, crate::ci::slow_tests(full)].concat()
+    shell.set_var(MOST_CASES, if full { "40" } else { "3" });
+    [&FORKING_TESTS, slow_tests(full)].concat()
 }
 
 pub fn arm(full: bool) -> Result<()> {
@@ -103,7 +104,8 @@ pub fn wasm(full: bool) -> Result<()> {
 /// What is compiled and never run: bare metal, Windows and macOS.
 pub fn compiled() -> Result<()> {
     let shell = shell()?;
-    let published = ["tests", "benches", "wasm"].map(|it| format!("--exclude=ferroblas-{it}"));
+    let published = ["tests", "benches", "wasm", "guard", "host-bench"]
+        .map(|it| format!("--exclude=ferroblas-{it}"));
     cmd!(shell, "cargo check --workspace --exclude=xtask {published...}")
         .args(["--target=x86_64-pc-windows-msvc", "--target=aarch64-apple-darwin"])
         .run()?;

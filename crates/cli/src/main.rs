@@ -9,6 +9,8 @@ mod memory;
 mod mutation;
 mod output;
 mod profile;
+#[cfg(test)]
+mod released;
 mod roof;
 mod status;
 mod stress;

@@ -1,6 +1,7 @@
 //! Reads the files that users name, however their editors and shells saved them.
 
 use anyhow::{Context, Result};
+use ferroblas_host::counters::Profile;
 use std::{io::Read, path::Path};
 
 /// No list of cases or profile is larger.
@@ -27,6 +28,11 @@ pub fn read_up_to(path: &Path, most: u64) -> Result<String> {
         most >> 20
     );
     Ok(decode(&bytes))
+}
+
+/// The saved profile in `text`, which was read from `path`.
+pub fn parse_profile(path: &Path, text: &str) -> Result<Profile> {
+    Profile::from_json(text).with_context(|| path.display().to_string())
 }
 
 /// UTF-8, or the UTF-16 that Windows shells write. Stray bytes matter only outside comments, where

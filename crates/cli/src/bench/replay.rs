@@ -47,7 +47,7 @@ pub fn read(path: &Path, shapes: usize) -> Result<Vec<Case>> {
     if !text.trim_start().starts_with(['{', '[']) {
         return parse(&name, &text);
     }
-    let lines = super::workload::lines(&crate::profile::parse(path, &text)?, shapes);
+    let lines = super::workload::lines(&crate::text::parse_profile(path, &text)?, shapes);
     let case = |line: &str| {
         let origin = format!("{name}: {line}: ");
         let case = parse_line(line).with_context(|| format!("{name}: {line}"));

@@ -5,11 +5,11 @@ mod picture;
 
 use crate::output::{Outputs, is_stdout};
 use crate::status::{self, Failure, Outcome, Status, With};
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::{ArgGroup, Args};
 use ferroblas_host::counters::{Profile, internal::duration};
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::{ffi::OsString, fs, process::ExitCode};
 
 const EXAMPLES: &str = "\
@@ -52,11 +52,6 @@ pub struct Options {
     svg: Option<PathBuf>,
 }
 
-/// Reads a saved profile.
-pub fn parse(path: &Path, text: &str) -> Result<Profile> {
-    Profile::from_json(text).with_context(|| path.display().to_string())
-}
-
 fn warn_of_missing(processes: usize) {
     if processes > 0 {
         status::warn(format_args!(
@@ -82,7 +77,7 @@ fn read_all(named: &[PathBuf]) -> Result<Profile> {
     for path in &paths {
         match crate::text::read(path)? {
             text if text.is_empty() && paths.len() > 1 => missing += 1,
-            text => merged.merge(&parse(path, &text)?),
+            text => merged.merge(&crate::text::parse_profile(path, &text)?),
         }
     }
     warn_of_missing(missing);

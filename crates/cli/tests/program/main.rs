@@ -2,6 +2,7 @@
 
 mod client;
 mod configuration;
+mod released;
 mod shell;
 mod stress;
 

@@ -1,0 +1,128 @@
+//! One generated file: what it is made from, how it is compiled, and how it is assembled.
+
+use super::MARK;
+use super::catalog::{Dialect, Kernel, Tier};
+use crate::nvrtc::{self, Nvrtc};
+use crate::tools::{GLSLANG, Tool};
+use anyhow::{Result, ensure};
+use flate2::{Compression, read::GzDecoder, write::GzEncoder};
+use std::io::{Write, read_to_string};
+use std::path::{Path, PathBuf};
+use xshell::cmd;
+
+const GLSLANG_OPTIONS: [&str; 4] = ["--quiet", "-g0", "--target-env", "vulkan1.2"];
+/// These only shrink a module. Drivers do the optimising.
+const SPIRV_PASSES: [&str; 3] =
+    ["--ssa-rewrite", "--eliminate-dead-code-aggressive", "--eliminate-dead-const"];
+
+pub struct Compilers {
+    nvrtc: Nvrtc,
+    glslang_folder: PathBuf,
+}
+
+impl Compilers {
+    pub fn install() -> Result<Self> {
+        Ok(Self { nvrtc: Nvrtc::load()?, glslang_folder: Tool::Glslang.installed()?.join("bin") })
+    }
+}
+
+/// A file in `generated`.
+#[derive(Clone, Copy)]
+pub enum Output {
+    /// For this architecture, in gzip's format, which takes a sixth of the room.
+    Ptx(Kernel, &'static str),
+    Spirv(Kernel),
+}
+
+impl Output {
+    pub fn all() -> Vec<Self> {
+        let of_kernel = |kernel: Kernel| {
+            let ptx =
+                kernel.tier.architecture().map(|architecture| Self::Ptx(kernel, architecture));
+            let has_spirv = matches!(kernel.tier, Tier::Portable | Tier::Cooperative);
+            ptx.into_iter().chain(has_spirv.then_some(Self::Spirv(kernel)))
+        };
+        Kernel::all().into_iter().flat_map(of_kernel).collect()
+    }
+
+    pub fn file_name(&self) -> String {
+        match self {
+            Self::Ptx(kernel, _) => format!("{}.ptx.gz", kernel.name()),
+            Self::Spirv(kernel) => format!("{}.spv", kernel.name()),
+        }
+    }
+
+    /// All that the file is made from: the source, the compiler and its options. Comments and the
+    /// amount of whitespace are left out.
+    pub fn inputs(&self) -> String {
+        let (source, compiler) = match *self {
+            Self::Ptx(kernel, architecture) => {
+                let compiler = format!("{} {architecture} {:?}", nvrtc::WHEEL, nvrtc::OPTIONS);
+                (kernel.source(Dialect::Cuda), compiler)
+            }
+            Self::Spirv(kernel) => {
+                let compiler = format!("{GLSLANG} {GLSLANG_OPTIONS:?} {SPIRV_PASSES:?}");
+                (kernel.source(Dialect::Glsl), compiler)
+            }
+        };
+        let words = source.lines().map(without_comment).flat_map(str::split_whitespace);
+        words.chain([&*compiler]).collect::<Vec<_>>().join(" ")
+    }
+
+    pub fn compile(&self, compilers: &Compilers) -> Result<Vec<u8>> {
+        match *self {
+            Self::Ptx(kernel, architecture) => ptx(&compilers.nvrtc, kernel, architecture),
+            Self::Spirv(kernel) => spirv(&compilers.glslang_folder, kernel),
+        }
+    }
+
+    /// Assembles a PTX `file`, as the driver will, and returns what `ptxas` says of its registers.
+    /// It fails if a product would be slow. SPIR-V gives `None`: lavapipe compiles that in CI.
+    pub fn assemble(&self, ptxas: &Path, file: &Path) -> Result<Option<String>> {
+        let Self::Ptx(kernel, architecture) = *self else { return Ok(None) };
+        let shell = crate::shell()?;
+        let text = read_to_string(GzDecoder::new(&shell.read_binary_file(file)?[..]))?;
+        ensure!(text.contains(".version 8.0\n"), "the PTX is not of version 8.0");
+        let folder = shell.create_temp_dir()?;
+        shell.change_dir(folder.path());
+        shell.write_file("kernel.ptx", text)?;
+        let assemble = cmd!(shell, "{ptxas} --verbose --gpu-name {architecture} kernel.ptx");
+        let finished = assemble.ignore_status().output()?;
+        let log = String::from_utf8_lossy(&finished.stderr);
+        ensure!(finished.status.success(), "ptxas refuses it:\n{log}");
+        ensure!(log.contains("Compiling entry function 'run'"), "it has no kernel named run");
+        ensure!(!log.contains("serialized"), "its wgmma instructions do not overlap:\n{log}");
+
+        let lines = log.lines().filter(|line| line.contains("spill") || line.contains("registers"));
+        let report = lines.map(|line| line.rsplit(": ").next().unwrap_or(line).trim());
+        let report = report.collect::<Vec<_>>().join("; ");
+        let is_product = ["product", "structured"].iter().any(|part| kernel.name().contains(part));
+        let is_clean = report.starts_with("0 bytes stack frame, 0 bytes spill stores");
+        ensure!(is_clean || !is_product, "it spills registers: {report}");
+        Ok(Some(report))
+    }
+}
+
+fn without_comment(line: &str) -> &str {
+    line.split_once("//").map_or(line, |(code, _)| code)
+}
+
+fn spirv(tools: &Path, kernel: Kernel) -> Result<Vec<u8>> {
+    let shell = crate::shell()?;
+    let folder = shell.create_temp_dir()?;
+    shell.change_dir(folder.path());
+    shell.write_file("kernel.comp", kernel.source(Dialect::Glsl))?;
+    cmd!(shell, "{tools}/glslang {GLSLANG_OPTIONS...} kernel.comp -o kernel.spv").quiet().run()?;
+    cmd!(shell, "{tools}/spirv-opt {SPIRV_PASSES...} kernel.spv -o kernel.spv").quiet().run()?;
+    cmd!(shell, "{tools}/spirv-val --target-env vulkan1.2 kernel.spv").quiet().run()?;
+    Ok(shell.read_binary_file("kernel.spv")?)
+}
+
+fn ptx(nvrtc: &Nvrtc, kernel: Kernel, architecture: &str) -> Result<Vec<u8>> {
+    let ptx = nvrtc.compile(&kernel.name(), &kernel.source(Dialect::Cuda), architecture)?;
+    let lines = ptx.lines().map(|line| without_comment(line).trim());
+    let text = lines.filter(|line| !line.is_empty()).collect::<Vec<_>>().join("\n");
+    let mut packed = GzEncoder::new(Vec::new(), Compression::best());
+    writeln!(packed, "{MARK}{text}")?;
+    Ok(packed.finish()?)
+}
