@@ -11,6 +11,16 @@ unsafe extern "C" {
     fn cblas_daxpy(n: c_int, alpha: f64, x: *const f64, incx: c_int, y: *mut f64, incy: c_int);
     fn cblas_dswap(n: c_int, x: *mut f64, incx: c_int, y: *mut f64, incy: c_int);
     fn cblas_drot(n: c_int, x: *mut f64, incx: c_int, y: *mut f64, incy: c_int, c: f64, s: f64);
+    fn cblas_drotm(n: c_int, x: *mut f64, incx: c_int, y: *mut f64, incy: c_int, h: &[f64; 5]);
+    fn cblas_daxpby(
+        n: c_int,
+        alpha: f64,
+        x: *const f64,
+        incx: c_int,
+        beta: f64,
+        y: *mut f64,
+        incy: c_int,
+    );
 }
 
 /// A routine, and what it does to the entries at two indexes of the array.
@@ -24,7 +34,7 @@ struct Routine {
 
 // Each `call` is unsafe, and has the contract of the BLAS routine that it calls.
 #[expect(clippy::undocumented_unsafe_blocks)]
-const ROUTINES: [Routine; 5] = [
+const ROUTINES: [Routine; 7] = [
     Routine {
         name: "dcopy",
         width: 1,
@@ -54,6 +64,22 @@ const ROUTINES: [Routine; 5] = [
         width: 1,
         call: |n, x, incx, y, incy| unsafe { cblas_drot(n, x, incx, y, incy, 0.0, 1.0) },
         step: |array, x, y| (array[y], array[x]) = (-array[x], array[y]),
+    },
+    Routine {
+        name: "drotm",
+        width: 1,
+        call: |n, x, incx, y, incy| unsafe {
+            cblas_drotm(n, x, incx, y, incy, &[-1.0, 1.0, 2.0, 3.0, 4.0])
+        },
+        step: |array, x, y| {
+            (array[x], array[y]) = (array[x] + 3.0 * array[y], 2.0 * array[x] + 4.0 * array[y]);
+        },
+    },
+    Routine {
+        name: "daxpby",
+        width: 1,
+        call: |n, x, incx, y, incy| unsafe { cblas_daxpby(n, 2.0, x, incx, -1.0, y, incy) },
+        step: |array, x, y| array[y] = 2.0 * array[x] - array[y],
     },
 ];
 

@@ -4,7 +4,7 @@
 
 use crate::{dist, scratch, source};
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use xshell::{Shell, TempDir, cmd};
 
 /// A shell in an empty folder that finds our libraries, and sets no thread count.
@@ -60,7 +60,7 @@ fn workers_get_all_of_openmps_places_and_no_more() {
 #[test]
 fn openblas_set_num_threads_reaches_us_and_a_real_openblas() {
     let (shell, _folder) = shell();
-    let real = compile(&shell, "other_openblas", "libother.so", "-shared -fPIC");
+    let real = compile(&shell, "other_openblas", "libopenblas_mock.so", "-shared -fPIC");
     let real = real.to_str().unwrap();
     let second_copy = dist("lib/libblas.so.3");
     for flags in [
@@ -71,6 +71,40 @@ fn openblas_set_num_threads_reaches_us_and_a_real_openblas() {
         let program = compile(&shell, "thread_limits", "program", &flags);
         cmd!(shell, "{program} {real}").quiet().run().unwrap();
     }
+}
+
+#[test]
+fn the_static_library_links_before_openblass() {
+    let (shell, _folder) = shell();
+    let object = compile(&shell, "other_openblas", "other.o", "-c");
+    cmd!(shell, "ar rcs libopenblas.a {object}").quiet().run().unwrap();
+    let libraries = "-l:libferroblas.a libopenblas.a -ldl -lm";
+    let program = compile(&shell, "two_archives", "program", libraries);
+    cmd!(shell, "{program}").quiet().run().unwrap();
+}
+
+/// Runs `program` with a main thread that looks bound by OpenMP, so that we look for the runtime.
+fn run_bound(shell: &Shell, program: &Path) -> String {
+    let cpu = &allowed_cpus(shell)[0];
+    cmd!(shell, "taskset -c {cpu} env OMP_PROC_BIND=true {program}").read().unwrap()
+}
+
+#[test]
+fn a_call_from_a_constructor_runs_no_other_constructor() {
+    let (shell, _folder) = shell();
+    let inner = compile(&shell, "constructors", "libinner.so", "-DINNER -shared -fPIC -lferroblas");
+    let flags = format!("-DOUTER -shared -fPIC -Wl,--no-as-needed {}", inner.display());
+    let outer = compile(&shell, "constructors", "libouter.so", &flags);
+    let flags = format!("-Wl,--no-as-needed {}", outer.display());
+    let program = compile(&shell, "constructors", "program", &flags);
+    assert_eq!(run_bound(&shell, &program), "inner begins\ninner ends\nouter");
+}
+
+#[test]
+fn a_forked_child_needs_no_lock_that_an_unwinder_held() {
+    let (shell, _folder) = shell();
+    let program = compile(&shell, "fork_in_unwinder", "program", "-lferroblas");
+    assert_eq!(run_bound(&shell, &program), "the child computed");
 }
 
 #[test]
@@ -94,6 +128,8 @@ fn threads_cost_little_address_space_and_leave_nothing_behind() {
     let loading = compile(&shell, "footprint", "loading", "-ldl");
     for program in [&linked, &loading] {
         cmd!(shell, "{program} workers").quiet().run().unwrap();
+        let counted = cmd!(shell, "{program} workers").env("FERROBLAS_PROFILE", "calls.csv");
+        counted.quiet().run().unwrap();
         cmd!(shell, "{program} late-calls").quiet().run().unwrap();
         let counted = cmd!(shell, "{program} late-calls").env("FERROBLAS_PROFILE", "calls.csv");
         counted.quiet().run().unwrap();

@@ -94,7 +94,9 @@ fn hide_foreign_symbols(shell: &Shell, archive: &Path, shared: &Path) -> Result<
     let renames: String = defined(&[], archive)?.iter().filter(is_foreign).map(rename).collect();
     let list = archive.with_extension("renames");
     shell.write_file(&list, renames)?;
-    Ok(cmd!(shell, "objcopy --redefine-syms={list} {archive}").quiet().run()?)
+    // OpenBLAS's own definitions of these must win where a program links both archives.
+    let weaken = ["--wildcard", "--weaken-symbol=openblas_*"];
+    Ok(cmd!(shell, "objcopy --redefine-syms={list} {weaken...} {archive}").quiet().run()?)
 }
 
 /// Fills the prefix, and returns it.

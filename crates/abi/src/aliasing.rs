@@ -7,7 +7,7 @@
 use crate::argument::Checked;
 use crate::operand::{first, fitted};
 use ferroblas_counters::internal::as_one_call;
-use ferroblas_host::{self as host, Scalar, VecMut, VecRef};
+use ferroblas_host::{self as host, ModifiedGivens, Real, Scalar, VecMut, VecRef};
 
 /// A vector as BLAS passes it: its lowest address, and its increment.
 type Vector<T> = (*const T, isize);
@@ -82,6 +82,16 @@ pub fn pairwise<T>(
         true => fitted(routine(n, x.0.cast_mut(), y)),
         // Moving `routine` here keeps what it captures out of memory on the usual path.
         false => with_care(n, x, (y, incy), has_zero_increment, &{ routine }),
+    }
+}
+
+/// The rotation to apply when `x` is `y`. The reference's rotm stores y last, so its second row
+/// decides the result, whichever vector our kernel stores last.
+#[cold]
+pub fn second_row_twice<R: Real>(rotation: ModifiedGivens<R>) -> ModifiedGivens<R> {
+    match (rotation, rotation.entries()) {
+        (ModifiedGivens::Identity, _) => rotation,
+        (_, [_, _, h21, h22]) => ModifiedGivens::Full { h11: h21, h12: h22, h21, h22 },
     }
 }
 

@@ -1,7 +1,7 @@
 //! The Level 1 routines, which refuse nothing. As in the reference, asum, scal and iamax do nothing
 //! unless their increment is positive.
 
-use crate::aliasing::{copy_in_order, is_shift, pairwise};
+use crate::aliasing::{copy_in_order, is_shift, pairwise, second_row_twice};
 use crate::argument::{Count, Index};
 use crate::operand::{fitted, vector, vector_mut};
 use ferroblas_host::{self as host, ModifiedGivens, Real as RealScalar, Scalar, c32, c64};
@@ -143,6 +143,7 @@ crate::routine::routines! {
         let rotation = read_rotation(param);
         let has_zero_increment = incx == 0 || incy == 0;
         pairwise(n.0, (x, incx), (y, incy), has_zero_increment, #[inline(always)] move |n, x, y| {
+            let rotation = if x == y { second_row_twice(rotation) } else { rotation };
             host::rotm(vector_mut(n, x, incx), vector_mut(n, y, incy), &rotation)
         })
     }

@@ -1,7 +1,7 @@
 //! OpenBLAS's thread functions, which programs call to hold their BLAS to a number of threads.
 //!
-//! This module is an object file of its own in the static library, so a program that gets these
-//! names from elsewhere still links.
+//! They are weak symbols in the static library, so a program that also links OpenBLAS's archive,
+//! or defines them itself, gets that definition instead.
 
 use ferroblas_os::{ThreadKey, libraries};
 use std::{ffi::c_int, ptr};
@@ -10,14 +10,14 @@ use std::{ffi::c_int, ptr};
 /// for its LAPACK, and our definition hides its own. A count under 1 restores our default.
 #[unsafe(no_mangle)]
 extern "C" fn openblas_set_num_threads(count: c_int) {
-    /// Not null while this thread passes a count on. The search finds our own definition too.
+    /// Not null while this thread passes a count on. We may be installed under OpenBLAS's name.
     static IS_FORWARDING: ThreadKey = ThreadKey::new(None);
 
     ferroblas_host::set_threads(count.try_into().unwrap_or(0));
     // SAFETY: the key has no destructor, and the function has OpenBLAS's signature.
     unsafe {
         if IS_FORWARDING.get().is_null() && IS_FORWARDING.set(ptr::dangling_mut()) {
-            libraries::for_each(|library| {
+            libraries::for_each(&["libopenblas"], |library| {
                 if let Some(set) =
                     library.function::<extern "C" fn(c_int)>(c"openblas_set_num_threads")
                 {

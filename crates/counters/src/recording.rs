@@ -2,6 +2,7 @@
 
 use crate::store::{self, Key, Tally};
 use crate::{Batching, Call, DeviceId, ElementType, Routine, clock, is_counting, profile::Table};
+use ferroblas_os::ThreadKey;
 use std::cell::{Cell, RefCell};
 use std::collections::TryReserveError;
 use std::mem::{self, ManuallyDrop};
@@ -38,13 +39,37 @@ thread_local! {
     static CURRENT: RefCell<Current> = const { RefCell::new(IDLE) };
 }
 
+/// Non-null while a thread runs a task of a call that is counted already. Unlike `thread_local!`,
+/// a key needs no `malloc`, which would cost each of the pool's workers a 64 MiB arena.
+static IN_TASK: ThreadKey = ThreadKey::new(None);
+
+/// Sets [`IN_TASK`], and restores it when dropped.
+struct TaskMark(*mut std::ffi::c_void);
+
+impl TaskMark {
+    /// `None` if the system is out of keys or of memory.
+    fn set(is_in_task: bool) -> Option<Self> {
+        let outer = IN_TASK.get();
+        let value = if is_in_task { std::ptr::dangling_mut() } else { std::ptr::null_mut() };
+        // SAFETY: the key has no destructor, so its value is never dereferenced.
+        unsafe { IN_TASK.set(value) }.then(|| Self(outer))
+    }
+}
+
+impl Drop for TaskMark {
+    fn drop(&mut self) {
+        // SAFETY: the key has no destructor, so its value is never dereferenced.
+        unsafe { IN_TASK.set(self.0) };
+    }
+}
+
 /// Whether a call made now should be recorded: counters are on, and it is not part of another.
 #[inline(always)]
 pub fn is_wanted() -> bool {
     #[cold]
     #[inline(never)]
     fn is_outermost() -> bool {
-        if !is_counting() {
+        if !is_counting() || !IN_TASK.get().is_null() {
             return false;
         } else if !store::enrol_thread() {
             store::lose(1);
@@ -65,7 +90,8 @@ pub fn nested<R>(is_nested: bool, work: impl FnOnce() -> R) -> R {
             CURRENT.set(mem::replace(&mut self.1, IDLE));
         }
     }
-    if !store::enrol_thread() {
+    let mark = TaskMark::set(is_nested);
+    if (is_nested && mark.is_some()) || !store::enrol_thread() {
         return work();
     }
     let place = if is_nested { Place::Inside } else { Place::Outside };

@@ -184,14 +184,18 @@ thread_local! {
         const { ManuallyDrop::new(RefCell::new(None)) };
 }
 
-/// Not null on a thread that has passed [`enrol_thread`].
+/// Not null on a thread that has passed [`enrol_thread`]. Once the thread has a shard, it is the
+/// shard's address.
 static ENROLLED: ThreadKey = ThreadKey::new(Some(release_shard));
 
-extern "C" fn release_shard(_: *mut std::ffi::c_void) {
-    if let Some(shard) = OWN.with(|own| own.take()) {
-        let mut store = Store::lock();
+extern "C" fn release_shard(value: *mut std::ffi::c_void) {
+    // On macOS the thread's `thread_local!` values have been reset by now, so this may be `None`.
+    OWN.with(|own| own.take());
+    let mut store = Store::lock();
+    let is_own = |shard: &Arc<Shard>| Arc::as_ptr(shard).addr() == value.addr();
+    if let Some(index) = store.shards.iter().position(is_own) {
+        let shard = store.shards.swap_remove(index);
         store.drain(&shard);
-        store.shards.retain(|other| !Arc::ptr_eq(other, &shard));
     }
 }
 
@@ -201,7 +205,7 @@ extern "C" fn release_shard(_: *mut std::ffi::c_void) {
 pub fn enrol_thread() -> bool {
     #[cold]
     fn enrol() -> bool {
-        // SAFETY: the destructor ignores the value.
+        // SAFETY: the destructor never dereferences the value.
         has_room(SMALL_JOB_BYTES) && unsafe { ENROLLED.set(std::ptr::dangling_mut()) }
     }
     !ENROLLED.get().is_null() || enrol()
@@ -245,6 +249,9 @@ fn new_shard() -> Option<Arc<Shard>> {
     let mut store = Store::lock();
     store.shards.try_reserve(1).ok()?;
     store.shards.push(shard.clone());
+    // SAFETY: the key's destructor only compares the address. The thread has set the key before,
+    // so setting it again cannot fail.
+    unsafe { ENROLLED.set(Arc::as_ptr(&shard).cast_mut().cast()) };
     Some(shard)
 }
 

@@ -36,6 +36,10 @@ pub fn parallelism() -> Option<usize> {
 #[cfg(target_os = "linux")]
 const CALLER: libc::pid_t = 0;
 
+/// How the file names of the runtimes start: GNU's, LLVM's, Intel's, NVIDIA's and Cray's.
+#[cfg(target_os = "linux")]
+const OPENMP_RUNTIMES: [&str; 5] = ["libgomp", "libomp", "libiomp", "libnvomp", "libcraymp"];
+
 /// An affinity mask. libc's own has room for 1,024 CPUs, and Linux allows 8,192.
 #[cfg(target_os = "linux")]
 #[derive(PartialEq)]
@@ -63,7 +67,7 @@ impl CpuSet {
         let mut set = Self::of_thread(std::process::id() as libc::pid_t)?;
         // Asking starts LLVM's OpenMP runtime, so it is not asked without a reason.
         if set.may_be_bound_by_openmp() {
-            crate::libraries::for_each(|library| set.widen_to_places(library));
+            crate::libraries::for_each(&OPENMP_RUNTIMES, |library| set.widen_to_places(library));
         }
         Some(set)
     }

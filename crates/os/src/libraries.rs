@@ -5,51 +5,44 @@
 
 use std::ffi::{CStr, c_void};
 
-/// A library that stays loaded while this exists, or the program itself.
+/// A library that stays loaded while this exists.
 pub struct Library(#[cfg_attr(not(target_os = "linux"), expect(dead_code))] *mut c_void);
 
 #[cfg(target_os = "linux")]
 mod platform {
     use super::Library;
-    use libc::{RTLD_LAZY, RTLD_NODELETE, RTLD_NOLOAD, c_int, c_void, dl_phdr_info};
-    use std::ffi::CStr;
+    use crate::memory::{SMALL_JOB_BYTES, has_room};
+    use libc::{RTLD_LAZY, RTLD_NODELETE, RTLD_NOLOAD, c_void};
+    use std::ffi::{CStr, CString};
+    use std::fs::File;
+    use std::io::{BufRead, BufReader};
 
-    /// The search for one library's path.
-    struct Search {
-        /// The libraries still to pass over.
-        skip: usize,
-        /// A C string once it is found. It is empty for the program itself.
-        path: [u8; libc::PATH_MAX as usize],
+    /// The path in a line of `/proc/self/maps`, if the line maps code from a file.
+    fn code_path(line: &[u8]) -> Option<&[u8]> {
+        let permissions = line.split(|&byte| byte == b' ').nth(1)?;
+        let start = line.iter().position(|&byte| byte == b'/')?;
+        permissions.contains(&b'x').then(|| &line[start..])
     }
 
-    unsafe extern "C" fn visit(info: *mut dl_phdr_info, _: usize, search: *mut c_void) -> c_int {
-        // SAFETY: the loader passes a live entry whose name is a C string, and `for_each`'s search.
-        let (name, search) =
-            unsafe { (CStr::from_ptr((*info).dlpi_name), &mut *search.cast::<Search>()) };
-        if search.skip > 0 {
-            search.skip -= 1;
-            return 0;
+    // The list comes from the kernel. `dl_iterate_phdr` would hang in a forked child if another
+    // thread held its lock at the fork.
+    pub fn for_each(prefixes: &[&str], action: &mut dyn FnMut(&Library)) {
+        if !has_room(SMALL_JOB_BYTES) {
+            return;
         }
-        let name = name.to_bytes_with_nul();
-        if let Some(room) = search.path.get_mut(..name.len()) {
-            room.copy_from_slice(name);
-        }
-        1
-    }
-
-    pub fn for_each(action: &mut dyn FnMut(&Library)) {
-        // Calling `dlopen` within `dl_iterate_phdr` can deadlock, so each pass fetches one path.
-        for index in 0.. {
-            let mut search = Search { skip: index, path: [0; _] };
-            // SAFETY: `visit` gets the `Search` that it expects, and leaves a C string in `path`.
-            // With `RTLD_NOLOAD`, `dlopen` loads nothing, so no library's code runs.
+        let Ok(maps) = File::open("/proc/self/maps") else { return };
+        let is_wanted = |path: &&[u8]| {
+            let name = path.rsplit(|&byte| byte == b'/').next().unwrap_or_default();
+            prefixes.iter().any(|prefix| name.starts_with(prefix.as_bytes()))
+        };
+        for line in BufReader::new(maps).split(b'\n').map_while(Result::ok) {
+            let Some(Ok(path)) = code_path(&line).filter(is_wanted).map(CString::new) else {
+                continue;
+            };
+            // SAFETY: the path is a C string, and `RTLD_NOLOAD` loads nothing new. The handle is
+            // closed only after its last use.
             unsafe {
-                if libc::dl_iterate_phdr(Some(visit), (&raw mut search).cast()) == 0 {
-                    break;
-                }
-                let path =
-                    if search.path[0] == 0 { std::ptr::null() } else { search.path.as_ptr() };
-                let handle = libc::dlopen(path.cast(), RTLD_LAZY | RTLD_NOLOAD);
+                let handle = libc::dlopen(path.as_ptr(), RTLD_LAZY | RTLD_NOLOAD);
                 if !handle.is_null() {
                     action(&Library(handle));
                     libc::dlclose(handle);
@@ -92,7 +85,7 @@ mod platform {
 mod platform {
     use super::{CStr, Library, c_void};
 
-    pub fn for_each(_: &mut dyn FnMut(&Library)) {}
+    pub fn for_each(_: &[&str], _: &mut dyn FnMut(&Library)) {}
 
     pub fn symbol(_: &Library, _: &CStr) -> *mut c_void {
         std::ptr::null_mut()
@@ -101,9 +94,12 @@ mod platform {
     pub fn keep_ours_loaded() {}
 }
 
-/// Calls `action` for the program, and then for each library in the order of loading.
-pub fn for_each(mut action: impl FnMut(&Library)) {
-    platform::for_each(&mut action);
+/// Calls `action` for each loaded library whose file name starts with one of `prefixes`.
+///
+/// No other library is opened, because opening one runs its constructors if they have not run yet.
+/// From within another library's constructor, that would run them too early.
+pub fn for_each(prefixes: &[&str], mut action: impl FnMut(&Library)) {
+    platform::for_each(prefixes, &mut action);
 }
 
 /// Makes `dlclose` leave the library that holds this code in place. Our threads, and the

@@ -18,7 +18,10 @@ pub fn list(tree: &Path) -> Result<Listing> {
             let code = before_tests.lines().filter(|line| !line.trim_start().starts_with("//"));
             let names =
                 code.flat_map(|line| literal.captures_iter(line)).map(|it| it[1].to_owned());
-            listing.extend(names.filter(|name| !name.starts_with("FERROBLAS_TEST_")));
+            // Names that end in _H are the include guards of the C headers.
+            let is_for_users =
+                |name: &String| !name.starts_with("FERROBLAS_TEST_") && !name.ends_with("_H");
+            listing.extend(names.filter(is_for_users));
         }
     }
     Ok(listing)
