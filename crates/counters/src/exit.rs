@@ -1,9 +1,9 @@
 //! The report that `FERROBLAS_PROFILE` asks for, when the process exits.
 
 use crate::store::{self, LOST_CALLS, Owner, Store};
-use crate::{Profile, process::birth};
+use crate::{origin::origin, profile::Profile};
 use ferroblas_os::memory::{SMALL_JOB_BYTES, has_room};
-use ferroblas_os::{environment::with_path_variable, print_error};
+use ferroblas_os::print_error;
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -11,34 +11,38 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::{env, process, sync::Mutex};
 
-/// Where launchers put a process's rank: Open MPI, PMIx, MPICH and Intel MPI, MVAPICH.
-const RANKS: [&str; 4] = ["OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "MV2_COMM_WORLD_RANK"];
+/// The variables in which MPI launchers give a process its rank, in order: Open MPI's, PMIx's,
+/// MPICH's and Intel MPI's, and MVAPICH's.
+const RANK_VARIABLES: [&str; 4] =
+    ["OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "MV2_COMM_WORLD_RANK"];
 
 #[derive(Clone)]
 enum Destination {
     Stderr,
-    /// The file that was named, which other processes may want too.
+    /// `FERROBLAS_PROFILE` names this file. Other processes may have been given the same name.
     Named(PathBuf),
-    /// A file of this process's own in the folder that was named. It is made at the first call, so
-    /// one that stays empty tells of a process that was killed or left by `_exit`.
+    /// `FERROBLAS_PROFILE` names a folder, and this is the process's own file in it. The file is
+    /// created at the first call, so an empty one shows that a process was killed or called
+    /// `_exit`.
     InFolder(PathBuf),
 }
 
 /// Locked only under the store's lock, so a fork never finds it held.
 static DESTINATION: Mutex<Option<Destination>> = Mutex::new(None);
 
-/// The process that the destination is for.
-static STARTED_IN: AtomicU32 = AtomicU32::new(0);
+/// The id of the process that set `DESTINATION`. A forked child has to set its own.
+static SCHEDULED_PID: AtomicU32 = AtomicU32::new(0);
 
-/// Has `report` run at exit: if possible after the program's own handlers, which may make calls.
-fn report_at_exit() {
+/// Registers [`report`] to run at exit. On Linux it is a destructor, which runs after the program's
+/// `atexit` handlers, because those may still make BLAS calls.
+fn register_exit_handler() {
     #[cfg(target_os = "linux")]
     {
         #[used]
-        // SAFETY: the section is a list of functions such as this.
+        // SAFETY: `.fini_array` holds pointers to C functions without arguments, as `report` is.
         #[unsafe(link_section = ".fini_array")]
         static ON_UNLOAD: extern "C" fn() = report;
-        // A linker takes from a static library only what is referred to.
+        // Without a reference to it, the linker would leave the destructor in the static library.
         std::hint::black_box(&ON_UNLOAD);
     }
     #[cfg(not(target_os = "linux"))]
@@ -50,59 +54,40 @@ fn report_at_exit() {
     }
 }
 
-/// Reads the variable at the first call of a process, or of a forked child. If it is not set, this
-/// allocates nothing and takes no lock of ours. Returns false if there is no memory to start
-/// counting, so that the next call tries again.
-#[cold]
-pub fn start() -> bool {
-    // A wasm module has no process, and no exit to report at.
-    if cfg!(target_family = "wasm") {
-        return true;
+/// Opens the profile that is reported at exit, and chooses its destination from `value`, the value
+/// of `FERROBLAS_PROFILE`. Only the first call in each process has an effect.
+pub fn schedule_report(store: &mut Store, value: &OsStr) {
+    if SCHEDULED_PID.swap(process::id(), Relaxed) == process::id() {
+        return;
     }
-    birth();
-    with_path_variable(c"FERROBLAS_PROFILE", |value| {
-        let Some(value) = value else { return true };
-        let has_memory = has_room(SMALL_JOB_BYTES);
-        if has_memory {
-            start_report(value)
-        } else {
-            store::lose(1)
-        }
-        has_memory
-    })
+    // Resolve the path now, since the program may change its working directory.
+    let path = std::path::absolute(value).unwrap_or_else(|_| value.into());
+    let destination = if value == "stderr" {
+        Destination::Stderr
+    } else if path.is_dir() || value.as_encoded_bytes().ends_with(b"/") {
+        let wanted = tagged(&path.join("profile.json"), &pid_tag());
+        Destination::InFolder(create_unique(&wanted).map_or(wanted, |(_, created)| created))
+    } else {
+        Destination::Named(path)
+    };
+    store.profile(Owner::Exit);
+    // A forked child inherits its parent's destination, and the exit handler with it.
+    if DESTINATION.lock().is_ok_and(|mut slot| slot.replace(destination).is_none()) {
+        register_exit_handler();
+    }
 }
 
-fn start_report(value: &OsStr) {
-    Store::with(|store| {
-        if STARTED_IN.swap(process::id(), Relaxed) == process::id() {
-            return;
-        }
-        // The program may change its folder later.
-        let path = std::path::absolute(value).unwrap_or_else(|_| value.into());
-        let destination = match path.is_dir() || value.as_encoded_bytes().ends_with(b"/") {
-            _ if value == "stderr" => Destination::Stderr,
-            true => {
-                let wanted = tagged(&path.join("profile.json"), &own_tag());
-                Destination::InFolder(create_beside(&wanted).map_or(wanted, |made| made.1))
-            }
-            false => Destination::Named(path),
-        };
-        store.profile(Owner::Exit);
-        if DESTINATION.lock().is_ok_and(|mut slot| slot.replace(destination).is_none()) {
-            report_at_exit();
-        }
-    });
-}
-
-/// What a report needs for each row of the profile, with a wide margin: the row, sorted copies of
-/// it, and its text.
+/// The memory that the report needs for each row of the profile, with a wide margin. It covers the
+/// row, its sorted copies and its text.
 const REPORT_BYTES_PER_ROW: usize = 2048;
 
+/// The exit handler. It probes for memory before it allocates, because a failed allocation would
+/// abort the process and change its exit status.
 extern "C" fn report() {
     let explain =
         |cause: &str| print_error(format_args!("ferroblas: there is no profile: {cause}"));
     let no_memory = "no memory was left";
-    if STARTED_IN.load(Relaxed) != process::id() {
+    if SCHEDULED_PID.load(Relaxed) != process::id() {
         if LOST_CALLS.load(Relaxed) > 0 {
             explain(no_memory);
         }
@@ -119,26 +104,32 @@ extern "C" fn report() {
         return explain(no_memory);
     }
     if let lost @ 1.. = LOST_CALLS.load(Relaxed) {
-        say(&format!("the profile lacks about {lost} calls, made while no memory was left"));
+        print_message(&format!(
+            "the profile lacks about {lost} calls, made while no memory was left"
+        ));
     }
     let Some(destination) = destination.filter(|_| !profile.is_empty()) else { return };
     let (path, written) = match &destination {
-        Destination::Stderr => return say(&format!("{}:\n{profile}", title())),
+        Destination::Stderr => return print_message(&format!("{}:\n{profile}", title())),
         Destination::Named(path) => (path, write_named(path, &text_for(path, &profile))),
         Destination::InFolder(path) => (path, fs::write(path, profile.to_json())),
     };
     if let Err(error) = written {
-        say(&format!("cannot write {}: {error}; {}:\n{profile}", path.display(), title()));
+        print_message(&format!(
+            "cannot write {}: {error}; {}:\n{profile}",
+            path.display(),
+            title()
+        ));
     }
 }
 
-/// In one write, so that the reports of several processes do not mix.
-fn say(text: &str) {
+/// Prints to standard error in one write, so that several processes' reports do not interleave.
+fn print_message(text: &str) {
     let _ = io::stderr().write_all(format!("ferroblas: {text}\n").as_bytes());
 }
 
 fn rank() -> Option<u64> {
-    RANKS.iter().find_map(|name| env::var(name).ok()?.parse().ok())
+    RANK_VARIABLES.iter().find_map(|name| env::var(name).ok()?.parse().ok())
 }
 
 fn title() -> String {
@@ -146,10 +137,11 @@ fn title() -> String {
     format!("the calls of process {}{rank}", process::id())
 }
 
-fn own_tag() -> String {
+fn pid_tag() -> String {
     format!("pid{}", process::id())
 }
 
+/// The profile in the format that the extension of `path` asks for.
 fn text_for(path: &Path, profile: &Profile) -> String {
     match path.extension().and_then(|end| end.to_str()).map(str::to_ascii_lowercase).as_deref() {
         Some("csv") => profile.to_csv(),
@@ -158,14 +150,15 @@ fn text_for(path: &Path, profile: &Profile) -> String {
     }
 }
 
-/// `name.json` as `name.tag.json`.
+/// Inserts `tag` before the extension: `name.json` becomes `name.tag.json`.
 fn tagged(path: &Path, tag: &str) -> PathBuf {
     let tagged = path.with_extension(tag);
     path.extension().map_or(tagged.clone(), |end| tagged.with_added_extension(end))
 }
 
-/// Creates `path`, or if that exists a numbered file beside it.
-fn create_beside(path: &Path) -> io::Result<(File, PathBuf)> {
+/// Creates a new file at `path`, or if that exists at the first free one of `name.2.json`,
+/// `name.3.json` and so on. Returns the file and its path.
+fn create_unique(path: &Path) -> io::Result<(File, PathBuf)> {
     let numbered = (2u64..).map(|number| tagged(path, &number.to_string()));
     let mut attempts = [path.to_owned()]
         .into_iter()
@@ -175,14 +168,17 @@ fn create_beside(path: &Path) -> io::Result<(File, PathBuf)> {
     attempts.find(|made| !made.as_ref().is_err_and(is_taken)).expect("the numbers are endless")
 }
 
-/// Replaces a file from an earlier run, but not one that was written while this process lived.
+/// Writes the report to the file that `FERROBLAS_PROFILE` names, with a rank's or a forked child's
+/// tag added. A file from an earlier run is replaced. If another process wrote the file while this
+/// one ran, that file is kept and the report goes to `name.pidN.json`.
 fn write_named(named: &Path, text: &str) -> io::Result<()> {
-    // Such as a pipe, or /dev/stdout, which may also lead to a file that has the program's output.
+    // Devices and pipes are appended to. /dev/stdout is recognised by its name, because it may be
+    // redirected to a regular file that holds the program's own output.
     if named.starts_with("/dev") && !named.starts_with("/dev/shm")
         || fs::metadata(named).is_ok_and(|found| !found.is_file())
     {
         #[cfg(unix)]
-        // SAFETY: a null stream stands for all of them.
+        // SAFETY: `fflush` accepts a null pointer, and then flushes every open C stream.
         unsafe {
             libc::fflush(std::ptr::null_mut())
         };
@@ -190,19 +186,25 @@ fn write_named(named: &Path, text: &str) -> io::Result<()> {
     }
     let path = rank().map_or(named.to_owned(), |rank| tagged(named, &format!("rank{rank}")));
     let write_own = || {
-        let (mut file, own) = create_beside(&tagged(&path, &own_tag()))?;
+        let (mut file, own) = create_unique(&tagged(&path, &pid_tag()))?;
         file.write_all(text.as_bytes()).map(|()| own)
     };
-    if process::id() != birth().id {
+    let is_forked_child = process::id() != origin().pid;
+    if is_forked_child {
         return write_own().map(drop);
     }
     let mut file = File::options().write(true).create(true).truncate(false).open(&path)?;
-    // Some file systems have no locks. Ranks and children have their own names all the same.
+    // Some file systems cannot lock. Ranks and children still do not collide, as their names
+    // differ.
     let _ = file.lock();
     let found = file.metadata()?;
-    if found.len() > 0 && found.modified()? >= birth().time {
+    if found.len() > 0 && found.modified()? >= origin().time {
         let own = write_own()?;
-        say(&format!("another process wrote {}, so ours is {}", path.display(), own.display()));
+        print_message(&format!(
+            "another process wrote {}, so ours is {}",
+            path.display(),
+            own.display()
+        ));
         return Ok(());
     }
     file.set_len(0)?;

@@ -18,7 +18,7 @@ const FORMAT_VERSION: u64 = 1;
 pub enum ReadError {
     /// It is empty, or ends too early.
     Truncated,
-    /// It is something else.
+    /// It is not a ferroblas profile in JSON.
     Foreign,
     /// A later release wrote it, in a format that this one does not know.
     #[non_exhaustive]
@@ -26,7 +26,7 @@ pub enum ReadError {
         /// The format's version.
         version: u64,
     },
-    /// It is a profile with a fault.
+    /// It is a profile, but malformed.
     #[non_exhaustive]
     Damaged {
         /// What the fault is, and where.
@@ -51,25 +51,27 @@ impl fmt::Display for ReadError {
 
 impl std::error::Error for ReadError {}
 
-/// A value that is stored as its name.
+/// A value that is serialised as a string, through `Display` and `FromStr`.
 #[derive(Clone, Copy)]
-struct Word<T>(T);
+struct ByName<T>(T);
 
-impl<T: fmt::Display> Serialize for Word<T> {
+impl<T: fmt::Display> Serialize for ByName<T> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_str(&self.0)
     }
 }
 
-impl<'de, T: FromStr<Err: fmt::Display>> Deserialize<'de> for Word<T> {
+impl<'de, T: FromStr<Err: fmt::Display>> Deserialize<'de> for ByName<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let text = String::deserialize(deserializer)?;
         text.parse().map(Self).map_err(|error| D::Error::custom(format_args!("{text}: {error}")))
     }
 }
 
-/// A field that may be left out, but may not be null.
-fn given<'de, D: Deserializer<'de>, T: Deserialize<'de>>(from: D) -> Result<Option<T>, D::Error> {
+/// Deserialises a field that may be absent, but may not be `null`.
+fn non_null<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+    from: D,
+) -> Result<Option<T>, D::Error> {
     T::deserialize(from).map(Some)
 }
 
@@ -79,9 +81,11 @@ macro_rules! arguments {
         #[derive(Serialize, Deserialize)]
         #[serde(deny_unknown_fields)]
         struct Arguments {
-            $(#[serde(default, deserialize_with = "given", skip_serializing_if = "Option::is_none")]
-            $word: Option<Word<$word_type>>,)+
-            $(#[serde(default, deserialize_with = "given", skip_serializing_if = "Option::is_none")]
+            $(#[serde(default, deserialize_with = "non_null")]
+            #[serde(skip_serializing_if = "Option::is_none")]
+            $word: Option<ByName<$word_type>>,)+
+            $(#[serde(default, deserialize_with = "non_null")]
+            #[serde(skip_serializing_if = "Option::is_none")]
             $value: Option<$value_type>,)+
         }
 
@@ -89,10 +93,10 @@ macro_rules! arguments {
             const NAMES: &[&str] = &[$(stringify!($word),)+ $(stringify!($value),)+];
 
             fn of(call: &Call) -> Self {
-                let plain = Call::new(call.routine, call.element, [0; 3]);
+                let default = Call::new(call.routine, call.element, [0; 3]);
                 Self {
-                    $($word: (call.$word != plain.$word).then_some(Word(call.$word)),)+
-                    $($value: (call.$value != plain.$value).then_some(call.$value),)+
+                    $($word: (call.$word != default.$word).then_some(ByName(call.$word)),)+
+                    $($value: (call.$value != default.$value).then_some(call.$value),)+
                 }
             }
 
@@ -121,9 +125,9 @@ arguments! {
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct StoredRow {
-    device: Word<DeviceId>,
-    routine: Word<Routine>,
-    element: Word<ElementType>,
+    device: ByName<DeviceId>,
+    routine: ByName<Routine>,
+    element: ByName<ElementType>,
     #[serde(skip_serializing_if = "Option::is_none")]
     arguments: Option<Arguments>,
     calls: u64,
@@ -133,14 +137,14 @@ struct StoredRow {
 }
 
 impl Profile {
-    /// The profile as JSON, with a line for each row, the most time first.
+    /// The profile as JSON, with a line for each row, in order of decreasing time.
     pub fn to_json(&self) -> String {
         let line = |row: &Row| {
             let Totals { calls, flops, bytes, time } = row.totals;
             let stored = StoredRow {
-                device: Word(row.device),
-                routine: Word(row.routine),
-                element: Word(row.element),
+                device: ByName(row.device),
+                routine: ByName(row.routine),
+                element: ByName(row.element),
                 arguments: row.call.as_ref().map(Arguments::of),
                 calls,
                 flops,
@@ -156,7 +160,7 @@ impl Profile {
     /// Reads what [`to_json`](Self::to_json) wrote, in this release or an earlier one.
     ///
     /// # Errors
-    /// If it is anything else, or not all of it.
+    /// If `text` is not a complete profile in a version that this release knows.
     pub fn from_json(text: &str) -> Result<Self, ReadError> {
         #[derive(Deserialize)]
         struct Head {
@@ -184,9 +188,10 @@ impl Profile {
         }
         let mut profile = Self::default();
         for row in serde_json::from_str::<Body>(text).map_err(explain)?.rows {
-            let StoredRow { calls, flops, bytes, routine: Word(routine), .. } = row;
+            let StoredRow { calls, flops, bytes, routine: ByName(routine), .. } = row;
             let time = Duration::from_nanos_u128(row.nanoseconds.min(Duration::MAX.as_nanos()));
-            let (device, element) = (row.device.0, row.element.0);
+            let device = row.device.0;
+            let element = row.element.0;
             let call = row.arguments.map(|arguments| arguments.to_call(routine, element));
             let totals = Totals { calls, flops, bytes, time };
             profile.add(Row { device, routine, element, call, totals });
@@ -194,14 +199,15 @@ impl Profile {
         Ok(profile)
     }
 
-    /// The profile as comma-separated values with a header, the most time first. A row of folded
-    /// shapes has no arguments.
+    /// The profile as comma-separated values with a header, in order of decreasing time. A row of
+    /// folded shapes has empty cells for the arguments.
     pub fn to_csv(&self) -> String {
         let names = Arguments::NAMES.join(",");
         let mut text =
             format!("name,device,routine,element,calls,flops,bytes,nanoseconds,{names}\n");
         for Row { device, routine, element, call, totals } in self.rows() {
-            let (Totals { calls, flops, bytes, time }, name) = (totals, routine.name(element));
+            let Totals { calls, flops, bytes, time } = totals;
+            let name = routine.name(element);
             let blanks = || vec![String::new(); Arguments::NAMES.len()];
             let cells = call.as_ref().map_or_else(blanks, Arguments::cells).join(",");
             let time = time.as_nanos();

@@ -15,7 +15,7 @@
 //! ```
 //!
 //! A call is counted once, and not again for the routines inside it. Each thread counts in a table
-//! of its own. A forked child starts from nothing.
+//! of its own. A forked child starts with empty counts.
 //!
 //! | `FERROBLAS_PROFILE` | At exit, a process that made calls |
 //! |---|---|
@@ -30,15 +30,25 @@
 //! With the feature `papi`, the counts are also PAPI's events `sde:::blas::flops` and
 //! `sde:::blas::counter`.
 
+// Each module imports only from the rows below its own:
+//
+//   recording       times a call, and hands it to the store
+//   startup         the library's constructor, and the first call's look at the environment
+//   exit            the report at exit
+//   store           per-thread counts, the open profiles, and the fork handlers
+//   clock, papi     the tick source; the PAPI events
+//   format, table   a profile as JSON, CSV and text
+//   origin, profile, describe
 mod clock;
 mod describe;
 mod exit;
 mod format;
+mod origin;
 #[cfg(all(feature = "papi", target_os = "linux"))]
 mod papi;
-mod process;
 mod profile;
 mod recording;
+mod startup;
 mod store;
 mod table;
 
@@ -48,7 +58,9 @@ pub use ferroblas_flops::{
 pub use ferroblas_types::DeviceId;
 pub use format::ReadError;
 pub use profile::{Profile, Row, Totals};
-pub use store::{add, disable, enable, is_counting, measure, reset, snapshot};
+pub use recording::add;
+pub use startup::is_counting;
+pub use store::{disable, enable, measure, reset, snapshot};
 
 /// For the other ferroblas crates only. Anything here may change in any release.
 #[doc(hidden)]

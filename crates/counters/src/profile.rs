@@ -4,10 +4,10 @@ use ferroblas_flops::{Call, ElementType, Routine};
 use ferroblas_types::DeviceId;
 use std::{cmp::Reverse, collections::HashMap, ops::AddAssign, time::Duration};
 
-/// The distinct calls that a [`Profile`] keeps apart, which bounds its memory.
+/// The most distinct calls that a [`Profile`] keeps separate rows for. It bounds the memory used.
 const MAX_SHAPES: usize = 1 << 16;
 
-/// What some calls add up to. Sums stop at their type's maximum.
+/// The totals of a set of calls. Each sum saturates at its type's maximum.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Totals {
@@ -15,7 +15,7 @@ pub struct Totals {
     pub calls: u64,
     /// Operations on real numbers, as [`Call::cost`] counts them.
     pub flops: u128,
-    /// The least memory traffic, likewise.
+    /// The minimum memory traffic, as [`Call::cost`] counts it.
     pub bytes: u128,
     /// The time from entry to return, or on a GPU from the first kernel's start to the last's end.
     pub time: Duration,
@@ -72,8 +72,8 @@ pub(crate) type Table<K, V> = HashMap<K, V, foldhash::fast::FixedState>;
 
 /// The calls of a program, or of a region of one. It prints as a short [`table`](Self::table).
 ///
-/// It keeps tens of thousands of distinct calls apart. Further ones fold into a row for each
-/// routine, type and device, so the totals stay exact.
+/// It has a row for each distinct call, up to tens of thousands. Further calls are folded into one
+/// row for each routine, type and device, so the totals stay exact.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Profile {
     shapes: Table<(DeviceId, Call), Totals>,
@@ -108,7 +108,7 @@ impl Profile {
         other.rows().into_iter().for_each(|row| self.add(row));
     }
 
-    /// A row for each distinct call, and the folded ones, the most time first.
+    /// A row for each distinct call, and the folded rows, in order of decreasing time.
     pub fn rows(&self) -> Vec<Row> {
         let shapes =
             self.shapes.iter().map(|(&(device, call), &totals)| Row::of(device, call, totals));
@@ -126,7 +126,7 @@ impl Profile {
         rows
     }
 
-    /// A row for each routine, type and device, the most time first.
+    /// A row for each routine, type and device, in order of decreasing time.
     pub fn by_routine(&self) -> Vec<Row> {
         let mut folded = Self::default();
         self.rows().into_iter().for_each(|row| folded.add(Row { call: None, ..row }));

@@ -1,41 +1,57 @@
 //! Times a call on the host, from its entry to its return.
 
 use crate::store::{self, Key, Tally};
-use crate::{Batching, Call, DeviceId, ElementType, Routine, clock, is_counting, profile::Table};
+use crate::{Batching, Call, DeviceId, ElementType, Routine};
+use crate::{clock, profile::Table, startup::is_counting};
 use std::cell::{Cell, RefCell};
 use std::collections::TryReserveError;
 use std::mem::{self, ManuallyDrop};
+use std::time::Duration;
 
-/// Where a thread is.
+/// Whether a thread is inside a BLAS call. Only the outermost call is counted.
 #[derive(Clone, Copy, PartialEq)]
-enum Place {
+enum Nesting {
+    /// In no call, so the next one is counted.
     Outside,
     /// In a call, whose inner calls are not counted.
     Inside,
-    /// In [`as_one_call`], whose inner calls are described but not counted.
-    Gathering,
+    /// In [`as_one_call`]. Each inner call leaves its description in `CURRENT`, but is not counted.
+    Merging,
 }
 
-/// The call that a thread is in. It needs no destructor, so it outlasts other thread-local data.
+/// The call that a thread is in. It has no destructor, so it is still usable when the destructor of
+/// another thread-local value makes a BLAS call.
 struct Current {
     key: Key,
+    /// The clock's ticks at entry.
     start: u64,
-    /// In place of `key`, the batches that a list of unequal problems falls into.
+    /// For a list of problems, one batch for each distinct problem. They are counted instead of
+    /// `key`.
     groups: ManuallyDrop<Vec<Call>>,
-    /// Where the thread was before.
-    from: Place,
+    /// The thread's nesting before the call.
+    outer: Nesting,
 }
 
 const IDLE: Current = Current {
     key: Key(DeviceId::Host, Call::new(Routine::Gemm, ElementType::F32, [0; 3])),
     start: 0,
     groups: ManuallyDrop::new(Vec::new()),
-    from: Place::Outside,
+    outer: Nesting::Outside,
 };
 
 thread_local! {
-    static PLACE: Cell<Place> = const { Cell::new(Place::Outside) };
+    static NESTING: Cell<Nesting> = const { Cell::new(Nesting::Outside) };
     static CURRENT: RefCell<Current> = const { RefCell::new(IDLE) };
+}
+
+/// Counts a call that took `time`, if calls are being counted.
+pub fn add(device: DeviceId, call: &Call, time: Duration) {
+    if is_counting() {
+        match store::enrol_thread() {
+            true => store::count(&Key(device, *call), Tally { calls: 1, ticks: 0, time }),
+            false => store::add_lost_calls(1),
+        }
+    }
 }
 
 /// Whether a call made now should be recorded: counters are on, and it is not part of another.
@@ -47,51 +63,56 @@ pub fn is_wanted() -> bool {
         if !is_counting() {
             return false;
         } else if !store::enrol_thread() {
-            store::lose(1);
+            store::add_lost_calls(1);
             return false;
         }
-        PLACE.get() != Place::Inside
+        NESTING.get() != Nesting::Inside
     }
     store::may_be_counting() && is_outermost()
 }
 
-/// Runs `work`, whose calls are part of another call if `is_nested`, and else calls of their own.
+/// Runs `work`. If `is_nested`, its BLAS calls belong to an enclosing call and are not counted.
+/// Otherwise each is counted, even if this thread is already inside a call.
 pub fn nested<R>(is_nested: bool, work: impl FnOnce() -> R) -> R {
-    /// A thread that waits in a call may run other work, which has calls of its own to remember.
-    struct Restore(Place, Current);
+    /// Restores the enclosing call's state. A thread that waits inside a call may run unrelated
+    /// tasks meanwhile, and their calls overwrite `CURRENT`.
+    struct Restore(Nesting, Current);
     impl Drop for Restore {
         fn drop(&mut self) {
-            PLACE.set(self.0);
+            NESTING.set(self.0);
             CURRENT.set(mem::replace(&mut self.1, IDLE));
         }
     }
     if !store::enrol_thread() {
         return work();
     }
-    let place = if is_nested { Place::Inside } else { Place::Outside };
-    let _outer = Restore(PLACE.replace(place), CURRENT.replace(IDLE));
+    let nesting = if is_nested { Nesting::Inside } else { Nesting::Outside };
+    let _outer = Restore(NESTING.replace(nesting), CURRENT.replace(IDLE));
     work()
 }
 
-/// Runs a Level 1 routine on one pair of entries after another, and counts that as one call on
-/// vectors with this length and these increments.
+/// Runs `calls`, which applies a Level 1 routine to one pair of entries at a time. Counts them all
+/// as a single call on vectors of length `n`, with `increments` as `incx` and `incy`.
 pub fn as_one_call<R>(n: usize, increments: [isize; 2], calls: impl FnOnce() -> R) -> R {
     if n == 0 || !is_wanted() {
         return calls();
     }
     let start = clock::now();
-    PLACE.set(Place::Gathering);
+    NESTING.set(Nesting::Merging);
     let result = calls();
     CURRENT.with_borrow_mut(|current| {
         let call = &mut current.key.1;
-        (call.n, [call.incx, call.incy]) = (n, increments);
-        (current.start, current.from) = (start, Place::Outside);
+        call.n = n;
+        [call.incx, call.incy] = increments;
+        current.start = start;
+        current.outer = Nesting::Outside;
     });
     finish(true);
     result
 }
 
-/// Counts a call when it is dropped. It is one flag, so that it stays in a register.
+/// Counts a call when it is dropped. It holds only a flag, so that it stays in a register; the
+/// call's description is in `CURRENT`.
 #[must_use]
 pub struct Recording(bool);
 
@@ -99,19 +120,20 @@ impl Recording {
     /// Counts nothing.
     pub const NONE: Self = Self(false);
 
-    /// Starts the clock, once [`is_wanted`] has said so.
+    /// Starts timing `call`. [`is_wanted`] must have returned true.
     #[cold]
     #[inline(never)]
     pub fn start(call: &Call) -> Self {
         CURRENT.with_borrow_mut(|current| {
-            current.from = PLACE.replace(Place::Inside);
+            current.outer = NESTING.replace(Nesting::Inside);
             current.start = clock::now();
             current.key.1 = *call;
         });
         Self(true)
     }
 
-    /// The same for a list of problems, which counts as a batch for each distinct one.
+    /// Like [`start`](Self::start), for a list of problems. Each distinct problem counts as a
+    /// batch.
     #[cold]
     pub fn start_list(problems: &mut dyn Iterator<Item = Call>) -> Self {
         let groups = batches(problems);
@@ -120,7 +142,7 @@ impl Recording {
         Self::start(&first)
     }
 
-    /// Passes a routine's result on, and does not count a call that was refused.
+    /// Ends the recording and returns `result`. The call is counted only if `result` is `Ok`.
     #[inline(always)]
     pub fn unless_refused<T, E>(self, result: Result<T, E>) -> Result<T, E> {
         if ManuallyDrop::new(self).0 {
@@ -139,27 +161,28 @@ impl Drop for Recording {
     }
 }
 
+/// Stops the clock, restores the thread's nesting, and counts the call in `CURRENT`.
 #[cold]
 #[inline(never)]
-fn finish(counts: bool) {
+fn finish(succeeded: bool) {
     CURRENT.with_borrow_mut(|current| {
         let ticks = clock::now().saturating_sub(current.start);
         let tally = |ticks| Tally { calls: 1, ticks, ..Tally::default() };
-        PLACE.set(current.from);
+        NESTING.set(current.outer);
         if !current.groups.is_empty() {
             for (call, share) in shares(&mem::take(&mut *current.groups)) {
                 store::count(&Key(DeviceId::Host, *call), tally((ticks as f64 * share) as u64));
             }
-        } else if counts && current.from == Place::Outside {
+        } else if succeeded && current.outer == Nesting::Outside {
             store::count(&current.key, tally(ticks));
         }
     });
 }
 
-/// The batches of equal problems in a list. There are none if memory runs out, and the call is then
-/// lost.
+/// Groups a list of problems into batches of equal ones. If memory runs out, it returns no batches
+/// and notes the call as lost.
 pub fn batches(problems: impl Iterator<Item = Call>) -> Vec<Call> {
-    try_batches(problems).inspect_err(|_| store::lose(1)).unwrap_or_default()
+    try_batches(problems).inspect_err(|_| store::add_lost_calls(1)).unwrap_or_default()
 }
 
 fn try_batches(problems: impl Iterator<Item = Call>) -> Result<Vec<Call>, TryReserveError> {
@@ -170,7 +193,8 @@ fn try_batches(problems: impl Iterator<Item = Call>) -> Result<Vec<Call>, TryRes
         *counts.entry(problem).or_default() += count;
     }
     let batch = |(mut call, count): (Call, usize)| {
-        (call.batching, call.batch) = (Batching::List, count);
+        call.batching = Batching::List;
+        call.batch = count;
         call
     };
     let mut batches = Vec::new();
@@ -179,13 +203,13 @@ fn try_batches(problems: impl Iterator<Item = Call>) -> Result<Vec<Call>, TryRes
     Ok(batches)
 }
 
-/// A measure of a call's size, which is never zero.
+/// A measure of a call's size: its flops plus its bytes, plus one so that it is never zero.
 pub fn work(call: &Call) -> f64 {
     let cost = call.cost();
     1.0 + cost.flops as f64 + cost.bytes as f64
 }
 
-/// Calls that ran together, each with the share of their time that its work earns it.
+/// Pairs each of `calls`, which were timed together, with its fraction of their total [`work`].
 pub fn shares(calls: &[Call]) -> impl Iterator<Item = (&Call, f64)> {
     let total: f64 = calls.iter().map(work).sum();
     calls.iter().map(move |call| (call, work(call) / total))

@@ -1,8 +1,11 @@
-//! Where counts are kept: a table for each thread, which is emptied into the profiles that are open
-//! whenever one opens, closes or is read.
+//! Where the counts are kept.
+//!
+//! Each thread adds its calls to its own hash table, a [`Shard`], so threads do not contend. The
+//! one [`Store`] holds the open profiles. Every shard is drained into them whenever a profile is
+//! opened, closed or read, and a single shard is drained when it fills up or its thread exits.
 
 use crate::profile::{Profile, Table, Totals};
-use crate::{Call, DeviceId, clock::Rate, process};
+use crate::{Call, DeviceId, clock::Rate};
 use ferroblas_os::ThreadKey;
 use ferroblas_os::memory::{SMALL_JOB_BYTES, has_room};
 use std::cell::RefCell;
@@ -12,17 +15,19 @@ use std::sync::atomic::{AtomicU8, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-/// The distinct calls at which a thread empties its table, and so takes the one shared lock. It is
-/// seven eighths of a power of two, which is what such a table holds before it grows.
-const THREAD_SHAPES: usize = 3584;
+/// The number of distinct calls at which a thread drains its shard, and so takes the store's lock.
+/// It is 7/8 of 4096: the most that a hash table with 4096 buckets holds before it grows.
+const MAX_SHARD_LEN: usize = 3584;
 
-/// Any of the flags below, so that a call has one word to test.
+/// The flags `UNSTARTED` and `COUNTING`. They share a word so that, with counters off, a BLAS call
+/// pays for one load and one test.
 static STATE: AtomicU8 = AtomicU8::new(UNSTARTED);
-/// The process has not looked at its environment yet.
+/// This process has not read `FERROBLAS_PROFILE` yet.
 const UNSTARTED: u8 = 1;
+/// A profile is collecting calls, or PAPI is listening.
 const COUNTING: u8 = 2;
 
-/// Aligned, so that two threads' locks share no cache line.
+/// One thread's counts. The alignment keeps two threads' locks out of the same cache line.
 #[derive(Default)]
 #[repr(align(128))]
 struct Shard(Mutex<Table<Key, Tally>>);
@@ -31,8 +36,9 @@ struct Shard(Mutex<Table<Key, Tally>>);
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Key(pub DeviceId, pub Call);
 
-/// A few independent products are several times as fast as hashing field by field. The options
-/// are left to the comparison: a program uses few of them with one shape.
+/// Combines the sizes and strides with eight independent multiplications, which is several times as
+/// fast as hashing field by field. The options, such as `op_a`, are not hashed: a program uses few
+/// combinations of them with one shape, and `Eq` tells those apart.
 impl Hash for Key {
     #[inline]
     fn hash<H: Hasher>(&self, state: &mut H) {
@@ -41,39 +47,45 @@ impl Hash for Key {
         let term = |field: usize, index: u32| {
             (field as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15u64.rotate_left(7 * index) | 1)
         };
-        let spaced = call.stride_a ^ call.stride_b << 8 ^ call.stride_c << 16;
+        let batch_strides = call.stride_a ^ call.stride_b << 8 ^ call.stride_c << 16;
         let sizes = term(call.m, 0) ^ term(call.n, 1) ^ term(call.k ^ call.kl << HALF, 2);
         let strides = term(call.lda ^ (call.incx as usize) << HALF, 3)
             ^ term(call.ldb ^ (call.incy as usize) << HALF, 4)
             ^ term(call.ldc ^ call.ku << HALF, 5);
-        let rest = term(call.routine as usize ^ call.batch << 8, 6) ^ term(spaced, 7);
+        let rest = term(call.routine as usize ^ call.batch << 8, 6) ^ term(batch_strides, 7);
         state.write_u64(sizes ^ strides ^ rest);
     }
 }
 
-/// Calls, and their time: partly as that, and partly in the clock's ticks.
+/// A number of calls and their total time, which is the sum of `ticks` and `time`.
 #[derive(Clone, Copy, Default)]
 pub struct Tally {
     pub calls: u64,
+    /// From calls that were timed with our own clock.
     pub ticks: u64,
+    /// From calls whose time was passed to [`add`](crate::add), such as those on a GPU.
     pub time: Duration,
 }
 
-/// It is locked before a shard, never after.
+/// The open profiles, and every thread's shard. Lock order: the store first, then a shard.
 pub struct Store {
     shards: Vec<Arc<Shard>>,
     open: Vec<(Owner, Profile)>,
+    /// Whether [`enable`] is in force.
     is_enabled: bool,
+    /// Whether PAPI wants every call, even while no profile is open.
     has_listener: bool,
     scopes_opened: u64,
 }
 
+/// Who opened a profile.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Owner {
-    /// [`snapshot`] and [`reset`].
+    /// The program, which reads it with [`snapshot`] and [`reset`].
     Program,
-    /// The report at exit, which the program's switches do not affect.
+    /// The report at exit. [`enable`], [`disable`] and [`reset`] do not affect it.
     Exit,
+    /// A call of [`measure`], identified by a serial number.
     Scope(u64),
 }
 
@@ -90,13 +102,16 @@ impl Store {
             has_listener: false,
             scopes_opened: 0,
         });
-        process::survive_forks();
+        #[cfg(all(unix, not(target_family = "wasm")))]
+        register_fork_handlers();
         lock(&STORE)
     }
 
-    /// Runs `change` when every finished call has been counted, and then starts or stops counting.
+    /// Drains every shard, so that all finished calls are in the profiles, and runs `change`. Then
+    /// switches counting on or off, according to whether anything still wants the calls.
     pub fn with<R>(change: impl FnOnce(&mut Self) -> R) -> R {
         let mut store = Self::lock();
+        // The clock's calibration must begin before the first call is timed.
         Rate::measure();
         let shards = std::mem::take(&mut store.shards);
         shards.iter().for_each(|shard| store.drain(shard));
@@ -110,6 +125,7 @@ impl Store {
         result
     }
 
+    /// The profiles that take new calls: all open ones, except the program's while it is disabled.
     fn collecting(&mut self) -> impl Iterator<Item = &mut Profile> {
         let is_enabled = self.is_enabled;
         let open = self.open.iter_mut();
@@ -125,7 +141,7 @@ impl Store {
             is_lost |= !profile.try_add(device, call, totals);
         }
         if is_lost {
-            lose(tally.calls);
+            add_lost_calls(tally.calls);
         }
     }
 
@@ -134,7 +150,7 @@ impl Store {
         lock(&shard.0).drain().for_each(|(key, tally)| self.add(key, tally, &rate));
     }
 
-    /// The profile of `owner`, which is opened if it is not.
+    /// Returns the profile of `owner`, and opens it first if necessary.
     pub fn profile(&mut self, owner: Owner) -> &mut Profile {
         let found = self.open.iter().position(|open| open.0 == owner);
         let index = found.unwrap_or_else(|| {
@@ -150,19 +166,20 @@ impl Store {
         profile
     }
 
-    /// Counts from now on, for something outside that sees each call.
+    /// Keeps counting switched on from now on, because PAPI is told of each call.
     #[cfg(all(feature = "papi", target_os = "linux"))]
     pub fn add_listener(&mut self) {
         self.has_listener = true;
     }
 
-    /// Forgets the parent's calls. Its other threads are gone, and may have left their tables
-    /// locked and half changed, so those are never touched or freed.
-    #[cfg(unix)]
-    pub fn restart_in_child(&mut self) {
+    /// Resets the counts in a forked child. The parent's other threads do not exist here, and may
+    /// have left their shards locked or half updated, so the shards are leaked without being
+    /// touched.
+    #[cfg(all(unix, not(target_family = "wasm")))]
+    fn restart_in_child(&mut self) {
         std::mem::forget(std::mem::take(&mut self.shards));
         if !ENROLLED.get().is_null() {
-            std::mem::forget(OWN.with(|own| own.take()));
+            std::mem::forget(THREAD_SHARD.with(|own| own.take()));
         }
         LOST_CALLS.store(0, Relaxed);
         self.open.iter_mut().for_each(|open| open.1 = Profile::default());
@@ -170,72 +187,110 @@ impl Store {
     }
 }
 
-/// The calls that could not be counted for want of memory. The report at exit gives their number.
+/// Registers handlers that hold the store's lock across `fork`, so that the child inherits the
+/// store in a consistent state and can unlock it.
+#[cfg(all(unix, not(target_family = "wasm")))]
+fn register_fork_handlers() {
+    use std::cell::Cell;
+    use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+
+    static REGISTERED: AtomicBool = AtomicBool::new(false);
+    thread_local! {
+        /// The lock, while this thread is inside `fork`.
+        static HELD: Cell<Option<ManuallyDrop<MutexGuard<'static, Store>>>> =
+            const { Cell::new(None) };
+    }
+    extern "C" fn before_fork() {
+        // Keep `Store::lock` from calling `pthread_atfork`, which would deadlock inside a fork.
+        REGISTERED.store(true, SeqCst);
+        HELD.set(HELD.take().or_else(|| Some(ManuallyDrop::new(Store::lock()))));
+    }
+    extern "C" fn in_parent() {
+        drop(HELD.take().map(ManuallyDrop::into_inner));
+    }
+    extern "C" fn in_child() {
+        if let Some(store) = HELD.take() {
+            ManuallyDrop::into_inner(store).restart_in_child();
+        }
+    }
+    // The flag is set after registering, so that no thread takes the lock before the handlers are
+    // in place. Two racing threads may both register them, and the handlers tolerate running twice.
+    if !REGISTERED.load(SeqCst) {
+        // SAFETY: the handlers are C functions without arguments, and live as long as the process.
+        unsafe { libc::pthread_atfork(Some(before_fork), Some(in_parent), Some(in_child)) };
+        REGISTERED.store(true, SeqCst);
+    }
+}
+
+/// The number of calls that went uncounted for lack of memory. The report at exit states it.
 pub static LOST_CALLS: AtomicU64 = AtomicU64::new(0);
 
 #[cold]
-pub fn lose(calls: u64) {
+pub fn add_lost_calls(calls: u64) {
     LOST_CALLS.fetch_add(calls, Relaxed);
 }
 
 thread_local! {
     /// This thread's shard, once it has one. `ENROLLED`'s destructor frees it.
-    static OWN: ManuallyDrop<RefCell<Option<Arc<Shard>>>> =
+    static THREAD_SHARD: ManuallyDrop<RefCell<Option<Arc<Shard>>>> =
         const { ManuallyDrop::new(RefCell::new(None)) };
 }
 
-/// Not null on a thread that has passed [`enrol_thread`].
+/// Non-null on a thread for which [`enrol_thread`] has succeeded.
 static ENROLLED: ThreadKey = ThreadKey::new(Some(release_shard));
 
+/// Runs when an enrolled thread exits: drains its shard, and removes it from the store.
 extern "C" fn release_shard(_: *mut std::ffi::c_void) {
-    if let Some(shard) = OWN.with(|own| own.take()) {
+    if let Some(shard) = THREAD_SHARD.with(|own| own.take()) {
         let mut store = Store::lock();
         store.drain(&shard);
         store.shards.retain(|other| !Arc::ptr_eq(other, &shard));
     }
 }
 
-/// Prepares this thread for counting, and returns false if there is no memory for that. It comes
-/// before any use of thread-local storage, which a library loaded by `dlopen` has to allocate.
+/// Prepares this thread for counting, and returns false if there is no memory for that.
+///
+/// Call it before touching any `thread_local!`. In a library loaded by `dlopen`, a thread's first
+/// such access allocates, and glibc aborts if the allocation fails.
 #[inline]
 pub fn enrol_thread() -> bool {
     #[cold]
     fn enrol() -> bool {
-        // SAFETY: the destructor ignores the value.
+        // SAFETY: the key's destructor, `release_shard`, never dereferences the value.
         has_room(SMALL_JOB_BYTES) && unsafe { ENROLLED.set(std::ptr::dangling_mut()) }
     }
     !ENROLLED.get().is_null() || enrol()
 }
 
-/// Whether this thread is in the middle of counting a call. That is so if a signal handler has
-/// called `exit` there, and the thread may then hold any lock.
+/// Whether this thread is inside [`count`]. The exit handler finds it so if a signal handler
+/// interrupted `count` and called `exit`. The thread may then hold a shard's lock or the store's.
 pub fn is_interrupted() -> bool {
-    !ENROLLED.get().is_null() && OWN.with(|own| own.try_borrow_mut().is_err())
+    !ENROLLED.get().is_null() && THREAD_SHARD.with(|own| own.try_borrow_mut().is_err())
 }
 
-/// Whether [`is_counting`] may be true. This is all that a call pays while counters are off.
+/// Whether [`is_counting`](crate::is_counting) may be true. While counters are off, this load and
+/// test is all that a call pays.
 #[inline(always)]
 pub fn may_be_counting() -> bool {
     STATE.load(Relaxed) != 0
 }
 
-/// Whether calls are being counted, for whatever reason.
+/// Whether this process has yet to read `FERROBLAS_PROFILE`.
 #[inline]
-pub fn is_counting() -> bool {
-    if STATE.load(Relaxed) & UNSTARTED != 0 && crate::exit::start() {
-        STATE.fetch_and(!UNSTARTED, Relaxed);
-    }
-    STATE.load(Relaxed) & COUNTING != 0
+pub fn needs_startup() -> bool {
+    STATE.load(Relaxed) & UNSTARTED != 0
 }
 
-/// Counts a call that took `time`, if calls are being counted.
-pub fn add(device: DeviceId, call: &Call, time: Duration) {
-    if is_counting() {
-        match enrol_thread() {
-            true => count(&Key(device, *call), Tally { calls: 1, ticks: 0, time }),
-            false => lose(1),
-        }
-    }
+/// Notes that `FERROBLAS_PROFILE` has been read.
+#[inline]
+pub fn finish_startup() {
+    STATE.fetch_and(!UNSTARTED, Relaxed);
+}
+
+/// Whether a profile is collecting calls, or PAPI is listening.
+#[inline]
+pub fn has_consumer() -> bool {
+    STATE.load(Relaxed) & COUNTING != 0
 }
 
 /// Registers a new shard, or returns `None` if there is no memory.
@@ -248,17 +303,17 @@ fn new_shard() -> Option<Arc<Shard>> {
     Some(shard)
 }
 
-/// Adds to this thread's shard. The thread has passed [`enrol_thread`].
+/// Adds `more` to this thread's shard. [`enrol_thread`] must have succeeded on this thread.
 #[inline]
 pub fn count(key: &Key, more: Tally) {
     #[cfg(all(feature = "papi", target_os = "linux"))]
     crate::papi::add(key.0, &key.1);
-    OWN.with(|own| {
+    THREAD_SHARD.with(|own| {
         let mut own = own.borrow_mut();
         if own.is_none() {
             *own = new_shard();
         }
-        let Some(shard) = &*own else { return lose(more.calls) };
+        let Some(shard) = &*own else { return add_lost_calls(more.calls) };
         let mut table = lock(&shard.0);
         if let Some(tally) = table.get_mut(key) {
             tally.calls += more.calls;
@@ -267,10 +322,10 @@ pub fn count(key: &Key, more: Tally) {
             return;
         }
         if table.try_reserve(1).is_err() {
-            return lose(more.calls);
+            return add_lost_calls(more.calls);
         }
         table.insert(*key, more);
-        if table.len() >= THREAD_SHAPES {
+        if table.len() >= MAX_SHARD_LEN {
             drop(table);
             Store::lock().drain(shard);
         }
@@ -285,8 +340,8 @@ pub fn enable() {
     });
 }
 
-/// Stops what [`enable`] started, and keeps the counts. Regions under [`measure`] and the report
-/// that `FERROBLAS_PROFILE` asks for go on.
+/// Stops what [`enable`] started, and keeps the counts. Regions under [`measure`], and the report
+/// that `FERROBLAS_PROFILE` asks for, keep counting.
 pub fn disable() {
     Store::with(|store| store.is_enabled = false);
 }

@@ -1,4 +1,4 @@
-//! A profile as a table for people.
+//! A profile as a text table.
 
 use crate::{Profile, Totals};
 use std::fmt::{self, Display};
@@ -11,10 +11,12 @@ pub fn duration(seconds: f64) -> String {
 }
 
 impl Profile {
-    /// The time by routine, with totals, and then the `shapes` distinct calls that took the most.
+    /// A table of the time by routine, with totals, and then one of the most time-consuming
+    /// distinct calls. `shapes` is the number of calls to list.
     pub fn table(&self, shapes: usize) -> impl Display {
         fmt::from_fn(move |f| {
-            let (total, rows) = (self.total(), self.rows());
+            let total = self.total();
+            let rows = self.rows();
             let routines = self.by_routine().into_iter().map(|row| (row.name(), row.totals));
             write_lines(f, "routine", routines.chain([("total".into(), total)]), &total)?;
             if shapes == 0 {
@@ -41,6 +43,8 @@ impl Display for Profile {
     }
 }
 
+/// Writes one table, with the first column aligned left and the others right. Shares are of
+/// `total`.
 fn write_lines(
     f: &mut fmt::Formatter<'_>,
     title: &str,
