@@ -1,38 +1,44 @@
-//! How each kind of argument crosses the Fortran and the C interface.
+//! How each kind of argument and result is passed through the Fortran and the C interface.
 //!
-//! A routine is described by a Rust signature over these kinds. Decoding the arguments in order
-//! finds the first bad one, as the reference BLAS does.
+//! A routine is described by a Rust signature whose types implement [`Argument`]. Its arguments are
+//! decoded in order, so the first illegal one is reported, as in the reference BLAS.
 
 use ferroblas_host::{Diag, Layout, Op, Side, Uplo, c32, c64};
 use std::ffi::{c_char, c_int};
 
-/// The position of a bad argument, counted from one.
+/// The position of an illegal argument, counted from one, as `xerbla` takes it.
 #[derive(Clone, Copy)]
-pub struct Bad(pub u8);
+pub struct Illegal(pub u8);
 
-pub type Checked<T = ()> = Result<T, Bad>;
+pub type Checked<T = ()> = Result<T, Illegal>;
 
 /// The interface's integer: `i32`, or `i64` for the `_64` symbols.
 pub trait Integer: Copy + Default + Into<i64> + TryFrom<usize> {}
 impl Integer for i32 {}
 impl Integer for i64 {}
 
-/// A kind of argument. In its C types, `INT` stands for the interface's integer.
+/// A kind of argument.
 pub trait Argument: Sized {
+    /// What a Fortran caller passes.
     type Fortran<I: Integer>;
+    /// What a CBLAS caller passes.
     type C<I: Integer>;
+    /// The type in `blas.h`. Here and in `C_TYPE`, `INT` stands for the interface's integer.
     const FORTRAN_TYPE: &str;
+    /// The type in `cblas.h`.
     const C_TYPE: &str;
 
     /// # Safety
-    /// An argument that is passed by reference can be read.
+    /// If `raw` points to a scalar or an option, that value is readable.
     unsafe fn from_fortran<I: Integer>(raw: Self::Fortran<I>, position: u8) -> Checked<Self>;
 
     /// # Safety
-    /// As for `from_fortran`.
+    /// If `raw` points to a complex scalar, that value is readable.
     unsafe fn from_c<I: Integer>(raw: Self::C<I>, position: u8) -> Checked<Self>;
 }
 
+/// Implements [`Argument`]. For each interface it takes the raw Rust type, the type in the header,
+/// and the expression that decodes the raw value.
 macro_rules! argument {
     (
         $kind:ty, |$raw:ident, $position:pat_param|
@@ -48,13 +54,15 @@ macro_rules! argument {
 
             #[inline(always)]
             unsafe fn from_fortran<I: Integer>($raw: $fortran, $position: u8) -> Checked<Self> {
-                // SAFETY: the caller's promise.
+                // SAFETY: a decoder reads only the scalar or option that `raw` points to, which
+                // this function requires to be readable.
                 unsafe { $from_fortran }
             }
 
             #[inline(always)]
             unsafe fn from_c<I: Integer>($raw: $c, $position: u8) -> Checked<Self> {
-                // SAFETY: the caller's promise.
+                // SAFETY: a decoder reads only the complex scalar that `raw` points to, which this
+                // function requires to be readable.
                 unsafe { $from_c }
             }
         }
@@ -67,10 +75,10 @@ macro_rules! options {
     ($($kind:ident, $c_type:literal { $($code:literal => $variant:ident),+ })+) => {$(
         argument! { $kind, |raw, position|
             fortran(*const c_char, "const char *") =
-                $kind::try_from(char::from(*raw.cast::<u8>())).map_err(|_| Bad(position));
+                $kind::try_from(char::from(*raw.cast::<u8>())).map_err(|_| Illegal(position));
             c(c_int, $c_type) = match raw {
                 $($code => Ok($kind::$variant),)+
-                _ => Err(Bad(position)),
+                _ => Err(Illegal(position)),
             };
         }
     )+};
@@ -84,7 +92,8 @@ options! {
     Side, "CBLAS_SIDE " { 141 => Left, 142 => Right }
 }
 
-/// An [`Op`] other than the one at this index of `Op::ALL`, for the rank-k updates.
+/// An [`Op`] that may not be `Op::ALL[INDEX]`. The rank-k updates each refuse one operation. An
+/// `INDEX` past the end refuses none.
 #[derive(Clone, Copy)]
 pub struct OpExcept<const INDEX: usize>(pub Op);
 
@@ -102,7 +111,7 @@ restricted_ops!(1 2 3);
 impl<const INDEX: usize> OpExcept<INDEX> {
     #[inline(always)]
     fn new(op: Op, position: u8) -> Checked<Self> {
-        if Op::ALL.get(INDEX) == Some(&op) { Err(Bad(position)) } else { Ok(Self(op)) }
+        if Op::ALL.get(INDEX) == Some(&op) { Err(Illegal(position)) } else { Ok(Self(op)) }
     }
 }
 
@@ -118,7 +127,8 @@ argument! { Letter, |raw, _|
 #[derive(Clone, Copy)]
 pub struct Count(pub usize);
 
-/// An increment in Level 2, where zero is refused, but only after the arguments before it.
+/// An increment in Level 2, where zero is illegal. The check is left to [`Increment::get`], so that
+/// an illegal `lda` earlier in the argument list is reported first.
 #[derive(Clone, Copy)]
 pub struct Increment(pub Leading);
 
@@ -132,7 +142,8 @@ pub struct PerGroup<V> {
 
 impl<V: Argument> PerGroup<V> {
     fn new<I: Integer>(array: *const V::C<I>, position: u8) -> Checked<Self> {
-        // SAFETY: `at`'s caller promises the entry, and these kinds are passed by value.
+        // SAFETY: only `at` calls this, and it requires that the array has an entry for `group`.
+        // CBLAS passes `V` by value, so `from_c` dereferences nothing.
         let read = |array: *const (), group, position| unsafe {
             V::from_c::<I>(array.cast::<V::C<I>>().add(group).read(), position)
         };
@@ -142,7 +153,7 @@ impl<V: Argument> PerGroup<V> {
     /// # Safety
     /// The array has an entry for `group`.
     pub unsafe fn at(self, group: usize) -> Checked<V> {
-        // SAFETY: the caller's promise.
+        // SAFETY: `read` was made for this array's element type, and entry `group` exists.
         unsafe { (self.read)(self.array, group, self.position) }
     }
 }
@@ -162,7 +173,8 @@ per_group! {
     Leading: I, "const INT *";
 }
 
-/// A leading dimension, which can be checked only against the sizes.
+/// A leading dimension. It is checked later, against the sizes, and so keeps its position for the
+/// report.
 #[derive(Clone, Copy)]
 pub struct Leading {
     pub value: isize,
@@ -174,7 +186,7 @@ macro_rules! integers {
         argument! { $kind, |raw, $position|
             fortran(*const I, "const INT *") = Self::from_c::<I>(*raw, $position);
             c(I, "INT ") = {
-                let $value = isize::try_from(raw.into()).map_err(|_| Bad($position))?;
+                let $value = isize::try_from(raw.into()).map_err(|_| Illegal($position))?;
                 $decode
             };
         }
@@ -182,7 +194,7 @@ macro_rules! integers {
 }
 
 integers! {
-    usize = |value, position| usize::try_from(value).map_err(|_| Bad(position));
+    usize = |value, position| usize::try_from(value).map_err(|_| Illegal(position));
     isize = |value, position| Ok(value);
     Count = |value, position| Ok(Count(value.max(0) as usize));
     Leading = |value, position| Ok(Leading { value, position });
@@ -239,9 +251,11 @@ pub trait Returned: Default {
     fn to_c<I: Integer>(self) -> Self::C<I>;
 }
 
-/// The index of an entry. Fortran counts from one and gives zero for none; C gives zero for both.
+/// The result of iamax and iamin. Fortran counts from one, and returns zero for an empty vector.
+/// CBLAS counts from zero, and also returns zero for an empty vector.
 pub type Index = Option<usize>;
 
+/// Implements [`Returned`]. The short form is for types that both interfaces return unchanged.
 macro_rules! results {
     (
         $($kind:ty, |$value:ident| $fortran:ty, $fortran_type:literal = $to_fortran:expr,

@@ -33,10 +33,11 @@ void xerbla_(const char *routine, const int32_t *position, size_t routine_len);
 void xerbla_64_(const char *routine, const int64_t *position, size_t routine_len);
 ";
 
-/// The text of `cblas.h`, or else of `blas.h`, which declares the Fortran symbols.
+/// The text of `cblas.h` if `cblas` is true, and otherwise of `blas.h`, for the Fortran symbols.
 pub fn header(cblas: bool) -> String {
-    let (guard, types) =
-        if cblas { ("CBLAS_H", CBLAS_TYPES) } else { ("FERROBLAS_BLAS_H", FORTRAN_TYPES) };
+    let guard = if cblas { "CBLAS_H" } else { "FERROBLAS_BLAS_H" };
+    let types = if cblas { CBLAS_TYPES } else { FORTRAN_TYPES };
+    // Only the Fortran symbols end in an underscore.
     let symbols = crate::internal::symbols().filter(|symbol| symbol.name.ends_with('_') != cblas);
     let declarations: String = symbols.map(declaration).collect();
     format!(

@@ -1,22 +1,23 @@
-//! The Level 1 routines, which refuse nothing. As in the reference, asum, scal and iamax do nothing
-//! unless their increment is positive.
+//! The Level 1 routines, which never call `xerbla`. As in the reference, asum, scal and iamax do
+//! nothing unless their increment is positive.
 
 use crate::aliasing::{copy_in_order, is_shift, pairwise};
 use crate::argument::{Count, Index};
-use crate::operand::{fitted, vector, vector_mut};
+use crate::operand::{infallible, vector, vector_mut};
 use ferroblas_host::{self as host, ModifiedGivens, Real as RealScalar, Scalar, c32, c64};
 
+/// `n`, or zero unless `increment` is positive.
 #[inline(always)]
-fn if_positive(n: Count, increment: isize) -> usize {
+fn len_if_forward(n: Count, increment: isize) -> usize {
     if increment > 0 { n.0 } else { 0 }
 }
 
-/// Reads `[flag, h11, h21, h12, h22]`, but only the entries that the flag says are there.
+/// Reads rotm's `param` array, `[flag, h11, h21, h12, h22]`.
 ///
 /// # Safety
-/// Those are readable.
+/// The flag is readable, and so are the entries of H that it says are stored.
 unsafe fn read_rotation<R: RealScalar>(param: *const R) -> ModifiedGivens<R> {
-    // SAFETY: the caller's promise.
+    // SAFETY: `at` is called only for the flag and for the entries that the flag says are stored.
     let at = |index: usize| unsafe { *param.add(index) };
     match at(0).into_f64() {
         -2.0 => ModifiedGivens::Identity,
@@ -26,10 +27,10 @@ unsafe fn read_rotation<R: RealScalar>(param: *const R) -> ModifiedGivens<R> {
     }
 }
 
-/// The reverse, which leaves the other entries alone.
+/// Writes rotmg's `param` array. Entries of H that the flag implies are left untouched.
 ///
 /// # Safety
-/// Five entries are writable.
+/// `param` is writable for five entries.
 unsafe fn write_rotation<R: RealScalar>(param: *mut R, rotation: ModifiedGivens<R>) {
     let (flag, stored): (_, &[usize]) = match rotation {
         ModifiedGivens::Identity => (-2.0, &[0]),
@@ -39,7 +40,7 @@ unsafe fn write_rotation<R: RealScalar>(param: *mut R, rotation: ModifiedGivens<
     };
     let [h11, h12, h21, h22] = rotation.entries();
     for &index in stored {
-        // SAFETY: the caller's promise.
+        // SAFETY: `index` is below five, the length of `param`.
         unsafe { *param.add(index) = [R::from_f64(flag), h11, h21, h12, h22][index] };
     }
 }
@@ -47,47 +48,47 @@ unsafe fn write_rotation<R: RealScalar>(param: *mut R, rotation: ModifiedGivens<
 crate::routine::routines! {
     [fortran fortran_sub cblas] ["sasum" f32, "dasum" f64, "scasum" c32, "dzasum" c64]
     fn(n: Count, x: *const T, incx: isize) -> Real {
-        fitted(host::asum(vector(if_positive(n, incx), x, incx)))
+        infallible(host::asum(vector(len_if_forward(n, incx), x, incx)))
     }
 
     [fortran fortran_sub cblas] ["snrm2" f32, "dnrm2" f64, "scnrm2" c32, "dznrm2" c64]
     fn(n: Count, x: *const T, incx: isize) -> Real {
-        fitted(host::nrm2(vector(n.0, x, incx)))
+        infallible(host::nrm2(vector(n.0, x, incx)))
     }
 
     [fortran fortran_sub cblas] ["isamax" f32, "idamax" f64, "icamax" c32, "izamax" c64]
     fn(n: Count, x: *const T, incx: isize) -> Index {
-        fitted(host::iamax(vector(if_positive(n, incx), x, incx)))
+        infallible(host::iamax(vector(len_if_forward(n, incx), x, incx)))
     }
 
     [fortran cblas] ["isamin" f32, "idamin" f64, "icamin" c32, "izamin" c64]
     fn(n: Count, x: *const T, incx: isize) -> Index {
-        fitted(host::iamin(vector(if_positive(n, incx), x, incx)))
+        infallible(host::iamin(vector(len_if_forward(n, incx), x, incx)))
     }
 
     [fortran fortran_sub cblas] ["sdot" f32, "ddot" f64]
     fn(n: Count, x: *const T, incx: isize, y: *const T, incy: isize) -> T {
-        fitted(host::dotu(vector(n.0, x, incx), vector(n.0, y, incy)))
+        infallible(host::dotu(vector(n.0, x, incx), vector(n.0, y, incy)))
     }
 
     [fortran fortran_sub cblas_sub] ["cdotu" c32, "zdotu" c64]
     fn(n: Count, x: *const T, incx: isize, y: *const T, incy: isize) -> T {
-        fitted(host::dotu(vector(n.0, x, incx), vector(n.0, y, incy)))
+        infallible(host::dotu(vector(n.0, x, incx), vector(n.0, y, incy)))
     }
 
     [fortran fortran_sub cblas_sub] ["cdotc" c32, "zdotc" c64]
     fn(n: Count, x: *const T, incx: isize, y: *const T, incy: isize) -> T {
-        fitted(host::dot(vector(n.0, x, incx), vector(n.0, y, incy)))
+        infallible(host::dot(vector(n.0, x, incx), vector(n.0, y, incy)))
     }
 
     [fortran fortran_sub cblas] ["dsdot" f32]
     fn(n: Count, x: *const T, incx: isize, y: *const T, incy: isize) -> f64 {
-        fitted(host::dsdot(vector(n.0, x, incx), vector(n.0, y, incy)))
+        infallible(host::dsdot(vector(n.0, x, incx), vector(n.0, y, incy)))
     }
 
     [fortran fortran_sub cblas] ["sdsdot" f32]
     fn(n: Count, start: T, x: *const T, incx: isize, y: *const T, incy: isize) -> T {
-        fitted(host::sdsdot(start, vector(n.0, x, incx), vector(n.0, y, incy)))
+        infallible(host::sdsdot(start, vector(n.0, x, incx), vector(n.0, y, incy)))
     }
 
     [fortran cblas] ["saxpy" f32, "daxpy" f64, "caxpy" c32, "zaxpy" c64]
@@ -109,7 +110,7 @@ crate::routine::routines! {
         if incy == 0 || is_shift(n.0, (x, incx), (y, incy)) {
             return copy_in_order(n.0, (x, incx), (y, incy));
         }
-        fitted(host::copy(vector(n.0, x, incx), vector_mut(n.0, y, incy)))
+        infallible(host::copy(vector(n.0, x, incx), vector_mut(n.0, y, incy)))
     }
 
     [fortran cblas] ["sswap" f32, "dswap" f64, "cswap" c32, "zswap" c64]
@@ -122,12 +123,12 @@ crate::routine::routines! {
 
     [fortran cblas] ["sscal" f32, "dscal" f64, "cscal" c32, "zscal" c64]
     fn(n: Count, alpha: T, x: *mut T, incx: isize) {
-        fitted(host::scal(alpha, vector_mut(if_positive(n, incx), x, incx)))
+        infallible(host::scal(alpha, vector_mut(len_if_forward(n, incx), x, incx)))
     }
 
     [fortran cblas] ["csscal" c32, "zdscal" c64]
     fn(n: Count, alpha: Real, x: *mut T, incx: isize) {
-        fitted(host::scal_real(alpha, vector_mut(if_positive(n, incx), x, incx)))
+        infallible(host::scal_real(alpha, vector_mut(len_if_forward(n, incx), x, incx)))
     }
 
     [fortran cblas] ["srot" f32, "drot" f64, "csrot" c32, "zdrot" c64]
@@ -150,7 +151,7 @@ crate::routine::routines! {
     [fortran cblas] ["srotg" f32, "drotg" f64]
     fn(a: *mut T, b: *mut T, c: *mut T, s: *mut T) {
         let rotation = host::rotg(*a, *b);
-        // The one number from which the rotation can be rebuilt.
+        // The reference returns in `b` the value z, from which c and s can be reconstructed.
         let z = match rotation.c {
             _ if *b == 0.0 || (*a).abs() > (*b).abs() => rotation.s,
             0.0 => 1.0,

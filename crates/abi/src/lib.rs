@@ -1,7 +1,7 @@
-//! The Fortran BLAS and CBLAS symbols, on [`ferroblas_host`].
+//! The Fortran BLAS and CBLAS symbols, implemented by [`ferroblas_host`].
 //!
-//! This crate is apart so that no Rust program exports `dgemm_` by accident. To link the symbols
-//! into a program, name the crate:
+//! They have a crate of their own so that no Rust program exports `dgemm_` by accident. To link
+//! them into a program, name the crate:
 //!
 //! ```
 //! extern crate ferroblas_abi;
@@ -13,14 +13,14 @@
 //!     );
 //! }
 //! let mut c = 0.0;
-//! // SAFETY: each matrix has the one entry that the sizes say.
+//! // SAFETY: each matrix is 1 by 1, and each pointer refers to one `f64`.
 //! unsafe { cblas_dgemm(102, 111, 111, 1, 1, 1, 1.0, &2.0, 1, &3.0, 1, 0.0, &mut c, 1) };
 //! assert_eq!(c, 6.0);
 //! ```
 //!
-//! Every routine is there with 32-bit integers, and with 64-bit ones under `_64` names. A bad
-//! argument goes to `xerbla_` or `cblas_xerbla`, which a program may replace; ours print and
-//! return.
+//! Every routine is exported twice: with 32-bit integers (LP64), and with 64-bit integers (ILP64)
+//! under a `_64` name. An illegal argument is reported to `xerbla_` or `cblas_xerbla`, which a
+//! program may replace. The default handlers print a message and return.
 
 mod aliasing;
 mod argument;
@@ -41,7 +41,7 @@ pub mod internal {
     pub use crate::header::header;
     pub use crate::routine::Symbol;
 
-    /// Every routine's every symbol.
+    /// All the symbols of all the routines.
     pub fn symbols() -> impl Iterator<Item = &'static Symbol> {
         use crate::{batch, level1, level2, level3, support};
         [level1::SYMBOLS, level2::SYMBOLS, level3::SYMBOLS, batch::SYMBOLS, support::SYMBOLS]

@@ -1,20 +1,24 @@
-//! OpenBLAS's thread functions, which programs call to hold their BLAS to a number of threads.
+//! OpenBLAS's thread functions, which programs call to limit the threads of their BLAS.
 //!
-//! This module is an object file of its own in the static library, so a program that gets these
-//! names from elsewhere still links.
+//! This module becomes a separate object file in the static library, so a program that gets these
+//! names from elsewhere links without duplicate symbols.
 
 use ferroblas_os::{ThreadKey, libraries};
 use std::{ffi::c_int, ptr};
 
-/// Sets our thread count, and that of a real OpenBLAS if one is loaded too. A program may use that
-/// for its LAPACK, and our definition hides its own. A count under 1 restores our default.
+/// Sets our thread count. A count under 1 restores our default.
+///
+/// The call is forwarded to a real OpenBLAS if one is loaded too. A program may be using it for
+/// LAPACK, and our definition of this symbol hides OpenBLAS's.
 #[unsafe(no_mangle)]
 extern "C" fn openblas_set_num_threads(count: c_int) {
-    /// Not null while this thread passes a count on. The search finds our own definition too.
+    /// Non-null while this thread is forwarding a call. The search through the loaded libraries
+    /// also finds this function, which must then not forward again.
     static IS_FORWARDING: ThreadKey = ThreadKey::new(None);
 
     ferroblas_host::set_threads(count.try_into().unwrap_or(0));
-    // SAFETY: the key has no destructor, and the function has OpenBLAS's signature.
+    // SAFETY: the key has no destructor, so its value is never dereferenced. OpenBLAS declares the
+    // function as `void openblas_set_num_threads(int)`.
     unsafe {
         if IS_FORWARDING.get().is_null() && IS_FORWARDING.set(ptr::dangling_mut()) {
             libraries::for_each(|library| {

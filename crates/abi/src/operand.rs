@@ -1,24 +1,30 @@
-//! Makes views of the arrays that a caller passes, checking what BLAS checks.
+//! Turns the caller's arrays into views, with the argument checks of the reference BLAS.
 
-use crate::argument::{Bad, Checked, Increment, Leading};
+use crate::argument::{Checked, Illegal, Increment, Leading};
 use ferroblas_host::{BandRef, Element, Layout, MatMut, MatRef, Op, Uplo, VecMut, VecRef};
 
 impl Leading {
-    /// The row and column strides of a stored matrix.
+    /// The row and column strides of a stored `rows` by `cols` matrix, if the leading dimension is
+    /// large enough for it.
     #[inline(always)]
     fn strides(self, layout: Layout, rows: usize, cols: usize) -> Checked<(isize, isize)> {
-        let (least, strides) = match layout {
+        let (min_leading, strides) = match layout {
             Layout::ColMajor => (rows, (1, self.value)),
             Layout::RowMajor => (cols, (self.value, 1)),
         };
-        if self.value >= least.max(1) as isize { Ok(strides) } else { Err(Bad(self.position)) }
+        if self.value >= min_leading.max(1) as isize {
+            Ok(strides)
+        } else {
+            Err(Illegal(self.position))
+        }
     }
 }
 
-/// `op(A)`, which is `rows` by `cols`.
+/// A view of `op(A)`, where `op(A)` is `rows` by `cols` and A is stored at `ptr`.
 ///
 /// # Safety
-/// The array is as BLAS requires of an input, for as long as the view is used.
+/// While the view is used, A lies in one allocation, and the entries that are read are initialised
+/// and not written by anyone.
 #[inline(always)]
 pub unsafe fn input<'a, T: Element>(
     layout: Layout,
@@ -29,14 +35,15 @@ pub unsafe fn input<'a, T: Element>(
 ) -> Checked<MatRef<'a, T>> {
     let (rows, cols) = if op == Op::NoTrans { (rows, cols) } else { (cols, rows) };
     let (row_stride, col_stride) = leading.strides(layout, rows, cols)?;
-    // SAFETY: the caller's promise.
+    // SAFETY: these are the shape and strides of A as stored, which is readable and unchanging.
     Ok(unsafe { MatRef::from_raw_parts(ptr, rows, cols, row_stride, col_stride) }.op(op))
 }
 
 /// A matrix that the routine writes.
 ///
 /// # Safety
-/// The array is as BLAS requires of an output, for as long as the view is used.
+/// While the view is used, the matrix lies in one allocation, the entries that are read are
+/// initialised, and nothing else accesses the entries that are read or written.
 #[inline(always)]
 pub unsafe fn output<'a, T: Element>(
     layout: Layout,
@@ -45,14 +52,16 @@ pub unsafe fn output<'a, T: Element>(
     leading: Leading,
 ) -> Checked<MatMut<'a, T>> {
     let (row_stride, col_stride) = leading.strides(layout, rows, cols)?;
-    // SAFETY: the caller's promise, and the leading dimension keeps the entries distinct.
+    // SAFETY: the routine has the matrix to itself, and its entries are distinct because `strides`
+    // has checked the leading dimension.
     Ok(unsafe { MatMut::from_raw_parts(ptr, rows, cols, row_stride, col_stride) })
 }
 
-/// A band matrix with `below` and `above` diagonals beside the main one.
+/// A band matrix with `below` subdiagonals and `above` superdiagonals.
 ///
 /// # Safety
-/// As for [`input`].
+/// While the view is used, the band lies in one allocation, and the entries that are read are
+/// initialised and not written by anyone.
 #[inline(always)]
 pub unsafe fn band<'a, T: Element>(
     layout: Layout,
@@ -62,57 +71,66 @@ pub unsafe fn band<'a, T: Element>(
     leading: Leading,
 ) -> Checked<BandRef<'a, T>> {
     let wide_enough = usize::try_from(leading.value).ok().filter(|&value| value > below + above);
-    let leading = wide_enough.ok_or(Bad(leading.position))?;
-    // SAFETY: the caller's promise, and the band fits the leading dimension.
+    let leading = wide_enough.ok_or(Illegal(leading.position))?;
+    // SAFETY: the band is readable and unchanging, and `leading > below + above` was just checked.
     Ok(unsafe { BandRef::from_raw_parts(ptr, layout, rows, cols, below, above, leading) })
 }
 
-/// The triangle of `op(A)` that is stored, when that of A is `uplo`.
+/// The stored triangle of `op(A)`, given that the stored triangle of A is `uplo`.
 #[inline(always)]
-pub fn after(op: Op, uplo: Uplo) -> Uplo {
+pub fn uplo_after(op: Op, uplo: Uplo) -> Uplo {
     if op == Op::NoTrans { uplo } else { uplo.flip() }
 }
 
 impl Increment {
     #[inline(always)]
     pub fn get(self) -> Checked<isize> {
-        if self.0.value == 0 { Err(Bad(self.0.position)) } else { Ok(self.0.value) }
+        if self.0.value == 0 { Err(Illegal(self.0.position)) } else { Ok(self.0.value) }
     }
 }
 
 /// The first entry of a vector. With a negative increment, that is the last in memory.
 #[inline(always)]
-pub fn first<T>(n: usize, ptr: *const T, increment: isize) -> *const T {
-    // A branch that is foreseen costs less than the multiplication that would avoid it.
+pub fn first_entry<T>(n: usize, ptr: *const T, increment: isize) -> *const T {
+    // Calling a cold function marks the branch as unlikely. A well-predicted branch costs less than
+    // the multiplication of the branchless form.
     #[cold]
-    fn rarely() {}
+    fn unlikely() {}
     if increment >= 0 {
         return ptr;
     }
-    rarely();
+    unlikely();
     ptr.wrapping_offset((1 - n as isize).wrapping_mul(increment))
 }
 
+/// A view of an input vector, given its lowest address.
+///
 /// # Safety
-/// As for [`input`].
+/// While the view is used, the `n` entries lie in one allocation, and those that are read are
+/// initialised and not written by anyone.
 #[inline(always)]
 pub unsafe fn vector<'a, T: Element>(n: usize, ptr: *const T, increment: isize) -> VecRef<'a, T> {
-    // SAFETY: the caller's promise.
-    unsafe { VecRef::from_raw_parts(first(n, ptr, increment), n, increment) }
+    // SAFETY: stepping by `increment` from the first entry visits exactly the `n` readable entries.
+    unsafe { VecRef::from_raw_parts(first_entry(n, ptr, increment), n, increment) }
 }
 
+/// A view of an output vector, given its lowest address.
+///
 /// # Safety
-/// As for [`output`], and the increment is zero only if there is at most one entry.
+/// While the view is used, the `n` entries lie in one allocation, those that are read are
+/// initialised, and nothing else accesses them. `increment` is not zero unless `n <= 1`.
 #[inline(always)]
 pub unsafe fn vector_mut<'a, T: Element>(n: usize, ptr: *mut T, increment: isize) -> VecMut<'a, T> {
-    // SAFETY: the caller's promise.
-    unsafe { VecMut::from_raw_parts(first(n, ptr, increment).cast_mut(), n, increment) }
+    // SAFETY: the routine has the `n` entries to itself, and they are distinct because `increment`
+    // is not zero or `n <= 1`.
+    unsafe { VecMut::from_raw_parts(first_entry(n, ptr, increment).cast_mut(), n, increment) }
 }
 
-/// Takes the result of a routine whose views were made from the same sizes, and so fit. An error
-/// would be a fault of ours, which BLAS has no way to report but in words.
+/// Unwraps the result of a host routine. It cannot be a shape error, because all the views were
+/// made from the same sizes. Any error would be our bug, and since BLAS has no status to return, it
+/// is printed.
 #[inline(always)]
-pub fn fitted<R: Default>(result: ferroblas_host::Result<R>) -> Checked<R> {
+pub fn infallible<R: Default>(result: ferroblas_host::Result<R>) -> Checked<R> {
     #[cold]
     fn complain(error: &ferroblas_host::Error) {
         ferroblas_os::print_error(format_args!("ferroblas: a call did nothing: {error}"));

@@ -4,17 +4,18 @@
 pub struct Symbol {
     /// The name that the linker sees.
     pub name: &'static str,
-    /// The function.
+    /// The function's address.
     pub address: *const (),
-    /// The C type of the result, and whether that is passed through a last argument.
+    /// The C type of the result.
     pub(crate) result: &'static str,
+    /// Whether the result is written through an extra last argument, instead of being returned.
     pub(crate) result_is_last: bool,
     /// The C type and the name of each parameter.
     pub(crate) parameters: &'static [(&'static str, &'static str)],
     pub(crate) integer_bits: u32,
 }
 
-// SAFETY: the address is that of a function.
+// SAFETY: `address` points to a function's code, which is never written.
 unsafe impl Sync for Symbol {}
 
 /// Describes routines, and defines `SYMBOLS`, the list of what they export.
@@ -23,48 +24,57 @@ unsafe impl Sync for Symbol {}
 /// [fortran cblas] ["sname" f32, "dname" f64] fn(layout; n: usize, x: *mut T) -> Real { body }
 /// ```
 ///
-/// `T` is the type beside each name, and `Real` that of its parts. Parameters are in Fortran's
-/// order and of the kinds in `argument`; one before a semicolon is the layout, which only C passes.
-/// The body returns a `Checked`, and may rely on the arrays being what BLAS requires. The first
-/// list says which symbols there are, each also with `_64`:
+/// - The first list names the interfaces to export, from the table below. Each is exported twice:
+///   with 32-bit integers, and with 64-bit integers under a `_64` name.
+/// - The second list has the routine's name for each element type. In the signature and the body,
+///   `T` is that type and `Real` is the type of its real part.
+/// - The parameters are in Fortran's order, and their types implement `Argument`. A parameter
+///   before a semicolon is CBLAS's layout, which is always column-major for Fortran.
+/// - The body returns a `Checked`. It is an `unsafe` block, and may assume that each array is as
+///   large as the sizes say, and that outputs overlap other arrays only as the reference allows.
 ///
-/// | Face | Symbol | Result |
+/// | Interface | Symbol | Result |
 /// |---|---|---|
 /// | `fortran` | `name_` | Returned |
 /// | `fortran_sub` | `namesub_` | Through a last argument |
 /// | `cblas` | `cblas_name` | Returned |
 /// | `cblas_sub` | `cblas_name_sub` | Through a last argument |
 /// | `c` | `name` | Returned |
+///
+/// The internal rules expand in this order. `@names` loops over the element types, `@body` splits
+/// off the layout, and `@apis` loops over the interfaces and integer widths. The rule named
+/// after an interface spells its symbol, `@from_fortran` or `@from_c` chooses the decoders, and
+/// `@symbol` emits the function.
 macro_rules! routines {
-    ($($faces:tt $names:tt fn $parameters:tt $(-> $result:ty)? $body:block)+) => {
+    ($($apis:tt $names:tt fn $parameters:tt $(-> $result:ty)? $body:block)+) => {
         pub static SYMBOLS: $crate::routine::Symbols =
             &[$(
-                $crate::routine::routines!(@names $names $faces $parameters ($($result)?) $body)
+                $crate::routine::routines!(@names $names $apis $parameters ($($result)?) $body)
             ),+];
     };
-    (@names [$($name:literal $scalar:ty),+] $faces:tt $parameters:tt $result:tt $body:block) => {
+    (@names [$($name:literal $scalar:ty),+] $apis:tt $parameters:tt $result:tt $body:block) => {
         &[$({
             type T = $scalar;
             #[allow(dead_code)]
             type Real = <T as ferroblas_host::Scalar>::Real;
             #[allow(unused_parens)]
             type Output = $result;
-            $crate::routine::routines!(@body $name $faces $parameters $body)
+            $crate::routine::routines!(@body $name $apis $parameters $body)
         }),+]
     };
     (
-        @body $name:literal $faces:tt ($layout:ident; $($parameter:ident: $kind:ty),*) $body:block
+        @body $name:literal $apis:tt ($layout:ident; $($parameter:ident: $kind:ty),*) $body:block
     ) => {
-        $crate::routine::routines!(@faces $name $faces [$layout] ($($parameter: $kind),*) $body)
+        $crate::routine::routines!(@apis $name $apis [$layout] ($($parameter: $kind),*) $body)
     };
-    (@body $name:literal $faces:tt $parameters:tt $body:block) => {
-        $crate::routine::routines!(@faces $name $faces [] $parameters $body)
+    (@body $name:literal $apis:tt $parameters:tt $body:block) => {
+        $crate::routine::routines!(@apis $name $apis [] $parameters $body)
     };
-    (@faces $name:literal [$($face:ident)+] $layout:tt $parameters:tt $body:block) => {{
+    (@apis $name:literal [$($api:ident)+] $layout:tt $parameters:tt $body:block) => {{
         $crate::routine::routines!(@define $layout $parameters $body);
         &[$(
-            $crate::routine::routines!(@$face $name "" i32 $layout $parameters),
-            $crate::routine::routines!(@$face $name "_64" i64 $layout $parameters),
+            $crate::routine::routines!(@$api $name "" i32 $layout $parameters),
+            $crate::routine::routines!(@$api $name "_64" i64 $layout $parameters),
         )+]
     }};
     (@define [$($layout:ident)?] ($($parameter:ident: $kind:ty),*) $body:block) => {
@@ -72,31 +82,32 @@ macro_rules! routines {
         #[allow(unused_unsafe)]
         unsafe fn body($($layout: ferroblas_host::Layout,)? $($parameter: $kind),*)
             -> $crate::argument::Checked<Output> {
-            // SAFETY: the caller of a BLAS routine promises its arrays.
+            // SAFETY: a body only accesses the arrays within the sizes that it was given, and the
+            // BLAS interface obliges the calling program to pass arrays of those sizes.
             unsafe { $body }
         }
     };
 
-    (@fortran $name:literal $wide:literal $int:ident $layout:tt $parameters:tt) => {
+    (@fortran $name:literal $suffix:literal $int:ident $layout:tt $parameters:tt) => {
         $crate::routine::routines!(
-            @from_fortran [$name, $wide, "_"] $name $int $layout $parameters []
+            @from_fortran [$name, $suffix, "_"] $name $int $layout $parameters []
         )
     };
-    (@fortran_sub $name:literal $wide:literal $int:ident $layout:tt $parameters:tt) => {
+    (@fortran_sub $name:literal $suffix:literal $int:ident $layout:tt $parameters:tt) => {
         $crate::routine::routines!(
-            @from_fortran [$name, "sub", $wide, "_"] $name $int $layout $parameters [result]
+            @from_fortran [$name, "sub", $suffix, "_"] $name $int $layout $parameters [result]
         )
     };
-    (@cblas $name:literal $wide:literal $int:ident $layout:tt $parameters:tt) => {
-        $crate::routine::routines!(@from_c ["cblas_", $name] $wide $int $layout $parameters [])
+    (@cblas $name:literal $suffix:literal $int:ident $layout:tt $parameters:tt) => {
+        $crate::routine::routines!(@from_c ["cblas_", $name] $suffix $int $layout $parameters [])
     };
-    (@cblas_sub $name:literal $wide:literal $int:ident $layout:tt $parameters:tt) => {
+    (@cblas_sub $name:literal $suffix:literal $int:ident $layout:tt $parameters:tt) => {
         $crate::routine::routines!(
-            @from_c ["cblas_", $name, "_sub"] $wide $int $layout $parameters [result]
+            @from_c ["cblas_", $name, "_sub"] $suffix $int $layout $parameters [result]
         )
     };
-    (@c $name:literal $wide:literal $int:ident $layout:tt $parameters:tt) => {
-        $crate::routine::routines!(@from_c [$name] $wide $int $layout $parameters [])
+    (@c $name:literal $suffix:literal $int:ident $layout:tt $parameters:tt) => {
+        $crate::routine::routines!(@from_c [$name] $suffix $int $layout $parameters [])
     };
     (
         @from_fortran $symbol:tt $name:literal $int:ident [$($layout:ident)?] $parameters:tt $out:tt
@@ -105,10 +116,10 @@ macro_rules! routines {
             report_fortran($name) [$($layout = ferroblas_host::Layout::ColMajor)?] $parameters $out)
     };
     (
-        @from_c [$($part:literal),+] $wide:literal $int:ident [$($layout:ident)?]
+        @from_c [$($part:literal),+] $suffix:literal $int:ident [$($layout:ident)?]
         ($($parameters:tt)*) $out:tt
     ) => {
-        $crate::routine::routines!(@symbol [$($part,)+ $wide] $int C C_TYPE from_c to_c
+        $crate::routine::routines!(@symbol [$($part,)+ $suffix] $int C C_TYPE from_c to_c
             report_c(concat!($($part,)+ "\0")) []
             ($($layout: ferroblas_host::Layout,)? $($parameters)*) $out)
     };
@@ -125,9 +136,10 @@ macro_rules! routines {
         unsafe extern "C" fn symbol(
             $($parameter: <$kind as Argument>::$Raw<$int>,)* $($out: *mut Raw)?
         )
-            -> $crate::routine::routines!(@unless [$($out)?] Raw, ()) {
+            -> $crate::routine::routines!(@by_result [$($out)?] Raw, ()) {
             let mut position = 0;
-            // SAFETY: the caller passes valid references, and arrays as BLAS requires.
+            // SAFETY: the BLAS interface obliges the calling program to pass readable pointers for
+            // scalars and options, and arrays that cover the given sizes.
             let mut call = || unsafe {
                 body($($fixed,)? $({
                     position += 1;
@@ -139,7 +151,7 @@ macro_rules! routines {
                 Output::default()
             });
             let value = value.$encode::<$int>();
-            // SAFETY: the caller passes a place for the result.
+            // SAFETY: the last argument of a `_sub` function points to a writable result.
             $(let value = unsafe { $out.write(value) };)?
             value
         }
@@ -147,15 +159,16 @@ macro_rules! routines {
             name: concat!($($part),+),
             address: symbol as *const (),
             result: <Output as Returned>::$TYPE,
-            result_is_last: $crate::routine::routines!(@unless [$($out)?] false, true),
+            result_is_last: $crate::routine::routines!(@by_result [$($out)?] false, true),
             parameters: &[$((<$kind as Argument>::$TYPE, stringify!($parameter))),*],
             integer_bits: $int::BITS,
         }
     }};
-    (@unless [] $first:tt, $second:tt) => { $first };
-    (@unless [$out:ident] $first:tt, $second:tt) => { $second };
+    // Chooses an expression or a type by whether the result has an output argument.
+    (@by_result [] $returned:tt, $written:tt) => { $returned };
+    (@by_result [$out:ident] $returned:tt, $written:tt) => { $written };
 }
 pub(crate) use routines;
 
-/// Symbols by description, and then by name.
+/// A module's symbols, indexed by description, then by element type, then by interface and width.
 pub type Symbols = &'static [&'static [&'static [Symbol]]];

@@ -1,4 +1,4 @@
-//! The symbols that are no BLAS routine: the reference's helpers, and the thread count.
+//! The symbols that are not BLAS routines: the reference's helpers, and the thread count.
 
 use crate::argument::{Count, Letter};
 use ferroblas_host::{self as host, c32, c64};

@@ -1,16 +1,21 @@
-//! Reports bad arguments, through handlers that a program may replace.
+//! Reports illegal arguments, through handlers that a program may replace.
 //!
-//! Each replaceable symbol has a module of its own, which becomes an object file of its own in the
-//! static library, so that the linker can leave it out.
+//! Each replaceable symbol is in its own module, and so in its own object file in the static
+//! library. The linker can then leave it out if the program defines that symbol.
 
-use crate::argument::{Bad, Integer};
+use crate::argument::{Illegal, Integer};
 use std::ffi::{CStr, c_char, c_int};
+
+/// The length of the reference's routine names, which are padded with blanks.
+const REFERENCE_NAME_LEN: usize = 6;
+/// The length of the name buffer in the reference's `xerbla_array`.
+const MAX_NAME_LEN: usize = 32;
 
 type FortranHandler<I> = unsafe extern "C" fn(*const c_char, *const I, usize);
 type CHandler<I> = unsafe extern "C" fn(I, *const c_char, *const c_char, ...);
 
-// Declared apart from their definitions: stable Rust can call a variadic function but not define
-// one.
+// The handlers are called through these declarations, not through their definitions below, because
+// `cblas_xerbla` is variadic: stable Rust can call such a function but cannot define one.
 unsafe extern "C" {
     fn xerbla_(name: *const c_char, position: *const i32, name_len: usize);
     fn xerbla_64_(name: *const c_char, position: *const i64, name_len: usize);
@@ -22,9 +27,9 @@ unsafe extern "C" {
 pub trait Handlers: Integer + From<u8> + 'static {
     const HANDLERS: &(FortranHandler<Self>, CHandler<Self>);
 
-    /// Read as volatile, or the optimiser would inline our handlers and bypass the program's.
+    /// The read is volatile, or the optimiser would inline our handlers and bypass the program's.
     fn handlers() -> (FortranHandler<Self>, CHandler<Self>) {
-        // SAFETY: a reference is valid to read.
+        // SAFETY: `HANDLERS` is a reference, so it is aligned and points to an initialised value.
         unsafe { std::ptr::read_volatile(Self::HANDLERS) }
     }
 }
@@ -39,29 +44,28 @@ impl Handlers for i64 {
 
 #[cold]
 #[inline(never)]
-pub fn report_fortran<I: Handlers>(routine: &str, Bad(position): Bad) {
-    // Upper case and padded to six, as the reference's are; the zero is for handlers written in C.
-    let mut name = [0; 32];
-    let len = routine.len().clamp(6, name.len() - 1);
+pub fn report_fortran<I: Handlers>(routine: &str, Illegal(position): Illegal) {
+    // Upper case and padded, like the reference's names. A NUL follows, for handlers written in C.
+    let mut name = [0; MAX_NAME_LEN];
+    let len = routine.len().clamp(REFERENCE_NAME_LEN, name.len() - 1);
     let padded = routine.bytes().chain(std::iter::repeat(b' '));
     name[..len].iter_mut().zip(padded).for_each(|(to, from)| *to = from.to_ascii_uppercase());
-    // SAFETY: a name of that length, and a position.
+    // SAFETY: `name` holds `len` characters, and both it and the position outlive the call.
     unsafe { I::handlers().0(name.as_ptr().cast(), &position.into(), len) };
 }
 
-/// `routine` ends in a zero byte.
+/// `routine` must end in a NUL.
 #[cold]
 #[inline(never)]
-pub fn report_c<I: Handlers>(routine: &str, Bad(position): Bad) {
-    // SAFETY: the flag is an `int` that only error paths touch, and both strings end in zero.
-    unsafe {
-        // Handlers made for the reference renumber the arguments while this is set. Ours are true.
-        flags::RowMajorStrg.store(0, std::sync::atomic::Ordering::Relaxed);
-        I::handlers().1(position.into(), routine.as_ptr().cast(), c"".as_ptr());
-    }
+pub fn report_c<I: Handlers>(routine: &str, Illegal(position): Illegal) {
+    // While this flag is set, a handler written for the reference CBLAS renumbers the arguments of
+    // a row-major call. Our positions need no renumbering.
+    flags::RowMajorStrg.store(0, std::sync::atomic::Ordering::Relaxed);
+    // SAFETY: both strings end in a NUL, and the empty format consumes no variadic argument.
+    unsafe { I::handlers().1(position.into(), routine.as_ptr().cast(), c"".as_ptr()) };
 }
 
-/// It allocates nothing, so it also works when no memory is left.
+/// Prints the reference's message. It allocates nothing, so it also works when no memory is left.
 fn print(name: &[u8], position: i64) {
     let name = name.trim_ascii_end().escape_ascii();
     ferroblas_os::print_error(format_args!(
@@ -69,13 +73,14 @@ fn print(name: &[u8], position: i64) {
     ));
 }
 
-/// Callers in C may pass no length, so the name also ends at the first byte that no name has.
+/// Prints the message for a Fortran string. A caller in C may omit the hidden length, leaving
+/// garbage in `len`, so the name also ends at the first byte that is not a letter, a digit or `_`.
 ///
 /// # Safety
-/// `name` is readable up to such a byte, or for `len` bytes.
+/// `name` is readable for `len` bytes, or up to and including such a byte.
 unsafe fn print_fortran(name: *const c_char, len: usize, position: i64) {
-    // SAFETY: the caller's promise, as reading stops at whichever comes first.
-    let bytes = (0..len.min(32)).map(|at| unsafe { *name.add(at).cast::<u8>() });
+    // SAFETY: the iterator is lazy, and stops after `len` bytes or at the byte that ends the name.
+    let bytes = (0..len.min(MAX_NAME_LEN)).map(|at| unsafe { *name.add(at).cast::<u8>() });
     let len = bytes.take_while(|&b| b.is_ascii_alphanumeric() || b == b'_').count();
     // SAFETY: these bytes have just been read.
     print(unsafe { std::slice::from_raw_parts(name.cast(), len) }, position);
@@ -83,11 +88,13 @@ unsafe fn print_fortran(name: *const c_char, len: usize, position: i64) {
 
 macro_rules! default_handlers {
     ($int:ty, $fortran:ident, $c:ident, $array:ident) => {
-        /// For callers that cannot make a Fortran string.
+        /// Calls `xerbla` with a name given as an array, for callers that cannot make a Fortran
+        /// string.
         #[unsafe(no_mangle)]
         unsafe extern "C" fn $array(name: *const c_char, len: &$int, position: &$int) {
-            let (mut padded, len) = ([b' '; 32], (*len).clamp(0, 32) as usize);
-            // SAFETY: the caller passes `len` characters.
+            let mut padded = [b' '; MAX_NAME_LEN];
+            let len = (*len).clamp(0, MAX_NAME_LEN as $int) as usize;
+            // SAFETY: `name` has at least `len` characters, and `len` is at most `padded.len()`.
             unsafe {
                 padded.as_mut_ptr().copy_from(name.cast(), len);
                 <$int>::handlers().0(padded.as_ptr().cast(), position, padded.len());
@@ -101,7 +108,8 @@ macro_rules! default_handlers {
                 position: *const $int,
                 len: usize,
             ) {
-                // SAFETY: the caller passes a name and a position.
+                // SAFETY: xerbla's arguments are a readable name, which ends after `len` bytes or
+                // at a NUL, and a pointer to the position.
                 unsafe { super::print_fortran(name, len, (*position).into()) };
             }
         }
@@ -113,7 +121,7 @@ macro_rules! default_handlers {
                 name: *const super::c_char,
                 _: *const super::c_char,
             ) {
-                // SAFETY: the caller passes a C string.
+                // SAFETY: CBLAS specifies that the routine's name is a NUL-terminated string.
                 super::print(unsafe { super::CStr::from_ptr(name) }.to_bytes(), position.into());
             }
         }
