@@ -9,19 +9,20 @@ use core::fmt;
 /// storage it is at `below + j - i + i * leading`.
 #[derive(Clone, Copy)]
 pub struct BandRef<'a, T> {
-    /// Band storage is dense storage with its columns one element closer. Only the band is read.
+    /// The band, viewed as a dense matrix whose leading dimension is `leading - 1`. That puts every
+    /// entry of the band at its right address. Entries outside the band must never be read.
     dense: MatRef<'a, T>,
     below: usize,
     above: usize,
 }
 
 impl<'a, T: Element> BandRef<'a, T> {
-    /// Views `data` as a `rows` by `cols` matrix with so many diagonals below and above the main
-    /// one, whose columns or rows start `leading` elements apart.
+    /// Views `data` as a `rows` by `cols` matrix with `below` subdiagonals and `above`
+    /// superdiagonals (BLAS's `kl` and `ku`), whose columns or rows start `leading` elements apart.
     ///
     /// # Errors
     /// [`Error::Spacing`] if `leading` is less than the number of diagonals, and
-    /// [`Error::TooShort`] if `data` is.
+    /// [`Error::TooShort`] if `data` is too short.
     pub fn new(
         data: &'a [T],
         layout: Layout,
@@ -31,8 +32,8 @@ impl<'a, T: Element> BandRef<'a, T> {
         above: usize,
         leading: usize,
     ) -> Result<Self> {
-        let (shape, width) =
-            (Shape::new(rows, cols), below.saturating_add(above).saturating_add(1));
+        let shape = Shape::new(rows, cols);
+        let width = below.saturating_add(above).saturating_add(1);
         if leading < width {
             return Err(Error::Spacing { name: "leading", given: leading, needed: width });
         }
@@ -41,7 +42,8 @@ impl<'a, T: Element> BandRef<'a, T> {
         if needed > data.len() && !shape.is_empty() {
             return Err(Error::TooShort { shape, needed, len: data.len() });
         }
-        // SAFETY: every line of `width` elements is within the slice.
+        // SAFETY: `leading >= width`, and each stored column or row of `width` elements lies within
+        // the slice, which is borrowed for `'a`.
         Ok(unsafe {
             Self::from_raw_parts(data.as_ptr(), layout, rows, cols, below, above, leading)
         })
@@ -67,7 +69,8 @@ impl<'a, T: Element> BandRef<'a, T> {
             Layout::ColMajor => (above, 1, step),
             Layout::RowMajor => (below, step, 1),
         };
-        // SAFETY: the caller's promise for the band, and nothing else is read through `dense`.
+        // SAFETY: the entries in the band meet `MatRef`'s requirements, and no entry outside the
+        // band is read through `dense`.
         let dense = unsafe {
             MatRef::from_raw_parts(ptr.wrapping_add(corner), rows, cols, row_stride, col_stride)
         };
@@ -110,7 +113,7 @@ impl<'a, T: Element> BandRef<'a, T> {
         self.dense.col_stride()
     }
 
-    /// Whether the entries are the conjugates of what is stored. Never so for a real type.
+    /// Whether the entries are the conjugates of what is stored. Always false for a real type.
     #[inline]
     pub fn is_conjugated(&self) -> bool {
         self.dense.is_conjugated()

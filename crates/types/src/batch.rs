@@ -1,4 +1,4 @@
-//! Views of a strided batch: matrices of one shape, equally far apart in one array.
+//! Views of a strided batch: matrices of one shape, at a constant stride in one array.
 
 use crate::{Element, Layout, MatMut, MatRef, Op, Result, Shape, geometry::Geometry};
 use core::{fmt, marker::PhantomData};
@@ -6,7 +6,7 @@ use core::{fmt, marker::PhantomData};
 /// A shared view of a strided batch, possibly conjugated. Its matrices may overlap.
 #[derive(Clone, Copy)]
 pub struct BatchRef<'a, T> {
-    /// Read only if `count` is positive.
+    /// The first matrix. If `count` is zero it does not exist, and must not be read.
     first: MatRef<'a, T>,
     count: usize,
     stride: usize,
@@ -18,7 +18,8 @@ pub struct BatchMut<'a, T> {
     borrow: PhantomData<&'a mut T>,
 }
 
-/// What every view of a batch has, on the host or a device. Each provides `new` and `shared`.
+/// The methods of every batch view, on the host or a device. The type must define `new`, and
+/// `shared`, which returns its shared view.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! batch_methods {
@@ -26,7 +27,7 @@ macro_rules! batch_methods {
         /// Views `data` as `count` column-major matrices, each directly after the last.
         ///
         /// # Errors
-        /// [`Error::TooShort`](crate::Error::TooShort) if `data` is.
+        /// [`Error::TooShort`](crate::Error::TooShort) if `data` is too short.
         pub fn col_major(data: $slice, rows: usize, cols: usize, count: usize) -> Result<Self> {
             Self::new(data, Layout::ColMajor, rows, cols, rows, rows.saturating_mul(cols), count)
         }
@@ -34,7 +35,7 @@ macro_rules! batch_methods {
         /// Views `data` as `count` row-major matrices, each directly after the last.
         ///
         /// # Errors
-        /// [`Error::TooShort`](crate::Error::TooShort) if `data` is.
+        /// [`Error::TooShort`](crate::Error::TooShort) if `data` is too short.
         pub fn row_major(data: $slice, rows: usize, cols: usize, count: usize) -> Result<Self> {
             Self::new(data, Layout::RowMajor, rows, cols, cols, rows.saturating_mul(cols), count)
         }
@@ -45,13 +46,13 @@ macro_rules! batch_methods {
             self.shared().count
         }
 
-        /// The distance in elements from each to the next.
+        /// The distance in elements from one matrix to the next.
         #[inline]
         pub fn stride(&self) -> usize {
             self.shared().stride
         }
 
-        /// The shape of each.
+        /// The shape of each matrix.
         #[inline]
         pub fn shape(&self) -> Shape {
             self.shared().first.shape()
@@ -59,19 +60,19 @@ macro_rules! batch_methods {
     };
 }
 
-/// What a shared view of a batch has besides.
+/// The additional methods of a shared batch view.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! shared_batch_methods {
     () => {
-        /// The transpose of each.
+        /// The transpose of each matrix.
         #[inline]
         #[must_use]
         pub fn t(self) -> Self {
             Self { first: self.first.t(), ..self }
         }
 
-        /// The complex conjugate of each.
+        /// The complex conjugate of each matrix.
         #[inline]
         #[must_use]
         pub fn conj(self) -> Self {
@@ -89,7 +90,7 @@ impl<'a, T: Element> BatchRef<'a, T> {
     /// [`MatRef::with_layout`] would view it.
     ///
     /// # Errors
-    /// [`Error::TooShort`](crate::Error::TooShort) if `data` is.
+    /// [`Error::TooShort`](crate::Error::TooShort) if `data` is too short.
     pub fn new(
         data: &'a [T],
         layout: Layout,
@@ -99,14 +100,17 @@ impl<'a, T: Element> BatchRef<'a, T> {
         stride: usize,
         count: usize,
     ) -> Result<Self> {
-        // SAFETY: a slice's address and length.
+        // SAFETY: `data` is a slice that is borrowed for `'a`.
         unsafe {
             Self::checked(data, Geometry::with_layout(layout, rows, cols, leading), stride, count)
         }
     }
 
+    /// Checks that the batch fits in `data`. It takes a raw slice so that [`BatchMut`] can use it
+    /// without losing write access.
+    ///
     /// # Safety
-    /// `data` is borrowed for `'a`.
+    /// `data` points to a slice that is borrowed for `'a`.
     unsafe fn checked(
         data: *const [T],
         geometry: Geometry,
@@ -125,7 +129,7 @@ impl<'a, T: Element> BatchRef<'a, T> {
     /// One matrix, or `None` past the last.
     #[inline]
     pub fn get(&self, index: usize) -> Option<MatRef<'a, T>> {
-        // SAFETY: the batch borrows each of its matrices.
+        // SAFETY: `index < count`, and the batch borrows all `count` matrices for `'a`.
         (index < self.count).then(|| unsafe { self.first.shifted(index.wrapping_mul(self.stride)) })
     }
 
@@ -145,9 +149,9 @@ impl<'a, T: Element> BatchMut<'a, T> {
     /// within one leading dimension.
     ///
     /// # Errors
-    /// [`Error::TooShort`](crate::Error::TooShort) if `data` is,
+    /// [`Error::TooShort`](crate::Error::TooShort) if `data` is too short,
     /// [`Error::Overlap`](crate::Error::Overlap) if a matrix overlaps itself, and
-    /// [`Error::Spacing`](crate::Error::Spacing) if the matrices lie in neither way.
+    /// [`Error::Spacing`](crate::Error::Spacing) if the matrices have neither arrangement.
     pub fn new(
         data: &'a mut [T],
         layout: Layout,
@@ -158,7 +162,8 @@ impl<'a, T: Element> BatchMut<'a, T> {
         count: usize,
     ) -> Result<Self> {
         let geometry = Geometry::with_layout(layout, rows, cols, leading);
-        // SAFETY: a slice's address and length; the address keeps its right to write.
+        // SAFETY: `data` is borrowed exclusively for `'a`. The cast keeps the pointer's write
+        // access.
         let view = unsafe { BatchRef::checked(data as *mut [T], geometry, stride, count)? };
         geometry.check_batch_distinct(layout, stride, count)?;
         Ok(Self { view, borrow: PhantomData })

@@ -1,12 +1,12 @@
-//! The names of the places where routines run.
+//! Identifiers for the devices that routines run on.
 
 use crate::{Error, Result};
 use core::{fmt, str::FromStr};
 
 /// The CPU, or a GPU as one backend numbers it.
 ///
-/// Prints and parses as `host`, `cuda:N`, `hip:N` or `vulkan:N`. A backend's name alone is its
-/// first device.
+/// Prints and parses as `host`, `cuda:N`, `hip:N` or `vulkan:N`. A backend's name without an index
+/// means its first device.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum DeviceId {

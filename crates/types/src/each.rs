@@ -2,22 +2,28 @@
 
 use crate::{BatchRef, Element, MatRef};
 
-/// An argument of a batch: a `V` for all problems, a slice or `&` array with one for each, or for a
-/// matrix a strided batch. Sealed.
+/// An argument of a batched routine. It is one of:
+///
+/// - a single `V`, which all problems share;
+/// - a slice of `V`, or a reference to an array of `V`, with one value for each problem;
+/// - for a matrix argument, a strided batch.
+///
+/// This trait is sealed.
 pub trait Each<V>: Spread<V> + Sync {}
 impl<V, E: Spread<V> + Sync> Each<V> for E {}
 
-/// How an argument is spread over the problems.
+/// The methods behind [`Each`], which give each problem its value.
 ///
 /// # Safety
-/// Every answer is the same each time. If `spacing` is not zero, problem `i` has a view that lies
-/// `i` times that after the first.
+/// Each method returns the same result every time it is called with the same arguments. If
+/// `spacing` is not zero, the view of problem `i` starts `i * spacing` elements after that of
+/// problem 0.
 pub unsafe trait Spread<V> {
     /// Whether problems may differ in more than their addresses.
     fn varies(&self) -> bool {
         false
     }
-    /// `None` for one value that all problems share.
+    /// The number of values, or `None` for a single value that all problems share.
     fn count(&self) -> Option<usize>;
     /// One problem's value.
     fn at(&self, index: usize) -> V;
@@ -27,7 +33,7 @@ pub unsafe trait Spread<V> {
     }
 }
 
-// SAFETY: there is one value.
+// SAFETY: `at` always returns a copy of the same value, and `spacing` is zero.
 unsafe impl<V: Copy> Spread<V> for V {
     fn count(&self) -> Option<usize> {
         None
@@ -37,7 +43,7 @@ unsafe impl<V: Copy> Spread<V> for V {
     }
 }
 
-// SAFETY: the slice is borrowed.
+// SAFETY: the slice cannot change while it is borrowed, and `spacing` is zero.
 unsafe impl<V: Copy> Spread<V> for &[V] {
     fn varies(&self) -> bool {
         true
@@ -50,7 +56,7 @@ unsafe impl<V: Copy> Spread<V> for &[V] {
     }
 }
 
-// SAFETY: the array is borrowed.
+// SAFETY: the array cannot change while it is borrowed, and `spacing` is zero.
 unsafe impl<V: Copy, const N: usize> Spread<V> for &[V; N] {
     fn varies(&self) -> bool {
         true
@@ -63,7 +69,7 @@ unsafe impl<V: Copy, const N: usize> Spread<V> for &[V; N] {
     }
 }
 
-// SAFETY: the batch was checked when it was made.
+// SAFETY: a `BatchRef` is immutable, and `get(i)` is its first matrix shifted by `i * stride`.
 unsafe impl<'a, T: Element> Spread<MatRef<'a, T>> for BatchRef<'a, T> {
     fn count(&self) -> Option<usize> {
         Some(BatchRef::count(self))

@@ -16,8 +16,8 @@ pub struct Argument {
     pub shape: Shape,
 }
 
-/// Why a view or a call was refused. A refused call has written nothing, but for a batch on the
-/// host that ran out of memory.
+/// Why a view or a call was refused. A refused call has written nothing. The one exception is a
+/// batch on the host that runs out of memory.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Error {
@@ -28,9 +28,9 @@ pub enum Error {
         routine: &'static str,
         /// The problem's index, in a batch.
         problem: Option<usize>,
-        /// One of the arguments.
+        /// The first of the two arguments.
         first: Argument,
-        /// The other.
+        /// The argument that does not fit `first`.
         second: Argument,
     },
     /// An argument that must be square is not.
@@ -52,13 +52,13 @@ pub enum Error {
         name: &'static str,
         /// How many values it has.
         count: usize,
-        /// How many outputs, and so problems, there are.
+        /// The number of problems, which is the number of outputs.
         problems: usize,
     },
     /// Working memory could not be allocated.
     #[non_exhaustive]
     Memory {
-        /// How much was needed.
+        /// The number of bytes that were needed.
         bytes: usize,
     },
     /// The working memory or storage that the caller gave is too short.
@@ -70,17 +70,17 @@ pub enum Error {
         name: &'static str,
         /// Its length, in elements.
         len: usize,
-        /// A length that would do.
+        /// A sufficient length.
         needed: usize,
     },
-    /// A band does not fit its leading dimension, or the matrices of a mutable batch their stride.
+    /// A band's leading dimension, or a mutable batch's stride, is too small.
     #[non_exhaustive]
     Spacing {
         /// The parameter's name.
         name: &'static str,
         /// Its value.
         given: usize,
-        /// A value that would do.
+        /// A sufficient value.
         needed: usize,
     },
     /// A view needs more elements than its slice has.
@@ -108,20 +108,20 @@ pub enum Error {
         start: usize,
         /// One past its last index.
         end: usize,
-        /// How many the view has.
+        /// The number of rows, columns or entries that the view has.
         len: usize,
     },
-    /// A GPU or its driver is missing, lacks something or has failed.
+    /// A GPU or its driver is missing, lacks a feature or has failed.
     #[non_exhaustive]
     Device {
         /// The device, if the fault is one device's.
         device: Option<DeviceId>,
         /// The kind of fault.
         fault: Fault,
-        /// What is missing, or the driver's own words.
+        /// What is missing, or the driver's error message.
         cause: &'static str,
     },
-    /// An argument is in the memory of another device than the queue's.
+    /// An argument's memory belongs to a different device than the queue does.
     #[non_exhaustive]
     OtherDevice {
         /// The routine's name.
@@ -130,17 +130,17 @@ pub enum Error {
         name: &'static str,
         /// The argument's device.
         found: DeviceId,
-        /// The queue's.
+        /// The queue's device.
         expected: DeviceId,
     },
-    /// An output shares memory with another argument, which only foreign memory can.
+    /// An output shares memory with another argument. Only foreign device memory can.
     #[non_exhaustive]
     Aliased {
         /// The routine's name.
         routine: &'static str,
         /// The output's name.
         output: &'static str,
-        /// The other's.
+        /// The name of the argument that it overlaps.
         other: &'static str,
     },
     /// A character or string names no value of an option.
@@ -154,9 +154,9 @@ pub enum Error {
 }
 
 /// The start of a routine's message: `gemm: ` or `gemm: problem 3: `.
-struct Origin(&'static str, Option<usize>);
+struct Prefix(&'static str, Option<usize>);
 
-impl fmt::Display for Origin {
+impl fmt::Display for Prefix {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.1 {
             Some(problem) => write!(f, "{}: problem {problem}: ", self.0),
@@ -175,10 +175,10 @@ impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
             Self::Shape { routine, problem, first, second } => {
-                write!(f, "{}{first} but {second}", Origin(routine, problem))
+                write!(f, "{}{first} but {second}", Prefix(routine, problem))
             }
             Self::NotSquare { routine, problem, argument } => {
-                write!(f, "{}{argument} but must be square", Origin(routine, problem))
+                write!(f, "{}{argument} but must be square", Prefix(routine, problem))
             }
             Self::Count { routine, name, count, problems } => {
                 write!(f, "{routine}: there are {problems} problems but {name} has {count} values")

@@ -1,4 +1,4 @@
-//! Views of other crates' matrices and vectors, each behind the feature of its name.
+//! Conversions from ndarray's and nalgebra's types to views, each behind a feature of that name.
 
 #[cfg(feature = "ndarray")]
 mod ndarray_views {
@@ -7,16 +7,21 @@ mod ndarray_views {
 
     impl<'a, T: Element> From<ArrayView2<'a, T>> for MatRef<'a, T> {
         fn from(array: ArrayView2<'a, T>) -> Self {
-            let ((rows, cols), strides) = (array.dim(), array.strides());
-            // SAFETY: the same entries, borrowed for as long.
+            let (rows, cols) = array.dim();
+            let strides = array.strides();
+            // SAFETY: the view has the shape and strides of `array`, which borrows its entries for
+            // `'a`.
             unsafe { Self::from_raw_parts(array.as_ptr(), rows, cols, strides[0], strides[1]) }
         }
     }
 
     impl<'a, T: Element> From<ArrayViewMut2<'a, T>> for MatMut<'a, T> {
         fn from(mut array: ArrayViewMut2<'a, T>) -> Self {
-            let (ptr, (rows, cols), strides) = (array.as_mut_ptr(), array.dim(), array.strides());
-            // SAFETY: the same entries, which ndarray keeps distinct, borrowed for as long.
+            let ptr = array.as_mut_ptr();
+            let (rows, cols) = array.dim();
+            let strides = array.strides();
+            // SAFETY: the view has the shape and strides of `array`, whose entries are distinct and
+            // borrowed exclusively for `'a`.
             unsafe { Self::from_raw_parts(ptr, rows, cols, strides[0], strides[1]) }
         }
     }
@@ -43,10 +48,17 @@ mod nalgebra_views {
         for MatRef<'a, T>
     {
         fn from(matrix: &'a Matrix<T, R, C, S>) -> Self {
-            let ((rows, cols), (down, across)) = (matrix.shape(), matrix.strides());
-            // SAFETY: the same entries, borrowed for as long.
+            let (rows, cols) = matrix.shape();
+            let (row_stride, col_stride) = matrix.strides();
+            // SAFETY: the view has the shape and strides of `matrix`, which is borrowed for `'a`.
             unsafe {
-                Self::from_raw_parts(matrix.as_ptr(), rows, cols, down as isize, across as isize)
+                Self::from_raw_parts(
+                    matrix.as_ptr(),
+                    rows,
+                    cols,
+                    row_stride as isize,
+                    col_stride as isize,
+                )
             }
         }
     }
@@ -55,15 +67,17 @@ mod nalgebra_views {
         for MatMut<'a, T>
     {
         fn from(matrix: &'a mut Matrix<T, R, C, S>) -> Self {
-            let ((rows, cols), (down, across)) = (matrix.shape(), matrix.strides());
-            // SAFETY: the same entries, which nalgebra keeps distinct, borrowed for as long.
+            let (rows, cols) = matrix.shape();
+            let (row_stride, col_stride) = matrix.strides();
+            // SAFETY: the view has the shape and strides of `matrix`, whose entries are distinct
+            // and borrowed exclusively for `'a`.
             unsafe {
                 Self::from_raw_parts(
                     matrix.as_mut_ptr(),
                     rows,
                     cols,
-                    down as isize,
-                    across as isize,
+                    row_stride as isize,
+                    col_stride as isize,
                 )
             }
         }

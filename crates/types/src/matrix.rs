@@ -1,7 +1,8 @@
 //! Shared and mutable views of a matrix with any strides.
 //!
 //! Views hold pointers, not slices, because two disjoint blocks of one array interleave in memory.
-//! The pointer of an empty view is never followed, so pointers move with wrapping arithmetic.
+//! An empty view's pointer may lie outside the array. It is never dereferenced, and all offsets use
+//! wrapping arithmetic so that computing it is defined.
 
 use crate::{Element, Layout, Op, Result, Shape, VecMut, VecRef, geometry::Geometry};
 use core::ops::{Index, IndexMut, RangeBounds};
@@ -25,14 +26,14 @@ pub struct MatMut<'a, T> {
 
 // SAFETY: a `MatRef` is a shared borrow of its entries, like `&[T]`.
 unsafe impl<T: Sync> Send for MatRef<'_, T> {}
-// SAFETY: as above.
+// SAFETY: a `MatRef` only reads its entries, so threads may share it as they may share `&[T]`.
 unsafe impl<T: Sync> Sync for MatRef<'_, T> {}
 // SAFETY: a `MatMut` is an exclusive borrow of its entries, like `&mut [T]`.
 unsafe impl<T: Send> Send for MatMut<'_, T> {}
-// SAFETY: as above.
+// SAFETY: `&MatMut` can only read the entries, like `&&mut [T]`.
 unsafe impl<T: Sync> Sync for MatMut<'_, T> {}
 
-/// What follows from `t` and `conj`, for every kind of shared view.
+/// Defines `adjoint` and `op` from `t` and `conj`, for every kind of shared view.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! operations {
@@ -57,7 +58,9 @@ macro_rules! operations {
     };
 }
 
-/// What every view of a matrix has, on the host or a device. Each provides `checked` and `moved`.
+/// The methods of every matrix view, on the host or a device. The type must define `checked`, which
+/// makes a view of a slice with a geometry, and `moved`, which makes a view at an offset from
+/// `self` with a new geometry.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! matrix_methods {
@@ -65,7 +68,7 @@ macro_rules! matrix_methods {
         /// Views `data` as `rows` by `cols`, column after column.
         ///
         /// # Errors
-        /// [`Error::TooShort`](crate::Error::TooShort) if `data` is.
+        /// [`Error::TooShort`](crate::Error::TooShort) if `data` is too short.
         #[inline]
         pub fn col_major(data: $slice, rows: usize, cols: usize) -> Result<Self> {
             Self::with_layout(data, Layout::ColMajor, rows, cols, rows)
@@ -74,7 +77,7 @@ macro_rules! matrix_methods {
         /// Views `data` as `rows` by `cols`, row after row.
         ///
         /// # Errors
-        /// [`Error::TooShort`](crate::Error::TooShort) if `data` is.
+        /// [`Error::TooShort`](crate::Error::TooShort) if `data` is too short.
         #[inline]
         pub fn row_major(data: $slice, rows: usize, cols: usize) -> Result<Self> {
             Self::with_layout(data, Layout::RowMajor, rows, cols, cols)
@@ -95,12 +98,13 @@ macro_rules! matrix_methods {
             Self::checked(data, Geometry::with_layout(layout, rows, cols, leading))
         }
 
-        /// Views `data` with any strides, in elements. As in BLAS, `data` starts at the entry
-        /// with the lowest address, so with a negative stride that is not entry (0, 0).
+        /// Views `data` with any strides, in elements. As in BLAS, `data` starts at the entry with
+        /// the lowest address. If a stride is negative, that is not entry (0, 0).
         ///
         /// # Errors
-        /// [`Error::TooShort`](crate::Error::TooShort) if `data` is, and
-        /// [`Error::Overlap`](crate::Error::Overlap) if a mutable view has an element twice.
+        /// [`Error::TooShort`](crate::Error::TooShort) if `data` is too short, and
+        /// [`Error::Overlap`](crate::Error::Overlap) if two entries of a mutable view would be the
+        /// same element.
         #[inline]
         pub fn strided(
             data: $slice,
@@ -149,14 +153,14 @@ macro_rules! matrix_methods {
             self.moved((0, self.geometry.t()))
         }
 
-        /// The same rows, last first.
+        /// The same rows, in reverse order.
         #[inline]
         #[must_use]
         pub fn reverse_rows(self) -> Self {
             self.moved(self.geometry.reverse_rows())
         }
 
-        /// The same columns, last first.
+        /// The same columns, in reverse order.
         #[inline]
         #[must_use]
         pub fn reverse_cols(self) -> Self {
@@ -182,7 +186,8 @@ macro_rules! matrix_methods {
         /// [`Error::Range`](crate::Error::Range) if `row` exceeds the number of rows.
         #[inline]
         pub fn split_at_row(self, row: usize) -> Result<(Self, Self)> {
-            let (top, bottom) = (self.geometry.part(..row, ..)?, self.geometry.part(row.., ..)?);
+            let top = self.geometry.part(..row, ..)?;
+            let bottom = self.geometry.part(row.., ..)?;
             Ok((self.moved(top), self.moved(bottom)))
         }
 
@@ -196,10 +201,12 @@ macro_rules! matrix_methods {
             Ok((left.t(), right.t()))
         }
 
-        /// The four blocks that meet before entry (`row`, `col`): the upper two, then the lower.
+        /// Splits into `[[top_left, top_right], [bottom_left,
+        /// bottom_right]]`, where `bottom_right` starts at entry (`row`, `col`).
         ///
         /// # Errors
-        /// [`Error::Range`](crate::Error::Range) if either exceeds its side.
+        /// [`Error::Range`](crate::Error::Range) if `row` exceeds the number of rows, or `col` the
+        /// number of columns.
         #[inline]
         pub fn split_at(self, row: usize, col: usize) -> Result<[[Self; 2]; 2]> {
             let (top, bottom) = self.split_at_row(row)?;
@@ -245,7 +252,7 @@ impl<'a, T: Element> MatRef<'a, T> {
         Self { ptr, geometry, conjugated: false, borrow: PhantomData }
     }
 
-    /// Whether the entries are the conjugates of what is stored. Never so for a real type.
+    /// Whether the entries are the conjugates of what is stored. Always false for a real type.
     #[inline]
     pub fn is_conjugated(&self) -> bool {
         T::TYPE.is_complex() && self.conjugated
@@ -270,10 +277,10 @@ impl<'a, T: Element> MatRef<'a, T> {
         })
     }
 
-    /// The same view, `offset` elements on.
+    /// A view with the same geometry that starts `offset` elements later.
     ///
     /// # Safety
-    /// The entries there may be borrowed as these are.
+    /// The entries of the new view meet the requirements of [`Self::from_raw_parts`] for `'a`.
     #[inline]
     pub(crate) unsafe fn shifted(&self, offset: usize) -> Self {
         self.moved((offset as isize, self.geometry))
@@ -314,7 +321,8 @@ impl<'a, T: Element> MatMut<'a, T> {
         Ok(Self { ptr, geometry, borrow: PhantomData })
     }
 
-    /// Callers give up `self`, and make disjoint views of it.
+    /// The result aliases `self`. So callers must consume or reborrow `self`, and if they make
+    /// several views, those must be disjoint.
     #[inline]
     fn moved(&self, (offset, geometry): (isize, Geometry)) -> Self {
         Self { ptr: self.ptr.wrapping_offset(offset), geometry, borrow: PhantomData }
@@ -362,9 +370,10 @@ impl<'a, T: Element> MatMut<'a, T> {
         self.as_ref().get(row, col)
     }
 
+    /// The address of an entry. Panics if it is outside the matrix.
     #[inline]
     #[track_caller]
-    fn existing(&self, row: usize, col: usize) -> *mut T {
+    fn entry_ptr(&self, row: usize, col: usize) -> *mut T {
         let shape = self.shape();
         assert!(self.geometry.contains(row, col), "({row}, {col}) is outside a {shape} matrix");
         self.ptr.wrapping_offset(self.geometry.offset(row, col))
@@ -397,22 +406,23 @@ impl<'a, T: Element> MatMut<'a, T> {
     }
 }
 
-/// The entry `(row, col)`, which must exist. A shared view may be conjugated, so it has only `get`.
+/// The entry `(row, col)`. Panics if it is outside the matrix. [`MatRef`] has only `get`, because a
+/// conjugated view has no stored value to refer to.
 impl<T: Element> Index<(usize, usize)> for MatMut<'_, T> {
     type Output = T;
 
     #[inline]
     fn index(&self, (row, col): (usize, usize)) -> &T {
-        // SAFETY: the entry exists, and the view borrows it.
-        unsafe { &*self.existing(row, col) }
+        // SAFETY: `entry_ptr` has checked the bounds, and the view borrows the entry.
+        unsafe { &*self.entry_ptr(row, col) }
     }
 }
 
 impl<T: Element> IndexMut<(usize, usize)> for MatMut<'_, T> {
     #[inline]
     fn index_mut(&mut self, (row, col): (usize, usize)) -> &mut T {
-        // SAFETY: the entry exists, and the view borrows it exclusively.
-        unsafe { &mut *self.existing(row, col) }
+        // SAFETY: `entry_ptr` has checked the bounds, and the view borrows the entry exclusively.
+        unsafe { &mut *self.entry_ptr(row, col) }
     }
 }
 

@@ -125,7 +125,8 @@ impl Uplo {
         }
     }
 
-    /// The diagonals below and above the main one, in a band that has `width` on this side only.
+    /// The numbers of subdiagonals and superdiagonals of a triangular band, which has `width`
+    /// off-diagonals in this triangle and none in the other.
     #[inline]
     pub const fn band(self, width: usize) -> (usize, usize) {
         match self {

@@ -1,5 +1,5 @@
-//! Views of one triangle of a square matrix in BLAS's packed storage: its columns or rows, each
-//! directly after the last.
+//! Views of one triangle of a square matrix in BLAS's packed storage, where the triangle's columns
+//! or rows follow each other without gaps.
 
 use crate::{Element, Error, Layout, Op, Result, Shape, Uplo};
 use core::marker::PhantomData;
@@ -24,7 +24,7 @@ pub struct PackedMut<'a, T> {
 
 // SAFETY: a `PackedRef` is a shared borrow of its entries, like `&[T]`.
 unsafe impl<T: Sync> Send for PackedRef<'_, T> {}
-// SAFETY: as above.
+// SAFETY: a `PackedRef` only reads its entries, so threads may share it as they may share `&[T]`.
 unsafe impl<T: Sync> Sync for PackedRef<'_, T> {}
 
 fn check_len(order: usize, len: usize) -> Result {
@@ -43,7 +43,7 @@ impl<'a, T: Element> PackedRef<'a, T> {
     /// [`Error::TooShort`] if `data` has fewer than `order (order + 1) / 2` elements.
     pub fn new(data: &'a [T], layout: Layout, uplo: Uplo, order: usize) -> Result<Self> {
         check_len(order, data.len())?;
-        // SAFETY: the slice holds the triangle.
+        // SAFETY: `check_len` has shown that the triangle fits in `data`, borrowed for `'a`.
         Ok(unsafe { Self::from_raw_parts(data.as_ptr(), layout, uplo, order) })
     }
 
@@ -86,7 +86,7 @@ impl<'a, T: Element> PackedRef<'a, T> {
         self.ptr
     }
 
-    /// Whether the entries are the conjugates of what is stored. Never so for a real type.
+    /// Whether the entries are the conjugates of what is stored. Always false for a real type.
     #[inline]
     pub fn is_conjugated(&self) -> bool {
         T::TYPE.is_complex() && self.conjugated
@@ -102,7 +102,7 @@ impl<'a, T: Element> PackedRef<'a, T> {
             }
             _ => return None,
         };
-        // SAFETY: an entry of the triangle, which the view borrows.
+        // SAFETY: the match has checked that the entry is in the triangle, which the view borrows.
         let value = unsafe { *self.ptr.add(index) };
         Some(if self.conjugated { value.conj() } else { value })
     }
@@ -133,7 +133,8 @@ impl<'a, T: Element> PackedMut<'a, T> {
     /// [`Error::TooShort`] if `data` has fewer than `order (order + 1) / 2` elements.
     pub fn new(data: &'a mut [T], layout: Layout, uplo: Uplo, order: usize) -> Result<Self> {
         check_len(order, data.len())?;
-        // SAFETY: the slice holds the triangle.
+        // SAFETY: `check_len` has shown that the triangle fits in `data`, which is borrowed
+        // exclusively for `'a`.
         Ok(unsafe { Self::from_raw_parts(data.as_mut_ptr(), layout, uplo, order) })
     }
 
@@ -149,7 +150,8 @@ impl<'a, T: Element> PackedMut<'a, T> {
         uplo: Uplo,
         order: usize,
     ) -> Self {
-        // SAFETY: the caller's promise; the inner view is lent out only while `self` is borrowed.
+        // SAFETY: the entries are readable. The shared view is handed out only while `self` is
+        // borrowed, so nothing writes them while it is in use.
         let view = unsafe { PackedRef::from_raw_parts(ptr, layout, uplo, order) };
         Self { view, borrow: PhantomData }
     }

@@ -38,7 +38,8 @@ impl fmt::Display for Shape {
     }
 }
 
-/// Shape checks, written once for every implementation of the routines.
+/// The shape checks that the host's and the device's routines share. A parameter `x` or `y` of type
+/// `usize` is that vector's length.
 pub mod check {
     use crate::{Argument, Error, Result, Shape, Side};
 
@@ -50,14 +51,18 @@ pub mod check {
         Argument { name, shape }
     }
 
-    /// Blames `first` and `second` unless they `fit`.
+    /// Returns a shape error that names `first` and `second`, unless `fit` is true.
     #[inline]
     pub fn that(routine: &'static str, fit: bool, first: Named, second: Named) -> Result {
         if fit {
             return Ok(());
         }
-        let (first, second) = (argument(first), argument(second));
-        Err(Error::Shape { routine, problem: None, first, second })
+        Err(Error::Shape {
+            routine,
+            problem: None,
+            first: argument(first),
+            second: argument(second),
+        })
     }
 
     /// Checks that `c` has the shape of the product of `a` and `b`.
@@ -89,7 +94,7 @@ pub mod check {
         (name, Shape::new(len, 1))
     }
 
-    /// Checks that the vectors `x` and `y` have one length.
+    /// Checks that the vectors `x` and `y` have the same length.
     #[inline(always)]
     pub fn same_length(routine: &'static str, x: usize, y: usize) -> Result {
         same(routine, vector("x", x), vector("y", y))
@@ -108,7 +113,7 @@ pub mod check {
         that(routine, y == a.cols, vector("y", y), ("a", a))
     }
 
-    /// Checks that `a` is square, and of the order of both vectors.
+    /// Checks that `a` is square, and that both vectors' lengths equal its order.
     #[inline]
     pub fn with_square(routine: &'static str, a: Shape, x: usize, y: usize) -> Result {
         square(routine, ("a", a))?;
@@ -132,7 +137,7 @@ pub mod check {
     #[inline]
     pub fn sided(routine: &'static str, side: Side, a: Shape, b: Shape) -> Result {
         square(routine, ("a", a))?;
-        that(routine, a.rows == along(side, b), ("a", a), ("b", b))
+        that(routine, a.rows == factor_order(side, b), ("a", a), ("b", b))
     }
 
     /// Checks the arguments of symm and hemm.
@@ -160,13 +165,13 @@ pub mod check {
     /// Checks dgmm's arguments.
     #[inline]
     pub fn dgmm(routine: &'static str, side: Side, a: Shape, x: usize, c: Shape) -> Result {
-        that(routine, x == along(side, a), ("a", a), vector("x", x))?;
+        that(routine, x == factor_order(side, a), ("a", a), vector("x", x))?;
         same(routine, ("a", a), ("c", c))
     }
 
     /// The order of a matrix that multiplies `other` from `side`.
     #[inline]
-    fn along(side: Side, other: Shape) -> usize {
+    fn factor_order(side: Side, other: Shape) -> usize {
         if side == Side::Left { other.rows } else { other.cols }
     }
 
@@ -186,13 +191,13 @@ pub mod check {
         }
     }
 
-    /// Checks that a slice of the caller's has room for `needed` elements.
+    /// Checks that a slice that the caller provided has at least `needed` elements.
     #[inline]
     pub fn room(routine: &'static str, name: &'static str, len: usize, needed: usize) -> Result {
         if len >= needed { Ok(()) } else { Err(Error::Room { routine, name, len, needed }) }
     }
 
-    /// Says which problem of a batch an error is about.
+    /// Adds to a shape error the index of the batch's problem that caused it.
     pub fn in_problem(index: usize, mut error: Error) -> Error {
         if let Error::Shape { problem, .. } | Error::NotSquare { problem, .. } = &mut error {
             *problem = Some(index);

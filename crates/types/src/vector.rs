@@ -11,17 +11,18 @@ pub struct VecRef<'a, T>(pub(crate) MatRef<'a, T>);
 /// A mutable view of a vector. No two of its entries are the same element.
 pub struct VecMut<'a, T>(pub(crate) MatMut<'a, T>);
 
-/// What every view of a vector has, on the host or a device.
+/// The methods of every vector view, on the host or a device.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! vector_methods {
     ($matrix:ident, $slice:ty) => {
-        /// Views `len` elements of `data` that are `stride` apart. As in BLAS, `data` starts at
-        /// the entry with the lowest address, which with a negative stride is the last.
+        /// Views `len` elements of `data` that are `stride` apart. As in BLAS, `data` starts at the
+        /// entry with the lowest address. If `stride` is negative, that is the last entry.
         ///
         /// # Errors
-        /// [`Error::TooShort`](crate::Error::TooShort) if `data` is, and
-        /// [`Error::Overlap`](crate::Error::Overlap) if a mutable view has an element twice.
+        /// [`Error::TooShort`](crate::Error::TooShort) if `data` is too short, and
+        /// [`Error::Overlap`](crate::Error::Overlap) if two entries of a mutable view would be the
+        /// same element.
         #[inline]
         pub fn strided(data: $slice, len: usize, stride: isize) -> Result<Self> {
             $matrix::strided(data, len, 1, stride, 0).map(Self)
@@ -45,7 +46,7 @@ macro_rules! vector_methods {
             self.0.row_stride()
         }
 
-        /// The same entries, last first.
+        /// The same entries, in reverse order.
         #[inline]
         #[must_use]
         pub fn reverse(self) -> Self {
@@ -102,7 +103,7 @@ impl<'a, T: Element> VecRef<'a, T> {
     /// Views all of `data`.
     #[inline]
     pub const fn new(data: &'a [T]) -> Self {
-        // SAFETY: the entries are exactly the slice's.
+        // SAFETY: the entries are exactly those of `data`, which is borrowed for `'a`.
         unsafe { Self::from_raw_parts(data.as_ptr(), data.len(), 1) }
     }
 
@@ -112,11 +113,11 @@ impl<'a, T: Element> VecRef<'a, T> {
     /// As for [`MatRef::from_raw_parts`].
     #[inline]
     pub const unsafe fn from_raw_parts(ptr: *const T, len: usize, stride: isize) -> Self {
-        // SAFETY: the caller's promise is the same.
+        // SAFETY: a `len` by 1 matrix has the vector's entries, which are readable during `'a`.
         Self(unsafe { MatRef::from_raw_parts(ptr, len, 1, stride, 0) })
     }
 
-    /// Whether the entries are the conjugates of what is stored. Never so for a real type.
+    /// Whether the entries are the conjugates of what is stored. Always false for a real type.
     #[inline]
     pub fn is_conjugated(&self) -> bool {
         self.0.is_conjugated()
@@ -143,7 +144,7 @@ impl<'a, T: Element> VecMut<'a, T> {
     /// Views all of `data`.
     #[inline]
     pub const fn new(data: &'a mut [T]) -> Self {
-        // SAFETY: the entries are exactly the slice's.
+        // SAFETY: the entries are exactly those of `data`, which is borrowed exclusively for `'a`.
         unsafe { Self::from_raw_parts(data.as_mut_ptr(), data.len(), 1) }
     }
 
@@ -153,7 +154,8 @@ impl<'a, T: Element> VecMut<'a, T> {
     /// As for [`MatMut::from_raw_parts`].
     #[inline]
     pub const unsafe fn from_raw_parts(ptr: *mut T, len: usize, stride: isize) -> Self {
-        // SAFETY: the caller's promise is the same.
+        // SAFETY: a `len` by 1 matrix has the vector's entries, which are distinct and not accessed
+        // by anything else during `'a`.
         Self(unsafe { MatMut::from_raw_parts(ptr, len, 1, stride, 0) })
     }
 
@@ -182,7 +184,8 @@ impl<'a, T: Element> VecMut<'a, T> {
     }
 }
 
-/// An entry, which must exist. A shared view may be conjugated, so it has only `get`.
+/// An entry. Panics if `index` is past the end. [`VecRef`] has only `get`, because a conjugated
+/// view has no stored value to refer to.
 impl<T: Element> Index<usize> for VecMut<'_, T> {
     type Output = T;
 

@@ -8,12 +8,13 @@ fn what_is_printed_parses_back_in_any_case() {
         ($($option:ty: $letters:literal),+) => {$(
             assert_eq!(<$option>::ALL.iter().map(|o| o.to_char()).collect::<String>(), $letters);
             for &option in <$option>::ALL {
-                let (name, letter) = (option.to_string(), option.to_char());
-                let small = letter.to_ascii_lowercase();
-                for text in [name.to_uppercase(), name, letter.into(), small.into()] {
+                let name = option.to_string();
+                let letter = option.to_char();
+                let lowercase = letter.to_ascii_lowercase();
+                for text in [name.to_uppercase(), name, letter.into(), lowercase.into()] {
                     assert_eq!(text.parse(), Ok(option));
                 }
-                assert_eq!(small.try_into(), Ok(option));
+                assert_eq!(lowercase.try_into(), Ok(option));
             }
             for text in ["", "x", "nn", "é", " l"] {
                 assert!(text.parse::<$option>().is_err());

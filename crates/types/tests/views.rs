@@ -5,27 +5,31 @@ use std::collections::HashSet;
 
 #[test]
 fn every_small_geometry_is_judged_as_enumeration_judges_it() {
-    let strides = || (-7..=7).flat_map(|down| (-7..=7).map(move |across| (down, across)));
+    let strides =
+        || (-7..=7).flat_map(|row_stride| (-7..=7).map(move |col_stride| (row_stride, col_stride)));
     for (rows, cols) in (0..5).flat_map(|rows| (0..5).map(move |cols| (rows, cols))) {
-        for (down, across) in strides() {
+        for (row_stride, col_stride) in strides() {
             let entries = || (0..rows).flat_map(|row| (0..cols).map(move |col| (row, col)));
-            let offset = |(row, col)| row as isize * down + col as isize * across;
+            let offset = |(row, col)| row as isize * row_stride + col as isize * col_stride;
             let offsets: HashSet<isize> = entries().map(offset).collect();
             let lowest = offsets.iter().min().copied().unwrap_or(0);
             let len = offsets.iter().max().map_or(0, |highest| highest - lowest + 1);
             let mut data: Vec<f32> = (0..len).map(|index| index as f32).collect();
 
-            let view = MatRef::strided(&data, rows, cols, down, across).unwrap();
+            let view = MatRef::strided(&data, rows, cols, row_stride, col_stride).unwrap();
             for (row, col) in entries() {
                 assert_eq!(view.get(row, col), Some((offset((row, col)) - lowest) as f32));
             }
             assert_eq!((view.get(rows, 0), view.get(0, cols)), (None, None));
             if let Some(short) = data.get(1..) {
-                let refusal = MatRef::strided(short, rows, cols, down, across);
+                let refusal = MatRef::strided(short, rows, cols, row_stride, col_stride);
                 assert!(matches!(refusal, Err(Error::TooShort { .. })));
             }
             let distinct = offsets.len() == rows * cols;
-            assert_eq!(MatMut::strided(&mut data, rows, cols, down, across).is_ok(), distinct);
+            assert_eq!(
+                MatMut::strided(&mut data, rows, cols, row_stride, col_stride).is_ok(),
+                distinct
+            );
         }
     }
 }
@@ -69,7 +73,8 @@ fn operations_rearrange_the_entries() {
 fn the_parts_of_a_split_are_written_apart() {
     let mut data = [0.0; 6];
     let (top, bottom) = MatMut::col_major(&mut data, 2, 3).unwrap().split_at_row(1).unwrap();
-    let (mut top, (_, mut right)) = (top.row(0).unwrap(), bottom.split_at_col(2).unwrap());
+    let mut top = top.row(0).unwrap();
+    let (_, mut right) = bottom.split_at_col(2).unwrap();
     *top.get_mut(1).unwrap() = 1.0;
     *right.get_mut(0, 0).unwrap() = 2.0;
     assert!(right.get_mut(0, 1).is_none());
