@@ -1,16 +1,16 @@
-//! Seeded matrices.
+//! Generates test matrices from a seed.
 
 use crate::{Matrix, Part, Value};
 use ferroblas_types::{Diag, Scalar, Uplo};
 use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
 
-/// What entries are drawn from. Real and imaginary parts are drawn alike.
+/// The distribution of the entries. Real and imaginary parts have the same one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Pattern {
     /// Integers from 1 to 10 (to 3 for the 16-bit types), so that short sums are exact.
     Integers,
-    /// The same with signs like a chequerboard, which keeps sums small.
+    /// The same integers, with signs in a chequerboard pattern, which keeps sums small.
     Alternating,
     /// Uniform from -0.5 to 0.5.
     Uniform,
@@ -18,20 +18,21 @@ pub enum Pattern {
     Trigonometric,
 }
 
-/// A source of matrices. Within one release, equal seeds give equal matrices on any machine, but
-/// for the last bit of a sine, which is the platform's.
+/// A source of matrices. Within one release, equal seeds give equal matrices on any machine. The
+/// exception is the last bit of a sine, which depends on the platform's libm.
 #[derive(Clone, Debug)]
 pub struct Generator {
     random: Xoshiro256PlusPlus,
     pattern: Pattern,
-    drawn: u32,
+    /// The running index of [`Pattern::Trigonometric`].
+    sine_index: u32,
 }
 
 impl Generator {
     /// A generator of entries in `pattern`.
     pub fn new(seed: u64, pattern: Pattern) -> Self {
         let mut random = Xoshiro256PlusPlus::seed_from_u64(seed);
-        Self { drawn: random.random::<u16>().into(), random, pattern }
+        Self { sine_index: random.random::<u16>().into(), random, pattern }
     }
 
     fn entry<T: Value>(&mut self, row: usize, col: usize) -> T {
@@ -42,8 +43,8 @@ impl Generator {
             Pattern::Alternating => sign * f64::from(self.random.random_range(1..=largest)),
             Pattern::Uniform => self.random.random::<f64>() - 0.5,
             Pattern::Trigonometric => {
-                self.drawn = self.drawn.wrapping_add(1);
-                f64::from(self.drawn).sin()
+                self.sine_index = self.sine_index.wrapping_add(1);
+                f64::from(self.sine_index).sin()
             }
         };
         T::of(part(), if T::TYPE.is_complex() { part() } else { 0.0 })
@@ -78,8 +79,8 @@ impl Generator {
         })
     }
 
-    /// A well-conditioned triangular matrix: in each row and each column, the entries off the
-    /// diagonal add up to less than half of the one on it.
+    /// A well-conditioned triangular matrix. It is diagonally dominant: in each row and each
+    /// column, the off-diagonal magnitudes add up to less than half of the diagonal entry's.
     pub fn triangular<T: Value>(&mut self, n: usize, uplo: Uplo, diag: Diag) -> Matrix<T> {
         let drawn = self.within::<T>(n, n, Part::triangle(uplo));
         let largest = drawn.entries().iter().fold(f64::MIN_POSITIVE, |a, x| a.max(x.magnitude()));

@@ -1,4 +1,5 @@
-//! What it takes to test a BLAS: seeded matrices, poisoned storage, a plain reference and checks.
+//! Tools for testing a BLAS: seeded matrices, storage poisoned with NaN, a plain reference
+//! implementation, and checks with error bounds.
 //!
 //! It shares no arithmetic with the routines that it tests.
 //!
@@ -6,7 +7,8 @@
 //! use ferroblas_testkit::{Generator, Pattern, check, reference};
 //!
 //! let mut generator = Generator::new(7, Pattern::Uniform);
-//! let (a, b) = (generator.general::<f32>(5, 9), generator.general(9, 4));
+//! let a = generator.general::<f32>(5, 9);
+//! let b = generator.general(9, 4);
 //! let mut c = generator.general(5, 4);
 //! let expected = check::Product::new(2.0, &a, &b).plus(-1.0, &c);
 //! reference::gemm(2.0, &a, &b, -1.0, &mut c);

@@ -1,4 +1,4 @@
-//! A matrix as mathematics sees it: every entry present, and no layout to speak of.
+//! An owned matrix with every entry present, independent of any BLAS storage format.
 
 use crate::{Part, Value};
 use ferroblas_types::{Element, Op};
@@ -48,7 +48,7 @@ impl<N: Copy> Matrix<N> {
         (0..self.cols).flat_map(move |col| (0..rows).map(move |row| (row, col)))
     }
 
-    /// The matrix of `f` of each entry.
+    /// The matrix that results from applying `f` to each entry.
     pub fn map<M>(&self, f: impl FnMut(N) -> M) -> Matrix<M> {
         let entries = self.entries.iter().copied().map(f).collect();
         Matrix { rows: self.rows, cols: self.cols, entries }
@@ -90,7 +90,7 @@ impl<T: Element> Matrix<T> {
         self.map(T::conj)
     }
 
-    /// The matrix, its transpose or its conjugate transpose. Each undoes itself.
+    /// The matrix, its transpose or its conjugate transpose. Each operation is its own inverse.
     #[must_use]
     pub fn op(&self, op: Op) -> Self {
         match op {

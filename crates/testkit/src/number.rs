@@ -5,7 +5,8 @@ use num_traits::Float;
 use std::convert::identity;
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
-/// What the reference needs of a number. Open, so that it can run on exact or counting numbers.
+/// The arithmetic that the reference needs. It is not sealed, so that the reference can run on
+/// exact numbers, or on numbers that count their operations.
 pub trait Number:
     Copy
     + PartialEq
@@ -34,7 +35,8 @@ impl<T: Scalar> Number for T {
     }
 }
 
-/// What the reference needs besides for norms, rotations and scaling by a real number. Open too.
+/// The further operations that the reference needs for norms, rotations and scaling by a real
+/// number. It is not sealed either.
 pub trait Normed: Number {
     /// The type of a norm.
     type Norm: Number + PartialOrd;
@@ -79,9 +81,9 @@ impl<T: Scalar<Real: Value<Wide = f64>> + Value> Tested for T {}
 
 /// An element type, with its precision and its conversions to double precision. Sealed.
 pub trait Value: Element {
-    /// `f64` or `c64`: what results are checked in.
+    /// `f64` or `c64`: the type in which results are checked.
     type Wide: Value<Wide = Self::Wide> + Scalar<Real = f64>;
-    /// The distance from one to the next number.
+    /// The machine epsilon: the distance from one to the next larger number.
     const EPSILON: f64;
     /// The smallest positive normal number.
     const SMALLEST: f64;
@@ -125,8 +127,9 @@ macro_rules! values {
             }
 
             fn nan() -> Self {
-                let under_the_quiet_bit = 1 << (<$part>::MANTISSA_DIGITS - 3);
-                $in_every_part(<$part>::from_bits(<$part>::INFINITY.to_bits() | under_the_quiet_bit))
+                // The mantissa's top bit marks a quiet NaN, so set the bit below it.
+                let payload = 1 << (<$part>::MANTISSA_DIGITS - 3);
+                $in_every_part(<$part>::from_bits(<$part>::INFINITY.to_bits() | payload))
             }
         }
     )+};

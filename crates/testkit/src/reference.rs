@@ -1,7 +1,7 @@
-//! The routines as their definitions read: plain loops over whole matrices.
+//! The reference routines: plain loops over whole matrices, which follow the definitions.
 //!
-//! A vector is a column, and transposes, symmetry and storage are written out in the [`Matrix`].
-//! So a few functions serve for every routine:
+//! A vector is one column, and the caller expands transposes, symmetry and storage formats into a
+//! full [`Matrix`]. So a few functions serve for every routine:
 //!
 //! | Function | Is the reference for |
 //! |---|---|
@@ -15,7 +15,8 @@
 use crate::{Matrix, Normed, Number, Part};
 use ferroblas_types::{Side, Uplo};
 
-/// `alpha x + beta y`, where a zero scalar hides its term and a scalar of one is not multiplied by.
+/// `alpha x + beta y`. As in BLAS, a zero scalar drops its term, and a scalar of one skips the
+/// multiplication.
 fn combine<N: Number>(alpha: N, x: N, beta: N, y: N) -> N {
     let term = |scalar: N, value: N| if scalar == N::UNIT { value } else { scalar * value };
     match (alpha == N::NOUGHT, beta == N::NOUGHT) {
@@ -35,7 +36,8 @@ pub fn gemm<N: Number>(alpha: N, a: &Matrix<N>, b: &Matrix<N>, beta: N, c: &mut 
     product(alpha, (a, Part::ALL), b, beta, (c, Part::ALL));
 }
 
-/// As [`gemm`], using a band of A and setting a band of C. Each band has the main diagonal.
+/// Like [`gemm`], but reads only the band `used` of A, and writes only the band `set` of C. Both
+/// bands are taken to include the main diagonal.
 pub fn product<N: Number>(
     alpha: N,
     (a, used): (&Matrix<N>, Part),
@@ -50,7 +52,8 @@ pub fn product<N: Number>(
         let wanted = set.rows(col, c.rows());
         sums.fill(N::NOUGHT);
         for depth in 0..if alpha == N::NOUGHT { 0 } else { a.cols() } {
-            let (stored, factor) = (used.rows(depth, a.rows()), b[(depth, col)]);
+            let stored = used.rows(depth, a.rows());
+            let factor = b[(depth, col)];
             let end = stored.end.min(wanted.end);
             let rows = stored.start.max(wanted.start).min(end)..end;
             let entries = &a.entries()[depth * a.rows()..][rows.clone()];
@@ -64,12 +67,12 @@ pub fn product<N: Number>(
     }
 }
 
-/// The columns other than its own that `row` has in `part` of a matrix of order `n`.
-fn beside(part: Part, row: usize, n: usize) -> impl Iterator<Item = usize> {
+/// The off-diagonal columns of `row` that lie in `part`, in a matrix of order `n`.
+fn off_diagonal(part: Part, row: usize, n: usize) -> impl Iterator<Item = usize> {
     part.t().rows(row, n).filter(move |&col| col != row)
 }
 
-/// `alpha A B`, for a triangular `part` of A. If that lacks the diagonal, it is all ones.
+/// `alpha A B`, for a triangular `part` of A. If `part` has no diagonal, A has a unit diagonal.
 pub fn trmm<N: Number>(alpha: N, (a, part): (&Matrix<N>, Part), b: &Matrix<N>) -> Matrix<N> {
     assert_eq!((a.rows(), a.cols()), (b.rows(), b.rows()));
     Matrix::from_fn(b.rows(), b.cols(), |row, col| {
@@ -77,13 +80,13 @@ pub fn trmm<N: Number>(alpha: N, (a, part): (&Matrix<N>, Part), b: &Matrix<N>) -
             return N::NOUGHT;
         }
         let term = |at| a[(row, at)] * b[(at, col)];
-        let own = if part.contains(row, row) { term(row) } else { b[(row, col)] };
-        let total = beside(part, row, b.rows()).fold(own, |sum, at| sum + term(at));
+        let diagonal = if part.contains(row, row) { term(row) } else { b[(row, col)] };
+        let total = off_diagonal(part, row, b.rows()).fold(diagonal, |sum, at| sum + term(at));
         combine(alpha, total, N::NOUGHT, N::NOUGHT)
     })
 }
 
-/// The X with `A X = alpha B`, by substitution, for A as in [`trmm`] and within triangle `uplo`.
+/// Solves `A X = alpha B` by substitution. A is as in [`trmm`], and lies in the triangle `uplo`.
 pub fn trsm<N: Number>(
     uplo: Uplo,
     alpha: N,
@@ -94,7 +97,7 @@ pub fn trsm<N: Number>(
     let mut x = b.map(|entry| combine(alpha, entry, N::NOUGHT, N::NOUGHT));
     for (step, col) in b.indices().filter(|_| alpha != N::NOUGHT) {
         let row = if uplo == Uplo::Lower { step } else { b.rows() - 1 - step };
-        let rest = beside(part, row, b.rows())
+        let rest = off_diagonal(part, row, b.rows())
             .fold(x[(row, col)], |rest, at| rest - a[(row, at)] * x[(at, col)]);
         x[(row, col)] = if part.contains(row, row) { rest / a[(row, row)] } else { rest };
     }
@@ -145,8 +148,8 @@ pub fn nrm2<N: Normed>(x: &Matrix<N>) -> N::Norm {
     N::root(sum(x.entries().iter().map(|entry| entry.squared_modulus())))
 }
 
-/// The index of the first entry with the largest `|re| + |im|`, or with the smallest unless
-/// `largest`. A NaN wins only by being first.
+/// The index of the first entry with the largest `|re| + |im|` if `largest` is true, and otherwise
+/// with the smallest. A NaN is chosen only if it is the first entry.
 pub fn extreme<N: Normed>(x: &Matrix<N>, largest: bool) -> Option<usize> {
     let sizes = x.entries().iter().map(|entry| entry.sum_of_parts()).enumerate();
     let beats = |new, best| if largest { new > best } else { new < best };
@@ -168,8 +171,8 @@ fn pairwise<N: Number>([x, y]: [&Matrix<N>; 2], f: impl Fn(N, N) -> [N; 2]) -> [
     [pairs.map(|pair| pair[0]), pairs.map(|pair| pair[1])]
 }
 
-/// Applies the modified rotation with BLAS's `flag`, and those of the entries
-/// `[h11, h12, h21, h22]` that the flag does not fix.
+/// Applies a modified Givens rotation. `h` is `[h11, h12, h21, h22]`, and the entries that BLAS's
+/// `flag` implies are ignored.
 pub fn rotm<N: Number>(vectors: [&Matrix<N>; 2], flag: i8, h: [N; 4]) -> [Matrix<N>; 2] {
     let [h11, h12, h21, h22] = h;
     pairwise(vectors, |x, y| match flag {
@@ -189,17 +192,20 @@ pub fn rotg_real<N: Normed<Norm = N>>(a: N, b: N) -> [N; 3] {
 /// The `(c, s, r)` that turns `(a, b)` into `(r, 0)`, where `r` has the phase of a nonzero `a`.
 pub fn rotg<N: Normed>(a: N, b: N) -> (N::Norm, N, N) {
     let square = a.squared_modulus();
-    let (modulus, length) = (N::root(square), N::root(square + b.squared_modulus()));
+    let modulus = N::root(square);
+    let length = N::root(square + b.squared_modulus());
     let phase = a.over(modulus);
     (modulus / length, (phase * b.conjugate()).over(length), phase.times(length))
 }
 
-/// The flag and entries for [`rotm`] that eliminate a nonzero `y` from `(sqrt(d1) x, sqrt(d2) y)`,
-/// for positive weights, and the new `[d1, d2, x]`, not rescaled.
+/// Constructs the modified Givens rotation that eliminates `y` from `(sqrt(d1) x, sqrt(d2) y)`,
+/// where `d1` and `d2` are positive and `y` is not zero. Returns the flag and the entries for
+/// [`rotm`], and the new `[d1, d2, x]` without rescaling.
 pub fn rotmg<N: Number + PartialOrd>(d1: N, d2: N, x: N, y: N) -> (i8, [N; 4], [N; 3]) {
     let (p1, p2) = (d1 * x, d2 * y);
     if p1 * x > p2 * y {
-        let (h12, ratio) = (p2 / p1, y / x);
+        let h12 = p2 / p1;
+        let ratio = y / x;
         let u = N::UNIT + h12 * ratio;
         (0, [N::UNIT, h12, -ratio, N::UNIT], [d1 / u, d2 / u, x * u])
     } else {

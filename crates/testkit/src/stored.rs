@@ -17,12 +17,12 @@ impl Part {
     /// No entry, for an operand that must not be read.
     pub const NONE: Self = Self::band(0, 0).with_diag(Diag::Unit);
 
-    /// The diagonal, with so many more below and above it.
+    /// The main diagonal, with `below` subdiagonals and `above` superdiagonals.
     pub const fn band(below: usize, above: usize) -> Self {
         Self { below, above, diagonal: true }
     }
 
-    /// The diagonal, with `width` more on one side of it.
+    /// The main diagonal, with `width` more diagonals in the triangle `uplo`.
     pub const fn half_band(uplo: Uplo, width: usize) -> Self {
         let (below, above) = uplo.band(width);
         Self::band(below, above)
@@ -51,7 +51,8 @@ impl Part {
         Self { below: self.above, above: self.below, ..self }
     }
 
-    /// The rows of column `col` that are within the part's outer diagonals, of so many `rows`.
+    /// The rows of column `col` that lie between the part's outermost diagonals, in a matrix with
+    /// `rows` rows.
     pub(crate) fn rows(self, col: usize, rows: usize) -> std::ops::Range<usize> {
         let end = col.saturating_add(self.below).saturating_add(1).min(rows);
         col.saturating_sub(self.above).min(end)..end
@@ -65,7 +66,7 @@ impl Part {
     }
 }
 
-/// Where each entry of a matrix goes.
+/// A storage format: where in its array each entry of a matrix goes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Placement {
@@ -79,7 +80,7 @@ pub enum Placement {
         below: usize,
         /// The diagonals above it.
         above: usize,
-        /// The distance between the columns or rows.
+        /// The leading dimension: the distance between the columns or rows.
         leading: usize,
     },
     /// One triangle, in packed storage.
@@ -107,7 +108,9 @@ impl Placement {
             stride.unsigned_abs() * if stride < 0 { len - 1 - at } else { at }
         };
         match self {
-            Self::Strided(down, across) => along(row, rows, down) + along(col, cols, across),
+            Self::Strided(row_stride, col_stride) => {
+                along(row, rows, row_stride) + along(col, cols, col_stride)
+            }
             Self::Band { layout: Layout::ColMajor, above, leading, .. } => {
                 above + row - col + col * leading
             }
@@ -120,12 +123,12 @@ impl Placement {
         }
     }
 
-    /// The length of that array.
+    /// The length of the array that a routine is given.
     fn len(self, (rows, cols): (usize, usize)) -> usize {
         match self {
             _ if rows == 0 || cols == 0 => 0,
-            Self::Strided(down, across) => {
-                (rows - 1) * down.unsigned_abs() + (cols - 1) * across.unsigned_abs() + 1
+            Self::Strided(row_stride, col_stride) => {
+                (rows - 1) * row_stride.unsigned_abs() + (cols - 1) * col_stride.unsigned_abs() + 1
             }
             Self::Band { layout, below, above, leading } => {
                 (if layout == Layout::ColMajor { cols - 1 } else { rows - 1 }) * leading
@@ -138,12 +141,13 @@ impl Placement {
     }
 }
 
-/// NaN elements on each side of an array: more than any vector holds.
+/// The number of NaN elements on each side of an array, which is more than a SIMD register holds.
 const MARGIN: usize = 64;
+const CACHE_LINE_BYTES: usize = 64;
 
-/// A matrix in memory, which starts on a cache line unless it is a clone. Padding, margins and the
-/// entries outside its [`Part`] are NaN, so a routine that reads them gives NaN and one that writes
-/// them is caught.
+/// A matrix in memory. The padding, the margins around the array and the entries outside its
+/// [`Part`] are NaN, so a routine that reads them gives NaN, and one that writes them is caught by
+/// [`read`](Self::read). The array starts on a cache line, except in a clone.
 #[derive(Clone, Debug)]
 pub struct Stored<T> {
     buffer: Vec<T>,
@@ -154,11 +158,13 @@ pub struct Stored<T> {
 }
 
 impl<T: Value> Stored<T> {
-    /// Stores `part` of `matrix`, which must be no more than `placement` has room for.
+    /// Stores `part` of `matrix`. `placement` must have room for every entry of `part`.
     pub fn new(matrix: &Matrix<T>, placement: Placement, part: Part) -> Self {
         let shape = (matrix.rows(), matrix.cols());
+        // The third margin leaves room to align the start.
         let buffer = vec![T::nan(); placement.len(shape) + 3 * MARGIN];
-        let start = MARGIN + buffer.as_ptr().addr().wrapping_neg() % 64 / size_of::<T>();
+        let bytes_to_line = buffer.as_ptr().addr().wrapping_neg() % CACHE_LINE_BYTES;
+        let start = MARGIN + bytes_to_line / size_of::<T>();
         let mut stored = Self { buffer, start, shape, placement, part };
         for (row, col) in matrix.indices().filter(|&(row, col)| part.contains(row, col)) {
             stored.buffer[start + placement.index(shape, row, col)] = matrix[(row, col)];
@@ -166,7 +172,7 @@ impl<T: Value> Stored<T> {
         stored
     }
 
-    /// Makes all of it NaN, as for an output that must not be read.
+    /// Fills the whole array with NaN, as for an output that must not be read.
     pub fn poison(&mut self) {
         self.buffer.fill(T::nan());
     }
@@ -181,9 +187,11 @@ impl<T: Value> Stored<T> {
         &mut self.buffer[self.start..][..self.placement.len(self.shape)]
     }
 
-    fn strides(&self) -> (usize, usize, isize, isize) {
-        let Placement::Strided(down, across) = self.placement else { panic!("not a dense matrix") };
-        (self.shape.0, self.shape.1, down, across)
+    fn geometry(&self) -> (usize, usize, isize, isize) {
+        let Placement::Strided(row_stride, col_stride) = self.placement else {
+            panic!("not a dense matrix")
+        };
+        (self.shape.0, self.shape.1, row_stride, col_stride)
     }
 
     /// A view of the matrix.
@@ -191,8 +199,8 @@ impl<T: Value> Stored<T> {
     /// # Panics
     /// If it is not [`Placement::Strided`].
     pub fn view(&self) -> MatRef<'_, T> {
-        let (rows, cols, down, across) = self.strides();
-        MatRef::strided(self.data(), rows, cols, down, across).expect("the array fits")
+        let (rows, cols, row_stride, col_stride) = self.geometry();
+        MatRef::strided(self.data(), rows, cols, row_stride, col_stride).expect("the array fits")
     }
 
     /// A mutable view of the matrix.
@@ -200,8 +208,9 @@ impl<T: Value> Stored<T> {
     /// # Panics
     /// If it is not [`Placement::Strided`], or overlaps itself.
     pub fn view_mut(&mut self) -> MatMut<'_, T> {
-        let (rows, cols, down, across) = self.strides();
-        MatMut::strided(self.data_mut(), rows, cols, down, across).expect("entries are distinct")
+        let (rows, cols, row_stride, col_stride) = self.geometry();
+        MatMut::strided(self.data_mut(), rows, cols, row_stride, col_stride)
+            .expect("entries are distinct")
     }
 
     /// A view of the first column.

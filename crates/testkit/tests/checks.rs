@@ -41,7 +41,8 @@ fn a_missing_entry_of_a_large_16_bit_product_is_found() {
     let [a, b] = [(); 2].map(|()| generator.general::<bf16>(300, 300));
     let mut sums = Matrix::from_fn(300, 300, |_, _| 0.0);
     reference::gemm(1.0, &a.widen(), &b.widen(), 0.0, &mut sums);
-    let (want, mut c) = (Product::new(1.0, &a, &b), sums.map(bf16::from_f64));
+    let want = Product::new(1.0, &a, &b);
+    let mut c = sums.map(bf16::from_f64);
     want.check(&c).unwrap();
     let typical = sums.indices().skip(1).find(|&at| (1.0..1.5).contains(&sums[at].abs())).unwrap();
     c[typical] = bf16::ZERO;
@@ -50,8 +51,8 @@ fn a_missing_entry_of_a_large_16_bit_product_is_found() {
 
 #[test]
 fn a_mismatch_shows_the_entries_side_by_side() {
-    let (got, want) =
-        (Matrix::column(&[f64::NAN, 2.0, 3.5]), Matrix::column(&[f64::NAN, 2.0, 3.0]));
+    let got = Matrix::column(&[f64::NAN, 2.0, 3.5]);
+    let want = Matrix::column(&[f64::NAN, 2.0, 3.0]);
     let report = exact(&got, &want).unwrap_err().to_string();
     let words: Vec<_> = report.lines().last().unwrap().split_whitespace().collect();
     assert!(report.starts_with("1 of 3 checked entries are wrong"), "{report}");
@@ -84,7 +85,8 @@ fn generators_repeat_and_have_their_structure() {
         let new = |seed| Generator::new(seed, pattern);
         assert_eq!(new(1).general::<c64>(4, 5), new(1).general(4, 5));
         assert_ne!(new(1).general::<c64>(4, 5), new(2).general(4, 5));
-        let (symmetric, hermitian) = (new(1).symmetric::<c64>(6), new(1).hermitian::<c64>(6));
+        let symmetric = new(1).symmetric::<c64>(6);
+        let hermitian = new(1).hermitian::<c64>(6);
         assert!(symmetric == symmetric.t() && symmetric != symmetric.conj());
         assert!(hermitian == hermitian.t().conj() && hermitian != hermitian.t());
         let upper = new(1).triangular::<f64>(30, Uplo::Upper, Diag::NonUnit);

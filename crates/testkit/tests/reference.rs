@@ -1,4 +1,4 @@
-//! The reference against the checks, which define the same routines by other means.
+//! Tests the reference routines against the checks, which define the same routines independently.
 
 use ferroblas_testkit::check::{self, Product, Verdict};
 use ferroblas_testkit::{Generator, Matrix, Part, Pattern, reference};
@@ -12,14 +12,16 @@ fn structured_products_and_solves_agree_with_the_general_product() -> Verdict {
     let (alpha, beta) = (c64::new(0.5, -2.0), c64::new(1.5, 1.0));
     let (a, b) = (generator.general::<c64>(7, 7), generator.general::<c64>(7, 7));
     for (&uplo, width) in Uplo::ALL.iter().flat_map(|uplo| [0, 2, 9].map(|width| (uplo, width))) {
-        let (band, set) = (Part::band(width, 1), Part::triangle(uplo));
+        let band = Part::band(width, 1);
+        let set = Part::triangle(uplo);
         let mut c = b.within(set);
         reference::product(alpha, (&a, band), &b, beta, (&mut c, set));
         Product::new(alpha, &a.within(band), &b).plus(beta, &b).in_triangle(uplo).check(&c)?;
         for &diag in Diag::ALL {
             let part = Part::half_band(uplo, width);
             let whole = generator.triangular::<c64>(7, uplo, diag);
-            let (meant, given) = (whole.within(part), (&whole, part.with_diag(diag)));
+            let meant = whole.within(part);
+            let given = (&whole, part.with_diag(diag));
             Product::new(alpha, &meant, &b).check(&reference::trmm(alpha, given, &b))?;
             check::solved(Side::Left, &meant, alpha, &b, &reference::trsm(uplo, alpha, given, &b))?;
         }
@@ -31,7 +33,8 @@ fn structured_products_and_solves_agree_with_the_general_product() -> Verdict {
 fn vector_routines_pass_their_checks() -> Verdict {
     let mut generator = Generator::new(2, Pattern::Uniform);
     let (x, y) = (generator.general::<c64>(9, 1), generator.general::<c64>(9, 1));
-    let (alpha, beta, a) = (c64::new(0.5, -2.0), c64::new(1.5, 1.0), generator.general(9, 9));
+    let (alpha, beta) = (c64::new(0.5, -2.0), c64::new(1.5, 1.0));
+    let a = generator.general(9, 9);
     check::asum(&x, reference::asum(&x))?;
     check::nrm2(&x, reference::nrm2(&x))?;
     Product::sum(alpha, &x, beta, &y).check(&reference::axpby(alpha, &x, beta, &y))?;

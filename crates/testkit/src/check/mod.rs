@@ -13,7 +13,7 @@ use ferroblas_types::Scalar;
 use std::fmt::{self, Write};
 
 /// The most differences that a [`Mismatch`] shows.
-const SHOWN: usize = 8;
+const MAX_SHOWN: usize = 8;
 
 /// A failed check. Printing it, with `{}` or `{:?}`, gives the report.
 #[derive(Clone)]
@@ -43,7 +43,8 @@ impl fmt::Debug for Mismatch {
 
 impl std::error::Error for Mismatch {}
 
-/// The larger error of the two parts: zero where they are both NaN, infinite where just one is.
+/// The larger of the errors in the real and the imaginary part. A part's error is zero if both
+/// numbers are NaN there, and infinite if only one is.
 fn distance<W: Scalar<Real = f64>>(got: W, want: W) -> f64 {
     let part = |got: f64, want: f64| match (got - want).abs() {
         _ if got == want || (got.is_nan() && want.is_nan()) => 0.0,
@@ -53,17 +54,22 @@ fn distance<W: Scalar<Real = f64>>(got: W, want: W) -> f64 {
     part(got.re(), want.re()).max(part(got.im(), want.im()))
 }
 
-/// Judges `(row, col), got, want, bound` for each entry.
-fn judge<W: Scalar<Real = f64>>(
+/// Compares entries, each given as `((row, col), got, want, bound)`, and reports the first wrong
+/// ones.
+fn compare_entries<W: Scalar<Real = f64>>(
     entries: impl Iterator<Item = ((usize, usize), W, W, f64)>,
 ) -> Verdict {
-    let (mut wrong, mut total, mut lines) = (0, 0, String::new());
+    let mut wrong = 0;
+    let mut total = 0;
+    let mut lines = String::new();
     for ((row, col), got, want, bound) in entries {
         let error = distance(got, want);
         let right = error == 0.0 || (error <= bound && error.is_finite());
-        (wrong, total) = (wrong + usize::from(!right), total + 1);
-        if !right && wrong <= SHOWN {
-            let (at, got, want) = (format!("({row}, {col})"), got.to_string(), want.to_string());
+        wrong += usize::from(!right);
+        total += 1;
+        if !right && wrong <= MAX_SHOWN {
+            let at = format!("({row}, {col})");
+            let [got, want] = [got, want].map(|value| value.to_string());
             let _ = write!(lines, "\n{at:>14} {got:>26} {want:>26} {error:>9.2e} {bound:>9.2e}");
         }
     }
@@ -75,35 +81,38 @@ fn judge<W: Scalar<Real = f64>>(
 }
 
 fn same_shape<A: Copy, B: Copy>(got: &Matrix<A>, want: &Matrix<B>) -> Verdict {
-    let (got, want) = ((got.rows(), got.cols()), (want.rows(), want.cols()));
+    let got = (got.rows(), got.cols());
+    let want = (want.rows(), want.cols());
     if got == want { Ok(()) } else { Err(Mismatch(format!("the shape is {got:?}, not {want:?}"))) }
 }
 
-/// Checks that every entry is the same number.
+/// Checks that every entry of `got` equals that of `want`.
 ///
 /// # Errors
-/// If one is not.
+/// If an entry differs.
 pub fn exact<T: Value>(got: &Matrix<T>, want: &Matrix<T>) -> Verdict {
     elementwise(got, &want.widen(), |_| 0.0)
 }
 
-/// Checks that both parts of every entry are within `bound((row, col))` of what they should be.
+/// Checks that the real and imaginary parts of every entry of `got` are within `bound((row, col))`
+/// of those of `want`.
 ///
 /// # Errors
-/// If one is not.
+/// If an entry's error exceeds its bound.
 pub fn elementwise<T: Value>(
     got: &Matrix<T>,
     want: &Matrix<T::Wide>,
     bound: impl Fn((usize, usize)) -> f64,
 ) -> Verdict {
     same_shape(got, want)?;
-    judge(got.indices().map(|at| (at, got[at].widen(), want[at], bound(at))))
+    compare_entries(got.indices().map(|at| (at, got[at].widen(), want[at], bound(at))))
 }
 
 /// Checks that the Frobenius norm of the difference is at most `bound`.
 ///
 /// # Errors
-/// If it is not. The report shows the entries that have more than their share of the bound.
+/// If the norm exceeds `bound`. The report shows the entries whose error is more than an equal
+/// share of the bound.
 pub fn normwise<T: Value>(got: &Matrix<T>, want: &Matrix<T::Wide>, bound: f64) -> Verdict {
     same_shape(got, want)?;
     let errors = got.indices().map(|at| match distance(got[at].widen(), want[at]) {
@@ -128,7 +137,7 @@ fn modulus<W: Scalar<Real = f64>>(x: W) -> f64 {
 pub fn norm<T: Value>(matrix: &Matrix<T>) -> f64 {
     let parts = || matrix.entries().iter().flat_map(|x| [x.widen().re(), x.widen().im()]);
     let largest = parts().fold(0.0, |largest: f64, part| largest.max(part.abs()));
-    // A zero or an infinity divided by itself would be NaN.
+    // Scale to avoid overflow. The clamp avoids 0 / 0 and inf / inf, which would be NaN.
     let scale = largest.clamp(f64::MIN_POSITIVE, f64::MAX);
     scale * parts().map(|part| (part / scale).powi(2)).sum::<f64>().sqrt()
 }

@@ -1,10 +1,11 @@
-//! Checks of the routines that are not plainly a product.
+//! Checks for the routines that are not simply a matrix product.
 
 use super::{Mismatch, Product, Verdict, elementwise, norm};
 use crate::{Matrix, Value, reference};
 use ferroblas_types::{Scalar, Side};
 
-fn number<T: Value>(got: f64, want: f64, relative: f64) -> Verdict {
+/// Checks one number, allowing a relative error of `relative` epsilons of `T`, and underflow.
+fn scalar<T: Value>(got: f64, want: f64, relative: f64) -> Verdict {
     let bound = relative * T::EPSILON * want + T::SMALLEST * T::EPSILON;
     elementwise(&Matrix::column(&[got]), &Matrix::column(&[want]), |_| bound)
 }
@@ -12,10 +13,10 @@ fn number<T: Value>(got: f64, want: f64, relative: f64) -> Verdict {
 /// Checks the sum of `|re| + |im|` over `x`.
 ///
 /// # Errors
-/// If `got` is further off than any order of summation could be.
+/// If `got` has a larger error than any order of summation could give.
 pub fn asum<T: Value>(x: &Matrix<T>, got: f64) -> Verdict {
     let parts = x.entries().len() * if T::TYPE.is_complex() { 2 } else { 1 };
-    number::<T>(got, x.entries().iter().map(|entry| entry.magnitude()).sum(), parts as f64)
+    scalar::<T>(got, x.entries().iter().map(|entry| entry.magnitude()).sum(), parts as f64)
 }
 
 /// Checks the Euclidean norm of `x`.
@@ -23,13 +24,13 @@ pub fn asum<T: Value>(x: &Matrix<T>, got: f64) -> Verdict {
 /// # Errors
 /// As for [`asum`].
 pub fn nrm2<T: Value>(x: &Matrix<T>, got: f64) -> Verdict {
-    number::<T>(got, norm(x), x.entries().len() as f64 + 2.0)
+    scalar::<T>(got, norm(x), x.entries().len() as f64 + 2.0)
 }
 
-/// Checks the result of iamax, or of iamin unless `largest`.
+/// Checks the result of iamax if `largest` is true, and otherwise that of iamin.
 ///
 /// # Errors
-/// If it is not the reference's.
+/// If the index differs from the reference's.
 pub fn extreme<T: Scalar>(x: &Matrix<T>, largest: bool, got: Option<usize>) -> Verdict {
     match reference::extreme(x, largest) {
         want if want == got => Ok(()),
@@ -48,8 +49,9 @@ pub fn rotated<T: Value>(matrix: [T; 4], before: [&Matrix<T>; 2], got: [&Matrix<
         .check(&got[0].beside(got[1]))
 }
 
-/// Checks that `x` solves `A X = alpha B` or `X A = alpha B` by its residual, which substitution
-/// keeps small however A is conditioned. With `alpha` zero, `b` may hold anything.
+/// Checks that `x` solves `A X = alpha B` or `X A = alpha B`. It tests the residual, which
+/// substitution keeps small even for an ill-conditioned A. If `alpha` is zero, `b` may hold
+/// anything.
 ///
 /// # Errors
 /// As for [`Product::check`].
@@ -64,7 +66,8 @@ pub fn solved<T: Value>(
     if alpha == T::default() {
         return super::exact(x, &zeros);
     }
-    // The residual is compared with zeros, so a NaN in `x` cannot excuse itself.
+    // The residual is compared with zeros. Comparing `A X` with `alpha B` could let a NaN pass,
+    // since a NaN matches a NaN.
     let (left, right) = if side == Side::Left { (a, x) } else { (x, a) };
     let residual = Product::new(T::Wide::ONE, left, right).plus(-alpha.widen(), b);
     residual.check(&zeros).map_err(|entries| Mismatch(format!("in the residual, {entries}")))
@@ -73,7 +76,7 @@ pub fn solved<T: Value>(
 /// Checks that `got` is `diag(x) A` or `A diag(x)`, with the diagonal matrix on `side`.
 ///
 /// # Errors
-/// If an entry is further off than the rounding of one product.
+/// If an entry's error exceeds the rounding error of one multiplication.
 pub fn scaled<T: Value>(side: Side, a: &Matrix<T>, x: &Matrix<T>, got: &Matrix<T>) -> Verdict {
     let factor = |(row, col)| x[(if side == Side::Left { row } else { col }, 0)];
     let want = Matrix::from_fn(a.rows(), a.cols(), |row, col| {
