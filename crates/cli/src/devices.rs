@@ -1,4 +1,4 @@
-//! The devices that flags name, and those that there are.
+//! Opens the device that a `--device` flag names, and lists the machine's devices.
 
 use anyhow::Result;
 use ferroblas_device::{Backend, Device, DeviceId, DeviceInfo, ElementType};
@@ -11,7 +11,8 @@ pub fn check_name(name: &str) -> Result<String, ferroblas_device::Error> {
     Ok(name.into())
 }
 
-/// Opens a GPU, unless the name is the host's. A number is an index in the best GPU's backend.
+/// Opens the named GPU, or returns `None` for `host`. A bare number is an index among the devices
+/// of the best GPU's backend.
 pub fn open(name: &str) -> Result<Option<Device>> {
     let id = match name.parse() {
         Err(_) => name.parse()?,
@@ -31,7 +32,8 @@ fn describe(info: &DeviceInfo) -> String {
         None => format!("{}, {}", info.kernels, types.collect::<Vec<_>>().join(" ")),
     };
     let kind = if info.is_cpu { "; the CPU, used only when named" } else { "" };
-    let (id, memory) = (info.id.to_string(), info.memory as f64 / f64::from(1 << 30));
+    let id = info.id.to_string();
+    let memory = info.memory as f64 / f64::from(1 << 30);
     format!("{id:10} {}, {memory:.1} GiB, {state}{kind}", info.name)
 }
 

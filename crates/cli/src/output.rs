@@ -7,14 +7,15 @@ use std::path::{Path, PathBuf};
 
 pub type Render<T> = fn(&T) -> Result<String>;
 
-/// The outputs that were asked for, each with the way to make its text.
+/// The output files that were asked for, each with the function that renders its text.
 pub struct Outputs<'a, T>(Vec<(&'a Path, Render<T>)>);
 
 pub fn is_stdout(path: &Path) -> bool {
     path.as_os_str() == "-"
 }
 
-/// Finds out before a long run that its result could not be kept, and changes nothing.
+/// Checks before a long run that its result can be written, and leaves the file system as it was.
+/// Pipes, devices and dangling symbolic links are not tried.
 fn check_writable(path: &Path) -> Result<()> {
     let tried = match fs::metadata(path) {
         _ if is_stdout(path) => Ok(()),
@@ -27,7 +28,7 @@ fn check_writable(path: &Path) -> Result<()> {
 }
 
 impl<'a, T> Outputs<'a, T> {
-    /// Checks that all can be written.
+    /// Keeps the outputs that have a path, and checks that they are distinct and writable.
     pub fn new<const N: usize>(all: [(&'a Option<PathBuf>, Render<T>); N]) -> Outcome<Self> {
         let named: Vec<_> =
             all.into_iter().filter_map(|it| Some((it.0.as_deref()?, it.1))).collect();
@@ -44,13 +45,14 @@ impl<'a, T> Outputs<'a, T> {
         self.0.iter().any(|output| is_stdout(output.0))
     }
 
-    /// The same as [`write`](Self::write), after printing `table` unless an output takes its place.
+    /// Prints `table`, unless an output goes to standard output, and then calls [`Self::write`].
     pub fn write_with(&self, table: &str, result: &T) -> Outcome {
         let shown = if self.has_stdout() { Ok(()) } else { status::print(table) };
         self.write(result).and(shown)
     }
 
-    /// Writes every output that can be written.
+    /// Writes the outputs. If one fails, the rest are still written, and the first error is
+    /// returned.
     pub fn write(&self, result: &T) -> Outcome {
         let write = |&(path, render): &(&Path, Render<T>)| {
             let text = render(result).with(Status::CouldNotRun)?;

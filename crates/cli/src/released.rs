@@ -1,4 +1,5 @@
-//! The commands and flags of the last release are all still there, with their defaults and values.
+//! Tests that every command and flag of the last release still exists, with the same default and
+//! the same accepted values.
 
 use clap::{Command, CommandFactory};
 use std::collections::BTreeSet;

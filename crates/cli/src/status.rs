@@ -1,4 +1,4 @@
-//! How the program ends.
+//! Exit statuses, messages to the user, and interrupts.
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -15,7 +15,7 @@ pub enum Status {
     CouldNotRun = 3,
 }
 
-/// What to say, and the status to exit with.
+/// The status to exit with, and the error to print.
 #[derive(Debug)]
 pub struct Failure(pub Status, pub anyhow::Error);
 
@@ -32,7 +32,7 @@ impl<T, E: Into<anyhow::Error>> With<T> for Result<T, E> {
     }
 }
 
-/// Writes lines to standard output. A reader that has seen enough and left is no error.
+/// Writes lines to standard output. A broken pipe, as from `| head`, is not an error.
 pub fn print(text: &str) -> Outcome {
     match writeln!(io::stdout(), "{text}") {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
@@ -52,13 +52,14 @@ pub fn exit(outcome: Outcome<ExitCode>) -> ExitCode {
     })
 }
 
-/// Ends the process without its exit handlers, in which a driver may wait for a device that hangs.
+/// Ends the process without running its exit handlers, because a driver's handler may wait for ever
+/// for a device that has hung.
 pub fn exit_now(outcome: Outcome) -> ! {
     let status = outcome.as_ref().map_or_else(|failure| failure.0 as i32, |()| 0);
     exit(outcome.map(|()| ExitCode::SUCCESS));
     let _ = io::stdout().flush();
     #[cfg(unix)]
-    // SAFETY: it takes any status.
+    // SAFETY: `_exit` has no preconditions, and does not return.
     unsafe {
         libc::_exit(status)
     }
@@ -67,36 +68,40 @@ pub fn exit_now(outcome: Outcome) -> ! {
 }
 
 /// The time of the first interrupt.
-static FIRST: OnceLock<Instant> = OnceLock::new();
+static FIRST_INTERRUPT: OnceLock<Instant> = OnceLock::new();
 
-/// From now on Ctrl-C and SIGTERM only ask to stop, unless they come again a second later.
+/// From now on, Ctrl-C and SIGTERM only set [`is_interrupted`]. A second signal, at least a second
+/// after the first, ends the process at once.
 pub fn catch_interrupts() -> Outcome {
     let handler = || {
         // `timeout` and some shells send each signal twice, at once.
-        if FIRST.get_or_init(Instant::now).elapsed().as_secs() >= 1 {
+        if FIRST_INTERRUPT.get_or_init(Instant::now).elapsed().as_secs() >= 1 {
             exit_now(Err(Failure(
                 Status::CouldNotRun,
                 anyhow::anyhow!("it was interrupted twice"),
             )));
         }
     };
-    // SAFETY: a disposition is only swapped for another, before any thread cares.
+    // `ctrlc` also takes over SIGHUP, which must stay ignored under `nohup`. So first find out how
+    // it is handled.
+    // SAFETY: `SIG_IGN` is a valid disposition for SIGHUP, and installs no code.
     #[cfg(unix)]
-    let hangups = unsafe { libc::signal(libc::SIGHUP, libc::SIG_IGN) };
+    let on_hangup = unsafe { libc::signal(libc::SIGHUP, libc::SIG_IGN) };
     ctrlc::set_handler(handler).with(Status::CouldNotRun)?;
     #[cfg(unix)]
-    if hangups == libc::SIG_IGN {
-        // SAFETY: as above. Under `nohup` they must stay ignored.
+    if on_hangup == libc::SIG_IGN {
+        // SAFETY: `SIG_IGN` is a valid disposition for SIGHUP, and installs no code.
         unsafe { libc::signal(libc::SIGHUP, libc::SIG_IGN) };
     }
     Ok(())
 }
 
 pub fn is_interrupted() -> bool {
-    FIRST.get().is_some()
+    FIRST_INTERRUPT.get().is_some()
 }
 
-/// A run's verdict counts for more than a failure to write its report.
+/// Combines a run's verdict with the result of writing its report. If both failed, the verdict sets
+/// the exit status, and the write error is printed as a warning.
 pub fn verdict_first(verdict: Outcome, written: Outcome) -> Outcome {
     if let (Err(_), Err(Failure(_, error))) = (&verdict, &written) {
         warn(format_args!("{error:#}"));

@@ -8,19 +8,22 @@ use std::process::{Command, ExitStatus};
 use std::time::{Duration, Instant};
 use std::{env, ffi::OsString, fs};
 
-/// What became of a command.
+/// The result of profiling a command.
 pub struct Run {
     pub status: u8,
     pub elapsed: Duration,
     pub profile: Profile,
-    /// The processes that made calls, with a report and without.
+    /// The number of processes that wrote a report.
     pub reported: usize,
+    /// The number of processes that made calls but wrote no report.
     pub unreported: usize,
 }
 
-/// The loader would only warn of a file that it cannot preload, and run the program without it.
+/// Checks that `path` loads, and is our library. If it cannot be preloaded, the dynamic loader only
+/// prints a warning and runs the program without it.
 fn check_library(path: &Path) -> Result<()> {
-    // SAFETY: the user asked for this library's code to run, and only an address is taken.
+    // SAFETY: loading runs the library's initialisers, which preloading it is about to do as well.
+    // The symbol is only looked up, and never called.
     let is_ours = unsafe {
         let library = libloading::Library::new(path);
         let library = library.with_context(|| format!("cannot load {}", path.display()))?;
@@ -30,6 +33,8 @@ fn check_library(path: &Path) -> Result<()> {
     Ok(())
 }
 
+/// The library that `--library` names, or else `../lib/libblas.so.3` relative to this program, or
+/// else the `libferroblas.so` that the dynamic loader finds.
 fn find_library(named: Option<&Path>) -> Result<PathBuf> {
     let checked = |path: &Path| {
         let found = fs::canonicalize(path);
@@ -54,7 +59,8 @@ fn find_library(named: Option<&Path>) -> Result<PathBuf> {
         })
 }
 
-/// The value of `LD_PRELOAD`, in which a space or a colon ends a path.
+/// The value for `LD_PRELOAD`, with `library` first. Spaces and colons separate its paths, so a
+/// library whose path has one is copied to `folder`.
 fn preload(library: PathBuf, folder: &Path) -> Result<OsString> {
     let is_plain = |path: &Path| !path.to_string_lossy().contains([' ', ':']);
     let mut path = library.clone();
@@ -68,30 +74,33 @@ fn preload(library: PathBuf, folder: &Path) -> Result<OsString> {
     Ok(value)
 }
 
-/// This process outlasts the signals that end the command, to report. The terminal sends an
-/// interrupt to both; a request to end is passed on.
+/// Makes this process survive the signals that end the command, so that it can still report. SIGINT
+/// and SIGQUIT are ignored, since the terminal sends them to the child too. SIGTERM and SIGHUP are
+/// forwarded to the child.
 #[cfg_attr(not(unix), allow(unused_variables, reason = "there are no signals"))]
-fn outlast_signals(child: u32) {
+fn survive_signals(child: u32) {
     #[cfg(unix)]
     {
         use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
         static CHILD: AtomicU32 = AtomicU32::new(0);
-        extern "C" fn pass_on(signal: libc::c_int) {
-            // SAFETY: `kill` may be called in a handler.
+        extern "C" fn forward(signal: libc::c_int) {
+            // SAFETY: `kill` is async-signal-safe, and takes no pointers.
             unsafe { libc::kill(CHILD.load(Relaxed) as libc::pid_t, signal) };
         }
         CHILD.store(child, Relaxed);
-        let (ignore, pass_on) = (libc::SIG_IGN, pass_on as *const () as libc::sighandler_t);
+        let ignore = libc::SIG_IGN;
+        let forward = forward as *const () as libc::sighandler_t;
         let signals = [libc::SIGINT, libc::SIGQUIT, libc::SIGTERM, libc::SIGHUP];
-        for (signal, handler) in signals.into_iter().zip([ignore, ignore, pass_on, pass_on]) {
-            // SAFETY: the handlers are sound in any context.
+        for (signal, handler) in signals.into_iter().zip([ignore, ignore, forward, forward]) {
+            // SAFETY: the handler is `SIG_IGN` or `forward`, which only loads an atomic and calls
+            // `kill`, and so is async-signal-safe.
             unsafe { libc::signal(signal, handler) };
         }
     }
 }
 
-/// The status as a shell gives it.
-fn code(status: ExitStatus) -> u8 {
+/// The exit status as a shell reports it: 128 plus the signal's number if the command was killed.
+fn exit_code(status: ExitStatus) -> u8 {
     #[cfg(unix)]
     if let Some(signal) = std::os::unix::process::ExitStatusExt::signal(&status) {
         return 128 + signal as u8;
@@ -114,8 +123,9 @@ fn run_with(command: &[OsString], library: PathBuf) -> Result<Run> {
     let start = Instant::now();
     let mut child =
         child.spawn().with_context(|| format!("cannot run {}", command[0].display()))?;
-    outlast_signals(child.id());
-    let (status, elapsed) = (code(child.wait()?), start.elapsed());
+    survive_signals(child.id());
+    let status = exit_code(child.wait()?);
+    let elapsed = start.elapsed();
 
     let mut run = Run { status, elapsed, profile: Profile::default(), reported: 0, unreported: 0 };
     for report in fs::read_dir(reports)? {

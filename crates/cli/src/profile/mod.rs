@@ -61,8 +61,8 @@ fn warn_of_missing(processes: usize) {
     }
 }
 
-/// Merges files and the files in folders. Among several, an empty one is a process's that never
-/// reported.
+/// Merges the named profiles, and all those in the named folders. If there are several files, an
+/// empty one is taken to come from a process that never wrote its report.
 fn read_all(named: &[PathBuf]) -> Result<Profile> {
     let mut paths = Vec::new();
     for path in named {
@@ -73,7 +73,8 @@ fn read_all(named: &[PathBuf]) -> Result<Profile> {
             Err(_) => paths.push(path.clone()),
         }
     }
-    let (mut merged, mut missing) = (Profile::default(), 0);
+    let mut merged = Profile::default();
+    let mut missing = 0;
     for path in &paths {
         match crate::text::read(path)? {
             text if text.is_empty() && paths.len() > 1 => missing += 1,
@@ -108,7 +109,8 @@ pub fn run(options: &Options) -> Outcome<ExitCode> {
     if !run.profile.is_empty() {
         let [busy, elapsed] =
             [run.profile.total().time, run.elapsed].map(|time| duration(time.as_secs_f64()));
-        let (table, processes) = (run.profile.table(options.top), run.reported);
+        let table = run.profile.table(options.top);
+        let processes = run.reported;
         let summary = format!("{busy} in BLAS calls, of {elapsed} elapsed; processes: {processes}");
         let _ = writeln!(std::io::stderr(), "\n{summary}\n\n{table}");
     }

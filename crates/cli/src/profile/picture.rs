@@ -9,10 +9,11 @@ use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 use std::time::Duration;
 
-/// The shapes that get a dot.
-const DOTS: usize = 300;
-/// Under this fraction of the mean rate a shape gets none, or it would stretch the axis.
-const SLOWEST: f64 = 1e-3;
+/// The most shapes that get a dot in the roofline.
+const MAX_DOTS: usize = 300;
+/// A shape that ran at less than this fraction of the mean rate gets no dot, since it would stretch
+/// the axis.
+const MIN_RATE_FRACTION: f64 = 1e-3;
 
 pub fn draw(profile: &Profile) -> Result<String> {
     let routines = profile.by_routine();
@@ -23,9 +24,10 @@ pub fn draw(profile: &Profile) -> Result<String> {
     })
 }
 
+/// Draws a bar for each of the most time-consuming routines, and one for all the others.
 fn bars(area: &Area, routines: &[Row], total: Totals) -> Result<()> {
-    let (own, rest) = routines.split_at(routines.len().min(COLOURS.len() - 1));
-    let mut bars: Vec<_> = own.iter().map(|row| (row.name(), row.totals.time)).collect();
+    let (shown, rest) = routines.split_at(routines.len().min(COLOURS.len() - 1));
+    let mut bars: Vec<_> = shown.iter().map(|row| (row.name(), row.totals.time)).collect();
     if !rest.is_empty() {
         bars.push((
             format!("{} more", rest.len()),
@@ -37,7 +39,8 @@ fn bars(area: &Area, routines: &[Row], total: Totals) -> Result<()> {
     let text = |side| TextStyle::from((FONT, 16)).pos(Pos::new(side, VPos::Center));
     let start = 20 + 8 * bars.iter().map(|bar| bar.0.len()).max().unwrap_or(0) as i32;
     for (index, (name, time)) in bars.iter().enumerate() {
-        let (seconds, middle) = (time.as_secs_f64(), 35 + 42 * index as i32);
+        let seconds = time.as_secs_f64();
+        let middle = 35 + 42 * index as i32;
         let end = start + 1 + (f64::from(300 - start) * seconds / longest) as i32;
         let share = 100.0 * seconds / total.time.as_secs_f64().max(1e-9);
         let corners = [(start, middle - 14), (end, middle + 14)];
@@ -49,23 +52,27 @@ fn bars(area: &Area, routines: &[Row], total: Totals) -> Result<()> {
     Ok(())
 }
 
+/// Plots each shape's flop rate against its arithmetic intensity, in its routine's colour. The
+/// host's roof is drawn for each precision that the profile uses there.
 fn roofline(area: &Area, profile: &Profile, routines: &[Row]) -> Result<()> {
     let total = profile.total();
-    let has_place =
-        |row: &Row| row.totals.bytes > 0 && row.totals.gflops() > total.gflops() * SLOWEST;
-    let rows: Vec<Row> = profile.rows().into_iter().filter(has_place).take(DOTS).collect();
-    let place =
+    let gets_dot = |row: &Row| {
+        row.totals.bytes > 0 && row.totals.gflops() > total.gflops() * MIN_RATE_FRACTION
+    };
+    let rows: Vec<Row> = profile.rows().into_iter().filter(gets_dot).take(MAX_DOTS).collect();
+    let position =
         |row: &Row| (row.totals.flops as f64 / row.totals.bytes as f64, row.totals.gflops());
     let bandwidth = roof::bandwidth() / 1e9;
     let mut roofs = Vec::new();
     for element in [ElementType::F32, ElementType::F64] {
-        let is_alike = |row: &Row| roof::is_double(row.element) == roof::is_double(element);
-        if rows.iter().any(|row| row.device == DeviceId::Host && is_alike(row)) {
+        let has_same_precision =
+            |row: &Row| roof::is_double(row.element) == roof::is_double(element);
+        if rows.iter().any(|row| row.device == DeviceId::Host && has_same_precision(row)) {
             roofs.push((element, roof::peak(element) / 1e9));
         }
     }
     let ridges = roofs.iter().map(|&(_, peak)| (peak / bandwidth, peak));
-    let (xs, ys): (Vec<f64>, Vec<f64>) = rows.iter().map(place).chain(ridges).unzip();
+    let (xs, ys): (Vec<f64>, Vec<f64>) = rows.iter().map(position).chain(ridges).unzip();
     let span = |values: Vec<f64>| {
         let (low, high) = values.iter().fold((1f64, 10f64), |(a, b), &x| (a.min(x), b.max(x)));
         low / 2.0..high * 2.0
@@ -85,7 +92,7 @@ fn roofline(area: &Area, profile: &Profile, routines: &[Row]) -> Result<()> {
         let key = |row: &Row| (row.device, row.routine, row.element);
         let rank = routines.iter().take(COLOURS.len() - 1).take_while(|it| key(it) != key(row));
         let radius = 2.0 + 12.0 * (row.totals.time.as_secs_f64() / longest).sqrt();
-        Circle::new(place(row), radius, COLOURS[rank.count()].mix(0.6).filled())
+        Circle::new(position(row), radius, COLOURS[rank.count()].mix(0.6).filled())
     }))?;
     for (line_number, (element, peak)) in (0..).zip(roofs.into_iter().rev()) {
         let foot = xs.start.max(ys.start / bandwidth);

@@ -1,4 +1,4 @@
-//! One test to run: the product, how long, and what passes.
+//! The description of one test: which gemm to run, for how long, and what counts as passing.
 
 use super::verdict::Criteria;
 use clap::ValueEnum;
@@ -28,57 +28,73 @@ pub enum Fault {
     Hang,
 }
 
-/// A fault, from so many seconds and bursts into the stress phase.
+/// A fault to inject. It begins once both `seconds` and `bursts` of the stress phase have passed.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Injection {
     pub fault: Fault,
     pub seconds: f64,
     pub bursts: u64,
-    /// The entries that get a flipped bit.
+    /// For [`Fault::Bit`], the number of entries of C that get a flipped bit.
     pub entries: usize,
 }
 
-/// The product `C = alpha op(A) op(B) + beta C`, for a batch.
+/// A strided batch of products `C = alpha op(A) op(B) + beta C`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Gemm {
     pub input: ElementType,
     pub output: ElementType,
-    /// m, n and k, unless they are left to the device.
+    /// `m`, `n` and `k`, or `None` until `Job::new` has filled in the device's default.
     pub sizes: Option<[usize; 3]>,
     pub ops: [Op; 2],
     pub alpha: f64,
     pub beta: f64,
-    /// Of A, B and C. One that is too small is raised.
+    /// `lda`, `ldb` and `ldc`. A value that is too small, such as zero, is raised to the minimum.
     pub leading: [usize; 3],
+    /// The batch strides of A, B and C, which are raised in the same way.
     pub strides: [usize; 3],
     pub batch: usize,
     pub data: Data,
-    /// The bytes of copies of A and B to take turns with.
+    /// The bytes to fill with copies of A and B. Successive products rotate through the copies, so
+    /// that they do not find their inputs in cache.
     pub rotating: usize,
     pub tf32: bool,
+    /// Whether to use cuBLAS or rocBLAS.
     pub vendor: bool,
 }
 
-/// A batch of matrices in memory.
+/// The layout in memory of one operand's column-major matrices.
 #[derive(Clone, Copy, Debug)]
 pub struct Stored {
     pub rows: usize,
     pub cols: usize,
     pub leading: usize,
     pub stride: usize,
-    /// The elements of the whole, which come to a multiple of 8 bytes.
+    /// The array's length. It is a multiple of 4 elements, and so of 8 bytes in every type.
     pub len: usize,
 }
 
-/// The different problems that a batch goes through.
-pub const DISTINCT: usize = 3;
+/// The bytes of memory that a test needs.
+#[derive(Clone, Copy)]
+pub struct Footprint {
+    /// On the device under test.
+    pub device: f64,
+    /// On the host, to generate the data and to verify the first result.
+    pub host: f64,
+}
+
+/// A batch cycles through this many distinct problems, so the host computes only that many
+/// reference results.
+pub const DISTINCT_PROBLEMS: usize = 3;
+
+/// The most copies of A and B that `rotating` can ask for.
+const MAX_COPIES: usize = 1000;
 
 impl Gemm {
     pub fn sizes(&self) -> [usize; 3] {
         self.sizes.expect("the device has chosen them")
     }
 
-    /// A, B and C. Lengths that overflow are ones that no memory has.
+    /// The layouts of A, B and C. A length that overflows saturates, and so fails the memory check.
     pub fn stored(&self) -> [Stored; 3] {
         let [m, n, k] = self.sizes();
         let shapes = [([m, k], self.ops[0]), ([k, n], self.ops[1]), ([m, n], Op::NoTrans)];
@@ -96,27 +112,43 @@ impl Gemm {
         2.0 * self.batch as f64 * self.sizes().iter().map(|&size| size as f64).product::<f64>()
     }
 
-    /// The bytes of A and B together, and of C.
-    fn bytes(&self) -> [f64; 2] {
-        let [a, b, c] = self.stored().map(|it| it.len as f64);
-        [(a + b) * self.input.size() as f64, c * self.output.size() as f64]
+    /// The bytes of A and B together.
+    fn input_bytes(&self) -> f64 {
+        let [a, b, _] = self.stored();
+        (a.len as f64 + b.len as f64) * self.input.size() as f64
     }
 
+    /// The bytes of C.
+    fn output_bytes(&self) -> f64 {
+        let [_, _, c] = self.stored();
+        c.len as f64 * self.output.size() as f64
+    }
+
+    /// The number of copies of A and B that the products rotate through.
     pub fn copies(&self) -> usize {
-        ((self.rotating as f64 / self.bytes()[0]) as usize).clamp(1, 1000)
+        ((self.rotating as f64 / self.input_bytes()) as usize).clamp(1, MAX_COPIES)
     }
 
-    /// The bytes that it needs where it runs, and on the host to make and check its data.
-    pub fn memory(&self) -> [f64; 2] {
-        let ([factors, result], [m, n, k]) = (self.bytes(), self.sizes().map(|size| size as f64));
-        let widened = (m * k + k * n + m * n) * (16 + 16 * self.batch.min(DISTINCT)) as f64;
-        [factors * self.copies() as f64 + 4.0 * result, factors + 3.0 * result + widened]
+    pub fn footprint(&self) -> Footprint {
+        let inputs = self.input_bytes();
+        let output = self.output_bytes();
+        let [m, n, k] = self.sizes().map(|size| size as f64);
+        // An estimate for the reference check, which works on copies widened to `f64`.
+        let bytes_per_entry = 16 + 16 * self.batch.min(DISTINCT_PROBLEMS);
+        let reference = (m * k + k * n + m * n) * bytes_per_entry as f64;
+        Footprint {
+            // C, its initial value, and the expected result of each of the two phases.
+            device: inputs * self.copies() as f64 + 4.0 * output,
+            // C's initial value, and the two downloads that locate a difference.
+            host: inputs + 3.0 * output + reference,
+        }
     }
 }
 
 impl fmt::Display for Gemm {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let ([m, n, k], [a, b]) = (self.sizes(), self.ops.map(Op::to_char));
+        let [m, n, k] = self.sizes();
+        let [a, b] = self.ops.map(Op::to_char);
         write!(f, "{} gemm {a}{b} {m}x{n}x{k}", self.input)?;
         let notes = [
             (self.output != self.input).then(|| format!(" to {}", self.output)),
@@ -127,29 +159,41 @@ impl fmt::Display for Gemm {
     }
 }
 
-/// How a device's time is spent, in seconds.
+/// The shortest window that a flag or a file can set.
+pub const MIN_WINDOW_SECONDS: f64 = 1e-3;
+
+/// The course of a test. Times are in seconds.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Schedule {
-    /// Zero is for ever.
+    /// How often to run the pause, the ramp and the stress phase. Zero means until interrupted.
     pub repeats: u64,
+    /// The idle time before each ramp.
     pub pause: f64,
+    /// The longest time to warm up for.
     pub ramp: f64,
+    /// The length of the stress phase.
     pub duration: f64,
+    /// The time over which each rate is measured.
     pub window: f64,
-    /// The products of a burst while ramping and after, unless they are left to the device.
+    /// The number of products in a burst, during the ramp and during the stress phase. If it is
+    /// `None`, it is chosen by timing the device.
     pub calls: Option<[u64; 2]>,
+    /// Whether A, B and C are uploaded again before each burst.
     pub copies_matrices: bool,
 }
 
-/// The cards that a file's action names.
+/// The cards that an RVS action asks for. An empty list, or `None`, admits every card.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Selection {
-    /// Each list is empty for all.
+    /// RVS's `device`.
     pub ids: Vec<u64>,
+    /// RVS's `device_index`.
     pub indices: Vec<u64>,
+    /// RVS's `deviceid`, a PCI device id.
     pub model: Option<u64>,
 }
 
+/// One test, which RVS calls an action.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Action {
     pub name: String,
@@ -162,28 +206,44 @@ pub struct Action {
 }
 
 impl Default for Action {
-    /// What runs without a file or a flag. With a beta of one, every product of a burst leaves its
-    /// mark on the result.
+    /// The test that runs without a file or a flag. Beta is one, so that every product of a burst
+    /// contributes to the result that is checked.
     fn default() -> Self {
-        let (input, data) = (ElementType::F32, Data::Uniform);
-        let (leading, strides, rotating, tf32, vendor) = Default::default();
-        #[rustfmt::skip]
-        let gemm = Gemm {
-            input, output: input, sizes: None, ops: [Op::NoTrans; 2], alpha: 1.0, beta: 1.0,
-            leading, strides, batch: 1, data, rotating, tf32, vendor,
-        };
-        #[rustfmt::skip]
-        let schedule = Schedule {
-            repeats: 1, pause: 0.0, ramp: 1.0, duration: 60.0, window: 1.0, calls: None,
-            copies_matrices: false,
-        };
-        let (name, selection, criteria) =
-            ("stress".into(), Selection::default(), Criteria::default());
-        Self { name, selection, parallel: true, gemm, schedule, criteria, injection: None }
+        Self {
+            name: "stress".into(),
+            selection: Selection::default(),
+            parallel: true,
+            gemm: Gemm {
+                input: ElementType::F32,
+                output: ElementType::F32,
+                sizes: None,
+                ops: [Op::NoTrans; 2],
+                alpha: 1.0,
+                beta: 1.0,
+                leading: [0; 3],
+                strides: [0; 3],
+                batch: 1,
+                data: Data::Uniform,
+                rotating: 0,
+                tf32: false,
+                vendor: false,
+            },
+            schedule: Schedule {
+                repeats: 1,
+                pause: 0.0,
+                ramp: 1.0,
+                duration: 60.0,
+                window: 1.0,
+                calls: None,
+                copies_matrices: false,
+            },
+            criteria: Criteria::default(),
+            injection: None,
+        }
     }
 }
 
-/// An action of a file that is not run.
+/// An action in an RVS file that we do not run.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Skipped {
     pub name: String,

@@ -1,6 +1,7 @@
-//! The flags of `ferroblas stress`. Each that is given overrides a file's actions.
+//! The flags of `ferroblas stress`. A flag that is given overrides the setting in every action of
+//! an RVS file.
 
-use super::action::{Action, Data, Fault, Injection};
+use super::action::{Action, Data, Fault, Injection, MIN_WINDOW_SECONDS};
 use super::verdict::Rule;
 use clap::{Args, builder::RangedU64ValueParser};
 use ferroblas_host::ElementType;
@@ -16,23 +17,24 @@ Examples:
 Exit status: 0 passed; 1 a wrong result, a failed device or a missed target; 2 bad usage or file;
 3 something was skipped, interrupted or could not run.";
 
-fn within<const MOST: u64>(text: &str) -> Result<f64, String> {
-    let number = text.parse().ok().filter(|it| (0.0..=MOST as f64).contains(it));
-    number.ok_or(format!("expected a number from 0 to {MOST}"))
+fn up_to<const MAX: u64>(text: &str) -> Result<f64, String> {
+    let number = text.parse().ok().filter(|it| (0.0..=MAX as f64).contains(it));
+    number.ok_or(format!("expected a number from 0 to {MAX}"))
 }
 
 fn positive() -> RangedU64ValueParser<usize> {
     RangedU64ValueParser::new().range(1..=1 << 48)
 }
 
-fn real(text: &str) -> Result<ElementType, &'static str> {
+fn real_type(text: &str) -> Result<ElementType, &'static str> {
     text.parse()
         .ok()
         .filter(|it: &ElementType| !it.is_complex())
         .ok_or("expected f64, f32, f16 or bf16")
 }
 
-const LARGE: u64 = 1_000_000_000_000;
+/// The largest time or rate that a flag accepts.
+const LIMIT: u64 = 1_000_000_000_000;
 
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
@@ -45,10 +47,10 @@ pub struct Options {
     #[arg(short, long, value_delimiter = ',', value_parser = crate::devices::check_name)]
     pub device: Vec<String>,
     /// The length of the test, after a second's warming up [default: 60]
-    #[arg(long, value_name = "SECONDS", value_parser = within::<LARGE>)]
+    #[arg(long, value_name = "SECONDS", value_parser = up_to::<LIMIT>)]
     duration: Option<f64>,
     /// f64, f32, f16 or bf16 [default: f32]
-    #[arg(long = "type", value_name = "TYPE", value_parser = real)]
+    #[arg(long = "type", value_name = "TYPE", value_parser = real_type)]
     element: Option<ElementType>,
     /// The side of the matrices, or M,N,K [default: 4096 on a GPU, 2048 on the host]
     #[arg(long, value_delimiter = ',', value_parser = positive())]
@@ -64,13 +66,13 @@ pub struct Options {
     vendor: bool,
 
     /// The rate to hold [default: none]
-    #[arg(long, value_name = "GFLOPS", value_parser = within::<LARGE>, help_heading = "Verdict")]
+    #[arg(long, value_name = "GFLOPS", value_parser = up_to::<LIMIT>, help_heading = "Verdict")]
     target: Option<f64>,
     /// The fraction under the target that still counts [default: 0.05]
-    #[arg(long, value_name = "FRACTION", value_parser = within::<1>, help_heading = "Verdict")]
+    #[arg(long, value_name = "FRACTION", value_parser = up_to::<1>, help_heading = "Verdict")]
     tolerance: Option<f64>,
     /// The time over which each rate is taken [default: 1]
-    #[arg(long, value_name = "SECONDS", value_parser = within::<LARGE>, help_heading = "Verdict")]
+    #[arg(long, value_name = "SECONDS", value_parser = up_to::<LIMIT>, help_heading = "Verdict")]
     window: Option<f64>,
     /// The windows that may miss the target [default: 0]
     #[arg(long, value_name = "N", help_heading = "Verdict")]
@@ -80,7 +82,7 @@ pub struct Options {
     verdict: Rule,
     /// How late a burst may be before its device has hung
     #[arg(long, value_name = "SECONDS", default_value_t = 30.0, help_heading = "Verdict")]
-    #[arg(value_parser = within::<LARGE>)]
+    #[arg(value_parser = up_to::<LIMIT>)]
     pub timeout: f64,
     /// Make the first device fail halfway through, to test your alarms
     #[arg(long, value_enum, value_name = "FAULT", help_heading = "Verdict")]
@@ -105,10 +107,13 @@ pub struct Options {
 }
 
 impl Options {
+    /// Overrides the settings of `action` with the flags that were given.
     pub fn apply(&self, action: &mut Action) -> anyhow::Result<()> {
         let Action { gemm, schedule, criteria, .. } = action;
         if let Some(element) = self.element {
-            (gemm.input, gemm.output, gemm.tf32) = (element, element, false);
+            gemm.input = element;
+            gemm.output = element;
+            gemm.tf32 = false;
         }
         gemm.sizes = match self.size[..] {
             [] => gemm.sizes,
@@ -117,12 +122,15 @@ impl Options {
             _ => anyhow::bail!("--size takes one number or three"),
         };
         if !self.size.is_empty() {
-            (gemm.leading, gemm.strides) = Default::default();
+            // A file's leading dimensions and strides were meant for its own sizes.
+            gemm.leading = [0; 3];
+            gemm.strides = [0; 3];
         }
-        (gemm.data, gemm.vendor) = (self.data.unwrap_or(gemm.data), self.vendor);
+        gemm.data = self.data.unwrap_or(gemm.data);
+        gemm.vendor = self.vendor;
         schedule.duration = self.duration.unwrap_or(schedule.duration);
         schedule.ramp = self.duration.map_or(schedule.ramp, |duration| schedule.ramp.min(duration));
-        schedule.window = self.window.unwrap_or(schedule.window).max(1e-3);
+        schedule.window = self.window.unwrap_or(schedule.window).max(MIN_WINDOW_SECONDS);
         schedule.calls = self.calls.map(|calls| [calls as u64; 2]).or(schedule.calls);
         criteria.target = self.target.unwrap_or(criteria.target);
         criteria.tolerance = self.tolerance.unwrap_or(criteria.tolerance);
@@ -130,7 +138,7 @@ impl Options {
         criteria.rule = self.verdict;
         let can_fail = self.inject != Some(Fault::Slow) || criteria.target > 0.0;
         anyhow::ensure!(can_fail, "--inject slow needs a target to miss");
-        // One after another, only the first device would ever run.
+        // An endless action must run in parallel, or only its first device would ever be tested.
         action.parallel |= schedule.repeats == 0;
         Ok(())
     }

@@ -1,4 +1,5 @@
-//! What is shown while a test runs: a bar for each device, or plain lines, and RVS's result lines.
+//! What is shown while a test runs: a progress bar for each device on a terminal, plain lines
+//! elsewhere, and RVS's result lines.
 
 use super::record::Run;
 use super::verdict::{Verdict, figure};
@@ -7,26 +8,30 @@ use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 use std::collections::HashMap;
 use std::time::{SystemTime, UNIX_EPOCH};
 
+const BAR_STEPS: u64 = 1000;
+
 #[derive(Default)]
 pub struct Progress {
     /// Whether RVS's lines go to standard output.
-    speaks_rvs: bool,
-    all: MultiProgress,
+    prints_rvs_lines: bool,
+    display: MultiProgress,
     bars: HashMap<String, ProgressBar>,
 }
 
 impl Progress {
-    pub fn new(speaks_rvs: bool) -> Self {
-        Self { speaks_rvs, ..Self::default() }
+    pub fn new(prints_rvs_lines: bool) -> Self {
+        Self { prints_rvs_lines, ..Self::default() }
     }
 
+    /// Prints a line in the format of RVS's log, if those were asked for.
     fn rvs(&self, run: &Run, text: &str) {
         let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
-        let (seconds, micros, job) = (now.as_secs(), now.subsec_micros(), &run.job);
-        let (name, id) = (&job.action.name, job.card.number);
-        if self.speaks_rvs {
+        let (seconds, micros) = (now.as_secs(), now.subsec_micros());
+        let name = &run.job.action.name;
+        let id = run.job.card.gpu_id;
+        if self.prints_rvs_lines {
             let line = format!("[RESULT] [{seconds}.{micros:06}] [{name}] [GPU:: {id:5}] {text}");
-            let _ = self.all.suspend(|| status::print(&line));
+            let _ = self.display.suspend(|| status::print(&line));
         }
     }
 
@@ -34,8 +39,8 @@ impl Progress {
         self.bars.entry(run.job.card.id().to_string()).or_insert_with_key(|id| {
             let style =
                 ProgressStyle::with_template("{prefix:9} {bar:20} {percent:>3}% {wide_msg}");
-            let bar = ProgressBar::new(1000).with_style(style.expect("it is a template"));
-            self.all.add(bar.with_prefix(id.clone()))
+            let bar = ProgressBar::new(BAR_STEPS).with_style(style.expect("it is a template"));
+            self.display.add(bar.with_prefix(id.clone()))
         })
     }
 
@@ -49,12 +54,14 @@ impl Progress {
         self.rvs(run, &format!("GFLOPS {:.0}", last.window.gflops));
         let spent =
             run.total(|it| it.multiplying_seconds + it.checking_seconds + it.copying_seconds);
-        let (action, rate) = (&run.job.action, figure(last.window.gflops));
+        let action = &run.job.action;
+        let rate = figure(last.window.gflops);
         let message = format!("{}: {spent:.1} s, {rate} Gflop/s{}", action.name, last.reading);
-        if self.all.is_hidden() {
+        if self.display.is_hidden() {
             status::warn(format_args!("{} {message}", run.job.card.id()));
         }
-        self.bar(run).set_position((1000.0 * spent / action.schedule.duration.max(spent)) as u64);
+        let position = BAR_STEPS as f64 * spent / action.schedule.duration.max(spent);
+        self.bar(run).set_position(position as u64);
         self.bar(run).set_message(message);
     }
 
@@ -63,11 +70,14 @@ impl Progress {
             bar.finish_and_clear();
         }
         if let Some(reason) = &run.reason {
-            let (id, name, words) = (run.job.card.id(), &run.job.action.name, run.verdict.words());
-            self.all.suspend(|| status::warn(format_args!("{id} {name}: {words}: {reason}")));
+            let id = run.job.card.id();
+            let name = &run.job.action.name;
+            let verdict = run.verdict.words();
+            self.display.suspend(|| status::warn(format_args!("{id} {name}: {verdict}: {reason}")));
         }
         let met = if run.verdict == Verdict::Passed { "TRUE" } else { "FALSE" };
-        let (best, target) = (run.best(), run.job.action.criteria.target);
+        let best = run.best();
+        let target = run.job.action.criteria.target;
         self.rvs(run, &format!("GFLOPS {best:.0} Target GFLOPS: {target:.0} met: {met}"));
     }
 }

@@ -1,4 +1,4 @@
-//! What has happened to a job so far.
+//! The record of a job's measurements and verdicts.
 
 use super::plan::Job;
 use super::sensors::Reading;
@@ -7,6 +7,7 @@ use super::verdict::Verdict;
 use ferroblas_device::DeviceId;
 use serde::Serialize;
 
+/// A window, and the sensors' reading at its end.
 #[derive(Serialize)]
 pub struct Sample {
     #[serde(flatten)]
@@ -18,7 +19,7 @@ pub struct Sample {
 /// One repeat of a job.
 pub struct Run {
     pub job: Job,
-    /// From one.
+    /// The repeat's number, counted from one.
     pub repeat: u64,
     pub samples: Vec<Sample>,
     /// `Interrupted` until it has ended.
@@ -32,10 +33,11 @@ impl Run {
     }
 
     pub fn end(&mut self, verdict: Verdict, reason: String) {
-        (self.verdict, self.reason) = (verdict, Some(reason));
+        self.verdict = verdict;
+        self.reason = Some(reason);
     }
 
-    /// Judges the rates. A run that is not complete can only fail.
+    /// Sets the verdict from the rates. A run that is not complete can fail, but cannot pass.
     pub fn judge(&mut self, is_complete: bool) {
         match self.job.action.criteria.shortfall(&self.rates(), is_complete) {
             Some(reason) => self.end(Verdict::Slow, reason + self.advice()),
@@ -51,7 +53,7 @@ impl Run {
         }
     }
 
-    /// The windows' rates, from the lowest.
+    /// The windows' rates, in ascending order.
     pub fn rates(&self) -> Vec<f64> {
         let mut rates: Vec<_> = self.samples.iter().map(|it| it.window.gflops).collect();
         rates.sort_by(f64::total_cmp);
@@ -62,7 +64,8 @@ impl Run {
         self.rates().pop().unwrap_or(0.0)
     }
 
-    pub fn total(&self, of: fn(&Window) -> f64) -> f64 {
-        self.samples.iter().map(|sample| of(&sample.window)).sum()
+    /// The sum of `field` over the windows.
+    pub fn total(&self, field: fn(&Window) -> f64) -> f64 {
+        self.samples.iter().map(|sample| field(&sample.window)).sum()
     }
 }

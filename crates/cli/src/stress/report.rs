@@ -1,6 +1,7 @@
-//! What a test found: a table, our JSON, and RVS's.
+//! The final report: as a table, as our JSON, and as RVS's JSON.
 
 use super::action::Skipped;
+use super::plan::Job;
 use super::record::Run;
 use super::verdict::{Verdict, figure};
 use crate::status::Status;
@@ -14,16 +15,20 @@ pub struct Report {
 }
 
 impl Report {
-    /// The exit status and the reason, unless it has passed.
+    /// The exit status and its reason, or `None` if the test passed.
     pub fn failure(&self) -> Option<(Status, &'static str)> {
-        // A test that goes on for ever can only end so.
-        let is_last_lap = |run: &&Run| {
+        // An endless test always ends with an interrupted repeat. That is no failure, provided that
+        // an earlier repeat was completed.
+        let is_end_of_endless_test = |run: &&Run| {
             run.verdict == Verdict::Interrupted
                 && run.job.action.schedule.repeats == 0
                 && run.repeat > 1
         };
         let has = |verdict| {
-            self.runs.iter().filter(|run| !is_last_lap(run)).any(|run| run.verdict == verdict)
+            self.runs
+                .iter()
+                .filter(|run| !is_end_of_endless_test(run))
+                .any(|run| run.verdict == verdict)
         };
         let failures = [
             (has(Verdict::Wrong), Status::WrongResult, "a result was wrong"),
@@ -38,16 +43,20 @@ impl Report {
             (has(Verdict::Interrupted), Status::CouldNotRun, "it was interrupted"),
             (self.runs.is_empty(), Status::CouldNotRun, "there was no GST action"),
         ];
-        failures.into_iter().find(|it| it.0).map(|it| (it.1, it.2))
+        // The first that applies is the most serious.
+        failures.into_iter().find_map(|(applies, status, why)| applies.then_some((status, why)))
     }
 
     pub fn table(&self) -> String {
-        let (mut table, mut notes) = (Table::new(), Vec::new());
+        let mut table = Table::new();
+        let mut notes = Vec::new();
         let header =
             ["action", "device", "product", "result", "Gflop/s", "lowest", "target", "checking"];
         table.load_style(presets::ASCII_MARKDOWN).set_header(header);
         for run in &self.runs {
-            let (job, rates, id) = (&run.job, run.rates(), run.job.card.id());
+            let job = &run.job;
+            let id = job.card.id();
+            let rates = run.rates();
             let name = match job.action.schedule.repeats {
                 1 => job.action.name.clone(),
                 _ => format!("{} #{}", job.action.name, run.repeat),
@@ -60,7 +69,7 @@ impl Report {
             table.add_row([
                 name.clone(),
                 id.to_string(),
-                format!("{} by {}", job.action.gemm, job.product()),
+                format!("{} by {}", job.action.gemm, job.library()),
                 run.verdict.words().into(),
                 rate(rates.get(rates.len() / 2)),
                 rate(rates.first()),
@@ -81,7 +90,9 @@ impl Report {
 
     pub fn json(&self) -> String {
         let run = |run: &Run| {
-            let (job, action, gemm) = (&run.job, &run.job.action, &run.job.action.gemm);
+            let job = &run.job;
+            let action = &job.action;
+            let gemm = &action.gemm;
             let [m, n, k] = gemm.sizes();
             json!({
                 "action": action.name,
@@ -89,7 +100,7 @@ impl Report {
                 "device": job.card.id().to_string(),
                 "device_name": job.card.name(),
                 "pci_address": job.card.info.as_ref().and_then(|info| info.pci_address.as_ref()),
-                "product": job.product(),
+                "product": job.library(),
                 "gemm": {
                     "input": gemm.input.as_str(), "output": gemm.output.as_str(), "tf32": gemm.tf32,
                     "transposes": gemm.ops.map(|op| op.to_char()), "m": m, "n": n, "k": k,
@@ -113,18 +124,18 @@ impl Report {
         format!("{all:#}\n")
     }
 
-    /// A record for each GPU and repeat, in which every value is a string.
+    /// RVS's JSON: a record for each GPU and repeat, in which every value is a string.
     pub fn rvs_json(&self) -> String {
         let mut actions = Map::new();
         for run in &self.runs {
-            let (action, card) = (&run.job.action, &run.job.card);
+            let Job { action, card } = &run.job;
             let kind = match action.gemm.input {
                 ElementType::Bf16 => "bf16_r".into(),
                 input => format!("fp{}_r", 8 * input.size()),
             };
             let records = actions.entry(&action.name).or_insert(Value::Array(Vec::new()));
             records.as_array_mut().expect("it was made one").push(json!({
-                "gpu_id": card.number.to_string(),
+                "gpu_id": card.gpu_id.to_string(),
                 "gpu_index": card.index.to_string(),
                 "target": format!("{:.6}", action.criteria.target),
                 "dtype": kind,
@@ -136,14 +147,14 @@ impl Report {
     }
 }
 
-/// What a run's row has no room for.
+/// The notes that are printed below the table for a run: its reason, sensors and copying.
 fn facts(run: &Run) -> Vec<String> {
     let readings = || run.samples.iter().map(|sample| sample.reading);
     let mean = |values: Vec<f64>| {
         (!values.is_empty()).then(|| values.iter().sum::<f64>() / values.len() as f64)
     };
-    let (bytes, seconds) =
-        (run.total(|it| it.bytes_copied as f64), run.total(|it| it.copying_seconds));
+    let bytes = run.total(|it| it.bytes_copied as f64);
+    let seconds = run.total(|it| it.copying_seconds);
     let facts = [
         run.reason.clone(),
         mean(readings().flat_map(|it| it.watts).collect())

@@ -1,20 +1,28 @@
-//! Reads the configuration files of AMD's ROCm Validation Suite, whose GST actions we run.
+//! Reads the configuration files of AMD's ROCm Validation Suite (RVS). We run the actions of its
+//! GPU stress test module, GST, and skip those of its other modules.
 
-use super::action::{Action, Data, Fault, Gemm, Injection, Schedule, Selection, Skipped};
+use super::action::{
+    Action, Data, Fault, Gemm, Injection, MIN_WINDOW_SECONDS, Schedule, Selection, Skipped,
+};
 use super::verdict::Criteria;
 use super::yaml::{self, Node, Value};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use ferroblas_host::{ElementType, Op};
 use std::path::Path;
 
-const MOST_BYTES: u64 = 1 << 20;
+const MAX_FILE_BYTES: u64 = 1 << 20;
 const OTHER_MODULES: &str =
     "babel edp gm gpup iet mem pbqt pebb peqt perf pesm pqt pulse rcqt smqt tst";
 
-/// An action's keys. Reading one makes it known, and the first wrong value is kept.
+/// RVS's default for m, n and k.
+const DEFAULT_MATRIX_SIZE: u64 = 5760;
+
+/// An action's keys and values. Each reader returns `None` if its key is absent or invalid.
 struct Keys<'a> {
     pairs: Vec<[&'a Node; 2]>,
+    /// Every key that has been asked for. Any other key in the file gets a warning.
     known: Vec<&'static str>,
+    /// The line and the message of the invalid value that comes first in the file.
     error: Option<(usize, String)>,
 }
 
@@ -24,7 +32,8 @@ impl<'a> Keys<'a> {
         self.pairs.iter().copied().find(|pair| pair[0].text() == Some(key))
     }
 
-    /// The value in lower case, as `parse` takes it.
+    /// Passes the value of `key` to `parse` in lower case, with a list's items joined by spaces. If
+    /// `parse` refuses it, the error says that `expected` was expected.
     fn get<T>(
         &mut self,
         key: &'static str,
@@ -47,7 +56,7 @@ impl<'a> Keys<'a> {
     }
 
     fn word(&mut self, key: &'static str) -> Option<String> {
-        self.get(key, "a word", |text| (!text.is_empty()).then(|| plain(text)))
+        self.get(key, "a word", |text| (!text.is_empty()).then(|| sanitise(text)))
     }
 
     fn choice<T: Copy>(&mut self, key: &'static str, choices: &[(&str, T)]) -> Option<T> {
@@ -55,21 +64,21 @@ impl<'a> Keys<'a> {
         self.get(key, &names.join(" or "), |text| Some(choices.iter().find(|it| it.0 == text)?.1))
     }
 
-    fn switch(&mut self, key: &'static str) -> Option<bool> {
+    fn boolean(&mut self, key: &'static str) -> Option<bool> {
         self.choice(key, &[("true", true), ("false", false)])
     }
 
-    fn whole_from(&mut self, key: &'static str, least: u64) -> Option<u64> {
+    fn integer_from(&mut self, key: &'static str, least: u64) -> Option<u64> {
         let expected = format!("a whole number from {least} to 2^48");
-        self.get(key, &expected, |text| whole(text).filter(|it| (least..=1 << 48).contains(it)))
+        self.get(key, &expected, |text| integer(text).filter(|it| (least..=1 << 48).contains(it)))
     }
 
-    fn whole(&mut self, key: &'static str) -> Option<u64> {
-        self.whole_from(key, 0)
+    fn integer(&mut self, key: &'static str) -> Option<u64> {
+        self.integer_from(key, 0)
     }
 
-    fn seconds(&mut self, key: &'static str, milliseconds: u64) -> f64 {
-        self.whole(key).unwrap_or(milliseconds) as f64 / 1e3
+    fn seconds(&mut self, key: &'static str, default_ms: u64) -> f64 {
+        self.integer(key).unwrap_or(default_ms) as f64 / 1e3
     }
 
     fn number(&mut self, key: &'static str, least: f64, most: f64) -> Option<f64> {
@@ -77,40 +86,43 @@ impl<'a> Keys<'a> {
         self.get(key, &expected, |text| text.parse().ok().filter(|it| (least..=most).contains(it)))
     }
 
-    /// Empty for `all`.
+    /// A list of integers, which is empty for `all`.
     fn numbers(&mut self, key: &'static str) -> Option<Vec<u64>> {
         self.get(key, "all, or numbers with spaces between", |text| match text {
             "all" => Some(Vec::new()),
             "" => None,
-            _ => text.split([' ', ',']).filter(|it| !it.is_empty()).map(whole).collect(),
+            _ => text.split([' ', ',']).filter(|it| !it.is_empty()).map(integer).collect(),
         })
     }
 }
 
-fn whole(text: &str) -> Option<u64> {
+/// Parses a decimal integer, or a hexadecimal one that starts with `0x`.
+fn integer(text: &str) -> Option<u64> {
     text.strip_prefix("0x").map_or_else(|| text.parse().ok(), |it| u64::from_str_radix(it, 16).ok())
 }
 
-/// Text that cannot break a line of output, or steer a terminal.
-fn plain(text: &str) -> String {
+/// Replaces control characters with spaces, so that text from a file cannot break a line of output
+/// or send escape sequences to a terminal.
+fn sanitise(text: &str) -> String {
     text.replace(
         |letter: char| letter.is_control() || matches!(letter, '\u{fffe}' | '\u{ffff}'),
         " ",
     )
 }
 
-/// The types of the inputs and the output and whether TF32 is allowed, or what we lack.
+/// The input type, the output type, and whether TF32 is allowed. An error names what ferroblas
+/// lacks.
 fn types(keys: &mut Keys) -> Result<(ElementType, ElementType, bool), String> {
     use ElementType::*;
     let named = [("fp64_r", F64), ("fp32_r", F32), ("fp16_r", F16), ("bf16_r", Bf16)];
     let lacking = ["i8_r", "i32_r", "xf32_r", "fp8", "mxfp8", "bf8", "fp6", "bf6", "fp4"];
-    let mut of = |key| {
+    let mut read_type = |key| {
         keys.get(key, "a type such as fp32_r", |text| match named.iter().find(|it| it.0 == text) {
             Some(found) => Some(Ok(found.1)),
-            None => lacking.iter().any(|it| text.starts_with(it)).then(|| Err(plain(text))),
+            None => lacking.iter().any(|it| text.starts_with(it)).then(|| Err(sanitise(text))),
         })
     };
-    let [input, output, sums] = ["data_type", "out_data_type", "compute_type"].map(&mut of);
+    let [input, output, sums] = ["data_type", "out_data_type", "compute_type"].map(&mut read_type);
     let routine = keys.choice("ops_type", &[("sgemm", F32), ("dgemm", F64), ("hgemm", F16)]);
     let scales = ["scale_a", "scale_b"].map(|key| keys.word(key));
     let lacks = |what: String| format!("ferroblas has no {what}");
@@ -127,91 +139,121 @@ fn types(keys: &mut Keys) -> Result<(ElementType, ElementType, bool), String> {
     }
 }
 
-/// A GST action, or the reason to skip it.
-fn gst(name: &str, keys: &mut Keys) -> Result<Action, String> {
+/// Reads a GST action's product. An error names what ferroblas lacks. Every key is read even then,
+/// so that each is validated and known.
+fn gemm(keys: &mut Keys) -> Result<Gemm, String> {
     let types = types(keys);
-    let (input, output, tf32) =
-        types.clone().unwrap_or((ElementType::F32, ElementType::F32, false));
-    let size = keys.whole_from("matrix_size", 1).unwrap_or(5760);
-    let sizes = ["matrix_size_a", "matrix_size_b", "matrix_size_c"];
-    let mut three = |names: [_; 3], least, default| {
-        names.map(|key| keys.whole_from(key, least).unwrap_or(default) as usize)
+    let size = keys.integer_from("matrix_size", 1).unwrap_or(DEFAULT_MATRIX_SIZE);
+    let mut triple = |names: [_; 3], least, default| {
+        names.map(|key| keys.integer_from(key, least).unwrap_or(default) as usize)
     };
-    let (sizes, leading) = (Some(three(sizes, 1, size)), three(["lda", "ldb", "ldc"], 0, 0));
-    let strides = three(["stride_a", "stride_b", "stride_c"], 0, 0);
+    let sizes = triple(["matrix_size_a", "matrix_size_b", "matrix_size_c"], 1, size);
+    let leading = triple(["lda", "ldb", "ldc"], 0, 0);
+    let strides = triple(["stride_a", "stride_b", "stride_c"], 0, 0);
     let is_batch =
         keys.choice("gemm_mode", &[("strided_batched", true), ("batched", true)]).is_some();
-    let batch = keys.whole("batch_size").filter(|_| is_batch).unwrap_or(1).max(1) as usize;
+    let batch = keys.integer("batch_size").filter(|_| is_batch).unwrap_or(1).max(1) as usize;
     let ops = [("transa", 0), ("transb", 1)].map(|(key, default)| {
-        if keys.whole(key).unwrap_or(default) == 0 { Op::NoTrans } else { Op::Trans }
+        if keys.integer(key).unwrap_or(default) == 0 { Op::NoTrans } else { Op::Trans }
     });
-    // RVS holds them in f32.
+    // RVS stores alpha and beta as `f32`.
     let [alpha, beta] =
         ["alpha", "beta"].map(|key| f64::from(keys.number(key, -1e6, 1e6).unwrap_or(1.0) as f32));
-    #[rustfmt::skip]
-    let data = keys.choice("matrix_init", &[
-        ("default", Data::Uniform), ("rand", Data::Integers), ("trig", Data::Sines),
+    let initialisers = [
+        ("default", Data::Uniform),
+        ("rand", Data::Integers),
+        ("trig", Data::Sines),
         ("hiprand", Data::Uniform),
-    ]).unwrap_or(Data::Uniform);
-    let rotating = (keys.whole("rotating").unwrap_or(0) as usize).saturating_mul(1 << 20);
-    let (strides, vendor) = (if is_batch { strides } else { [0; 3] }, false);
-    #[rustfmt::skip]
-    let gemm = Gemm {
-        input, output, sizes, ops, alpha, beta, leading, strides, batch, data, rotating, tf32,
-        vendor,
-    };
+    ];
+    let data = keys.choice("matrix_init", &initialisers).unwrap_or(Data::Uniform);
+    let rotating_mib = keys.integer("rotating").unwrap_or(0) as usize;
+    let (input, output, tf32) = types?;
+    Ok(Gemm {
+        input,
+        output,
+        sizes: Some(sizes),
+        ops,
+        alpha,
+        beta,
+        leading,
+        strides: if is_batch { strides } else { [0; 3] },
+        batch,
+        data,
+        rotating: rotating_mib.saturating_mul(1 << 20),
+        tf32,
+        vendor: false,
+    })
+}
+
+/// Reads a GST action. An error is the reason to skip it.
+fn gst(name: &str, keys: &mut Keys) -> Result<Action, String> {
+    let gemm = gemm(keys);
     let schedule = Schedule {
-        repeats: keys.whole("count").unwrap_or(1),
+        repeats: keys.integer("count").unwrap_or(1),
         pause: keys.seconds("wait", 500),
         ramp: keys.seconds("ramp_interval", 0),
         duration: keys.seconds("duration", 0),
-        window: keys.seconds("log_interval", 1000).max(1e-3),
-        calls: Some(["warm_calls", "hot_calls"].map(|key| keys.whole(key).unwrap_or(1).max(1))),
-        copies_matrices: keys.switch("copy_matrix").unwrap_or(true),
+        window: keys.seconds("log_interval", 1000).max(MIN_WINDOW_SECONDS),
+        calls: Some(["warm_calls", "hot_calls"].map(|key| keys.integer(key).unwrap_or(1).max(1))),
+        copies_matrices: keys.boolean("copy_matrix").unwrap_or(true),
     };
     let criteria = Criteria {
         target: keys.number("target_stress", 0.0, 1e12).unwrap_or(0.0),
         tolerance: keys.number("tolerance", 0.0, 1.0).unwrap_or(Criteria::default().tolerance),
-        max_violations: keys.whole("max_violations").unwrap_or(0),
+        max_violations: keys.integer("max_violations").unwrap_or(0),
         ..Criteria::default()
     };
-    let [bursts, entries] = ["error_freq", "error_count"].map(|key| keys.whole(key).unwrap_or(0));
+    let [bursts, entries] = ["error_freq", "error_count"].map(|key| keys.integer(key).unwrap_or(0));
     let injection =
         Injection { fault: Fault::Bit, seconds: 0.0, bursts, entries: entries as usize };
-    let injects = keys.switch("error_inject") == Some(true) && bursts.min(entries) > 0;
+    let injects = keys.boolean("error_inject") == Some(true) && bursts.min(entries) > 0;
     let selection = Selection {
         ids: keys.numbers("device").unwrap_or_default(),
         indices: keys.numbers("device_index").unwrap_or_default(),
-        model: keys.whole("deviceid").filter(|&model| model != 0),
+        model: keys.integer("deviceid").filter(|&model| model != 0),
     };
-    // Results are always checked, and go over C. Whose product it is, a flag says.
-    let _ = (keys.switch("self_check"), keys.switch("accuracy_check"));
-    let _ = (keys.whole("ldd"), keys.whole("stride_d"), keys.word("blas_source"));
-    let (name, parallel) = (name.into(), keys.switch("parallel").unwrap_or(false));
+    // These keys are validated but have no effect. Results are always checked, the output always
+    // overwrites C, and `--vendor` chooses the library.
+    keys.boolean("self_check");
+    keys.boolean("accuracy_check");
+    keys.integer("ldd");
+    keys.integer("stride_d");
+    keys.word("blas_source");
+    let parallel = keys.boolean("parallel").unwrap_or(false);
     let injection = injects.then_some(injection);
-    types.map(|_| Action { name, selection, parallel, gemm, schedule, criteria, injection })
+    Ok(Action {
+        name: name.into(),
+        selection,
+        parallel,
+        gemm: gemm?,
+        schedule,
+        criteria,
+        injection,
+    })
 }
 
-/// Errors and warnings begin with their line.
+/// Reads one action. The outer error is a fault in the file, and the inner one a valid action that
+/// we skip. Errors and warnings begin with their line number.
 fn action(node: &Node, warn: &mut dyn FnMut(String)) -> Result<Result<Action, Skipped>> {
     let pairs =
         node.pairs().with_context(|| format!("{}: an action must be a map of keys", node.line))?;
     let mut keys = Keys { pairs, known: Vec::new(), error: None };
     let line = keys.pairs.first().map_or(node.line, |pair| pair[0].line);
-    let name = keys.node("name").and_then(|pair| pair[1].text()).map(plain);
+    let name = keys.node("name").and_then(|pair| pair[1].text()).map(sanitise);
     let name = name.with_context(|| format!("{line}: name: the action has none"))?;
     let module = keys.word("module").with_context(|| format!("{line}: module: {name} has none"))?;
     let skipped = |reason| Skipped { name: name.clone(), module: module.clone(), reason };
     if module != "gst" {
-        // A misspelt `gst` must not pass for one of these.
+        // A misspelt `gst` must be an error, and not be skipped as another module.
         let is_known = OTHER_MODULES.split(' ').any(|other| other == module);
         ensure!(is_known, "{line}: module: expected gst or one of {OTHER_MODULES}, not {module:?}");
         return Ok(Err(skipped("it is another module's".into())));
     }
     let action = gst(&name, &mut keys);
     for (index, [key, _]) in keys.pairs.iter().enumerate() {
-        let (line, text) = (key.line, plain(key.text().unwrap_or_default()));
-        let is_same = |it: &&[&Node; 2]| it[0].text() == key.text() && it[0].line < line;
+        let line = key.line;
+        let text = sanitise(key.text().unwrap_or_default());
+        let is_duplicate = |it: &&[&Node; 2]| it[0].text() == key.text() && it[0].line < line;
         if !keys.known.contains(&&*text) {
             let nearest =
                 keys.known.iter().min_by_key(|it| strsim::levenshtein(it, &text.to_lowercase()));
@@ -219,14 +261,14 @@ fn action(node: &Node, warn: &mut dyn FnMut(String)) -> Result<Result<Action, Sk
                 "{line}: {text} is no key, and is ignored; the nearest is {}",
                 nearest.unwrap_or(&"")
             ));
-        } else if let Some(first) = keys.pairs[..index].iter().find(is_same) {
+        } else if let Some(first) = keys.pairs[..index].iter().find(is_duplicate) {
             warn(format!("{line}: {text} is ignored, since line {} has it too", first[0].line));
         }
     }
     if let Some((line, message)) = keys.error {
         bail!("{line}: {message}");
     }
-    // Without it every rate would pass, which a misspelt key must not bring about.
+    // Without a target every rate passes, so a misspelt `target_stress` must not go unnoticed.
     ensure!(
         keys.node("target_stress").is_some(),
         "{line}: target_stress: {name} has none; 0 only measures"
@@ -236,7 +278,8 @@ fn action(node: &Node, warn: &mut dyn FnMut(String)) -> Result<Result<Action, Sk
 
 /// A file's actions, in order.
 pub fn read(path: &Path) -> Result<Vec<Result<Action, Skipped>>> {
-    let (file, text) = (path.display().to_string(), crate::text::read_up_to(path, MOST_BYTES)?);
+    let file = path.display().to_string();
+    let text = crate::text::read_up_to(path, MAX_FILE_BYTES)?;
     parse(&file, &text, |text| crate::status::warn(format_args!("{file}:{text}")))
 }
 
@@ -301,8 +344,9 @@ actions:
         let flow = "actions: [{name: a, module: gst, target_stress: 0, device_index: [0, 1], \
                     ops_type: dgemm, transa: 1, ldb: 7}, {name: \"b\", module: iet}]";
         crate::mutation::fuzz(&[block, flow], |text| {
-            // What is said of a file must not be able to steer a terminal.
-            let check = |said: String| assert!(!said.contains(char::is_control), "{said:?}");
+            // No message may pass a file's control characters on to the terminal.
+            let check =
+                |message: String| assert!(!message.contains(char::is_control), "{message:?}");
             let actions = super::parse("file", text, check).map_err(|it| check(it.to_string()));
             for action in actions.iter().flatten().flatten() {
                 let job = Job::new(action, Card::host());

@@ -23,6 +23,7 @@ impl fmt::Display for Reading {
     }
 }
 
+/// The number in a sysfs file, divided by `unit`.
 fn number(path: PathBuf, unit: f64) -> Option<f64> {
     Some(fs::read_to_string(path).ok()?.trim().parse::<f64>().ok()? / unit)
 }
@@ -31,24 +32,26 @@ fn folders(parent: PathBuf) -> impl Iterator<Item = PathBuf> {
     fs::read_dir(parent).into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
-/// Of the card at a PCI address, or of the processor.
-fn hwmon(system: &Path, address: Option<&str>) -> Reading {
-    let is_processors = |folder: &PathBuf| {
+/// Reads the sensors of the card at a PCI address, or of the CPU if there is no address. `sysfs` is
+/// `/sys`, except in tests.
+fn hwmon(sysfs: &Path, address: Option<&str>) -> Reading {
+    let is_cpu_sensor = |folder: &PathBuf| {
         let name = fs::read_to_string(folder.join("name")).unwrap_or_default();
         ["coretemp", "k10temp", "zenpower", "cpu_thermal"].contains(&name.trim())
     };
     let folder = match address {
-        Some(address) => folders(system.join("bus/pci/devices").join(address).join("hwmon")).next(),
-        None => folders(system.join("class/hwmon")).find(is_processors),
+        Some(address) => folders(sysfs.join("bus/pci/devices").join(address).join("hwmon")).next(),
+        None => folders(sysfs.join("class/hwmon")).find(is_cpu_sensor),
     };
     let first =
         |names: &[&str], unit| names.iter().find_map(|it| number(folder.as_ref()?.join(it), unit));
-    let of_core = || number(system.join("devices/system/cpu/cpu0/cpufreq/scaling_cur_freq"), 1e3);
+    let cpu_megahertz =
+        || number(sysfs.join("devices/system/cpu/cpu0/cpufreq/scaling_cur_freq"), 1e3);
     Reading {
-        // Some of AMD's cards have only their second sensor, the junction's.
+        // Some AMD cards have only `temp2`, the junction temperature.
         celsius: first(&["temp1_input", "temp2_input"], 1e3),
         watts: first(&["power1_average", "power1_input"], 1e6),
-        megahertz: address.map_or_else(of_core, |_| first(&["freq1_input"], 1e6)),
+        megahertz: address.map_or_else(cpu_megahertz, |_| first(&["freq1_input"], 1e6)),
     }
 }
 
@@ -74,7 +77,7 @@ mod tests {
 
     #[test]
     fn hwmon_is_read_in_its_units() {
-        let system = tempfile::tempdir().unwrap();
+        let sysfs = tempfile::tempdir().unwrap();
         let card = "bus/pci/devices/0000:03:00.0/hwmon/hwmon4";
         for (folder, name, text) in [
             (card, "temp2_input", "71000\n"),
@@ -85,10 +88,10 @@ mod tests {
             ("class/hwmon/hwmon1", "temp1_input", "55250\n"),
             ("devices/system/cpu/cpu0/cpufreq", "scaling_cur_freq", "3400000\n"),
         ] {
-            fs::create_dir_all(system.path().join(folder)).unwrap();
-            fs::write(system.path().join(folder).join(name), text).unwrap();
+            fs::create_dir_all(sysfs.path().join(folder)).unwrap();
+            fs::write(sysfs.path().join(folder).join(name), text).unwrap();
         }
-        let read = |address| hwmon(system.path(), address).to_string();
+        let read = |address| hwmon(sysfs.path(), address).to_string();
         assert_eq!(read(Some("0000:03:00.0")), ", 71 °C, 412 W, 2100 MHz");
         assert_eq!([read(None), read(Some("0000:04:00.0"))], [", 55 °C, 3400 MHz", ""]);
     }

@@ -1,17 +1,32 @@
-//! The course of a test on one device: set up, ramp, and stress, with every burst checked.
+//! The course of a test on one device.
+//!
+//! 1. One product is verified against the host's reference.
+//! 2. The device is timed, to choose the number of products in a burst.
+//! 3. One burst of each phase's length gives the result that all later bursts must reproduce.
+//! 4. Each repeat then has a pause, a ramp that warms the device up, and the stress phase, whose
+//!    rates are judged. Every burst starts from the same C, and is compared bit for bit.
 
-use super::action::{Action, Fault};
+use super::action::{Action, Fault, Injection};
 use anyhow::Result;
 use serde::Serialize;
 
-/// A burst whose length is left to us takes this long, so that checking it costs little.
+/// The default length of a burst. It is long enough that checking the result costs little.
 const BURST_SECONDS: f64 = 0.1;
-const MOST_CALLS: f64 = 100_001.0;
+/// The most products in a burst of the default length.
+const MAX_BURST_CALLS: f64 = 100_001.0;
+/// Calibration stops lengthening its trial burst once that has this many products.
+const MAX_CALIBRATION_CALLS: u64 = 10_000;
+/// With |beta| > 1, C grows with every product. Bursts are cut short to keep it within this factor.
+const MAX_GROWTH: f64 = 4.0;
+/// The time over which the ramp measures the rate, to see whether it has reached the target.
+const RAMP_WINDOW_SECONDS: f64 = 1.0;
+/// The delay that `--inject slow` adds to each burst.
 const SLOW_SECONDS: f64 = 0.5;
 
-/// Checking and copying may take so many times their quickest, and so many seconds more. Beyond
-/// that the device has stalled, which counts against its rate.
-const STALL: (f64, f64) = (4.0, 0.05);
+/// A burst's checking and copying may take `STALL_FACTOR` times their best time so far, plus
+/// `STALL_SECONDS`. Beyond that the device has stalled, and the delay counts against its rate.
+const STALL_FACTOR: f64 = 4.0;
+const STALL_SECONDS: f64 = 0.05;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Phase {
@@ -25,46 +40,52 @@ pub trait Clock {
     fn sleep(&self, seconds: f64);
 }
 
-/// A product's matrices on a device. Each method returns when the device has finished.
+/// A gemm's matrices on a device. Each method returns only when the device has finished.
 pub trait Load {
-    /// Copies the matrices from the host again, and gives their bytes.
-    fn send(&mut self) -> Result<u64>;
-    /// Gives C its first entries again.
+    /// Copies A, B and the initial C from the host again, and returns the number of bytes.
+    fn upload(&mut self) -> Result<u64>;
+    /// Resets C to its initial value.
     fn restore(&mut self) -> Result<()>;
+    /// Runs `calls` products back to back, all into C.
     fn multiply(&mut self, calls: u64) -> Result<()>;
-    /// What the host finds wrong with C, as the result of one product.
+    /// Checks on the host that C is the result of one product. Describes the mismatch, if any.
     fn verify(&mut self) -> Result<Option<String>>;
-    /// Makes C what later results of a phase must equal.
-    fn keep(&mut self, phase: Phase) -> Result<()>;
-    /// Where C differs from that, if a single bit does.
+    /// Saves C as the result that later bursts of `phase` must reproduce.
+    fn save_expected(&mut self, phase: Phase) -> Result<()>;
+    /// Compares C bit for bit with the expected result. Describes the first difference, if any.
     fn compare(&mut self, phase: Phase) -> Result<Option<String>>;
-    fn flip(&mut self, entries: usize) -> Result<()>;
+    /// Inverts the lowest bit in `entries` entries of C.
+    fn flip_bits(&mut self, entries: usize) -> Result<()>;
 }
 
+/// The totals of the bursts over which one rate is measured.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 pub struct Window {
-    /// Its end, in seconds since the run began.
+    /// The time at which the window ended, in seconds since the run began.
     pub end: f64,
     pub gflops: f64,
     pub bursts: u64,
     pub multiplying_seconds: f64,
     pub checking_seconds: f64,
     pub copying_seconds: f64,
-    /// Of those two, what was far beyond the usual.
+    /// The part of the checking and copying time that was a stall. It counts against `gflops`.
     pub stalled_seconds: f64,
     pub bytes_copied: u64,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Event {
-    /// The device should next be heard of within about so many seconds.
+    /// The next step should take about this many seconds. The watchdog sets its deadline by it.
     Busy(f64),
     /// A repeat begins, with its ramp.
     Ramp,
+    /// The ramp has ended, and the stress phase begins.
     Stress,
+    /// A window of the stress phase has ended.
     Window(Window),
-    /// The repeat has run its course.
+    /// The repeat is complete.
     Done,
+    /// A result was wrong, which ends the trial.
     Wrong(String),
 }
 
@@ -72,15 +93,15 @@ pub struct Trial<'a> {
     pub action: &'a Action,
     pub load: &'a mut dyn Load,
     pub clock: &'a dyn Clock,
-    /// Gives `false` if the run is over.
-    pub tell: &'a mut dyn FnMut(Event) -> bool,
+    /// Receives each event, and returns false to cancel the trial.
+    pub on_event: &'a mut dyn FnMut(Event) -> bool,
 }
 
 /// Why a trial ends early.
 enum Stop {
     Wrong(String),
     Failed(anyhow::Error),
-    Unwanted,
+    Cancelled,
 }
 
 impl From<anyhow::Error> for Stop {
@@ -91,33 +112,63 @@ impl From<anyhow::Error> for Stop {
 
 type Step<T = ()> = Result<T, Stop>;
 
+/// The bursts of one phase.
 struct Burst {
     phase: Phase,
     calls: u64,
-    /// What its products should take, and the least that all else has taken.
+    /// The time that the products of one burst are expected to take.
     seconds: f64,
+    /// The shortest time that a burst's checking and copying have taken so far.
     overhead: f64,
 }
 
 impl Trial<'_> {
     /// # Errors
-    /// If the device fails. A wrong result is an event.
+    /// If the device fails. A wrong result is not an error, but an [`Event::Wrong`].
     pub fn run(mut self) -> Result<()> {
         match self.repeats() {
             Err(Stop::Failed(error)) => return Err(error),
-            Err(Stop::Wrong(what)) => _ = (self.tell)(Event::Wrong(what)),
-            Err(Stop::Unwanted) | Ok(()) => {}
+            Err(Stop::Wrong(what)) => _ = (self.on_event)(Event::Wrong(what)),
+            Err(Stop::Cancelled) | Ok(()) => {}
         }
         Ok(())
     }
 
-    fn say(&mut self, event: Event) -> Step {
-        if (self.tell)(event) { Ok(()) } else { Err(Stop::Unwanted) }
+    fn emit(&mut self, event: Event) -> Step {
+        if (self.on_event)(event) { Ok(()) } else { Err(Stop::Cancelled) }
     }
 
+    /// Runs `work`, and returns its result and the seconds that it took.
     fn timed<T>(&mut self, work: impl FnOnce(&mut dyn Load) -> Result<T>) -> Step<(T, f64)> {
         let start = self.clock.now();
         Ok((work(self.load)?, self.clock.now() - start))
+    }
+
+    /// Times the device, and returns the bursts of the ramp and of the stress phase.
+    fn calibrate(&mut self) -> Step<[Burst; 2]> {
+        let schedule = self.action.schedule;
+        let mut calls = 1;
+        let mut seconds_per_call = self.timed(|load| load.multiply(1))?.1;
+        // The time of one short product is mostly launch and synchronisation, so time longer runs.
+        while schedule.calls.is_none()
+            && calls as f64 * seconds_per_call < BURST_SECONDS / 4.0
+            && calls < MAX_CALIBRATION_CALLS
+        {
+            calls *= 4;
+            seconds_per_call = self.timed(|load| load.multiply(calls))?.1 / calls as f64;
+        }
+        let burst_seconds = BURST_SECONDS.min(schedule.window / 2.0);
+        // An odd number, so that all products but the last cancel in pairs.
+        let default_calls = (burst_seconds / seconds_per_call).min(MAX_BURST_CALLS) as u64 | 1;
+        let growth = self.action.gemm.beta.abs();
+        let max_calls =
+            if growth > 1.0 { (MAX_GROWTH.log(growth) as u64).max(1) } else { u64::MAX };
+        Ok([Phase::Ramp, Phase::Stress].map(|phase| {
+            let wanted = schedule.calls.map_or(default_calls, |calls| calls[phase as usize]);
+            let calls = wanted.min(max_calls);
+            let seconds = calls as f64 * seconds_per_call;
+            Burst { phase, calls, seconds, overhead: f64::INFINITY }
+        }))
     }
 
     fn repeats(&mut self) -> Step {
@@ -126,47 +177,32 @@ impl Trial<'_> {
         if let Some(what) = self.load.verify()? {
             return Err(Stop::Wrong(format!("the first result, checked on the host: {what}")));
         }
-        let (mut calls, mut each) = (1, self.timed(|load| load.multiply(1))?.1);
-        // One short product is mostly the wait for it.
-        while schedule.calls.is_none()
-            && calls as f64 * each < BURST_SECONDS / 4.0
-            && calls < 10_000
-        {
-            calls *= 4;
-            each = self.timed(|load| load.multiply(calls))?.1 / calls as f64;
-        }
-        let own = (BURST_SECONDS.min(schedule.window / 2.0) / each).min(MOST_CALLS) as u64 | 1;
-        // A beta beyond one would take a long burst's result to infinity.
-        let growth = self.action.gemm.beta.abs();
-        let most = if growth > 1.0 { (4f64.log(growth) as u64).max(1) } else { u64::MAX };
-        let [mut warm, mut hot] = [Phase::Ramp, Phase::Stress].map(|phase| {
-            let calls = schedule.calls.map_or(own, |calls| calls[phase as usize]).min(most);
-            Burst { phase, calls, seconds: calls as f64 * each, overhead: f64::INFINITY }
-        });
-        // Both are taken now, while the device is known to be right.
-        self.expect(&warm)?;
-        self.expect(&hot)?;
+        let [mut warm, mut hot] = self.calibrate()?;
+        // Both expected results are computed now, just after the device has been verified.
+        self.compute_expected(&warm)?;
+        self.compute_expected(&hot)?;
 
         for _ in (0..).take_while(|&done| schedule.repeats == 0 || done < schedule.repeats) {
-            self.say(Event::Busy(schedule.pause))?;
+            self.emit(Event::Busy(schedule.pause))?;
             self.clock.sleep(schedule.pause);
-            self.say(Event::Ramp)?;
+            self.emit(Event::Ramp)?;
             self.ramp(&mut warm)?;
-            self.say(Event::Stress)?;
+            self.emit(Event::Stress)?;
             hot.overhead = hot.overhead.min(warm.overhead);
             self.stress(&mut hot)?;
-            self.say(Event::Done)?;
+            self.emit(Event::Done)?;
         }
         Ok(())
     }
 
-    /// Keeps the result that such bursts must have, and proves that the comparison can fail.
-    fn expect(&mut self, &Burst { phase, calls, seconds, .. }: &Burst) -> Step {
-        self.say(Event::Busy(seconds))?;
+    /// Runs one burst, and saves its result as the expected one. Then flips a bit of C, to prove
+    /// that the device's comparison can fail.
+    fn compute_expected(&mut self, &Burst { phase, calls, seconds, .. }: &Burst) -> Step {
+        self.emit(Event::Busy(seconds))?;
         self.load.restore()?;
         self.load.multiply(calls)?;
-        self.load.keep(phase)?;
-        self.load.flip(1)?;
+        self.load.save_expected(phase)?;
+        self.load.flip_bits(1)?;
         match self.load.compare(phase)? {
             Some(_) => Ok(()),
             None => {
@@ -175,6 +211,7 @@ impl Trial<'_> {
         }
     }
 
+    /// Runs and checks one burst, and adds it to `window`. Describes the difference if C is wrong.
     fn burst(
         &mut self,
         burst: &mut Burst,
@@ -182,10 +219,10 @@ impl Trial<'_> {
         window: &mut Window,
     ) -> Step<Option<String>> {
         let Burst { phase, calls, seconds, .. } = *burst;
-        self.say(Event::Busy(seconds))?;
+        self.emit(Event::Busy(seconds))?;
         let before = window.checking_seconds + window.copying_seconds;
         if self.action.schedule.copies_matrices {
-            let (bytes, seconds) = self.timed(|load| load.send())?;
+            let (bytes, seconds) = self.timed(|load| load.upload())?;
             window.bytes_copied += bytes;
             window.copying_seconds += seconds;
         }
@@ -199,14 +236,14 @@ impl Trial<'_> {
         }
         window.multiplying_seconds += self.clock.now() - start;
         if let Some(injection) = self.action.injection.filter(|_| fault == Some(Fault::Bit)) {
-            self.load.flip(injection.entries)?;
+            self.load.flip_bits(injection.entries)?;
         }
         let (difference, seconds) = self.timed(|load| load.compare(phase))?;
         window.checking_seconds += seconds;
         let overhead = window.checking_seconds + window.copying_seconds - before;
         burst.overhead = burst.overhead.min(overhead);
-        // Finding where a result differs takes long too.
-        if overhead > STALL.0 * burst.overhead + STALL.1 && difference.is_none() {
+        // Locating a difference is slow too, but that is not a stall.
+        if overhead > STALL_FACTOR * burst.overhead + STALL_SECONDS && difference.is_none() {
             window.stalled_seconds += overhead - burst.overhead;
         }
         window.bursts += 1;
@@ -217,10 +254,12 @@ impl Trial<'_> {
         Ok(difference)
     }
 
-    /// Warms up for the ramp's time, or until a second of it has reached the target.
+    /// Warms the device up, until the ramp's time is over or a window has reached the target.
     fn ramp(&mut self, burst: &mut Burst) -> Step {
-        let (start, criteria) = (self.clock.now(), self.action.criteria);
-        let (mut window, mut opened) = (Window::default(), start);
+        let criteria = self.action.criteria;
+        let start = self.clock.now();
+        let mut window = Window::default();
+        let mut window_start = start;
         loop {
             if let Some(what) = self.burst(burst, None, &mut window)? {
                 return Err(Stop::Wrong(format!(
@@ -228,39 +267,46 @@ impl Trial<'_> {
                     window.end - start
                 )));
             }
-            let is_full = window.end - opened >= 1.0;
-            let has_arrived = is_full && criteria.target > 0.0 && window.gflops >= criteria.target;
-            if has_arrived || window.end - start >= self.action.schedule.ramp {
+            let is_full = window.end - window_start >= RAMP_WINDOW_SECONDS;
+            let is_at_target = is_full && criteria.target > 0.0 && window.gflops >= criteria.target;
+            if is_at_target || window.end - start >= self.action.schedule.ramp {
                 return Ok(());
             } else if is_full {
-                (opened, window) = (window.end, Window::default());
+                window_start = window.end;
+                window = Window::default();
             }
         }
     }
 
+    /// Runs the stress phase, and reports each window.
     fn stress(&mut self, burst: &mut Burst) -> Step {
-        let (start, schedule) = (self.clock.now(), self.action.schedule);
-        let (mut window, mut opened) = (Window::default(), start);
+        let schedule = self.action.schedule;
+        let start = self.clock.now();
+        let mut window = Window::default();
+        let mut window_start = start;
         for number in 1.. {
-            let due = |it: &super::action::Injection| {
-                let passed = self.clock.now() - start;
-                passed >= schedule.duration || (number >= it.bursts && passed >= it.seconds)
+            let is_due = |it: &Injection| {
+                let elapsed = self.clock.now() - start;
+                elapsed >= schedule.duration || (number >= it.bursts && elapsed >= it.seconds)
             };
-            let fault = self.action.injection.filter(due).map(|it| it.fault);
+            let fault = self.action.injection.filter(is_due).map(|it| it.fault);
             let difference = self.burst(burst, fault, &mut window)?;
-            let (passed, left) = (window.end - start, start + schedule.duration - window.end);
-            // A stub at the end joins the window before it.
-            let is_full = window.end - opened >= schedule.window && left >= schedule.window / 2.0;
-            // A fault that was asked for comes even if there were too few bursts.
-            let is_over = left <= 0.0 && fault.is_some() == self.action.injection.is_some();
+            let elapsed = window.end - start;
+            let remaining = start + schedule.duration - window.end;
+            // A remainder of less than half a window is merged into the last window.
+            let is_full =
+                window.end - window_start >= schedule.window && remaining >= schedule.window / 2.0;
+            // If the time is up before the fault was due, one more burst runs to inject it.
+            let is_over = remaining <= 0.0 && fault.is_some() == self.action.injection.is_some();
             if is_full || is_over || difference.is_some() {
-                self.say(Event::Window(window))?;
-                (opened, window) = (window.end, Window::default());
+                self.emit(Event::Window(window))?;
+                window_start = window.end;
+                window = Window::default();
             }
             if let Some(what) = difference {
                 let cause = if fault == Some(Fault::Bit) { ", injected" } else { "" };
                 return Err(Stop::Wrong(format!(
-                    "burst {number}, after {passed:.1} s{cause}: {what}"
+                    "burst {number}, after {elapsed:.1} s{cause}: {what}"
                 )));
             } else if is_over {
                 break;

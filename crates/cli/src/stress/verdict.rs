@@ -14,9 +14,9 @@ pub enum Rule {
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Criteria {
-    /// In Gflop/s. Any rate reaches zero.
+    /// The rate to hold, in Gflop/s. Zero means that there is no target.
     pub target: f64,
-    /// The fraction under the target that still reaches it.
+    /// The fraction by which a rate may fall short of the target and still pass.
     pub tolerance: f64,
     pub max_violations: u64,
     pub rule: Rule,
@@ -42,23 +42,32 @@ pub enum Verdict {
 
 impl Verdict {
     pub fn words(self) -> &'static str {
-        ["PASS", "INTERRUPTED", "NOT RUN", "FAIL: slow", "FAIL: device", "FAIL: wrong"]
-            [self as usize]
+        match self {
+            Self::Passed => "PASS",
+            Self::Interrupted => "INTERRUPTED",
+            Self::NotRun => "NOT RUN",
+            Self::Slow => "FAIL: slow",
+            Self::Failed => "FAIL: device",
+            Self::Wrong => "FAIL: wrong",
+        }
     }
 }
 
 impl Criteria {
+    /// The lowest rate that passes.
     pub fn floor(&self) -> f64 {
         self.target * (1.0 - self.tolerance)
     }
 
-    /// Why these windows' rates fail, if they do. More windows may yet save a peak that is not
-    /// `complete`.
+    /// The reason why the windows' `rates` fail, if they do. Under [`Rule::Peak`] a run fails only
+    /// once it `is_complete`, since a later window may still reach the target.
     pub fn shortfall(&self, rates: &[f64], is_complete: bool) -> Option<String> {
-        let (floor, all) = (self.floor(), rates.len());
+        let floor = self.floor();
+        let all = rates.len();
         let under = rates.iter().filter(|&&rate| rate < floor).count();
         match self.rule {
-            // However many are allowed, a run in which no window reaches the target has missed it.
+            // A run in which no window reaches the target fails, however many violations are
+            // allowed.
             _ if under == all && is_complete => {
                 Some(format!("no window reached {} Gflop/s", figure(floor)))
             }
@@ -72,7 +81,7 @@ impl Criteria {
     }
 }
 
-/// A rate with at least three digits.
+/// Formats a rate with at least three significant digits.
 pub fn figure(rate: f64) -> String {
     let decimals = if rate > 0.0 { (2.0 - rate.log10().floor()).clamp(0.0, 6.0) } else { 0.0 };
     format!("{rate:.*}", decimals as usize)

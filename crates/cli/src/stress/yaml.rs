@@ -1,27 +1,39 @@
-//! YAML as a tree that knows its lines, read within limits.
+//! Parses YAML into a tree with line numbers. The depth and the size are limited, so that nested
+//! aliases cannot expand a small file into a huge tree.
 
 use anyhow::{Result, anyhow, bail, ensure};
 use std::{collections::HashMap, rc::Rc};
 use yaml_rust2::parser::{Event, Parser};
 
-const MOST_LEVELS: usize = 16;
-/// With aliases counted as what they stand for.
-const MOST_VALUES: usize = 100_000;
-/// A long text counts as a value for each so many bytes.
+const MAX_LEVELS: usize = 16;
+/// The most values that a file may have, once its aliases are expanded.
+const MAX_VALUES: usize = 100_000;
+/// A text counts as one value, plus one more for every `VALUE_BYTES` of its length.
 const VALUE_BYTES: usize = 16;
 
 pub enum Value {
     Text(String),
     List(Vec<Rc<Node>>),
-    /// Keys and values in turn.
+    /// Keys and values, alternating.
     Map(Vec<Rc<Node>>),
 }
 
 pub struct Node {
     pub line: usize,
     pub value: Value,
-    /// The values and the levels in it.
-    size: (usize, usize),
+    /// The number of values in this subtree, with aliases expanded.
+    values: usize,
+    /// The depth to which collections nest in this subtree. It is zero for a text.
+    levels: usize,
+}
+
+/// A list or a map whose end has not been parsed yet.
+#[derive(Default)]
+struct OpenCollection {
+    line: usize,
+    /// Zero if the collection has no anchor.
+    anchor: usize,
+    nodes: Vec<Rc<Node>>,
 }
 
 impl Node {
@@ -46,51 +58,58 @@ impl Node {
     }
 }
 
-/// The documents of a file. An error begins with its line.
+/// Parses the documents of a file. An error's message begins with its line number.
 pub fn parse(text: &str) -> Result<Vec<Rc<Node>>> {
-    let (mut parser, mut anchors) = (Parser::new_from_str(text), HashMap::<_, Rc<Node>>::new());
-    // Each open collection's line, anchor and contents, under the list of the documents.
-    let (mut open, mut values) = (vec![(0, 0, Vec::new())], 0);
+    let mut parser = Parser::new_from_str(text);
+    let mut anchors = HashMap::<_, Rc<Node>>::new();
+    // A stack. Its bottom entry collects the documents.
+    let mut open = vec![OpenCollection::default()];
+    let mut total_values = 0;
     loop {
-        let (event, place) =
+        let (event, marker) =
             parser.next_token().map_err(|it| anyhow!("{}: {}", it.marker().line(), it.info()))?;
-        let (line, is_map) = (place.line(), event == Event::MappingEnd);
+        let line = marker.line();
+        let is_map = event == Event::MappingEnd;
         let (node, anchor) = match event {
-            Event::StreamEnd => return Ok(open.swap_remove(0).2),
+            Event::StreamEnd => return Ok(open.swap_remove(0).nodes),
             Event::SequenceStart(anchor, _) | Event::MappingStart(anchor, _) => {
-                ensure!(open.len() <= MOST_LEVELS, "{line}: it nests over {MOST_LEVELS} deep");
-                open.push((line, anchor, Vec::new()));
+                ensure!(open.len() <= MAX_LEVELS, "{line}: it nests over {MAX_LEVELS} deep");
+                open.push(OpenCollection { line, anchor, nodes: Vec::new() });
                 continue;
             }
             Event::Scalar(text, _, anchor, _) => {
-                let size = (1 + text.len() / VALUE_BYTES, 0);
-                values += size.0;
-                (Rc::new(Node { line, value: Value::Text(text), size }), anchor)
+                let values = 1 + text.len() / VALUE_BYTES;
+                total_values += values;
+                (Rc::new(Node { line, value: Value::Text(text), values, levels: 0 }), anchor)
             }
             Event::SequenceEnd | Event::MappingEnd => {
-                let (line, anchor, nodes) = open.pop().expect("the parser pairs them");
-                let sizes = nodes.iter().map(|node: &Rc<Node>| node.size);
-                let size = sizes.fold((1, 1), |all, own| (all.0 + own.0, all.1.max(own.1 + 1)));
+                let OpenCollection { line, anchor, nodes } =
+                    open.pop().expect("the parser pairs them");
+                let values = 1 + nodes.iter().map(|node| node.values).sum::<usize>();
+                let levels = 1 + nodes.iter().map(|node| node.levels).max().unwrap_or(0);
                 let value = if is_map { Value::Map(nodes) } else { Value::List(nodes) };
-                (Rc::new(Node { line, value, size }), anchor)
+                (Rc::new(Node { line, value, values, levels }), anchor)
             }
             Event::Alias(anchor) => {
                 let Some(node) = anchors.get(&anchor) else {
                     bail!("{line}: an alias holds itself")
                 };
                 ensure!(
-                    open.len() + node.size.1 <= MOST_LEVELS,
-                    "{line}: it nests over {MOST_LEVELS} deep"
+                    open.len() + node.levels <= MAX_LEVELS,
+                    "{line}: it nests over {MAX_LEVELS} deep"
                 );
-                values += node.size.0;
+                total_values += node.values;
                 (node.clone(), 0)
             }
             _ => continue,
         };
-        ensure!(values <= MOST_VALUES, "{line}: with its aliases it has over {MOST_VALUES} values");
+        ensure!(
+            total_values <= MAX_VALUES,
+            "{line}: with its aliases it has over {MAX_VALUES} values"
+        );
         if anchor > 0 {
             anchors.insert(anchor, node.clone());
         }
-        open.last_mut().expect("the documents stay open").2.push(node);
+        open.last_mut().expect("the documents stay open").nodes.push(node);
     }
 }

@@ -1,4 +1,4 @@
-//! `ferroblas bench` in the place of hipblas-bench.
+//! `ferroblas bench` as a replacement for hipblas-bench.
 
 use crate::{replay, results, run_with, temporary};
 

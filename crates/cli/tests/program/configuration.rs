@@ -1,4 +1,4 @@
-//! `ferroblas stress` on configuration files of RVS's kind.
+//! `ferroblas stress` on RVS's configuration files.
 
 use crate::stress::stress;
 use crate::{run_with, temporary};
@@ -55,7 +55,8 @@ fn an_action_runs_with_its_keys_and_speaks_as_rvs_does() {
         "input": "f16", "output": "f32", "tf32": false, "transposes": ["T", "T"], "m": 40, "n": 40,
         "k": 24, "alpha": -2.0, "beta": 1.0, "batch": 5, "leading": [50, 40, 40],
     });
-    let (second, window) = (&ours["runs"][1], &ours["runs"][1]["windows"][0]);
+    let second = &ours["runs"][1];
+    let window = &ours["runs"][1]["windows"][0];
     assert_eq!((&second["gemm"], &second["repeat"]), (&gemm, &json!(2)));
     let each = 5 * (2 * 50 * 40 + 2 * 40 * 24 + 4 * 1700);
     assert_eq!(window["bytes_copied"], each * window["bursts"].as_u64().unwrap());

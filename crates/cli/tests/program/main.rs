@@ -121,7 +121,7 @@ fn replay_names_a_bad_line_and_runs_around_an_unsupported_one() {
     assert!(partly.err.contains("-:1: there is no routine getrf"), "{}", partly.err);
 }
 
-/// The larger suites are among the outside tests, which have an optimised program.
+/// The larger suites are run in `tests/outside`, which has an optimised build of the program.
 #[test]
 fn the_small_suite_verifies() {
     let bench = run_with(&[], "bench --suite small -v -i 1 -j 0 --rounds 1", b"");
@@ -132,7 +132,8 @@ fn the_small_suite_verifies() {
 #[test]
 fn a_peer_with_a_wrong_answer_is_status_1() {
     let folder = std::path::Path::new(env!("CARGO_TARGET_TMPDIR"));
-    let (source, library) = (folder.join("idle.rs"), folder.join("idle.so"));
+    let source = folder.join("idle.rs");
+    let library = folder.join("idle.so");
     std::fs::write(&source, "#[no_mangle] pub extern \"C\" fn sgemm_() {}").unwrap();
     let rustc = Command::new("rustc")
         .arg("--crate-type=cdylib")
@@ -184,7 +185,7 @@ fn every_routine() -> Vec<String> {
 #[test]
 fn every_routine_runs_and_verifies_in_every_type() {
     let mut lines = every_routine();
-    // These have no symbol, so their batches are loops of calls in Rust.
+    // The complex forms of these have no BLAS symbol, so their batches are loops of Rust calls.
     for routine in ["symv", "sbmv", "spmv", "syr", "syr2", "spr", "spr2"] {
         lines.push(format!("-f {routine}_strided_batched -r z -n 9 -k 2 --batch 4"));
     }
@@ -199,7 +200,8 @@ fn every_routine_runs_and_verifies_in_every_type() {
 #[test]
 #[ignore = "needs a device"]
 fn every_routine_of_a_device_runs_and_verifies() {
-    let (device, lines) = (std::env::var("FERROBLAS_TEST_DEVICE").unwrap(), every_routine());
+    let device = std::env::var("FERROBLAS_TEST_DEVICE").unwrap();
+    let lines = every_routine();
     let peer =
         std::env::var("FERROBLAS_TEST_PEER").map_or(String::new(), |it| format!("--peer {it}"));
     let arguments =
@@ -223,7 +225,8 @@ fn temporary(name: &str) -> String {
 
 #[test]
 fn every_routine_is_counted_once_as_it_was_called_and_replays_as_itself() {
-    let (saved, lines) = (temporary("every.json"), every_routine().join("\n"));
+    let saved = temporary("every.json");
+    let lines = every_routine().join("\n");
     let count = |flags: &str, input: &[u8]| {
         let _ = std::fs::remove_file(&saved);
         let arguments = format!("bench --replay - --csv -i 1 -j 0 --rounds 1 {flags}");
@@ -255,7 +258,8 @@ fn every_routine_is_counted_once_as_it_was_called_and_replays_as_itself() {
     assert_eq!(calls(&count("--shapes 9999", text.as_bytes()).1), calls(&first));
 }
 
-/// A profile of dot products of these lengths, each called `n` times, the longest first.
+/// A profile with a dot product of each length `n` in `lengths`, called `n` times for `n` ns in
+/// all.
 fn dots(lengths: std::ops::Range<usize>) -> String {
     let row = |n| {
         format!(
@@ -283,7 +287,8 @@ fn a_replay_weighs_each_case_and_keeps_the_work_of_similar_shapes() {
 
 #[test]
 fn saved_profiles_are_merged_converted_and_drawn() {
-    let (first, picture) = (temporary("first.json"), temporary("picture.svg"));
+    let first = temporary("first.json");
+    let picture = temporary("picture.svg");
     std::fs::write(&first, dots(3..5)).unwrap();
     let show =
         |flags: &str| run_with(&[], &format!("profile {first} - {flags}"), dots(4..6).as_bytes());

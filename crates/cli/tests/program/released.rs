@@ -1,5 +1,5 @@
-//! The files in `tests/released` were written by version 0.1.0, and are never changed. They must
-//! still be read whole, and what we write today must have every field that they have.
+//! The files in `tests/released` were written by version 0.1.0, and are never changed. Today's
+//! program must still read them in full, and its own output must have every field that they have.
 
 use crate::{results, run_with, temporary};
 use serde_json::Value;

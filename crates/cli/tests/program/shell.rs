@@ -1,4 +1,4 @@
-//! The program among others: help, completions and pipes.
+//! The program in a shell: help, completions and pipes.
 
 use crate::run_with;
 use std::process::{Command, Stdio};
@@ -22,7 +22,8 @@ fn every_command_has_a_version_and_examples_that_parse() {
         let help = run_with(&[], &format!("{command} --help"), b"").out;
         assert!(command == "info" || help.contains("Examples:"), "{help}");
         for example in help.lines().filter_map(|line| line.strip_prefix("  ferroblas ")) {
-            // Flags are checked in order, so a wrong one is found before the last is.
+            // Flags are parsed in order, so an invalid one fails before the final `--help` is
+            // reached.
             let flags = example.split(" -- ").next().unwrap().split(" > ").next().unwrap();
             let parsed = run_with(&[], &format!("{flags} --help"), b"");
             assert_eq!(parsed.status, 0, "{example}: {}", parsed.err);

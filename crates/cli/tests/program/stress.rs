@@ -5,7 +5,8 @@ use serde_json::Value;
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
 
-/// Short, and so small that any machine is far over 0.002 Gflop/s, and a slowed burst is under it.
+/// A short test. Its product is so small that a burst delayed by `--inject slow` falls below 0.002
+/// Gflop/s, while any machine is otherwise far above that.
 const SHORT: &str = "--size 64 --calls 1 --duration 2 --window 0.2";
 
 /// The exit status, and our JSON.

@@ -1,4 +1,4 @@
-//! Trials and their verdicts, on a clock that only the fake device moves.
+//! Trials and their verdicts, on a fake device with a simulated clock.
 
 use super::*;
 use crate::stress::action::{Injection, Schedule};
@@ -14,24 +14,25 @@ impl Clock for Cell<f64> {
     }
 }
 
-/// Does products of one Gflop.
+/// A device on which each product is one Gflop.
 struct Fake<'a> {
     clock: &'a Cell<f64>,
-    /// Its Gflop/s at a time.
+    /// Gflop/s, as a function of the time.
     rate: fn(f64) -> f64,
-    /// When its results go wrong, and whether its comparison works.
+    /// The time from which its results are wrong.
     breaks_at: f64,
+    /// Whether its comparison misses every difference.
     is_blind: bool,
     is_flipped: bool,
 }
 
 impl Load for Fake<'_> {
-    fn send(&mut self) -> Result<u64> {
+    fn upload(&mut self) -> Result<u64> {
         self.clock.sleep(0.125);
         Ok(1000)
     }
     fn restore(&mut self) -> Result<()> {
-        // A rate of zero is a stall here.
+        // A rate of zero simulates a stall between bursts.
         while (self.rate)(self.clock.get()) == 0.0 {
             self.clock.sleep(0.125);
         }
@@ -46,19 +47,19 @@ impl Load for Fake<'_> {
     fn verify(&mut self) -> Result<Option<String>> {
         self.compare(Phase::Ramp)
     }
-    fn keep(&mut self, _: Phase) -> Result<()> {
+    fn save_expected(&mut self, _: Phase) -> Result<()> {
         Ok(())
     }
     fn compare(&mut self, _: Phase) -> Result<Option<String>> {
         Ok((self.is_flipped && !self.is_blind).then(|| "here".into()))
     }
-    fn flip(&mut self, _: usize) -> Result<()> {
+    fn flip_bits(&mut self, _: usize) -> Result<()> {
         self.is_flipped = true;
         Ok(())
     }
 }
 
-/// Ten seconds in windows of one, with a target of 60.
+/// Ten seconds, in windows of one second, with a target of 60 Gflop/s.
 fn action() -> Action {
     let mut action = Action::default();
     action.gemm.sizes = Some([1000, 1000, 500]);
@@ -68,20 +69,21 @@ fn action() -> Action {
     action
 }
 
-/// The events but for `Busy`, each with its time.
+/// Runs a trial, and returns every event except `Busy`, each with its time.
 fn events(
     action: &Action,
     rate: fn(f64) -> f64,
     breaks_at: f64,
     is_blind: bool,
 ) -> Vec<(f64, Event)> {
-    let (clock, mut events) = (&Cell::new(0.0), Vec::new());
+    let clock = &Cell::new(0.0);
+    let mut events = Vec::new();
     let load = &mut Fake { clock, rate, breaks_at, is_blind, is_flipped: false };
-    let tell = &mut |event| {
+    let on_event = &mut |event| {
         events.extend((!matches!(event, Event::Busy(_))).then_some((clock.get(), event)));
         clock.get() < 100.0
     };
-    Trial { action, load, clock, tell }.run().unwrap();
+    Trial { action, load, clock, on_event }.run().unwrap();
     events
 }
 
@@ -98,7 +100,8 @@ fn rates(action: &Action, rate: fn(f64) -> f64) -> Vec<f64> {
 
 #[test]
 fn a_steady_rate_passes_within_the_tolerance_and_not_under_it() {
-    let (steady, criteria) = (rates(&action(), |_| 64.0), action().criteria);
+    let steady = rates(&action(), |_| 64.0);
+    let criteria = action().criteria;
     assert_eq!(steady, [64.0; 10]);
     let judged = |target| Criteria { target, ..criteria }.shortfall(&steady, true);
     assert_eq!([judged(0.0), judged(67.0)], [None, None]);
@@ -124,8 +127,9 @@ fn a_sag_fails_unless_it_is_allowed_or_only_the_peak_counts() {
 }
 
 #[test]
-fn a_slow_start_is_the_ramps_which_ends_at_the_target() {
-    let (mut action, warming) = (action(), |time| if time < 3.0 { 16.0 } else { 64.0 });
+fn the_ramp_absorbs_a_slow_start_and_ends_at_the_target() {
+    let mut action = action();
+    let warming = |time| if time < 3.0 { 16.0 } else { 64.0 };
     assert!(action.criteria.shortfall(&rates(&action, warming), true).is_some());
     action.schedule.ramp = 30.0;
     assert_eq!(rates(&action, warming), [64.0; 10]);
@@ -136,9 +140,10 @@ fn a_slow_start_is_the_ramps_which_ends_at_the_target() {
 }
 
 #[test]
-fn copying_is_counted_apart_and_a_stub_joins_the_last_window() {
+fn copying_is_timed_separately_and_a_short_remainder_joins_the_last_window() {
     let mut action = action();
-    (action.schedule.copies_matrices, action.schedule.duration) = (true, 2.25);
+    action.schedule.copies_matrices = true;
+    action.schedule.duration = 2.25;
     let figures = |it: &Window| (it.gflops, it.bytes_copied, it.copying_seconds);
     let found: Vec<_> = windows(&action, |_| 64.0).iter().map(figures).collect();
     assert_eq!(found, [(64.0, 4000, 0.5), (64.0, 5000, 0.625)]);
@@ -147,7 +152,7 @@ fn copying_is_counted_apart_and_a_stub_joins_the_last_window() {
 }
 
 #[test]
-fn repeats_are_counted_or_go_on_until_they_are_unwanted() {
+fn repeats_are_counted_or_go_on_until_cancelled() {
     let mut action = action();
     for (repeats, done) in [(3, 3), (0, 9)] {
         action.schedule.repeats = repeats;

@@ -1,4 +1,4 @@
-//! The few things that a load needs of the host or of a GPU.
+//! One interface to the host and to a GPU, for the few operations that a stress test needs.
 
 use super::action::Stored;
 use anyhow::Result;
@@ -6,9 +6,10 @@ use ferroblas_device::{self as device, Buffer, Queue, internal::mark_if_differen
 use ferroblas_host::{self as host, Layout::ColMajor, Op, bf16, f16};
 use ferroblas_testkit::Value;
 
+/// A real element type, with access to its bits.
 pub trait Real: Value<Wide = f64> {
     fn bits(self) -> u64;
-    /// With the lowest bit changed.
+    /// The same number with its lowest bit inverted.
     fn flipped(self) -> Self;
 }
 
@@ -26,36 +27,38 @@ macro_rules! reals {
 }
 reals!(f16, bf16, f32, f64);
 
-/// The arguments of a product, but for its arrays.
+/// The arguments of a batched gemm, other than its arrays.
 pub struct Call {
-    pub scalars: [f64; 2],
+    pub alpha: f64,
+    pub beta: f64,
     pub ops: [Op; 2],
     pub stored: [Stored; 3],
     pub batch: usize,
 }
 
-pub trait Memory {
+/// A place where arrays live and products run.
+pub trait Executor {
     type Array<T: Real>;
+    /// Allocates an array, and copies `data` into it.
     fn array<T: Real>(&self, data: &[T]) -> Result<Self::Array<T>>;
     fn write<T: Real>(&self, from: &[T], to: &mut Self::Array<T>) -> Result<()>;
     fn read<T: Real>(&self, from: &Self::Array<T>) -> Result<Vec<T>>;
     fn copy<T: Real>(&self, from: &Self::Array<T>, to: &mut Self::Array<T>) -> Result<()>;
+    /// Whether the arrays differ in any bit. They are compared where they are, without a download.
     fn differ<T: Real>(&mut self, a: &Self::Array<T>, b: &Self::Array<T>) -> Result<bool>;
+    /// Waits for all work so far.
     fn sync(&self) -> Result<()>;
 }
 
-pub trait Multiplies<I: Real, O: Real>: Memory {
-    fn gemm(
-        &self,
-        call: &Call,
-        factors: &[Self::Array<I>; 2],
-        c: &mut Self::Array<O>,
-    ) -> Result<()>;
+/// An executor that has gemm with inputs of type `I` and an output of type `O`.
+pub trait Multiplies<I: Real, O: Real>: Executor {
+    fn gemm(&self, call: &Call, inputs: &[Self::Array<I>; 2], c: &mut Self::Array<O>)
+    -> Result<()>;
 }
 
 pub struct Host;
 
-impl Memory for Host {
+impl Executor for Host {
     type Array<T: Real> = Vec<T>;
     fn array<T: Real>(&self, data: &[T]) -> Result<Vec<T>> {
         Ok(data.to_vec())
@@ -80,11 +83,11 @@ impl Memory for Host {
 
 pub struct Gpu {
     pub queue: Queue,
-    /// One number, which stays zero while arrays are equal.
-    pub mark: Buffer<f32>,
+    /// One number, which the comparison kernel makes nonzero if it finds a difference.
+    pub mismatch_flag: Buffer<f32>,
 }
 
-impl Memory for Gpu {
+impl Executor for Gpu {
     type Array<T: Real> = Buffer<T>;
     fn array<T: Real>(&self, data: &[T]) -> Result<Buffer<T>> {
         Ok(self.queue.upload(data)?)
@@ -96,14 +99,15 @@ impl Memory for Gpu {
         Ok(self.queue.download(from)?)
     }
     fn copy<T: Real>(&self, from: &Buffer<T>, to: &mut Buffer<T>) -> Result<()> {
-        let (len, from) = (from.len(), device::MatRef::col_major(from, from.len(), 1)?);
+        let len = from.len();
+        let from = device::MatRef::col_major(from, len, 1)?;
         Ok(self.queue.copy_matrix(from, device::MatMut::col_major(to, len, 1)?)?)
     }
     fn differ<T: Real>(&mut self, a: &Buffer<T>, b: &Buffer<T>) -> Result<bool> {
-        mark_if_different(&self.queue, a, b, &mut self.mark)?;
-        let differs = self.queue.download(&self.mark)? != [0.0];
+        mark_if_different(&self.queue, a, b, &mut self.mismatch_flag)?;
+        let differs = self.queue.download(&self.mismatch_flag)? != [0.0];
         if differs {
-            self.queue.write(&[0.0], &mut self.mark)?;
+            self.queue.write(&[0.0], &mut self.mismatch_flag)?;
         }
         Ok(differs)
     }
@@ -112,17 +116,18 @@ impl Memory for Gpu {
     }
 }
 
-/// Calls a batched gemm of the crate `$of`.
+/// Makes batch views with the types of `$api`, which is `host` or `device`, and passes them to the
+/// function `$gemm`. `$sum` is the type of alpha and beta.
 macro_rules! gemm {
-    ($of:ident, $call:ident, $factors:ident, $c:ident, $sum:ty, $($gemm:tt)+) => {{
+    ($api:ident, $call:ident, $inputs:ident, $c:ident, $sum:ty, $($gemm:tt)+) => {{
         let [a, b] = [0, 1].map(|at| {
             let Stored { rows, cols, leading, stride, .. } = $call.stored[at];
-            $of::BatchRef::new(&$factors[at], ColMajor, rows, cols, leading, stride, $call.batch)
+            $api::BatchRef::new(&$inputs[at], ColMajor, rows, cols, leading, stride, $call.batch)
                 .map(|batch| batch.op($call.ops[at]))
         });
         let Stored { rows, cols, leading, stride, .. } = $call.stored[2];
-        let [alpha, beta] = $call.scalars;
-        let c = $of::BatchMut::new($c, ColMajor, rows, cols, leading, stride, $call.batch)?;
+        let Call { alpha, beta, .. } = *$call;
+        let c = $api::BatchMut::new($c, ColMajor, rows, cols, leading, stride, $call.batch)?;
         Ok($($gemm)+(alpha as $sum, a?, b?, beta as $sum, c)?)
     }};
 }
@@ -131,17 +136,17 @@ macro_rules! products {
     ($($input:ty => $output:ty: $gemm:ident in $sum:ty),+) => {$(
         impl Multiplies<$input, $output> for Host {
             fn gemm(
-                &self, call: &Call, factors: &[Vec<$input>; 2], c: &mut Vec<$output>
+                &self, call: &Call, inputs: &[Vec<$input>; 2], c: &mut Vec<$output>
             ) -> Result<()> {
-                gemm!(host, call, factors, c, $sum, host::batch::$gemm)
+                gemm!(host, call, inputs, c, $sum, host::batch::$gemm)
             }
         }
 
         impl Multiplies<$input, $output> for Gpu {
             fn gemm(
-                &self, call: &Call, factors: &[Buffer<$input>; 2], c: &mut Buffer<$output>
+                &self, call: &Call, inputs: &[Buffer<$input>; 2], c: &mut Buffer<$output>
             ) -> Result<()> {
-                gemm!(device, call, factors, c, $sum, self.queue.batch().$gemm)
+                gemm!(device, call, inputs, c, $sum, self.queue.batch().$gemm)
             }
         }
     )+};
