@@ -1,5 +1,5 @@
-// Prints the best time of strided batches of dgemm, on whatever BLAS the loader finds. A rival gets
-// the quicker of its batch call, if it has one, and a loop of calls.
+// Prints the best time of strided batches of dgemm, on whatever BLAS the loader finds. A rival is
+// timed with a loop of calls, and with its batched call if it has one, and the faster counts.
 
 #define _GNU_SOURCE
 #include "clock.h"
@@ -15,7 +15,8 @@ typedef void Batch(int layout, int op_a, int op_b, int m, int n, int k, double a
 void dgemm_(char *op_a, char *op_b, int *m, int *n, int *k, double *alpha, double *a, int *lda,
             double *b, int *ldb, double *beta, double *c, int *ldc, size_t, size_t);
 
-// Without `batch`, it times the loop. The three operands take `kib` together.
+// Times `batch`, or a loop of dgemm calls if that is null. A, B and C take `kib` KiB together, at
+// 24 bytes for one entry of each.
 static double best_time(Batch *batch, int n, int kib) {
     int size = n * n, count = kib * 1024 / (24 * size), len = size * count;
     double *a = aligned_alloc(64, 24 * (size_t)len), one = 1, zero = 0, best = 1e9;
@@ -33,6 +34,7 @@ static double best_time(Batch *batch, int n, int kib) {
         }
         best = fmin(best, now() - start);
     }
+    // Verify the last entry of the last product.
     double last = 0;
     for (int i = 0; i < n; i++) last += a[len - 1 - i * n] * b[len - 1 - i];
     if (!(fabs(last - c[len - 1]) < 1e-12)) exit(1);

@@ -6,7 +6,7 @@ use ferroblas_host::{MatMut, MatRef, VecRef, dot, gemm};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::{hint::black_box, thread};
 
-/// gemm's views and shapes with no arithmetic, and with or without its recording.
+/// A gemm without its arithmetic. It records the call only if `RECORDS` is true.
 #[inline(never)]
 fn empty_gemm<const RECORDS: bool>(a: MatRef<f64>, b: MatRef<f64>, c: MatMut<f64>) {
     let _call = RECORDS.then(|| record!(Routine::Gemm, alpha = 2.0, a, b, beta = 0.0, c));
@@ -15,8 +15,10 @@ fn empty_gemm<const RECORDS: bool>(a: MatRef<f64>, b: MatRef<f64>, c: MatMut<f64
 
 fn main() {
     let mut criterion = Criterion::default().configure_from_args();
-    let (a, mut c) = ([0.5; 1024], [0.0; 16]);
-    let (x, matrix) = (VecRef::new(&a[..8]), MatRef::col_major(&a, 4, 4).unwrap());
+    let a = [0.5; 1024];
+    let mut c = [0.0; 16];
+    let x = VecRef::new(&a[..8]);
+    let matrix = MatRef::col_major(&a, 4, 4).unwrap();
     let mut run = |state: &str| {
         let mut group = criterion.benchmark_group(state);
         let mut c = MatMut::col_major(&mut c, 4, 4).unwrap();
@@ -27,10 +29,10 @@ fn main() {
             bencher.iter(|| empty_gemm::<true>(black_box(matrix), matrix, c.as_mut()));
         });
         group.bench_function("empty, 256 shapes", |bencher| {
-            let mut turn = 0;
+            let mut k = 0;
             bencher.iter(|| {
-                turn = (turn + 1) % 256;
-                let a = MatRef::col_major(&a, 4, turn).unwrap();
+                k = (k + 1) % 256;
+                let a = MatRef::col_major(&a, 4, k).unwrap();
                 empty_gemm::<true>(a, a.t(), c.as_mut());
             });
         });

@@ -1,4 +1,4 @@
-//! The tiles, in flop/s, and the packers, in bytes a second, on data that stays in the caches.
+//! Times the gemm micro-kernels in flop/s, and the packers in bytes per second, on data in cache.
 
 use criterion::{Criterion, Throughput};
 use ferroblas_host::{Isa, Scalar, c32, c64};
@@ -46,7 +46,8 @@ fn kernels<T: Scalar + Value>(criterion: &mut Criterion, isa: Isa) {
                 depth: DEPTH,
                 conjugate: false,
             };
-            // SAFETY: as above.
+            // SAFETY: the instruction set is available, and both arrays have `SIDE * SIDE`
+            // elements, which is more than the `SIDE * DEPTH` that are packed.
             let once = || unsafe { pack(&piece) };
             group.bench_function(format!("pack {operand}, {how}"), |bencher| bencher.iter(once));
         }

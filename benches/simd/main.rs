@@ -1,10 +1,15 @@
 //! Every operation of the SIMD layer, by type and instruction set, beside scalar code.
 //!
-//! The names are those of Kokkos's benchmark, as in `host common avx2 x4 double add`. `scalar` is a
-//! plain loop over std's function, or `libm`'s where std has none, which the compiler may vectorise
-//! for the build's target; `scalar no-vec` has a barrier at each element; and `arrays` is our
-//! `Scalar` token. Each loads, operates and stores. A reduction gives one result for each vector,
-//! and its scalar code one for each 32 bytes.
+//! The names are those of Kokkos's benchmark, as in `host common avx2 x4 double add`. Besides the
+//! instruction sets, there are three variants:
+//!
+//! - `scalar` is a plain loop over std's function, or `libm`'s where std has none. The compiler may
+//!   auto-vectorise it for the build's target.
+//! - `scalar no-vec` is the same loop with an optimisation barrier after each element.
+//! - `arrays` is our `Scalar` token.
+//!
+//! Each variant loads, operates and stores. A reduction gives one result for each vector, and its
+//! scalar form gives one for each 32 bytes.
 
 mod race;
 
@@ -12,8 +17,8 @@ use ferroblas_kernel::simd::{Simd, dispatch};
 use libm::Libm;
 use race::{Arrays, Race};
 
-/// A row has a name, perhaps the interval of its first argument, and the operation on vectors. That
-/// on scalars follows if it is written differently.
+/// Times lane-wise operations. A row is `name [low, high]: vector => scalar;`. The interval of the
+/// first argument is optional, and so is the scalar form if it is written like the vector form.
 macro_rules! lanewise {
     ($race:ident, $group:literal, $arguments:tt $(
         $name:ident $([$low:literal, $high:literal])?: $vector:expr $(=> $scalar:expr)?;
@@ -27,8 +32,8 @@ macro_rules! lanewise {
         $vector:expr, $scalar:expr $(, $_:expr)?
     ) => {
         #[allow(unused_variables)]
-        $race.run::<T>($group, stringify!($name), $interval, |arrays, keep_apart| {
-            arrays.each(keep_apart, |$a, $b, $c| $scalar);
+        $race.run::<T>($group, stringify!($name), $interval, |arrays, no_vec| {
+            arrays.each(no_vec, |$a, $b, $c| $scalar);
         }, |Arrays { a, b, c, out, .. }, isa| dispatch!(isa, |simd| {
             let len = simd.lanes::<T>();
             let inputs = a.chunks_exact(len).zip(b.chunks_exact(len)).zip(c.chunks_exact(len));
@@ -40,7 +45,8 @@ macro_rules! lanewise {
     };
 }
 
-/// The masked forms take the lanes whose second argument is under eight: half of them.
+/// Times reductions, plain and masked. The mask selects the lanes where `b < 8`, about half of
+/// them.
 macro_rules! reductions {
     ($race:ident $($name:ident, $masked:ident: $plain:ident, $some:ident,
         $start:expr, $join:expr;)+) => {$(
@@ -49,8 +55,8 @@ macro_rules! reductions {
     )+};
     (@row $race:ident, $name:ident, $start:expr, $join:expr, $takes:expr,
         |$v:ident, $mask:ident| $vector:expr) => {
-        $race.run::<T>("common", stringify!($name), [1.0, 100.0], |arrays, keep_apart| {
-            arrays.reduce(keep_apart, $start, $join, $takes);
+        $race.run::<T>("common", stringify!($name), [1.0, 100.0], |arrays, no_vec| {
+            arrays.reduce(no_vec, $start, $join, $takes);
         }, |Arrays { a, b, out, .. }, isa| dispatch!(isa, |simd| {
             let len = simd.lanes::<T>();
             for ((a, b), out) in a.chunks_exact(len).zip(b.chunks_exact(len)).zip(out.iter_mut()) {
@@ -61,13 +67,14 @@ macro_rules! reductions {
     };
 }
 
-/// A row moves the vector, or the element, at `at`.
+/// Times memory operations. A row is `name: vector => scalar;`, which move the vector or the
+/// element at index `at`.
 macro_rules! memory {
     ($race:ident, $arrays:pat, $simd:ident, $at:ident
         $($name:ident: $vector:expr => $scalar:expr;)+) => {$(
         #[allow(unused_variables)]
-        $race.run::<T>("common", stringify!($name), [1.0, 100.0], |$arrays, keep_apart| {
-            race::for_each_index(keep_apart, |$at| $scalar);
+        $race.run::<T>("common", stringify!($name), [1.0, 100.0], |$arrays, no_vec| {
+            race::for_each_index(no_vec, |$at| $scalar);
         }, |$arrays, isa| dispatch!(isa, |$simd| {
             for $at in (0..race::LEN).step_by($simd.lanes::<T>()) {
                 $vector;
@@ -76,10 +83,11 @@ macro_rules! memory {
     )+};
 }
 
-/// `$other` is the other kind of number of the type's width, and `$resized` one of the other width.
-/// Conversions go there and back.
+/// Times the operations that every lane type has. Conversions are timed as round trips: through
+/// `$other`, the integer or float type of the same width, and through `$resized`, a type of the
+/// other width.
 macro_rules! any_type {
-    ($race:ident, $other:ty, $resized:ty, |$v:ident| $there_and_back:expr) => {
+    ($race:ident, $other:ty, $resized:ty, |$v:ident| $round_trip:expr) => {
         lanewise! { $race, "common", (a, b, c)
             add: a + b;
             sub [20.0, 100.0]: a - b;
@@ -91,7 +99,7 @@ macro_rules! any_type {
             mask_logic: (a.simd_le(c) & !a.simd_eq(b)).select(a, b) =>
                 if a <= c && a != b { a } else { b };
             convert: a.cast::<$other>().cast::<T>() => a as $other as T;
-            convert_width: { let $v = a; $there_and_back } => a as $resized as T;
+            convert_width: { let $v = a; $round_trip } => a as $resized as T;
         }
         reductions! { $race
             reduce, masked_reduce: reduce_sum, reduce_sum_masked, 0 as T, |a, b| a + b;
@@ -186,7 +194,7 @@ macro_rules! integers {
 #[allow(clippy::unnecessary_cast, reason = "other types need them")]
 fn main() {
     let mut race = Race::from_arguments();
-    macro_rules! there_and_back {
+    macro_rules! round_trip {
         ($v:ident widen $to:ty) => {{
             let [first, second] = $v.widen::<$to>();
             first.narrow::<T>(second)
@@ -195,11 +203,11 @@ fn main() {
             $v.narrow::<$to>($v).widen::<T>()[0]
         };
     }
-    floats!(race, f32, i32, i64, |v| there_and_back!(v widen i64));
-    floats!(race, f64, i64, f32, |v| there_and_back!(v narrow f32));
-    integers!(race, i32, f32, f64, |v| there_and_back!(v widen f64));
-    integers!(race, u32, f32, f64, |v| there_and_back!(v widen f64));
-    integers!(race, i64, f64, i32, |v| there_and_back!(v narrow i32));
-    integers!(race, u64, f64, u32, |v| there_and_back!(v narrow u32));
+    floats!(race, f32, i32, i64, |v| round_trip!(v widen i64));
+    floats!(race, f64, i64, f32, |v| round_trip!(v narrow f32));
+    integers!(race, i32, f32, f64, |v| round_trip!(v widen f64));
+    integers!(race, u32, f32, f64, |v| round_trip!(v widen f64));
+    integers!(race, i64, f64, i32, |v| round_trip!(v narrow i32));
+    integers!(race, u64, f64, u32, |v| round_trip!(v narrow u32));
     race.finish();
 }

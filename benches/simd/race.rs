@@ -1,4 +1,4 @@
-//! Times one operation in every way, and keeps the times for the closing table.
+//! Times one operation in every variant, and collects the times for the final table.
 
 use comfy_table::{CellAlignment, Table, presets};
 use criterion::Criterion;
@@ -8,10 +8,11 @@ use ferroblas_testkit::{Generator, Pattern};
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
-/// A whole number of any vectors.
+/// The arrays' length, which is a multiple of every vector's lane count.
 pub const LEN: usize = 50_000;
 
-/// The second argument is from 1 to 15, the third from 1 to 100, and the indices are a permutation.
+/// An operation's arguments. `b` ranges from 1 to 15, `c` from 1 to 100, and `indices` is a
+/// permutation.
 pub struct Arrays<'a, T: Lane> {
     pub a: &'a [T],
     pub b: &'a [T],
@@ -20,10 +21,10 @@ pub struct Arrays<'a, T: Lane> {
     pub out: &'a mut [T],
 }
 
-/// Runs `work` for each index under `len`. The barrier keeps the compiler from vectorising.
+/// Runs `work` for each index below `len`. With `no_vec`, a barrier stops auto-vectorisation.
 #[inline(always)]
-fn repeat(len: usize, keep_apart: bool, mut work: impl FnMut(usize)) {
-    match keep_apart {
+fn repeat(len: usize, no_vec: bool, mut work: impl FnMut(usize)) {
+    match no_vec {
         true => (0..len).for_each(|at| {
             work(at);
             black_box(());
@@ -33,28 +34,28 @@ fn repeat(len: usize, keep_apart: bool, mut work: impl FnMut(usize)) {
 }
 
 #[inline(always)]
-pub fn for_each_index(keep_apart: bool, work: impl FnMut(usize)) {
-    repeat(LEN, keep_apart, work);
+pub fn for_each_index(no_vec: bool, work: impl FnMut(usize)) {
+    repeat(LEN, no_vec, work);
 }
 
 impl<T: Lane> Arrays<'_, T> {
     #[inline(always)]
-    pub fn each(self, keep_apart: bool, f: impl Fn(T, T, T) -> T) {
+    pub fn each(self, no_vec: bool, f: impl Fn(T, T, T) -> T) {
         let (a, b, c, out) = (&self.a[..LEN], &self.b[..LEN], &self.c[..LEN], &mut self.out[..LEN]);
-        repeat(LEN, keep_apart, |at| out[at] = f(a[at], b[at], c[at]));
+        repeat(LEN, no_vec, |at| out[at] = f(a[at], b[at], c[at]));
     }
 
     #[inline(always)]
     pub fn reduce(
         self,
-        keep_apart: bool,
+        no_vec: bool,
         start: T,
         join: impl Fn(T, T) -> T,
         takes: impl Fn(T) -> bool,
     ) {
-        let (a, b, out, run) =
-            (&self.a[..LEN], &self.b[..LEN], &mut self.out[..LEN], 32 / size_of::<T>());
-        repeat(LEN / run, keep_apart, |part| {
+        let (a, b, out) = (&self.a[..LEN], &self.b[..LEN], &mut self.out[..LEN]);
+        let run = 32 / size_of::<T>();
+        repeat(LEN / run, no_vec, |part| {
             let terms =
                 (part * run..(part + 1) * run).map(|at| if takes(b[at]) { a[at] } else { start });
             out[part] = terms.fold(start, &join);
@@ -100,7 +101,7 @@ fn label(isa: Isa) -> &'static str {
 
 pub struct Race {
     criterion: Criterion,
-    /// Three columns, from zero to one.
+    /// Three columns of `LEN` random numbers from zero to one.
     uniform: Vec<f64>,
     table: Table,
 }
@@ -113,7 +114,8 @@ impl Race {
             .sample_size(10)
             .nresamples(1001);
         let centred = Generator::new(1, Pattern::Uniform).general::<f64>(LEN, 3);
-        let (mut table, first) = (Table::new(), ["operation", "scalar, ns", "scalar no-vec"]);
+        let mut table = Table::new();
+        let first = ["operation", "scalar, ns", "scalar no-vec"];
         table.load_style(presets::ASCII_MARKDOWN);
         table.set_header(first.into_iter().chain(Isa::available().map(label)));
         table.column_iter_mut().skip(1).for_each(|it| it.set_cell_alignment(CellAlignment::Right));
@@ -121,7 +123,7 @@ impl Race {
         Self { criterion: criterion.configure_from_args(), uniform, table }
     }
 
-    /// The median seconds of a pass, unless the filter leaves it out.
+    /// The median time of `pass` in seconds, or `None` if the filter excludes `name`.
     fn time(&mut self, name: String, pass: &mut dyn FnMut()) -> Option<f64> {
         let mut times = Vec::new();
         self.criterion.bench_function(&name, |bencher| {
@@ -146,22 +148,23 @@ impl Race {
         scalar: fn(Arrays<T>, bool),
         vector: fn(Arrays<T>, Isa),
     ) {
-        let (mut storage, mut of_indices) = ([const { Vec::new() }; 4], Vec::new());
+        let mut storage = [const { Vec::new() }; 4];
+        let mut index_storage = Vec::new();
         let mut columns = [interval, [1.0, 15.0], [1.0, 100.0], [0.0, 0.0]].into_iter().zip(0..);
         let [a, b, c, out] = storage.each_mut().map(|storage| {
             let ([low, high], column) = columns.next().unwrap();
             aligned(storage, |at| low + (high - low) * self.uniform[column % 3 * LEN + at])
         });
-        let indices = aligned(&mut of_indices, |at| (at * 7919 % LEN) as f64);
-        let mut time = |way: &str, pass: &dyn Fn(Arrays<T>)| {
-            let name = format!("host {group} {way} {} {name}", T::NAME);
+        let indices = aligned(&mut index_storage, |at| (at * 7919 % LEN) as f64);
+        let mut time = |variant: &str, pass: &dyn Fn(Arrays<T>)| {
+            let name = format!("host {group} {variant} {} {name}", T::NAME);
             self.time(name, &mut || pass(black_box(Arrays { a, b, c, indices, out })))
         };
         let base = time("scalar", &|arrays| scalar(arrays, false));
         let mut others = vec![time("scalar no-vec", &|arrays| scalar(arrays, true))];
         for isa in Isa::available() {
-            let way = format!("{} x{}", label(isa), dispatch!(isa, |simd| simd.lanes::<T>()));
-            others.push(time(&way, &|arrays| vector(arrays, isa)));
+            let variant = format!("{} x{}", label(isa), dispatch!(isa, |simd| simd.lanes::<T>()));
+            others.push(time(&variant, &|arrays| vector(arrays, isa)));
         }
         if let Some(base) = base {
             let speed_up =
@@ -173,7 +176,7 @@ impl Race {
 
     pub fn finish(self) {
         self.criterion.final_summary();
-        // Under `cargo test`, each has run once and unoptimised.
+        // Under `cargo test` each operation runs once, unoptimised, so the times mean nothing.
         if std::env::args().any(|argument| argument == "--bench") && !self.table.is_empty() {
             println!("\nScalar code's time for an element, and the speed of the others over it:\n");
             println!("{}", self.table);

@@ -1,18 +1,23 @@
-//! `cargo xtask asm`: checks the release build's tiles, whose speed a failed inlining or one
-//! register too many would take away without failing a test.
+//! `cargo xtask asm`: disassembles the gemm micro-kernels ("tiles") of the release build, and
+//! checks that they have no call, and no register spill in their inner loop. Either would cost much
+//! of their speed without failing any test.
 
 use anyhow::{Result, bail, ensure};
 use std::{collections::BTreeSet, path::Path};
 use xshell::{Shell, cmd};
 
-/// The flag that puts the types in the symbols, by which tiles are found.
+/// This mangling keeps generic arguments in the symbols, which is how the tiles are recognised.
 const TYPED_SYMBOLS: &str = "-Csymbol-mangling-version=v0";
 const LIBRARY: &str = "libferroblas_kernel.rlib";
+/// Each of the four element types has over eight tiles. Finding no more than this for an
+/// instruction set means that the symbols are no longer recognised.
+const TOO_FEW_TILES: usize = 32;
 
 /// Checks the tiles of this machine's build.
 pub fn check_x86() -> Result<()> {
     let shell = crate::shell()?;
-    // A folder of its own, or the flag would make the next release build compile the kernels again.
+    // Use a separate target folder, or the flag would make the next release build recompile the
+    // kernels.
     let folder = crate::target().join("assembly");
     cmd!(
         shell,
@@ -22,7 +27,7 @@ pub fn check_x86() -> Result<()> {
     X86.check_tiles(&shell, &folder.join("release").join(LIBRARY))
 }
 
-/// Checks the tiles for aarch64, which the shell's Rust can build for.
+/// Checks the tiles for aarch64. The Rust in `shell` must have that target installed.
 pub fn check_arm(shell: &Shell) -> Result<()> {
     let target = ARM.target;
     cmd!(shell, "cargo build --release --package ferroblas-kernel --target {target}")
@@ -36,15 +41,15 @@ pub fn check_arm(shell: &Shell) -> Result<()> {
 struct Architecture {
     target: &'static str,
     objdump: &'static str,
-    /// The tokens whose tiles are checked.
+    /// The instruction-set tokens whose tiles are checked.
     tokens: &'static [&'static str],
-    /// The starts of mnemonics.
+    // Each of the next four is a list of prefixes of mnemonics.
     calls: &'static [&'static str],
     branches: &'static [&'static str],
-    /// What never goes on to the next instruction.
-    leaps: &'static [&'static str],
+    /// Instructions that never fall through to the next one.
+    terminators: &'static [&'static str],
     multiplications: &'static [&'static str],
-    /// What an operand on the stack has.
+    /// Substrings that mark an operand on the stack.
     stack: &'static [&'static str],
     is_store: fn(&str) -> bool,
 }
@@ -55,7 +60,7 @@ const X86: Architecture = Architecture {
     tokens: &["Avx512", "Avx2", "Baseline"],
     calls: &["call"],
     branches: &["j"],
-    leaps: &["jmp", "ret"],
+    terminators: &["jmp", "ret"],
     multiplications: &["vfmadd", "vdpbf16", "mulp", "muls"],
     stack: &["(%rsp"],
     is_store: |text| {
@@ -69,7 +74,7 @@ const ARM: Architecture = Architecture {
     tokens: &["Baseline"],
     calls: &["bl"],
     branches: &["b.", "b ", "cbz", "cbnz", "tbz", "tbnz"],
-    leaps: &["b ", "ret"],
+    terminators: &["b ", "ret"],
     multiplications: &["fmla"],
     stack: &["[sp", "[x29"],
     is_store: |text| text.starts_with("st"),
@@ -94,31 +99,48 @@ impl Instruction {
 }
 
 impl Architecture {
-    /// The instructions of each loop: those that reach a branch back without passing its target,
-    /// unless the entry is among them.
-    fn loops(&self, code: &[Instruction]) -> Vec<BTreeSet<usize>> {
-        let mut sources = vec![Vec::new(); code.len() + 1];
+    /// The control-flow graph: for each instruction, the indices of those that can run just before
+    /// it.
+    fn predecessors(&self, code: &[Instruction]) -> Vec<Vec<usize>> {
+        let mut predecessors = vec![Vec::new(); code.len() + 1];
         for (at, instruction) in code.iter().enumerate() {
-            let last =
+            let last_operand =
                 instruction.text.rsplit(' ').next().filter(|_| instruction.is(self.branches));
-            let target = last.and_then(|address| u64::from_str_radix(address, 16).ok());
-            let target = code.iter().position(|it| Some(it.address) == target);
-            let next = (!instruction.is(self.leaps)).then_some(at + 1);
-            target.into_iter().chain(next).for_each(|to| sources[to].push(at));
+            let address = last_operand.and_then(|text| u64::from_str_radix(text, 16).ok());
+            let target = code.iter().position(|it| Some(it.address) == address);
+            let next = (!instruction.is(self.terminators)).then_some(at + 1);
+            target.into_iter().chain(next).for_each(|to| predecessors[to].push(at));
         }
-        let body = |(head, end): (usize, usize)| {
-            let (mut body, mut open) = (BTreeSet::from([head]), vec![end]);
-            while let Some(at) = open.pop() {
-                open.extend(if body.insert(at) { &sources[at][..] } else { &[] });
+        predecessors
+    }
+
+    /// The natural loops of a function, each as the indices of its instructions.
+    ///
+    /// For an edge from `tail` to `head`, the body is `head` and all that reaches `tail` without
+    /// passing through `head`. If that includes the function's entry, `head` does not dominate
+    /// `tail`, and the edge closes no loop.
+    fn loops(&self, code: &[Instruction]) -> Vec<BTreeSet<usize>> {
+        let predecessors = &self.predecessors(code);
+        let natural_loop = |(head, tail): (usize, usize)| {
+            let mut body = BTreeSet::from([head]);
+            let mut worklist = vec![tail];
+            while let Some(at) = worklist.pop() {
+                if body.insert(at) {
+                    worklist.extend(&predecessors[at]);
+                }
             }
             (head == 0 || !body.contains(&0)).then_some(body)
         };
-        let edges = (0..code.len()).flat_map(|to| sources[to].iter().map(move |&from| (to, from)));
-        edges.filter(|&(to, _)| sources[to].len() > usize::from(to > 0)).filter_map(body).collect()
+        // A loop's head has two predecessors or more, or one if it is the function's entry.
+        (0..code.len())
+            .filter(|&head| predecessors[head].len() > usize::from(head > 0))
+            .flat_map(|head| predecessors[head].iter().map(move |&tail| (head, tail)))
+            .filter_map(natural_loop)
+            .collect()
     }
 
-    /// Checks that a tile calls nothing, and that its loops along the depth keep off the stack.
-    /// Those are the ones that multiply and do not write C.
+    /// Checks that a tile has no call, and that its loops over `k` do not access the stack. A loop
+    /// over `k` is recognised as one that multiplies and does not store to C.
     fn check(&self, listing: &str) -> Result<()> {
         let code: Vec<_> = listing.lines().filter_map(Instruction::parse).collect();
         if let Some(call) = code.iter().find(|it| it.is(self.calls)) {
@@ -152,8 +174,11 @@ impl Architecture {
             };
             let functions = listing.split("\n\n").filter_map(|it| it.split_once(">:\n"));
             let tiles: Vec<_> = functions.filter(|it| is_tile(it.0)).collect();
-            // Each of the four types has over eight.
-            ensure!(tiles.len() > 32, "only {} tiles of {token} were found", tiles.len());
+            ensure!(
+                tiles.len() > TOO_FEW_TILES,
+                "only {} tiles of {token} were found",
+                tiles.len()
+            );
             for (name, code) in &tiles {
                 if let Err(fault) = self.check(code) {
                     eprintln!("{name}: {fault}");
@@ -171,9 +196,10 @@ impl Architecture {
 mod tests {
     use super::*;
 
-    /// The verdict on two nested loops, with one more instruction in the outer and in the inner.
+    /// Checks a listing of two nested loops, with the instruction `outer` in the outer loop and
+    /// `inner` in the inner one.
     fn verdict(
-        of: &Architecture,
+        arch: &Architecture,
         [multiply, branch, store]: [&str; 3],
         outer: &str,
         inner: &str,
@@ -182,12 +208,12 @@ mod tests {
             "  10:\t{outer}\n  14:\t{multiply}\n  18:\t{inner}\n  1c:\t{branch} 14 <f+0x14>\n  \
              20:\t{store}\n  24:\t{branch} 10 <f+0x10>  // b.any\n"
         );
-        of.check(&listing).map_or_else(|fault| fault.to_string(), |()| "clean".into())
+        arch.check(&listing).map_or_else(|fault| fault.to_string(), |()| "clean".into())
     }
 
     #[test]
     fn calls_and_spills_in_the_inner_loop_are_found() {
-        for (of, usual, spill, call) in [
+        for (arch, usual, spill, call) in [
             (
                 &X86,
                 ["vfmadd231pd %ymm0,%ymm1,%ymm2", "jne   ", "vmovupd %ymm2,(%rdi)"],
@@ -201,11 +227,11 @@ mod tests {
                 "bl\t0 <g>",
             ),
         ] {
-            assert_eq!(verdict(of, usual, spill, "nop"), "clean");
-            assert!(verdict(of, usual, "nop", spill).starts_with("its inner loop spills at 18"));
-            assert!(verdict(of, usual, "nop", call).starts_with("it has a call"));
+            assert_eq!(verdict(arch, usual, spill, "nop"), "clean");
+            assert!(verdict(arch, usual, "nop", spill).starts_with("its inner loop spills at 18"));
+            assert!(verdict(arch, usual, "nop", call).starts_with("it has a call"));
             assert_eq!(
-                verdict(of, ["nop", usual[1], usual[2]], "nop", "nop"),
+                verdict(arch, ["nop", usual[1], usual[2]], "nop", "nop"),
                 "it has no inner loop"
             );
         }

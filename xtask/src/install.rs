@@ -1,4 +1,5 @@
-//! Uses the crates as a newcomer does: from outside the checkout, and with nothing of its settings.
+//! Builds and runs the crates as a new user would: from outside the checkout, and without its cargo
+//! settings.
 
 use anyhow::{Context, Result, ensure};
 use std::path::Path;
@@ -9,7 +10,7 @@ use xshell::{Shell, cmd};
 pub enum Source {
     /// The last commit, by its URL.
     Git,
-    /// The files that `cargo package` makes, in place of a registry's.
+    /// The archives that `cargo package` makes, standing in for a registry.
     Packages,
 }
 
@@ -17,8 +18,8 @@ const PUBLISHED: [&str; 10] =
     ["abi", "cli", "counters", "device", "flops", "host", "kernel", "os", "testkit", "types"];
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
-/// Packages the crates together, and unpacks them in `folder`, where cargo will take them for the
-/// registry's.
+/// Packages the crates together, unpacks them in `folder`, and patches crates.io there so that
+/// cargo uses them.
 fn unpack(shell: &Shell, folder: &Path) -> Result<()> {
     let packages = PUBLISHED.map(|name| format!("--package=ferroblas-{name}"));
     cmd!(shell, "cargo package --quiet --no-verify --allow-dirty {packages...}").run()?;
@@ -35,12 +36,13 @@ fn unpack(shell: &Shell, folder: &Path) -> Result<()> {
     Ok(shell.write_file(folder.join(".cargo/config.toml"), patches)?)
 }
 
-/// Runs the examples in three READMEs as projects of their own, then installs and runs the program.
-/// All is built for debugging, unless `release`.
+/// Runs the examples from three crates' READMEs as standalone projects, then installs and runs the
+/// program. Everything is a debug build, unless `release` is true.
 pub fn check(source: Source, release: bool) -> Result<()> {
     let shell = crate::shell()?;
     let outside = shell.create_temp_dir()?;
-    let (outside, url) = (outside.path(), format!("file://{}", crate::root().display()));
+    let outside = outside.path();
+    let url = format!("file://{}", crate::root().display());
     if source == Source::Packages {
         unpack(&shell, outside)?;
     }
@@ -77,8 +79,8 @@ pub fn check(source: Source, release: bool) -> Result<()> {
     cmd!(shell, "{program} bench -f gemm -r d -m 70 -n 70 -k 70 --verify --rounds 1").run()?;
     cmd!(shell, "{program} stress --device host --size 64 --duration 1").run()?;
     let profiled = cmd!(shell, "{program} profile -- true").ignore_status().output()?;
-    let said = String::from_utf8_lossy(&profiled.stderr);
-    let is_helpful = profiled.status.success() || said.contains("cargo xtask dist");
-    ensure!(is_helpful, "profile neither finds the library nor says how to get it: {said}");
+    let stderr = String::from_utf8_lossy(&profiled.stderr);
+    let is_helpful = profiled.status.success() || stderr.contains("cargo xtask dist");
+    ensure!(is_helpful, "profile neither finds the library nor says how to get it: {stderr}");
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! `cargo xtask peers`: the rival libraries, under `target/peers`.
+//! `cargo xtask peers`: installs the rival BLAS libraries under `target/peers`.
 
 use anyhow::{Context, Result};
 use std::{env, fs, path::Path, path::PathBuf};
@@ -6,8 +6,9 @@ use xshell::cmd;
 
 struct Peer {
     name: &'static str,
+    /// The Python wheels that hold it. faer has none, and is built from source.
     wheels: &'static [&'static str],
-    /// How the names of its libraries begin, in the order that they are loaded.
+    /// The prefixes of its libraries' file names, in the order that they are loaded.
     libraries: &'static [&'static str],
 }
 
@@ -33,12 +34,13 @@ impl Peer {
 
     /// Its libraries, if they are all there.
     fn find(&self) -> Option<Vec<PathBuf>> {
-        self.libraries.iter().map(|start| find_file(&self.folder(), start)).collect()
+        self.libraries.iter().map(|prefix| find_file(&self.folder(), prefix)).collect()
     }
 
     fn install(&self) -> Result<()> {
         let shell = crate::shell()?;
-        // Built aside and moved into place, so that an interrupted install is not taken for one.
+        // Install into a staging folder and rename it, so that an interrupted install does not look
+        // complete.
         let staging = self.folder().with_extension("partial");
         shell.remove_path(&staging)?;
         if self.wheels.is_empty() {
@@ -51,7 +53,8 @@ impl Peer {
             let library = format!("libfaer_peer{}", env::consts::DLL_SUFFIX);
             shell.copy_file(build.join("release").join(library), shell.create_dir(&staging)?)?;
         } else {
-            let (wheels, downloads) = (self.wheels, shell.create_temp_dir()?);
+            let wheels = self.wheels;
+            let downloads = shell.create_temp_dir()?;
             let downloads = downloads.path();
             // Only the shared libraries are used, so the wheel's Python version does not matter.
             let any_wheel = ["--no-deps", "--only-binary=:all:", "--python-version=3.11"];
@@ -70,14 +73,15 @@ impl Peer {
     }
 }
 
-fn find_file(folder: &Path, start: &str) -> Option<PathBuf> {
+fn find_file(folder: &Path, prefix: &str) -> Option<PathBuf> {
     fs::read_dir(folder).ok()?.flatten().find_map(|entry| match entry.path() {
-        path if path.is_dir() => find_file(&path, start),
-        path => entry.file_name().to_string_lossy().starts_with(start).then_some(path),
+        path if path.is_dir() => find_file(&path, prefix),
+        path => entry.file_name().to_string_lossy().starts_with(prefix).then_some(path),
     })
 }
 
-/// Installs every missing peer that it can: not every maker has a wheel for every platform.
+/// Installs every missing peer. One failure does not stop the others, since not every vendor has a
+/// wheel for every platform.
 pub fn install() -> Result<()> {
     let mut failed = Vec::new();
     for peer in PEERS.iter().filter(|peer| peer.find().is_none()) {
@@ -94,12 +98,12 @@ pub fn install() -> Result<()> {
     Ok(())
 }
 
-/// The names and libraries of those that are installed.
+/// The name and the libraries of each installed peer.
 pub fn installed() -> impl Iterator<Item = (&'static str, Vec<PathBuf>)> {
     PEERS.iter().filter_map(|peer| Some((peer.name, peer.find()?)))
 }
 
-/// The `--peer` flags for them.
+/// A `--peer` flag for each installed peer.
 pub fn flags() -> Result<Vec<String>> {
     installed()
         .map(|(name, paths)| Ok(format!("--peer={name}={}", env::join_paths(paths)?.display())))

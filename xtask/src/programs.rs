@@ -1,5 +1,6 @@
-//! `cargo xtask bench --programs`: reference LAPACK, HPL and batches from C, with only the BLAS
-//! swapped. It needs the peers, and what `.ci/run outside` installs on Debian.
+//! `cargo xtask bench --programs`: times reference LAPACK, HPL and batched dgemm from C, on our
+//! BLAS and on each peer's. It needs the peers, and the Debian packages that `.ci/run outside`
+//! installs.
 
 use anyhow::{Context, Result, ensure};
 use std::{collections::BTreeMap, path::Path, path::PathBuf};
@@ -7,13 +8,17 @@ use xshell::{Shell, cmd};
 
 const LAPACK: &str = "/usr/lib/x86_64-linux-gnu/lapack";
 const ROUNDS: usize = 3;
+/// The total size of a batch's operands: small enough to stay in L2, and too large for any cache.
+const BATCH_KIB: [&str; 2] = ["384", "196608"];
 
-/// Makes a folder whose `libblas.so.3` stands for a peer. OpenBLAS's wheel has a prefix on its
-/// symbols, so there each of ours jumps to its namesake.
-fn disguise(shell: &Shell, name: &str, libraries: &[PathBuf], ours: &Path) -> Result<PathBuf> {
+/// Makes a folder with a `libblas.so.3` that forwards to a peer's `libraries`. The OpenBLAS wheel
+/// prefixes its symbols with `scipy_`, so for it the shim defines each BLAS symbol as a jump to the
+/// prefixed one.
+fn make_shim(shell: &Shell, name: &str, libraries: &[PathBuf], ours: &Path) -> Result<PathBuf> {
     let folder = shell.create_dir(name)?;
     let symbols = |files: &[PathBuf]| cmd!(shell, "nm -D -j --defined-only {files...}").read();
-    let (theirs, ours) = (symbols(libraries)?, symbols(&[ours.join("libblas.so.3")])?);
+    let theirs = symbols(libraries)?;
+    let ours = symbols(&[ours.join("libblas.so.3")])?;
     let prefixed = theirs.lines().filter_map(|symbol| symbol.strip_prefix("scipy_"));
     let jumps = prefixed
         .filter(|symbol| ours.lines().any(|own| own == *symbol))
@@ -29,12 +34,13 @@ fn disguise(shell: &Shell, name: &str, libraries: &[PathBuf], ours: &Path) -> Re
     Ok(folder)
 }
 
-/// The seconds of HPL on two ranks, as part of HPC Challenge.
+/// Runs HPC Challenge on two MPI ranks, and returns the seconds that its HPL took.
 fn hpl(shell: &Shell) -> Result<f64> {
     let example = shell.read_file("/usr/share/doc/hpcc/examples/_hpccinf.txt")?;
     let mut lines: Vec<_> = example.lines().collect();
-    // The order, the block size, and a grid of one by two.
-    (lines[5], lines[7], lines[10]) = ("3000", "128", "1");
+    lines[5] = "3000"; // N, the matrix's order.
+    lines[7] = "128"; // NB, the block size.
+    lines[10] = "1"; // P, which makes the process grid 1 by 2.
     shell.write_file("hpccinf.txt", lines.join("\n") + "\n")?;
     shell.remove_path("hpccoutf.txt")?;
     let local = "-H localhost:2 --mca pml ob1 --mca btl self,vader --mca oob_tcp_if_include lo";
@@ -50,14 +56,16 @@ fn hpl(shell: &Shell) -> Result<f64> {
 }
 
 pub fn run() -> Result<()> {
-    let (shell, ours) = (crate::shell()?, crate::dist::build(None, false)?.join("lib"));
-    let (scratch, sources) = (shell.create_temp_dir()?, crate::root().join("benches"));
+    let shell = crate::shell()?;
+    let ours = crate::dist::build(None, false)?.join("lib");
+    let scratch = shell.create_temp_dir()?;
+    let sources = crate::root().join("benches");
     shell.change_dir(scratch.path());
     cmd!(shell, "cc -O2 {sources}/lapack.c {LAPACK}/liblapack.so.3 -o lapack").quiet().run()?;
     cmd!(shell, "cc -O2 {sources}/batches.c {ours}/libblas.so.3 -lm -o batches").quiet().run()?;
     let mut libraries = vec![("ferroblas", ours.clone())];
     for (name, files) in crate::peers::installed().filter(|peer| peer.0 != "faer") {
-        libraries.push((name, disguise(&shell, name, &files, &ours)?));
+        libraries.push((name, make_shim(&shell, name, &files, &ours)?));
     }
     ensure!(libraries.len() > 1, "there is no peer: run `cargo xtask peers`");
     for library in ["FERROBLAS", "OPENBLAS", "BLIS", "MKL", "OMP"] {
@@ -66,14 +74,14 @@ pub fn run() -> Result<()> {
     race(&shell, &libraries, || {
         Ok(cmd!(shell, "./lapack").read()? + &format!("\nHPL 3000={}", hpl(&shell)?))
     })?;
-    // Operands that stay in L2, and ones that come from memory.
-    for kib in ["384", "196608"] {
+    for kib in BATCH_KIB {
         race(&shell, &libraries, || Ok(cmd!(shell, "./batches {kib}").read()?))?;
     }
     Ok(())
 }
 
-/// Prints a table of the best times. `run` gives a line of `CASE=SECONDS` for each case.
+/// Calls `run` on each library in turn, and prints a table of the best times. `run` returns a line
+/// `CASE=SECONDS` for each case. The first library is ours.
 fn race(
     shell: &Shell,
     libraries: &[(&str, PathBuf)],

@@ -1,14 +1,15 @@
-//! The checks on other targets than this machine's. They use the oldest Rust that the project
-//! supports, which `.ci/run` installs with those targets' libraries.
+//! The checks for targets other than this machine. They use the oldest Rust that the project
+//! supports, which `.ci/run` installs with those targets' standard libraries.
 
 use crate::ci::checks::{FORKING_TESTS, MOST_CASES, slow_tests};
 use crate::tools::Tool;
 use anyhow::{Context, Result, ensure};
 use xshell::{Shell, cmd};
 
-/// A shell whose cargo is that Rust's, with a build folder of its own.
+/// A shell that uses the oldest supported Rust, with a separate target folder.
 fn shell() -> Result<Shell> {
-    let (shell, programs) = (crate::shell()?, Tool::OldestRust.path().join("bin"));
+    let shell = crate::shell()?;
+    let programs = Tool::OldestRust.path().join("bin");
     ensure!(programs.exists(), "there is no Rust for other targets: run .ci/run");
     shell.set_var("PATH", format!("{}:{}", programs.display(), shell.var("PATH")?));
     shell.set_var("RUSTC", programs.join("rustc"));
@@ -17,8 +18,9 @@ fn shell() -> Result<Shell> {
     Ok(shell)
 }
 
-/// The arguments that make the routines' tests short enough for an emulator. They leave out the
-/// tests that fork, which would fork or limit the emulator with them.
+/// Makes the routines' tests short enough for an emulator, and returns the arguments that skip
+/// tests. The tests that fork are skipped, because they would fork the emulator, or put their
+/// resource limits on it.
 fn shorten(shell: &Shell, full: bool) -> Vec<&'static str> {
     shell.set_var(MOST_CASES, if full { "40" } else { "3" });
     [&FORKING_TESTS, slow_tests(full)].concat()
@@ -45,10 +47,12 @@ pub fn arm(full: bool) -> Result<()> {
     crate::assembly::check_arm(&shell)
 }
 
-/// This machine's own test programs, on processors without AVX-512, without AVX and without FMA.
+/// Runs this machine's test programs under qemu, on processors without AVX-512, without AVX, and
+/// (with `full`) without FMA.
 pub fn old_x86(full: bool) -> Result<()> {
     let processors = [("Haswell", "avx2"), ("qemu64", "baseline"), ("SandyBridge", "baseline")];
-    // The routines' tests take turns, so one processor would leave cores idle.
+    // The routines' tests run one at a time, so the emulated processors run in parallel to use all
+    // cores.
     std::thread::scope(|scope| {
         let runs: Vec<_> = processors[..if full { 3 } else { 2 }]
             .iter()
@@ -58,7 +62,7 @@ pub fn old_x86(full: bool) -> Result<()> {
     })
 }
 
-/// The tests on one of qemu's processors, which has no instruction set above `best`.
+/// Runs the tests on one of qemu's processors, whose best instruction set is `best`.
 fn on_x86(processor: &str, best: &str, full: bool) -> Result<()> {
     let shell = crate::shell()?;
     let skips = shorten(&shell, full);
@@ -66,7 +70,8 @@ fn on_x86(processor: &str, best: &str, full: bool) -> Result<()> {
     shell.set_var("CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_RUNNER", runner);
     shell.set_var("FERROBLAS_TEST_BEST_ISA", best);
     shell.set_var("FERROBLAS_TEST_SLACK", if best == "avx2" { "32" } else { "0" });
-    // The lesser instruction sets are the same machine code on each, so the oldest runs them.
+    // The lower instruction sets run the same machine code on every processor, so only the oldest
+    // processor, qemu64, tests them.
     if processor != "qemu64" {
         shell.set_var("FERROBLAS_ISA", best);
     }
@@ -87,26 +92,27 @@ pub fn wasm(full: bool) -> Result<()> {
     let module = crate::target().join("other/wasm32-unknown-unknown/release/ferroblas_wasm.wasm");
     cmd!(shell, "node --no-warnings tests/wasm/run.mjs {module}").run()?;
 
-    // Tests need an operating system. No std is packaged for that target, so it is built here.
+    // Tests need an operating system, hence WASI. No std is packaged for that target, so it is
+    // built here.
     let flags = "-Ctarget-feature=+simd128 -Clink-self-contained=no -L/usr/lib/wasm32-wasi \
                  -Clink-arg=/usr/lib/wasm32-wasi/crt1-command.o";
     shell.set_var("RUSTFLAGS", flags);
     shell.set_var("RUSTC_BOOTSTRAP", "1");
     shell.set_var("CARGO_TARGET_WASM32_WASIP1_RUNNER", node);
     cmd!(shell, "cargo test -Zbuild-std=std,panic_abort --target wasm32-wasip1")
-        // Optimising them takes far longer than it saves.
+        // Optimising the kernels takes far longer than it saves in a short run.
         .args((!full).then_some("--config=profile.test.package.ferroblas-kernel.opt-level=0"))
         .args(["--package=ferroblas-kernel", "--test=simd", "--", "--quiet", "--nocapture"])
         .run()?;
     Ok(())
 }
 
-/// What is compiled and never run: bare metal, Windows and macOS.
+/// Checks the targets that are compiled but never run: Windows, macOS and bare metal.
 pub fn compiled() -> Result<()> {
     let shell = shell()?;
-    let published = ["tests", "benches", "wasm", "guard", "host-bench"]
+    let exclusions = ["tests", "benches", "wasm", "guard", "host-bench"]
         .map(|it| format!("--exclude=ferroblas-{it}"));
-    cmd!(shell, "cargo check --workspace --exclude=xtask {published...}")
+    cmd!(shell, "cargo check --workspace --exclude=xtask {exclusions...}")
         .args(["--target=x86_64-pc-windows-msvc", "--target=aarch64-apple-darwin"])
         .run()?;
     shell.set_var("RUSTC_BOOTSTRAP", "1");
