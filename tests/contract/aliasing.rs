@@ -1,4 +1,5 @@
-//! Level 1 calls through the C interface whose vectors lie in one array do what a plain loop does.
+//! Level 1 calls through the C interface, with both vectors in one array, must give the result of
+//! the reference's plain loop.
 
 use ferroblas_abi as _;
 use ferroblas_host::with_threads;
@@ -13,10 +14,11 @@ unsafe extern "C" {
     fn cblas_drot(n: c_int, x: *mut f64, incx: c_int, y: *mut f64, incy: c_int, c: f64, s: f64);
 }
 
-/// A routine, and what it does to the entries at two indexes of the array.
+/// A routine, and the step of its plain loop, which acts on the entries at two indices of the
+/// array.
 struct Routine {
     name: &'static str,
-    /// The numbers in an entry.
+    /// The number of `f64` in an entry.
     width: usize,
     call: unsafe fn(c_int, *mut f64, c_int, *mut f64, c_int),
     step: fn(&mut [f64], usize, usize),
@@ -57,7 +59,8 @@ const ROUTINES: [Routine; 5] = [
     },
 ];
 
-/// Each vector is its offset in the array, and its increment.
+/// Compares the routine with its plain loop. `x` and `y` are each an offset in the array and an
+/// increment.
 fn check(routine: &Routine, n: usize, x: (usize, c_int), y: (usize, c_int)) {
     let index = |(offset, increment): (usize, c_int), nth: usize| {
         let place = if increment < 0 { n - 1 - nth } else { nth };

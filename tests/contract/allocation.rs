@@ -9,7 +9,8 @@ use ferroblas_tests::{on_every_machine, on_small_stack};
 #[test]
 fn products_of_64_cubed_allocate_nothing() {
     fn test<T: Tested>() {
-        let (a, mut c) = (random::<T>(64, 64), vec![T::ZERO; 2 * 64 * 64]);
+        let a = random::<T>(64, 64);
+        let mut c = vec![T::ZERO; 2 * 64 * 64];
         for a in [view(&a), view(&a).adjoint(), view(&a).reverse_rows()] {
             for (down, across) in [(1, 64), (64, 1), (2, 128)] {
                 let c = MatMut::strided(&mut c, 64, 64, down, across).unwrap();

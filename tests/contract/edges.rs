@@ -1,4 +1,5 @@
-//! What the routines other than gemm do with NaN, infinity, extreme sizes of number and threads.
+//! How the routines other than gemm handle NaN, infinity, very large and small numbers, and
+//! threads.
 
 use crate::{each_type, filled, random, updated, view};
 use ferroblas_host::{Diag::*, Side::*, Uplo::*, *};
@@ -8,7 +9,7 @@ use ferroblas_tests::{Tested, on_every_machine, quietly, with_a_worker};
 const NAN: f64 = f64::NAN;
 const INF: f64 = f64::INFINITY;
 
-/// Lengths that reach a masked vector, an unrolled loop, and a second run of iamax.
+/// Lengths that exercise a masked vector, an unrolled loop, and a second block of iamax.
 const LENGTHS: [usize; 3] = [3, 70, 1100];
 
 fn vector<T: Value>(matrix: &Matrix<T>) -> VecRef<'_, T> {
@@ -38,20 +39,21 @@ fn scal_by_zero_multiplies() {
 #[test]
 fn zero_entries_are_not_skipped() {
     fn test<T: Tested>(n: usize) {
-        let (zeros, nans, ones) =
-            (filled::<T>(n, 1, 0.0), filled::<T>(n, 1, NAN), filled::<T>(n, n, 1.0));
+        let zeros = filled::<T>(n, 1, 0.0);
+        let nans = filled::<T>(n, 1, NAN);
+        let ones = filled::<T>(n, n, 1.0);
         let all_nan = |got: Matrix<T>| assert!(got.entries().iter().all(|&entry| is_nan(entry)));
         all_nan(updated(&ones, |a| ger(T::ONE, vector(&nans), vector(&zeros), a)));
         all_nan(updated(&ones, |a| ger(T::ONE, vector(&zeros), vector(&nans), a)));
-        let spoilt = filled::<T>(n, n, NAN);
+        let with_nan = filled::<T>(n, n, NAN);
         all_nan(updated(&zeros, |y| {
-            gemv(T::ONE, view(&spoilt), vector(&zeros), T::ONE, y.col(0)?)
+            gemv(T::ONE, view(&with_nan), vector(&zeros), T::ONE, y.col(0)?)
         }));
-        all_nan(updated(&zeros, |x| trsv(Lower, NonUnit, view(&spoilt), x.col(0)?)));
+        all_nan(updated(&zeros, |x| trsv(Lower, NonUnit, view(&with_nan), x.col(0)?)));
         all_nan(updated(&filled(n, 5, 0.0), |b| {
-            trsm(Left, Upper, NonUnit, T::ONE, view(&spoilt), b)
+            trsm(Left, Upper, NonUnit, T::ONE, view(&with_nan), b)
         }));
-        all_nan(updated(&ones, |c| dgmm(Right, view(&spoilt), vector(&zeros), c)));
+        all_nan(updated(&ones, |c| dgmm(Right, view(&with_nan), vector(&zeros), c)));
     }
     on_every_machine(|_| [3, 70].into_iter().for_each(|n| each_type!(test(n))));
 }
@@ -60,10 +62,11 @@ fn zero_entries_are_not_skipped() {
 fn a_non_finite_right_hand_side_leaves_the_others_alone() {
     fn test<T: Tested>() {
         let a = Generator::new(1, Pattern::Uniform).triangular::<T>(70, Lower, NonUnit);
-        let (b, mut spoilt) = (random::<T>(70, 9), random::<T>(70, 9));
-        spoilt[(0, 4)] = T::nan();
+        let b = random::<T>(70, 9);
+        let mut with_nan = random::<T>(70, 9);
+        with_nan[(0, 4)] = T::nan();
         for routine in [trsm, trmm] {
-            let [want, mut got] = [&b, &spoilt]
+            let [want, mut got] = [&b, &with_nan]
                 .map(|b| updated(b, |b| routine(Left, Lower, NonUnit, T::ONE, view(&a), b)));
             (0..70).for_each(|row| {
                 got[(row, 4)] = if is_nan(got[(row, 4)]) { want[(row, 4)] } else { T::ZERO }
@@ -77,7 +80,8 @@ fn a_non_finite_right_hand_side_leaves_the_others_alone() {
 #[test]
 fn a_triangle_carries_a_nan_only_to_the_rows_that_have_its_column() {
     fn test<T: Tested>(uplo: Uplo, at: usize) {
-        let (ones, mut x) = (filled::<T>(37, 37, 1.0), filled::<T>(37, 1, 1.0));
+        let ones = filled::<T>(37, 37, 1.0);
+        let mut x = filled::<T>(37, 1, 1.0);
         x[(at, 0)] = T::nan();
         let want =
             Vec::from_iter((0..37).map(|row| if uplo == Lower { row >= at } else { row <= at }));
@@ -99,7 +103,9 @@ fn a_triangle_carries_a_nan_only_to_the_rows_that_have_its_column() {
 fn a_hermitian_diagonal_is_real() {
     on_every_machine(|_| {
         let one = |re, im| Matrix::column(&[c64::new(re, im)]);
-        let (a, x, unit) = (one(2.0, NAN), one(1.0, 0.0), c64::ONE);
+        let a = one(2.0, NAN);
+        let x = one(1.0, 0.0);
+        let unit = c64::ONE;
         assert_eq!(
             updated(&x, |y| hemv(Lower, unit, view(&a), vector(&x), c64::ZERO, y.col(0)?)),
             one(2.0, 0.0)
@@ -187,15 +193,21 @@ fn pivots_whose_reciprocals_are_out_of_range_still_divide() {
     on_every_machine(|_| [2, 70].into_iter().for_each(|n| each_type!(test(n))));
 }
 
-/// With real blocks, at the sizes where each routine starts to use threads or to sum in parts.
+/// Uses the production block sizes, and problems just large enough that each routine uses threads
+/// or partial sums.
 #[test]
 fn large_calls_are_right_and_have_the_same_bits_on_any_number_of_threads() {
     fn test<T: Tested>() {
-        let (n, mut generator) = (2150, Generator::new(9, Pattern::Uniform));
-        let (a, triangle) =
-            (generator.hermitian::<T>(n), generator.triangular::<T>(n, Lower, NonUnit));
-        let (x, b, long) = (random::<T>(n, 1), random::<T>(n, 40), random::<T>(700_001, 1));
-        let (one, zero, wide) = (T::ONE, T::ZERO, b.t());
+        let n = 2150;
+        let mut generator = Generator::new(9, Pattern::Uniform);
+        let a = generator.hermitian::<T>(n);
+        let triangle = generator.triangular::<T>(n, Lower, NonUnit);
+        let x = random::<T>(n, 1);
+        let b = random::<T>(n, 40);
+        let long = random::<T>(700_001, 1);
+        let one = T::ONE;
+        let zero = T::ZERO;
+        let wide = b.t();
         let calls: [&dyn Fn() -> Matrix<T>; 10] = [
             &|| updated(&x, |y| gemv(one, view(&a), vector(&x), zero, y.col(0)?)),
             &|| updated(&x, |y| gemv(one, view(&a).adjoint(), vector(&x), zero, y.col(0)?)),
@@ -208,21 +220,21 @@ fn large_calls_are_right_and_have_the_same_bits_on_any_number_of_threads() {
             &|| Matrix::column(&[dot(vector(&long), vector(&long)).unwrap()]),
             &|| Matrix::column(&[T::from_real(nrm2(vector(&long)).unwrap())]),
         ];
-        let alone = calls.map(|call| with_threads(1, call));
+        let serial = calls.map(|call| with_threads(1, call));
         for threads in [2, 3, 8, 64] {
-            for (call, want) in calls.iter().zip(&alone) {
+            for (call, want) in calls.iter().zip(&serial) {
                 assert!(with_threads(threads, || with_a_worker(call)) == *want);
             }
         }
         let product = |a, b| check::Product::new(one, a, b);
-        alone[..3].iter().for_each(|y| product(&a, &x).check(y).unwrap());
-        product(&a, &b).check(&alone[3]).unwrap();
-        check::solved(Left, &triangle, one, &x, &alone[4]).unwrap();
-        check::solved(Left, &triangle, one, &b, &alone[5]).unwrap();
-        product(&wide, &triangle).check(&alone[6]).unwrap();
-        product(&b, &wide).plus(one, &a).in_triangle(Lower).check(&alone[7]).unwrap();
-        check::Product::new(one, &long.conj().t(), &long).check(&alone[8]).unwrap();
-        check::nrm2(&long, alone[9][(0, 0)].magnitude()).unwrap();
+        serial[..3].iter().for_each(|y| product(&a, &x).check(y).unwrap());
+        product(&a, &b).check(&serial[3]).unwrap();
+        check::solved(Left, &triangle, one, &x, &serial[4]).unwrap();
+        check::solved(Left, &triangle, one, &b, &serial[5]).unwrap();
+        product(&wide, &triangle).check(&serial[6]).unwrap();
+        product(&b, &wide).plus(one, &a).in_triangle(Lower).check(&serial[7]).unwrap();
+        check::Product::new(one, &long.conj().t(), &long).check(&serial[8]).unwrap();
+        check::nrm2(&long, serial[9][(0, 0)].magnitude()).unwrap();
     }
     on_every_machine(|tiny_blocks| {
         if !tiny_blocks {
@@ -232,7 +244,8 @@ fn large_calls_are_right_and_have_the_same_bits_on_any_number_of_threads() {
     });
 }
 
-/// The error bound of so long a sum in `f32` would hide a part that is lost. These sums are exact.
+/// In `f32`, the error bound of such a long sum would hide a lost partial sum. These sums are
+/// exact.
 #[test]
 fn long_reductions_add_every_part_once() {
     fn test<T: Tested>() {
@@ -252,14 +265,15 @@ fn long_reductions_add_every_part_once() {
 
 #[test]
 fn columns_beyond_a_band_get_the_same_zeros_on_any_number_of_threads() {
-    let (a, x) = (vec![1.0; 101 * 8000], vec![1.0; 4000]);
+    let a = vec![1.0; 101 * 8000];
+    let x = vec![1.0; 4000];
     let a = BandRef::new(&a, Layout::ColMajor, 4000, 8000, 50, 50, 101).unwrap().t();
     let call =
         || updated(&filled(8000, 1, 0.0), |y| gbmv(1.0, a, VecRef::new(&x), -1.0, y.col(0)?));
     on_every_machine(|_| {
-        let alone = with_threads(1, call);
+        let serial = with_threads(1, call);
         let shared = with_threads(3, || with_a_worker(call));
-        assert!(alone.map(f64::to_bits) == shared.map(f64::to_bits));
+        assert!(serial.map(f64::to_bits) == shared.map(f64::to_bits));
     });
 }
 

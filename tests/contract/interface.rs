@@ -49,7 +49,9 @@ fn gemm_takes_every_layout_operation_and_letter_case() {
         for (op_a, op_b) in ops.into_iter().flat_map(|op_a| ops.map(|op_b| (op_a, op_b))) {
             let store = |matrix, ld| Stored::new(&matrix, Placement::dense(layout, ld), Part::ALL);
             let (sa, sb) = (store(a.op(op_a.0), 6), store(b.op(op_b.0), 7));
-            let (a, b, mut sc) = (sa.data().as_ptr(), sb.data().as_ptr(), store(c.clone(), 8));
+            let a = sa.data().as_ptr();
+            let b = sb.data().as_ptr();
+            let mut sc = store(c.clone(), 8);
             let to = sc.data_mut().as_mut_ptr();
             // SAFETY: the arrays have these sizes and leading dimensions.
             unsafe {
@@ -59,7 +61,7 @@ fn gemm_takes_every_layout_operation_and_letter_case() {
             if layout == Layout::ColMajor {
                 let mut sc = store(c.clone(), 8);
                 let to = sc.data_mut().as_mut_ptr();
-                // SAFETY: as above.
+                // SAFETY: the same column-major arrays have these sizes and leading dimensions.
                 unsafe {
                     zgemm_(&op_a.1, &op_b.1, &5, &4, &3, &alpha, a, &6, b, &7, &beta, to, &8)
                 };
@@ -71,9 +73,11 @@ fn gemm_takes_every_layout_operation_and_letter_case() {
 
 #[test]
 fn a_bad_argument_returns_and_writes_nothing() {
-    let (one, mut c) = (c64::new(1.0, 0.0), [c64::new(7.0, 0.0); 4]);
-    let (a, to) = ([one; 4], c.as_mut_ptr());
-    // SAFETY: the arrays would do for 2x2 matrices, and the calls are refused.
+    let one = c64::new(1.0, 0.0);
+    let mut c = [c64::new(7.0, 0.0); 4];
+    let a = [one; 4];
+    let to = c.as_mut_ptr();
+    // SAFETY: each array holds a 2x2 matrix, which is as much as either call could access.
     unsafe {
         zgemm_(&b'X', &b'N', &2, &2, &2, &one, a.as_ptr(), &2, a.as_ptr(), &2, &one, to, &2);
         cblas_zgemm_64(101, 111, 111, 2, 2, 2, &one, a.as_ptr(), 2, a.as_ptr(), 2, &one, to, 1);
@@ -117,9 +121,12 @@ unsafe extern "C" {
 
 #[test]
 fn zero_and_negative_increments_are_the_references() {
-    let (x, mut y, mut a) = ([1.0, 2.0, 4.0], [0.0; 3], [0.0; 4]);
+    let x = [1.0, 2.0, 4.0];
+    let mut y = [0.0; 3];
+    let mut a = [0.0; 4];
     let (from, to) = (x.as_ptr(), y.as_mut_ptr());
-    // SAFETY: every call stays within the arrays.
+    // SAFETY: with these lengths and increments, no call goes past the three entries of `x` and
+    // `y`, or the four of `a`.
     unsafe {
         let y = || to.cast::<[f64; 3]>().read();
         cblas_dcopy(3, from, 0, to, 1);
@@ -148,7 +155,9 @@ fn zero_and_negative_increments_are_the_references() {
 
 #[test]
 fn gemv_with_an_empty_matrix_leaves_y_alone() {
-    let (zero, mut y, nothing) = (c64::new(0.0, 0.0), [c64::new(7.0, 1.0); 2], std::ptr::null());
+    let zero = c64::new(0.0, 0.0);
+    let mut y = [c64::new(7.0, 1.0); 2];
+    let nothing = std::ptr::null();
     // SAFETY: y has its two entries, and the other arrays have none.
     unsafe {
         cblas_zgemv(102, 111, 2, 0, &zero, nothing, 2, nothing, 1, &zero, y.as_mut_ptr(), 1);

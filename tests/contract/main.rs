@@ -1,5 +1,5 @@
-//! The promises of docs/numerics.md that the property tests' harness does not already hold every
-//! routine to.
+//! Tests of the promises in docs/numerics.md, other than those that the property tests' harness
+//! already checks for every routine.
 
 mod aliasing;
 mod allocation;
@@ -31,12 +31,14 @@ fn view<T: Value>(matrix: &Matrix<T>) -> MatRef<'_, T> {
     MatRef::col_major(matrix.entries(), matrix.rows(), matrix.cols()).unwrap()
 }
 
-/// What `call` makes of a copy of `matrix`.
+/// Runs `call` on a copy of `matrix`, and returns the copy.
 fn updated<T: Value>(
     matrix: &Matrix<T>,
     call: impl FnOnce(MatMut<T>) -> ferroblas_host::Result,
 ) -> Matrix<T> {
-    let (rows, cols, mut entries) = (matrix.rows(), matrix.cols(), matrix.entries().to_vec());
+    let rows = matrix.rows();
+    let cols = matrix.cols();
+    let mut entries = matrix.entries().to_vec();
     call(MatMut::col_major(&mut entries, rows, cols).unwrap()).unwrap();
     Matrix::from_fn(rows, cols, |row, col| entries[col * rows + row])
 }

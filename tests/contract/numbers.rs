@@ -5,12 +5,17 @@ use ferroblas_host::{MatMut, MatRef, gemm, with_threads};
 use ferroblas_testkit::{Generator, Matrix, Pattern, check::exact, reference};
 use ferroblas_tests::on_every_machine;
 
-/// Sizes that reach masked tiles, whole ones, dot-product tiles and planned blocks.
+/// Sizes that exercise masked tiles, full tiles, dot-product tiles and the planner's cache blocks.
 const SHAPES: [[usize; 3]; 4] = [[1, 1, 1], [19, 7, 5], [5, 3, 170], [131, 67, 70]];
 
-/// Runs `test(alpha A B + beta C)` with A stored each way.
-fn both_ways<T: Tested>(scalars: [f64; 2], [a, b, c]: [&Matrix<T>; 3], test: impl Fn(Matrix<T>)) {
-    let ([alpha, beta], transposed) = (scalars.map(|x| T::of(x, 0.0)), a.t());
+/// Passes `alpha A B + beta C` to `test`, once with A column-major and once with A row-major.
+fn in_both_layouts<T: Tested>(
+    scalars: [f64; 2],
+    [a, b, c]: [&Matrix<T>; 3],
+    test: impl Fn(Matrix<T>),
+) {
+    let [alpha, beta] = scalars.map(|x| T::of(x, 0.0));
+    let transposed = a.t();
     for a in [view(a), view(&transposed).t()] {
         test(updated(c, |c| gemm(alpha, a, view(b), beta, c)));
     }
@@ -19,12 +24,13 @@ fn both_ways<T: Tested>(scalars: [f64; 2], [a, b, c]: [&Matrix<T>; 3], test: imp
 #[test]
 fn zero_scalars_hide_nan() {
     fn test<T: Tested>([m, n, k]: [usize; 3]) {
-        let (b, nan) = (filled::<T>(k, n, 3.0), f64::NAN);
+        let b = filled::<T>(k, n, 3.0);
+        let nan = f64::NAN;
         let equals = |value| move |got| exact(&got, &filled(m, n, value)).unwrap();
         let six_k = 6.0 * k as f64;
-        both_ways([1.0, 0.0], [&filled(m, k, 2.0), &b, &filled(m, n, nan)], equals(six_k));
-        both_ways([0.0, 2.0], [&filled(m, k, nan), &b, &filled(m, n, 3.0)], equals(6.0));
-        both_ways([0.0, 0.0], [&filled(m, k, nan), &b, &filled(m, n, nan)], equals(0.0));
+        in_both_layouts([1.0, 0.0], [&filled(m, k, 2.0), &b, &filled(m, n, nan)], equals(six_k));
+        in_both_layouts([0.0, 2.0], [&filled(m, k, nan), &b, &filled(m, n, 3.0)], equals(6.0));
+        in_both_layouts([0.0, 0.0], [&filled(m, k, nan), &b, &filled(m, n, nan)], equals(0.0));
     }
     on_every_machine(|_| SHAPES.into_iter().for_each(|shape| each_type!(test(shape))));
 }
@@ -38,7 +44,7 @@ fn nan_and_infinity_times_zero_spoil_just_their_row() {
             let entry = |row, _| if row == m - 1 { T::nan() } else { T::ONE };
             let want = Matrix::from_fn(m, n, entry);
             let operands = [&a, &filled(k, n, 0.0), &filled(m, n, 1.0)];
-            both_ways([1.0, 1.0], operands, |got| exact(&got, &want).unwrap());
+            in_both_layouts([1.0, 1.0], operands, |got| exact(&got, &want).unwrap());
         }
     }
     on_every_machine(|_| SHAPES.into_iter().for_each(|shape| each_type!(test(shape))));
@@ -49,7 +55,7 @@ fn a_beta_of_one_keeps_a_complex_infinity() {
     fn test<T: Tested>([m, n, k]: [usize; 3]) {
         let (a, b, c) = (filled::<T>(m, k, 1.0), filled(k, n, 1.0), filled(m, n, f64::INFINITY));
         for alpha in [0.0, 2.0] {
-            both_ways([alpha, 1.0], [&a, &b, &c], |got| exact(&got, &c).unwrap());
+            in_both_layouts([alpha, 1.0], [&a, &b, &c], |got| exact(&got, &c).unwrap());
         }
     }
     on_every_machine(|_| SHAPES.into_iter().for_each(|shape| each_type!(test(shape))));
@@ -59,7 +65,7 @@ fn a_beta_of_one_keeps_a_complex_infinity() {
 fn no_depth_scales_c() {
     fn test<T: Tested>() {
         let operands = [&filled::<T>(9, 0, 0.0), &filled(0, 4, 0.0), &filled(9, 4, 3.0)];
-        both_ways([f64::NAN, 2.0], operands, |got| exact(&got, &filled(9, 4, 6.0)).unwrap());
+        in_both_layouts([f64::NAN, 2.0], operands, |got| exact(&got, &filled(9, 4, 6.0)).unwrap());
     }
     on_every_machine(|_| each_type!(test()));
 }
@@ -98,11 +104,13 @@ fn inputs_may_repeat_an_element() {
 
 #[test]
 fn offsets_may_pass_two_to_the_31() {
-    let (n, stride) = (70, 1 << 25);
-    // Only the pages that are touched ever exist.
-    let (bytes, protection) = (n * stride * size_of::<f32>(), libc::PROT_READ | libc::PROT_WRITE);
+    let n = 70;
+    let stride = 1 << 25;
+    // The mapping is huge, but only the pages that are touched take memory.
+    let bytes = n * stride * size_of::<f32>();
+    let protection = libc::PROT_READ | libc::PROT_WRITE;
     let flags = libc::MAP_PRIVATE | libc::MAP_ANON | libc::MAP_NORESERVE;
-    // SAFETY: a fresh mapping of zeros, which this test alone uses and which is never unmapped.
+    // SAFETY: a fresh mapping of zeros, which only this test uses and which is never unmapped.
     let data = unsafe {
         let mapping = libc::mmap(std::ptr::null_mut(), bytes, protection, flags, -1, 0);
         assert_ne!(mapping, libc::MAP_FAILED);
@@ -124,9 +132,9 @@ fn large_products_have_the_same_bits_on_any_number_of_threads() {
     fn test<T: Tested>() {
         for [m, n, k] in [[700, 90, 800], [40, 1500, 90], [3000, 5, 300]] {
             let (a, b) = (random::<T>(m, k), random(k, n));
-            let alone = with_threads(1, || product(&a, &b));
+            let serial = with_threads(1, || product(&a, &b));
             for threads in [2, 3, 8, 64] {
-                exact(&with_threads(threads, || product(&a, &b)), &alone).unwrap();
+                exact(&with_threads(threads, || product(&a, &b)), &serial).unwrap();
             }
         }
     }

@@ -80,7 +80,8 @@ fn small_work_starts_no_thread_and_an_idle_pool_sleeps() {
 fn calls_run_when_no_thread_can_be_started() {
     on_every_machine(|_| {
         in_child(|| {
-            // SAFETY: these change only the child. Root is exempt from the limit, so it steps down.
+            // Root is exempt from the limit, so the child first becomes the user `nobody`.
+            // SAFETY: both calls affect only this forked child, and the `rlimit` outlives its call.
             unsafe {
                 libc::setuid(65534);
                 libc::setrlimit(libc::RLIMIT_NPROC, &libc::rlimit { rlim_cur: 0, rlim_max: 0 });
@@ -153,7 +154,8 @@ fn workers_round_as_the_caller_does() {
 
 #[test]
 fn an_overflow_on_a_worker_is_flagged_on_the_caller() {
-    let (mut x, mut y) = (vec![1.0; 1_000_000], vec![0.0; 1_000_000]);
+    let mut x = vec![1.0; 1_000_000];
+    let mut y = vec![0.0; 1_000_000];
     on_every_machine(|_| {
         // The call is one job of two tasks, so the last entry is the worker's.
         for last in [1e308, 1.0, 1e308] {

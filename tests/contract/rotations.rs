@@ -31,7 +31,9 @@ fn rotg_eliminates_at_every_scale() {
             let drawn = generator.general::<T>(2, 1);
             let (a, b) = (drawn[(0, 0)] * first, drawn[(1, 0)] * second);
             let rotation = quietly(|| Ok(rotg(a, b))).unwrap();
-            let (c, s, r) = (T::from_real(rotation.c).widen(), rotation.s.widen(), rotation.r);
+            let c = T::from_real(rotation.c).widen();
+            let s = rotation.s.widen();
+            let r = rotation.r;
             let pair = Matrix::column(&[a, b]);
             let bound = 8.0 * T::EPSILON * check::norm(&pair);
             let turned = [
@@ -51,7 +53,9 @@ fn rotmg_eliminates_and_keeps_the_norm_however_often_it_rescales() {
     let weights = [1e-40, 1e-9, 0.7, 3.0, 2e9, 1e40f64];
     for (d1, d2) in weights.into_iter().flat_map(|d1| weights.map(|d2| (d1, d2))) {
         for (x, y) in [(0.3, -0.9), (-5e12, 2.0), (1e-15, 4.0), (0.0, 1.0)] {
-            let (mut new_d1, mut new_d2, mut new_x) = (d1, d2, x);
+            let mut new_d1 = d1;
+            let mut new_d2 = d2;
+            let mut new_x = x;
             let [h11, h12, h21, h22] = rotmg(&mut new_d1, &mut new_d2, &mut new_x, y).entries();
             let near = |got: f64, want: f64, size: f64| {
                 assert!((got - want).abs() <= 1e-15 * size, "{d1} {d2} {x} {y}")

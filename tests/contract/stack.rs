@@ -1,6 +1,6 @@
-//! The stack that routines use. They promise to work on 64 KiB in any optimised build, which leaves
-//! the caller and the C library what this test's limit does not take. It is a program of its own so
-//! that CI can build it at every level of optimisation.
+//! Measures the stack that routines use. They promise to work on a stack of 64 KiB in any optimised
+//! build. This test allows them `LIMIT`, which leaves the rest for the caller and the C library. It
+//! is a separate test program so that CI can build it at every optimisation level.
 
 use ferroblas_host::{Diag::NonUnit, Side::*, Uplo::Lower, *};
 use ferroblas_tests::{Tested, allocator::without_memory, on_every_machine};
@@ -17,7 +17,7 @@ fn paint() -> usize {
     black_box(&mut [PAINT; PAINTED]).as_ptr().expose_provenance()
 }
 
-/// The bytes of stack that `call` has written, on a new thread, which has no scratch yet.
+/// The bytes of stack that `call` writes. It runs on a new thread, which has no scratch memory yet.
 fn stack_used(call: &mut (dyn FnMut() + Send)) -> usize {
     let measure = || {
         let bottom = paint();
@@ -49,7 +49,8 @@ fn output<T: Element>(entries: &mut [T], n: usize) -> MatMut<'_, T> {
 
 fn standard<T: Tested>(n: usize) {
     let ones = vec![T::ONE; 2 * n * n];
-    let (a, one) = (input(&ones, n), T::ONE);
+    let a = input(&ones, n);
+    let one = T::ONE;
     let x = a.col(0).unwrap();
     let c = &mut vec![T::ZERO; ones.len()];
     check("gemm", n, || gemm(one, a, a.adjoint(), T::ZERO, output(c, n)));

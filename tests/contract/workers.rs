@@ -1,4 +1,4 @@
-//! What the pool's threads take from the process: CPUs, signals and time. Each test
+//! The pool's worker threads: their CPU affinity, their signal masks and their wake-ups. Each test
 //! runs in a forked child, whose only other threads are workers.
 
 use ferroblas_host::internal::Pool;
@@ -41,12 +41,13 @@ fn pin_this_thread() {
     }
 }
 
-/// Runs `test` in a child that has no variable which sets the thread count.
+/// Runs `test` in a child in which no environment variable sets the thread count.
 fn with_default_threads(test: impl FnOnce()) {
     in_child(|| {
         for library in ["FERROBLAS", "OMP", "OPENBLAS", "MKL", "BLIS"] {
             let name = std::ffi::CString::new(format!("{library}_NUM_THREADS")).unwrap();
-            // SAFETY: a C string, and the child has one thread.
+            // SAFETY: `name` ends in a NUL, and the child has no other thread that could read the
+            // environment.
             unsafe { libc::unsetenv(name.as_ptr()) };
         }
         set_threads(0);
@@ -57,7 +58,8 @@ fn with_default_threads(test: impl FnOnce()) {
 #[test]
 fn a_pinned_caller_narrows_neither_the_count_nor_the_workers() {
     with_default_threads(|| {
-        let (all_cpus, count) = (own_cpus(), thread::available_parallelism().unwrap().get());
+        let all_cpus = own_cpus();
+        let count = thread::available_parallelism().unwrap().get();
         let pinned_caller = thread::spawn(move || {
             pin_this_thread();
             let one_cpu = own_cpus();
@@ -107,7 +109,8 @@ fn workers_block_asynchronous_signals_and_the_caller_keeps_its_mask() {
 
 #[test]
 fn a_job_wakes_only_the_workers_that_it_can_use() {
-    // The child's alarm ends this if they never sleep.
+    // Waits until all workers sleep, and returns how often each has. If they never sleep, the
+    // child's alarm ends the test.
     let sleeps_so_far = || loop {
         let counts = of_workers("voluntary_ctxt_switches");
         thread::sleep(Duration::from_millis(5));

@@ -1,4 +1,5 @@
-//! What a call is counted as. The program's tests follow every routine through its BLAS symbol.
+//! How calls are recorded. The `ferroblas` program's own tests also check every routine's record,
+//! through its BLAS symbol.
 
 use crate::calls_of;
 use ferroblas_host::{self as host, Diag::*, Layout::*, Side::*, Uplo::*, *};
@@ -13,7 +14,7 @@ fn vector(len: usize, stride: isize) -> VecRef<'static, c64> {
     VecRef::strided(&DATA, len, stride).unwrap()
 }
 
-/// The one call that `call` makes, given a row-major output.
+/// The label of the call that `call` makes, when it is given a row-major output.
 fn row_major(rows: usize, cols: usize, call: impl Fn(MatMut<c64>) -> Result) -> String {
     let calls = calls_of(|| {
         call(MatMut::row_major(&mut DATA[..rows * cols].to_vec(), rows, cols).unwrap()).unwrap();
@@ -24,7 +25,8 @@ fn row_major(rows: usize, cols: usize, call: impl Fn(MatMut<c64>) -> Result) -> 
 #[test]
 fn a_row_major_call_is_its_column_major_twin() {
     let (one, two, zero) = (c64::ONE, c64::new(1.0, 1.0), c64::ZERO);
-    let (tall, square) = (by_rows(70, 5), by_rows(70, 70));
+    let tall = by_rows(70, 5);
+    let square = by_rows(70, 70);
     let band = BandRef::new(&DATA, RowMajor, 9, 8, 1, 2, 6).unwrap();
     let got = [
         row_major(70, 3, |c| gemm(two, tall, by_rows(3, 5).adjoint(), zero, c)),
@@ -67,8 +69,10 @@ fn a_refused_call_is_not_counted() {
 #[test]
 fn work_on_other_threads_is_counted_once() {
     let calls = calls_of(|| {
-        let (a, mut y) = (vec![f16::ONE; 600 * 600], [0f32; 600]);
-        let (a, x) = (MatRef::col_major(&a, 600, 600).unwrap(), VecRef::new(&a[..600]));
+        let a = vec![f16::ONE; 600 * 600];
+        let mut y = [0f32; 600];
+        let x = VecRef::new(&a[..600]);
+        let a = MatRef::col_major(&a, 600, 600).unwrap();
         gemv_mixed(2.0, a, x, 0.0, VecMut::new(&mut y)).unwrap();
         let mut c = DATA.to_vec();
         let c = BatchMut::col_major(&mut c, 20, 20, 100).unwrap();
@@ -137,15 +141,21 @@ fn the_c_interface_counts_its_loops_as_one_call() {
         );
     }
     let calls = calls_of(|| {
-        let (a, mut c) = ([1.0; 90], [0.0; 90]);
-        let (a, c, n, no) = (a.as_ptr(), c.as_mut_ptr(), &[2, 3], &[111; 2]);
-        // SAFETY: the arrays are long enough, and the outputs apart.
+        let a = [1.0; 90];
+        let mut c = [0.0; 90];
+        let a = a.as_ptr();
+        let c = c.as_mut_ptr();
+        let n = &[2, 3];
+        let no = &[111; 2];
+        // SAFETY: no call goes past the 90 entries of either array, and no two outputs overlap.
         unsafe {
             cblas_daxpy(9, 2.0, a, -1, c, 0);
             cblas_dgemm_batch_strided(
                 102, 111, 112, 2, 3, 4, 1.0, a, 2, 8, a, 3, 0, 0.0, c, 2, 6, 5,
             );
-            let (a, c, ones) = (&[a; 3], &[c, c.add(9), c.add(18)], &[1.0; 2]);
+            let a = &[a; 3];
+            let c = &[c, c.add(9), c.add(18)];
+            let ones = &[1.0; 2];
             cblas_dgemm_batch(102, no, no, n, n, n, ones, a, n, a, n, ones, c, n, 2, &[1, 2]);
         }
     });
@@ -158,13 +168,14 @@ fn the_c_interface_counts_its_loops_as_one_call() {
     assert_eq!(calls, want);
 }
 
-/// With the `rayon` feature, a thread that waits in one of these calls takes up the others.
+/// With the `rayon` feature, a thread that waits inside one of these calls may run another of them.
 #[test]
 fn calls_from_an_applications_pool_are_each_counted() {
     use rayon::prelude::*;
     let calls = calls_of(|| {
         (0..40).into_par_iter().for_each(|turn| {
-            let (n, mut c) = (60 + turn % 2, DATA.to_vec());
+            let n = 60 + turn % 2;
+            let mut c = DATA.to_vec();
             let a = MatRef::col_major(&DATA, n, n).unwrap();
             let c = MatMut::col_major(&mut c, n, n).unwrap();
             with_threads(4, || host::syrk(Lower, c64::ONE, a, c64::ONE, c)).unwrap();

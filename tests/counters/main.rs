@@ -1,11 +1,13 @@
-//! The counters, under the host's routines. They see the whole process, so these tests take turns.
+//! The counters, driven by the host's routines. They count the whole process's calls, so these
+//! tests run one at a time.
 
 mod calls;
 mod switches;
 
 use ferroblas_host::counters::{Profile, measure};
 
-/// The calls that `region` makes, which are the same on every machine and with tiny blocks.
+/// The labels of the calls that `region` makes. They must be the same on every instruction set, and
+/// with tiny blocks.
 fn calls_of(region: impl Fn()) -> Vec<String> {
     let mut all = Vec::new();
     ferroblas_tests::on_every_machine(|_| {

@@ -1,4 +1,4 @@
-//! Switching, regions, threads, forks and the bound on memory.
+//! Enabling and disabling the counters, regions, threads, forks, and the limit on distinct shapes.
 
 use crate::labels;
 use ferroblas_host::counters::{self, is_counting, measure, reset, snapshot};
@@ -10,7 +10,8 @@ fn call(n: usize) {
     asum(VecRef::strided(&[1.0], n, 0).unwrap()).unwrap();
 }
 
-fn alone(test: impl Fn()) {
+/// Runs `test` once, inside `on_every_machine`, which keeps other tests from running meanwhile.
+fn exclusively(test: impl Fn()) {
     let mut is_first = true;
     ferroblas_tests::on_every_machine(|_| {
         if std::mem::take(&mut is_first) {
@@ -21,7 +22,7 @@ fn alone(test: impl Fn()) {
 
 #[test]
 fn switches_and_regions_do_not_disturb_each_other() {
-    alone(|| {
+    exclusively(|| {
         call(1);
         counters::enable();
         call(2);
@@ -51,7 +52,7 @@ fn no_call_is_lost_between_threads_that_come_and_go() {
         }
     }
     thread_local!(static LAST: CallsAtExit = const { CallsAtExit });
-    alone(|| {
+    exclusively(|| {
         counters::enable();
         let calls = || LAST.with(|_| (0..5000).for_each(|turn| call(turn % 3)));
         let threads: Vec<_> = (0..20).map(|_| thread::spawn(calls)).collect();
@@ -67,13 +68,16 @@ fn no_call_is_lost_between_threads_that_come_and_go() {
 
 #[test]
 fn shapes_past_the_limit_fold_and_the_totals_stay_exact() {
-    alone(|| {
+    exclusively(|| {
         /// The distinct calls that a profile keeps apart.
         const MAX_SHAPES: usize = 1 << 16;
-        let (shapes, x) = (MAX_SHAPES + 5000, vec![1.0; 3 * MAX_SHAPES]);
+        let shapes = MAX_SHAPES + 5000;
+        let x = vec![1.0; 3 * MAX_SHAPES];
         let call = |stride: usize| asum(VecRef::strided(&x, 3, stride as isize).unwrap()).unwrap();
         let (_, profile) = measure(|| (0..shapes).chain(0..shapes).map(call).sum::<f64>());
-        let (rows, total, calls) = (profile.rows(), profile.total(), 2 * shapes as u128);
+        let rows = profile.rows();
+        let total = profile.total();
+        let calls = 2 * shapes as u128;
         assert_eq!((total.calls.into(), total.flops, total.bytes), (calls, 2 * calls, 24 * calls));
         let folded: Vec<_> = rows.iter().filter(|row| row.call.is_none()).collect();
         assert_eq!((rows.len(), folded.len(), folded[0].totals.calls), (MAX_SHAPES + 1, 1, 10_000));
@@ -84,7 +88,7 @@ fn shapes_past_the_limit_fold_and_the_totals_stay_exact() {
 
 #[test]
 fn a_child_forked_during_calls_and_snapshots_counts_only_its_own() {
-    alone(|| {
+    exclusively(|| {
         counters::enable();
         let done = AtomicBool::new(false);
         thread::scope(|scope| {

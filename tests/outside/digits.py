@@ -1,7 +1,8 @@
 """Multiplies scikit-learn's digits, test set against training set, in all four types.
 
-`save FILE` keeps the products of NumPy's own BLAS. `compare FILE`, run with ferroblas preloaded,
-checks ours against them, and that ours really ran: its pool starts only for a planned product.
+`save FILE` stores the products from NumPy's own BLAS. `compare FILE`, run with ferroblas preloaded,
+checks our products against those. It also checks that ferroblas really ran, by finding the worker
+thread that it starts for a large product.
 
 The data is the UCI Optical Recognition of Handwritten Digits set (Alpaydin and Kaynak, 1998).
 """

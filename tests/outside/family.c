@@ -1,4 +1,5 @@
-/* A parent and its children, each of which makes a dot product of a length of its own. */
+/* A parent and its forked children. Each computes a dot product of a different length, so that
+ * their profiles can be told apart. */
 #include <cblas.h>
 #include <stdio.h>
 #include <stdlib.h>

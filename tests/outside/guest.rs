@@ -1,6 +1,6 @@
-//! The release library as a guest in other people's processes: beside OpenMP and OpenBLAS, under
-//! limits, loaded by `dlopen`, linked statically and in a setuid program. The C programs are in
-//! `guest/`, and each exits with 0 if all is well.
+//! The release library inside other people's processes: beside OpenMP and OpenBLAS, under resource
+//! limits, loaded by `dlopen`, linked statically, and in a setuid program. The C programs are in
+//! `guest/`, and each exits with 0 if it passes.
 
 use crate::{dist, scratch, source};
 use std::collections::BTreeSet;
@@ -19,7 +19,9 @@ fn shell() -> (Shell, TempDir) {
 
 /// Compiles `guest/{name}.c` to `output`, and returns that file's path.
 fn compile(shell: &Shell, name: &str, output: &str, flags: &str) -> PathBuf {
-    let (file, include, lib) = (source(&format!("guest/{name}.c")), dist("include"), dist("lib"));
+    let file = source(&format!("guest/{name}.c"));
+    let include = dist("include");
+    let lib = dist("lib");
     let gcc = cmd!(shell, "gcc -Wall -Werror -O1 -pthread {file} -I{include} -L{lib} -o {output}");
     gcc.args(flags.split_whitespace()).quiet().run().unwrap();
     shell.current_dir().join(output)
@@ -80,9 +82,13 @@ fn a_first_call_computes_when_no_memory_is_left() {
     let loading = compile(&shell, "no_memory", "loading", "-ldl");
     for program in [linked, loading] {
         for (name, value) in [("FERROBLAS_NUM_THREADS", "3"), ("FERROBLAS_PROFILE", "stderr")] {
-            let said = cmd!(shell, "{program}").env(name, value).read_stderr().unwrap();
-            assert!(said.contains("On entry to DGEMM parameter number 1 had"), "{said}");
-            assert_eq!(said.contains("no memory was left"), name == "FERROBLAS_PROFILE", "{said}");
+            let stderr = cmd!(shell, "{program}").env(name, value).read_stderr().unwrap();
+            assert!(stderr.contains("On entry to DGEMM parameter number 1 had"), "{stderr}");
+            assert_eq!(
+                stderr.contains("no memory was left"),
+                name == "FERROBLAS_PROFILE",
+                "{stderr}"
+            );
         }
     }
 }

@@ -1,12 +1,13 @@
-//! Reference LAPACK's own tests, from Debian's liblapack-test, which also exit with 0 regardless.
+//! Reference LAPACK's own tests, from Debian's liblapack-test. They exit with 0 even if they fail,
+//! so their reports are searched for failures.
 
-use crate::{debian, swapped};
+use crate::{debian, scratch_with_our_blas};
 use ferroblas_host::Isa;
 use xshell::cmd;
 
-/// The reference BLAS passes 472 groups. Fused multiply-adds put a few ratios over their
+/// The reference BLAS passes 472 groups. With fused multiply-adds, a few test ratios exceed their
 /// thresholds.
-const LEAST_PASSED: usize = 462;
+const MIN_PASSED: usize = 462;
 
 /// Each tester with each of its inputs.
 fn runs() -> Vec<(String, String)> {
@@ -25,15 +26,18 @@ fn runs() -> Vec<(String, String)> {
 
 #[test]
 fn the_suite_passes_but_for_the_listed_rounding_misses() {
-    let (shell, _folder) = swapped(&debian("lapack/xlintstd"));
+    let (shell, _folder) = scratch_with_our_blas(&debian("lapack/xlintstd"));
     // Which ratios cross a threshold depends on the order of the sums, so the list is for one ISA.
     assert!(Isa::Avx2.is_available(), "the list of misses is for AVX2");
     shell.set_var("FERROBLAS_ISA", "avx2");
     let known: Vec<_> =
         include_str!("lapack-misses.txt").lines().filter(|line| line.starts_with('x')).collect();
-    let (mut passed, mut error_exits, mut unknown) = (0, 0, Vec::new());
+    let mut passed = 0;
+    let mut error_exits = 0;
+    let mut unknown = Vec::new();
     for (name, input) in runs() {
-        let (program, text) = (debian("lapack").join(&name), debian(&format!("lapack/{input}.in")));
+        let program = debian("lapack").join(&name);
+        let text = debian(&format!("lapack/{input}.in"));
         let report = cmd!(shell, "{program}")
             .stdin(shell.read_file(text).unwrap())
             .ignore_stderr()
@@ -57,5 +61,5 @@ fn the_suite_passes_but_for_the_listed_rounding_misses() {
     }
     println!("LAPACK: {passed} groups passed, and {error_exits} groups of error exits");
     assert!(unknown.is_empty(), "{}", unknown.join("\n"));
-    assert!(passed >= LEAST_PASSED && error_exits > 0);
+    assert!(passed >= MIN_PASSED && error_exits > 0);
 }

@@ -30,7 +30,7 @@ fn source(name: &str) -> PathBuf {
     PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("outside").join(name)
 }
 
-/// A shell in an empty folder, which lasts as long as the second value.
+/// A shell in an empty temporary folder, which is deleted when the `TempDir` is dropped.
 fn scratch() -> (Shell, TempDir) {
     let shell = Shell::new().unwrap();
     let folder = shell.create_temp_dir().unwrap();
@@ -43,10 +43,11 @@ fn debian(path: &str) -> PathBuf {
     PathBuf::from(format!("/usr/lib/{}-linux-gnu/{path}", env::consts::ARCH))
 }
 
-/// The same as `scratch`, with our `libblas.so.3` in place of the system's. Checks that `program`
-/// really gets it.
-fn swapped(program: &std::path::Path) -> (Shell, TempDir) {
-    let ((shell, folder), library) = (scratch(), dist("lib/libblas.so.3"));
+/// Like [`scratch`], with our `libblas.so.3` in place of the system's. Checks that `program` really
+/// loads ours.
+fn scratch_with_our_blas(program: &std::path::Path) -> (Shell, TempDir) {
+    let (shell, folder) = scratch();
+    let library = dist("lib/libblas.so.3");
     shell.set_var("LD_LIBRARY_PATH", dist("lib"));
     let linked = cmd!(shell, "{program}").env("LD_TRACE_LOADED_OBJECTS", "1").read().unwrap();
     assert!(linked.contains(library.to_str().unwrap()), "{linked}");

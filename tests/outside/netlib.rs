@@ -1,14 +1,15 @@
 //! Netlib's BLAS and CBLAS testers, from Debian's libblas-test. They exit with 0 whatever happens,
 //! so their reports are searched for failures and their passes are counted.
 
-use crate::{debian, dist, swapped};
+use crate::{debian, dist, scratch_with_our_blas};
 use std::collections::BTreeSet;
 use xshell::cmd;
 
-/// What the reference BLAS scores.
+/// The number of passes that the testers report for the reference BLAS.
 const PASSES: usize = 566;
 
-/// The stock sizes stop at 9. These reach vectors, whole tiles and wide bands.
+/// Replaces the testers' sizes, which stop at 9, with ones that exercise full SIMD vectors, full
+/// tiles and wide bands.
 fn with_larger_sizes(input: &str) -> String {
     let line = |line: &str| match line.trim_end() {
         line if line.contains("NUMBER OF") => line.to_owned(),
@@ -20,7 +21,7 @@ fn with_larger_sizes(input: &str) -> String {
 }
 
 fn run_all(variables: &[(&str, &str)], larger: bool) {
-    let (shell, _folder) = swapped(&debian("blas/xblat3d"));
+    let (shell, _folder) = scratch_with_our_blas(&debian("blas/xblat3d"));
     let mut report = String::new();
     for (letter, level) in "sdcz".chars().flat_map(|letter| [1, 2, 3].map(|level| (letter, level)))
     {

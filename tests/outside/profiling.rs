@@ -1,12 +1,14 @@
-//! Whole programs, profiled by the variable, by `ferroblas profile` and through PAPI.
+//! Whole programs, profiled through `FERROBLAS_PROFILE`, `ferroblas profile` and PAPI.
 
-use crate::{debian, dist, mpi, scratch, source, swapped, under};
+use crate::{debian, dist, mpi, scratch, scratch_with_our_blas, source, under};
 use ferroblas_host::counters::Profile;
 use std::path::{Path, PathBuf};
 use xshell::{Cmd, Shell, cmd};
 
 fn compile(shell: &Shell, file: &str, libraries: &[&str]) -> PathBuf {
-    let (file, include, lib) = (source(file), dist("include"), dist("lib"));
+    let file = source(file);
+    let include = dist("include");
+    let lib = dist("lib");
     let gcc = cmd!(shell, "gcc -Wall -Werror {file} -I{include} -L{lib} {libraries...} -o program");
     gcc.quiet().run().unwrap();
     shell.current_dir().join("program")
@@ -64,15 +66,16 @@ fn a_file_that_another_process_wrote_meanwhile_is_kept() {
     let inner = format!("{} -c '{}'", python.display(), dot(6));
     shell.create_dir("out").unwrap();
     let run = cmd!(shell, "{python} -c {outer} {inner}").env("FERROBLAS_PROFILE", "out/calls");
-    let (_, _, said) = outcome(run.env("LD_PRELOAD", dist("lib/libblas.so.3")));
-    assert!(said.contains("another process wrote"), "{said}");
+    let (_, _, stderr) = outcome(run.env("LD_PRELOAD", dist("lib/libblas.so.3")));
+    assert!(stderr.contains("another process wrote"), "{stderr}");
     let found = lengths(&shell, "out");
     assert!(found.len() == 2 && [5, 6].iter().all(|n| found.concat().contains(n)), "{found:?}");
 }
 
 #[test]
 fn the_program_passes_on_a_status_and_tells_of_calls_that_it_missed() {
-    let ((shell, _folder), ferroblas) = (scratch(), dist("bin/ferroblas"));
+    let (shell, _folder) = scratch();
+    let ferroblas = dist("bin/ferroblas");
     let system = debian("blas/libblas.so.3");
     let program = compile(&shell, "family.c", &[system.to_str().unwrap()]);
     let (status, out, err) = outcome(cmd!(shell, "{ferroblas} profile -o all.json -- {program} 7"));
@@ -108,7 +111,8 @@ fn the_program_passes_on_a_status_and_tells_of_calls_that_it_missed() {
 
 /// Replays a profile against the reference BLAS, with every result verified.
 fn replay(shell: &Shell, profile: &str) {
-    let (ferroblas, peer) = (dist("bin/ferroblas"), debian("blas/libblas.so.3"));
+    let ferroblas = dist("bin/ferroblas");
+    let peer = debian("blas/libblas.so.3");
     let bench = cmd!(shell, "{ferroblas} bench --replay {profile} --peer reference={peer}");
     let (status, out, err) = outcome(bench.args("-v --threads 1 --rounds 1".split(' ')));
     assert_eq!(status, 0, "{err}");
@@ -119,8 +123,10 @@ fn replay(shell: &Shell, profile: &str) {
 
 #[test]
 fn a_scipy_solve_has_the_flops_of_its_lu_and_replays() {
-    let ((shell, _folder), ferroblas) = (scratch(), dist("bin/ferroblas"));
-    let (python, script) = (under("FERROBLAS_TOOLS", "python/bin/python"), source("solve.py"));
+    let (shell, _folder) = scratch();
+    let ferroblas = dist("bin/ferroblas");
+    let python = under("FERROBLAS_TOOLS", "python/bin/python");
+    let script = source("solve.py");
     cmd!(shell, "{ferroblas} profile --save solve.json -- {python} {script} 1000").run().unwrap();
     let ratio = load(&shell, "solve.json").total().flops as f64 / (2.0 * 1e9 / 3.0);
     println!("scipy.linalg.solve, n = 1000: {ratio:.4} of 2n^3/3");
@@ -130,17 +136,20 @@ fn a_scipy_solve_has_the_flops_of_its_lu_and_replays() {
 
 #[test]
 fn the_ranks_of_hpc_challenge_are_profiled_merged_and_replayed() {
-    let ((shell, _folder), launcher) = (swapped(Path::new("/usr/bin/hpcc")), &mpi::launcher());
+    let (shell, _folder) = scratch_with_our_blas(Path::new("/usr/bin/hpcc"));
+    let launcher = &mpi::launcher();
     mpi::prepare(&shell, mpi::HPCC_INPUT, "hpccinf.txt", &[(11, "1")]);
     let exported = ["-x", "LD_LIBRARY_PATH", "-x", "FERROBLAS_PROFILE=run.json"];
     cmd!(shell, "env {launcher...} {exported...} hpcc").quiet().run().unwrap();
-    let (ferroblas, ranks) = (dist("bin/ferroblas"), ["run.rank0.json", "run.rank1.json"]);
+    let ferroblas = dist("bin/ferroblas");
+    let ranks = ["run.rank0.json", "run.rank1.json"];
     cmd!(shell, "{ferroblas} profile {ranks...} --save merged.json").run().unwrap();
     cmd!(shell, "{ferroblas} profile --save whole.json -- {launcher...} hpcc")
         .read_stderr()
         .unwrap();
 
-    // DGEMM's products are square, and all the others are the LU's.
+    // HPC Challenge's DGEMM benchmark makes the large square products. All other calls are the
+    // LU's.
     let lu = |path| {
         let rows = load(&shell, path).rows().into_iter();
         let is_cube = |call: ferroblas_host::counters::Call| call.k > 100 && call.m == call.k;
@@ -155,8 +164,10 @@ fn the_ranks_of_hpc_challenge_are_profiled_merged_and_replayed() {
 
 #[test]
 fn a_c_program_reads_both_events_through_papi() {
-    let ((shell, _folder), lib) = (scratch(), under("FERROBLAS_DIST_PAPI", "lib"));
-    let (archive, shared) = (lib.join("libferroblas.a"), lib.join("libferroblas.so"));
+    let (shell, _folder) = scratch();
+    let lib = under("FERROBLAS_DIST_PAPI", "lib");
+    let archive = lib.join("libferroblas.a");
+    let shared = lib.join("libferroblas.so");
     for (library, more) in [(&shared, "-lm"), (&shared, "-lsde"), (&archive, "-lm")] {
         let flags = [library.to_str().unwrap(), "-Wl,--no-as-needed", "-lpapi", more];
         let program = compile(&shell, "events.c", &flags);

@@ -5,7 +5,8 @@ use xshell::cmd;
 
 /// Builds a program against the shared library and then the static one, and runs each.
 fn build_and_run(compiler: &str, file: &str) {
-    let ((shell, _folder), file) = (scratch(), source(file));
+    let (shell, _folder) = scratch();
+    let file = source(file);
     shell.set_var("PKG_CONFIG_PATH", dist("lib/pkgconfig"));
     for linking in [&[][..], &["--static"]] {
         let flags =
@@ -38,7 +39,8 @@ fn a_fortran_program_gets_right_answers() {
 
 #[test]
 fn an_ndarray_program_gets_right_answers_with_no_c_compiler_or_system_blas() {
-    let ((shell, _folder), manifest) = (scratch(), source("ndarray/Cargo.toml"));
+    let (shell, _folder) = scratch();
+    let manifest = source("ndarray/Cargo.toml");
     let target = dist("..").join("ndarray-program");
     let run = cmd!(shell, "cargo run --quiet --manifest-path {manifest} --target-dir {target}");
     assert_eq!(run.env("CC", "false").read().unwrap(), "right");
@@ -49,7 +51,8 @@ fn an_ndarray_program_gets_right_answers_with_no_c_compiler_or_system_blas() {
 
 #[test]
 fn the_built_in_suites_verify() {
-    let ((shell, _folder), program) = (scratch(), dist("bin/ferroblas"));
+    let (shell, _folder) = scratch();
+    let program = dist("bin/ferroblas");
     let suites = ["quick", "small", "large", "vector"].map(|name| format!("--suite={name}"));
     let table = cmd!(shell, "{program} bench {suites...} -v -i 1 -j 0 --rounds 1").read().unwrap();
     assert!(table.matches(" ok ").count() >= 80, "{table}");

@@ -5,8 +5,10 @@ use xshell::cmd;
 
 #[test]
 fn numpy_multiplies_the_digits_through_our_gemm() {
-    let ((shell, _folder), python) = (scratch(), under("FERROBLAS_TOOLS", "python/bin/python"));
-    let (script, library) = (source("digits.py"), dist("lib/libferroblas.so"));
+    let (shell, _folder) = scratch();
+    let python = under("FERROBLAS_TOOLS", "python/bin/python");
+    let script = source("digits.py");
+    let library = dist("lib/libferroblas.so");
     cmd!(shell, "{python} {script} save own.npz").run().unwrap();
     let compare = cmd!(shell, "{python} {script} compare own.npz");
     compare.env("LD_PRELOAD", library).env("FERROBLAS_NUM_THREADS", "2").run().unwrap();
@@ -14,7 +16,8 @@ fn numpy_multiplies_the_digits_through_our_gemm() {
 
 #[test]
 fn scipys_blas_tests_and_numpys_linalg_tests_pass() {
-    let ((shell, _folder), python) = (scratch(), under("FERROBLAS_TOOLS", "python/bin/python"));
+    let (shell, _folder) = scratch();
+    let python = under("FERROBLAS_TOOLS", "python/bin/python");
     shell.set_var("LD_PRELOAD", dist("lib/libblas.so.3"));
     // The loader says where it bound each symbol.
     let import = "import scipy.linalg.blas as blas; blas.ddot([1.0], [1.0])";

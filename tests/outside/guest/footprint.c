@@ -36,7 +36,8 @@ static size_t heap_in_use(void) {
     return heap.uordblks + heap.hblkhd;
 }
 
-/* Each thread's only call comes from a key's destructor, after those of `thread_local` have run. */
+/* Each thread makes its only call from a pthread key's destructor, which runs after the destructors
+ * of `thread_local` values. */
 static int late_calls(void) {
     pthread_key_create(&key, multiply);
     size_t before = 0;

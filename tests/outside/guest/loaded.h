@@ -1,5 +1,5 @@
-/* Calls the library whether it is linked or not. Loaded by dlopen, it has to allocate its
- * thread-local storage. */
+/* Calls the library through dlsym, so that a test works whether or not it is linked. If it is only
+ * loaded by dlopen, its thread-local storage has to be allocated on first use. */
 #include <assert.h>
 #include <dlfcn.h>
 #include <stdio.h>

@@ -1,4 +1,4 @@
-/* Each kind of call is the first of a forked child, whose heap is used up, or nearly. */
+/* Makes each kind of call as the first call of a forked child that has little or no memory left. */
 #include "loaded.h"
 #include <blas.h>
 #include <cblas.h>
@@ -9,7 +9,7 @@
 enum { N = 400, CALLS = 8 };
 static double ones[N * N], out[N * N];
 
-/* The limit must not stop the stack from growing. */
+/* Grows the stack in advance, because the limit on the address space would stop it later. */
 static void __attribute__((noinline)) grow_stack(void) {
     volatile char stack[1 << 19];
     for (size_t i = 0; i < sizeof stack; i += 512) stack[i] = 0;
@@ -60,7 +60,8 @@ static int is_right(int call) {
 int main(void) {
     load_library();
     for (int i = 0; i < N * N; i++) ones[i] = out[i] = 1;
-    /* Nothing; enough for small blocks; for a worker's stack; for that and a huge page. */
+    /* The KiB left free: none, enough for small allocations, enough for a worker's stack, and
+     * enough for that stack and a huge page. */
     const long spares[] = {0, 200, 2300, 6500};
     for (int call = 0; call < CALLS; call++) {
         for (int spare = 0; spare < 4; spare++) {
