@@ -1,4 +1,4 @@
-//! OpenBLAS's thread functions, which programs call to hold their BLAS to a number of threads.
+//! OpenBLAS's thread functions, which programs call to limit the threads of their BLAS.
 //!
 //! They are weak symbols in the static library, so a program that also links OpenBLAS's archive,
 //! or defines them itself, gets that definition instead.
@@ -6,15 +6,19 @@
 use ferroblas_os::{ThreadKey, libraries};
 use std::{ffi::c_int, ptr};
 
-/// Sets our thread count, and that of a real OpenBLAS if one is loaded too. A program may use that
-/// for its LAPACK, and our definition hides its own. A count under 1 restores our default.
+/// Sets our thread count. A count under 1 restores our default.
+///
+/// The call is forwarded to a real OpenBLAS if one is loaded too. A program may be using it for
+/// LAPACK, and our definition of this symbol hides OpenBLAS's.
 #[unsafe(no_mangle)]
 extern "C" fn openblas_set_num_threads(count: c_int) {
-    /// Not null while this thread passes a count on. We may be installed under OpenBLAS's name.
+    /// Non-null while this thread is forwarding a call. If we are installed under OpenBLAS's file
+    /// name, the search finds this function too, which must then not forward again.
     static IS_FORWARDING: ThreadKey = ThreadKey::new(None);
 
     ferroblas_host::set_threads(count.try_into().unwrap_or(0));
-    // SAFETY: the key has no destructor, and the function has OpenBLAS's signature.
+    // SAFETY: the key has no destructor, so its value is never dereferenced. OpenBLAS declares the
+    // function as `void openblas_set_num_threads(int)`.
     unsafe {
         if IS_FORWARDING.get().is_null() && IS_FORWARDING.set(ptr::dangling_mut()) {
             libraries::for_each(&["libopenblas"], |library| {

@@ -251,8 +251,8 @@ impl Arguments {
                 call.uplo = if is_transposed { call.uplo.flip() } else { call.uplo };
                 if let Storage::Band(below, above) = storage {
                     call.k = if call.uplo == Uplo::Lower { below } else { above };
-                    let leading = call.lda.max(below + above + 1);
-                    call.lda = if leading > call.k + 1 { leading } else { 0 };
+                    let leading = call.lda.max(below.saturating_add(above).saturating_add(1));
+                    call.lda = if leading > call.k.saturating_add(1) { leading } else { 0 };
                 }
             }
         }
