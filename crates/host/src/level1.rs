@@ -3,7 +3,7 @@
 use crate::threads::{Pool, for_parts};
 use crate::{ModifiedGivens, level3::geam::scale_matrix, machine::Machine};
 use ferroblas_counters::{Rotation, Routine, record};
-use ferroblas_kernel::internal::{Combine, Kernels, Line, Workers, share};
+use ferroblas_kernel::internal::{Axpby, Kernels, StridedVec, Workers, share};
 use ferroblas_types::internal::check::same_length;
 use ferroblas_types::{Real, Result, Scalar, VecMut, VecRef};
 use num_traits::Float;
@@ -51,7 +51,7 @@ pub(crate) fn reduce<T: Scalar, V: Copy>(
         }
         let parts = (n / least).min(MAX_PARTS);
         let mut values = [MaybeUninit::<V>::uninit(); MAX_PARTS];
-        let slots = Line::contiguous(values.as_mut_ptr());
+        let slots = StridedVec::contiguous(values.as_mut_ptr());
         Pool.run(machine.threads_to_pass::<T>(n), parts, &|index, _| {
             let value = part(machine.kernels(), share(0..n, machine.block(256), parts, index));
             // SAFETY: each task has a slot of its own.
@@ -77,7 +77,7 @@ fn cold<R>(work: impl FnOnce() -> R) -> R {
 #[inline(always)]
 pub fn asum<T: Scalar>(x: VecRef<T>) -> Result<T::Real> {
     let _call = record!(Routine::Asum, x);
-    let line = Line::from(x);
+    let line = StridedVec::from(x);
     // SAFETY: a part of the view.
     let part = move |k: &Kernels<T>, part: Range<usize>| unsafe {
         (k.asum)(part.len(), line.skip(part.start))
@@ -99,7 +99,7 @@ pub fn nrm2<T: Scalar>(x: VecRef<T>) -> Result<T::Real> {
         if size_of::<T::Real>() == 4 { [50, -70, -80, 84] } else { [490, -900, -540, 600] };
     let [limit, least, down, up] =
         exponents.map(|e: i64| T::Real::from_f64(f64::from_bits(((1023 + e) as u64) << 52)));
-    let line = Line::from(x);
+    let line = StridedVec::from(x);
     let squares = move |scale: T::Real| {
         let part = move |k: &Kernels<T>, part: Range<usize>| {
             // SAFETY: a part of the view.
@@ -119,13 +119,13 @@ pub fn nrm2<T: Scalar>(x: VecRef<T>) -> Result<T::Real> {
 
 #[inline(always)]
 fn extreme<T: Scalar>(x: VecRef<T>, sign: T::Real) -> Option<usize> {
-    let (first, line) = (x.get(0)?, Line::from(x));
+    let (first, line) = (x.get(0)?, StridedVec::from(x));
     if first.re().is_nan() || first.im().is_nan() {
         return Some(0);
     }
     let part = move |k: &Kernels<T>, part: Range<usize>| {
         // SAFETY: a part of the view.
-        let (index, value) = unsafe { (k.extreme)(part.len(), line.skip(part.start), sign) };
+        let (index, value) = unsafe { (k.argmax)(part.len(), line.skip(part.start), sign) };
         (part.start + index, value)
     };
     Some(reduce(x.len(), part, |a, b| if b.1 > a.1 { b } else { a }).0)
@@ -176,10 +176,18 @@ pub fn dotu<T: Scalar>(x: VecRef<T>, y: VecRef<T>) -> Result<T> {
 
 #[inline(always)]
 fn sum_of_products<T: Scalar>(x: VecRef<T>, y: VecRef<T>) -> T {
-    let (u, v, just_one) = (Line::from(x), Line::from(y), x.is_conjugated() != y.is_conjugated());
+    let (u, v, conjugates_differ) =
+        (StridedVec::from(x), StridedVec::from(y), x.is_conjugated() != y.is_conjugated());
     let part = move |k: &Kernels<T>, part: Range<usize>| {
         // SAFETY: the same part of both views.
-        unsafe { (k.dot)(part.end - part.start, u.skip(part.start), v.skip(part.start), just_one) }
+        unsafe {
+            (k.dot)(
+                part.end - part.start,
+                u.skip(part.start),
+                v.skip(part.start),
+                conjugates_differ,
+            )
+        }
     };
     let sum = reduce(x.len(), part, |a, b| a + b);
     if y.is_conjugated() { sum.conj() } else { sum }
@@ -214,7 +222,8 @@ pub fn axpy<T: Scalar>(alpha: T, x: VecRef<T>, y: VecMut<T>) -> Result {
     same_length("axpy", x.len(), y.len())?;
     let _call = record!(Routine::Axpy, alpha, x, y);
     if alpha != T::ZERO {
-        let (n, conjugate, x, y) = (x.len(), x.is_conjugated(), Line::from(x), Line::from(y));
+        let (n, conjugate, x, y) =
+            (x.len(), x.is_conjugated(), StridedVec::from(x), StridedVec::from(y));
         // SAFETY: the same part of both views.
         elementwise::<T>(n, 2, move |k, at, len| unsafe {
             (k.axpy)(len, x.skip(at), y.skip(at), alpha, conjugate)
@@ -235,11 +244,12 @@ pub fn axpby<T: Scalar>(alpha: T, x: VecRef<T>, beta: T, y: VecMut<T>) -> Result
         scale_matrix(beta, y.into_col(), None);
         return Ok(());
     }
-    let (n, conjugate, x, y) = (x.len(), x.is_conjugated(), Line::from(x), Line::from(y));
+    let (n, conjugate, x, y) =
+        (x.len(), x.is_conjugated(), StridedVec::from(x), StridedVec::from(y));
     elementwise::<T>(n, 2, move |k, at, len| {
-        let part = Combine::copy(len, 1, x.skip(at).as_col(), y.skip(at).as_col());
+        let part = Axpby::copy(len, 1, x.skip(at).as_col(), y.skip(at).as_col());
         // SAFETY: the same part of both views.
-        unsafe { (k.combine)(&Combine { alpha, conjugate, beta, ..part }) }
+        unsafe { (k.axpby)(&Axpby { alpha, conjugate, beta, ..part }) }
     });
     Ok(())
 }
@@ -255,7 +265,7 @@ pub fn copy<T: Scalar>(x: VecRef<T>, y: VecMut<T>) -> Result {
     if x.stride() != 1 || y.stride() != 1 || x.is_conjugated() || x.is_empty() {
         return axpby(T::ONE, x, T::ZERO, y);
     }
-    let (n, x, y) = (x.len(), Line::from(x), Line::from(y));
+    let (n, x, y) = (x.len(), StridedVec::from(x), StridedVec::from(y));
     // SAFETY: the same part of two contiguous views. The C library's copy knows best when to bypass
     // the caches.
     elementwise::<T>(n, 2, move |_, at, len| unsafe { x.at(at).copy_to(y.at(at), len) });
@@ -270,7 +280,7 @@ pub fn copy<T: Scalar>(x: VecRef<T>, y: VecMut<T>) -> Result {
 pub fn scal<T: Scalar>(alpha: T, x: VecMut<T>) -> Result {
     let _call = record!(Routine::Scal, alpha, x);
     if alpha != T::ONE {
-        let (n, x) = (x.len(), Line::from(x));
+        let (n, x) = (x.len(), StridedVec::from(x));
         // SAFETY: a part of the view.
         elementwise::<T>(n, 1, move |k, at, len| unsafe { (k.scale)(len, x.skip(at), alpha) });
     }
@@ -285,7 +295,7 @@ pub fn scal<T: Scalar>(alpha: T, x: VecMut<T>) -> Result {
 pub fn scal_real<T: Scalar>(alpha: T::Real, x: VecMut<T>) -> Result {
     let _call = record!(Routine::ScalReal, alpha, x);
     if alpha != T::Real::ONE {
-        let (n, x) = (x.len(), Line::from(x));
+        let (n, x) = (x.len(), StridedVec::from(x));
         // SAFETY: a part of the view.
         elementwise::<T>(n, 1, move |k, at, len| unsafe { (k.scale_real)(len, x.skip(at), alpha) });
     }
@@ -300,7 +310,7 @@ pub fn scal_real<T: Scalar>(alpha: T::Real, x: VecMut<T>) -> Result {
 pub fn swap<T: Scalar>(x: VecMut<T>, y: VecMut<T>) -> Result {
     same_length("swap", x.len(), y.len())?;
     let _call = record!(Routine::Swap, x, y);
-    let (n, x, y) = (x.len(), Line::from(x), Line::from(y));
+    let (n, x, y) = (x.len(), StridedVec::from(x), StridedVec::from(y));
     // SAFETY: the same part of both views.
     elementwise::<T>(n, 2, move |k, at, len| unsafe { (k.swap)(len, x.skip(at), y.skip(at)) });
     Ok(())
@@ -308,7 +318,7 @@ pub fn swap<T: Scalar>(x: VecMut<T>, y: VecMut<T>) -> Result {
 
 #[inline(always)]
 fn rotate<T: Scalar>(x: VecMut<T>, y: VecMut<T>, matrix: [T; 4]) {
-    let (n, x, y) = (x.len(), Line::from(x), Line::from(y));
+    let (n, x, y) = (x.len(), StridedVec::from(x), StridedVec::from(y));
     // SAFETY: the same part of two views of one length.
     elementwise::<T>(n, 2, move |k, at, len| unsafe {
         (k.rotate)(len, x.skip(at), y.skip(at), &matrix)

@@ -5,7 +5,7 @@ use crate::level3::{geam::scale_matrix, product::run};
 use crate::{machine::Machine, scratch::Loan, threads::for_parts};
 use ferroblas_counters::{Routine, record};
 use ferroblas_kernel::internal::{
-    Conversion, Convert, Form, Kernels, Operand, Panel, Product, Strided, pieces,
+    Conversion, Convert, Form, Kernels, Operand, Product, StackBuffer, Strided, pieces,
 };
 use ferroblas_types::internal::check;
 use ferroblas_types::{
@@ -203,11 +203,12 @@ pub fn gemv_mixed<I: Mixed<O>, O: Element>(
 ) -> Result {
     check::gemv("gemv_mixed", a.shape(), x.len(), y.len())?;
     let _call = record!(Routine::Gemv, alpha, a, x, beta, y);
-    let (alpha, beta, room) = (single(alpha), single(beta), Panel::rows::<f32>() * Panel::COLS);
+    let (alpha, beta, room) =
+        (single(alpha), single(beta), StackBuffer::rows::<f32>() * StackBuffer::COLS);
     // Blocks are long in the direction in which A is contiguous.
     let width = if a.row_stride() == 1 { room / RUN } else { RUN };
     by_runs(y, beta != 0.0, a.rows().saturating_mul(a.cols()), |run, mut y| {
-        let mut block = Panel::UNINIT;
+        let mut block = StackBuffer::UNINIT;
         let mut x_space = [0.0; RUN];
         let mut sums = [0.0; RUN];
         let sums = &mut sums[..run.len()];

@@ -1,8 +1,8 @@
 //! The routines for embedders: on one thread, and in the caller's memory alone.
 
-use crate::product::{Alone, Form, Operand, Plan, Product, Tuning};
-use crate::strided::{Diagonals, Line, Strided, pieces};
-use crate::vector::{Columns, Sweep, WINDOW_BYTES};
+use crate::product::{Form, Operand, Plan, Product, SingleThread, Tuning};
+use crate::strided::{Diagonals, Strided, StridedVec, pieces};
+use crate::vector::{Columns, Gemv, WINDOW_BYTES};
 use crate::{Isa, cpu::Caches, table::Kernels};
 use ferroblas_types::{MatMut, MatRef, Result, Scalar, internal::check};
 
@@ -130,7 +130,7 @@ impl Blas {
         check::room("gemm", "scratch", scratch.len(), plan.scratch_len() + margin)?;
         let aligned = scratch.as_mut_ptr().map_addr(|address| address.next_multiple_of(LINE_BYTES));
         // SAFETY: the caller's promise, and the margin covers what aligning has skipped.
-        unsafe { product.run(kernels, &plan, aligned, &Alone) };
+        unsafe { product.run(kernels, &plan, aligned, &SingleThread) };
         Ok(())
     }
 
@@ -142,18 +142,18 @@ impl Blas {
         check::gemv("gemv", a.shape(), x.len(), y.len())?;
         let (kernels, len, y) = (self.kernels(), y.len(), y.as_mut_ptr());
         // SAFETY: the slice.
-        unsafe { kernels.apply_beta(len, Line::contiguous(y), beta) };
+        unsafe { kernels.apply_beta(len, StridedVec::contiguous(y), beta) };
         if alpha == T::ZERO || a.shape().is_empty() {
             return Ok(());
         }
         let (columns, transposed) =
             Columns::of(a.into(), a.shape(), Diagonals::ALL, a.is_conjugated());
         let (kernel, shape) =
-            if transposed { (kernels.dots, a.shape().t()) } else { (kernels.axpys, a.shape()) };
+            if transposed { (kernels.gemv_t, a.shape().t()) } else { (kernels.gemv_n, a.shape()) };
         for rows in pieces(0..shape.rows, WINDOW_BYTES / size_of::<T>()) {
             // SAFETY: rows of the view, and slices of the lengths that fit it.
             unsafe {
-                kernel(&Sweep { a: columns, rows, cols: 0..shape.cols, alpha, x: x.as_ptr(), y })
+                kernel(&Gemv { a: columns, rows, cols: 0..shape.cols, alpha, x: x.as_ptr(), y })
             };
         }
         Ok(())
@@ -198,7 +198,7 @@ impl Blas {
     pub fn axpy<T: Scalar>(&self, alpha: T, x: &[T], y: &mut [T]) -> Result {
         check::same_length("axpy", x.len(), y.len())?;
         if alpha != T::ZERO {
-            let y = Line::contiguous(y.as_mut_ptr());
+            let y = StridedVec::contiguous(y.as_mut_ptr());
             // SAFETY: two slices of this length, of which `x` is only read.
             unsafe { (self.kernels().axpy)(x.len(), line(x), y, alpha, false) };
         }
@@ -207,6 +207,6 @@ impl Blas {
 }
 
 #[inline(always)]
-fn line<T>(x: &[T]) -> Line<T> {
-    Line::contiguous(x.as_ptr().cast_mut())
+fn line<T>(x: &[T]) -> StridedVec<T> {
+    StridedVec::contiguous(x.as_ptr().cast_mut())
 }

@@ -45,8 +45,8 @@ pub mod internal {
     pub use crate::product::{
         Block, Form, Operand, Packing, Panels, Plan, Prefetch, Product, Tuning, Workers,
     };
-    pub use crate::strided::{Diagonals, Line, Strided, pieces, share};
-    pub use crate::table::{Kernels, Panel};
+    pub use crate::strided::{Diagonals, Strided, StridedVec, pieces, share};
+    pub use crate::table::{Kernels, StackBuffer};
     pub use crate::triangle::{Pivot, Triangle, quotient};
-    pub use crate::vector::{Columns, Combine, GROUP, Solve, Sweep, Term, Update, WINDOW_BYTES};
+    pub use crate::vector::{Axpby, Columns, GROUP, Gemv, RankUpdate, Term, Trsv, WINDOW_BYTES};
 }

@@ -42,8 +42,8 @@ impl<T> Strided<T> {
 
     /// One column.
     #[inline(always)]
-    pub fn col(&self, col: usize) -> Line<T> {
-        Line { ptr: self.at(0, col), stride: self.rs }
+    pub fn col(&self, col: usize) -> StridedVec<T> {
+        StridedVec { ptr: self.at(0, col), stride: self.rs }
     }
 
     /// The same addresses and strides, for elements of another type.
@@ -76,7 +76,7 @@ impl<T: Element> From<MatMut<'_, T>> for Strided<T> {
 
 /// A vector without its length or lifetime.
 #[derive(Clone, Copy, Debug)]
-pub struct Line<T> {
+pub struct StridedVec<T> {
     /// The address of the first entry. Written through only if it came from a mutable view.
     pub ptr: *mut T,
     /// The distance in elements to the next.
@@ -84,11 +84,11 @@ pub struct Line<T> {
 }
 
 // SAFETY: as for `Strided`.
-unsafe impl<T> Send for Line<T> {}
+unsafe impl<T> Send for StridedVec<T> {}
 // SAFETY: as for `Strided`.
-unsafe impl<T> Sync for Line<T> {}
+unsafe impl<T> Sync for StridedVec<T> {}
 
-impl<T> Line<T> {
+impl<T> StridedVec<T> {
     /// Adjacent elements.
     #[inline(always)]
     pub fn contiguous(ptr: *mut T) -> Self {
@@ -115,14 +115,14 @@ impl<T> Line<T> {
     }
 }
 
-impl<T: Element> From<VecRef<'_, T>> for Line<T> {
+impl<T: Element> From<VecRef<'_, T>> for StridedVec<T> {
     #[inline(always)]
     fn from(view: VecRef<'_, T>) -> Self {
         Self { ptr: view.as_ptr().cast_mut(), stride: view.stride() }
     }
 }
 
-impl<T: Element> From<VecMut<'_, T>> for Line<T> {
+impl<T: Element> From<VecMut<'_, T>> for StridedVec<T> {
     #[inline(always)]
     fn from(mut view: VecMut<'_, T>) -> Self {
         Self { ptr: view.as_mut_ptr(), stride: view.stride() }

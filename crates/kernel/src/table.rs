@@ -7,8 +7,8 @@ use crate::convert::{self, Convert};
 use crate::product::{self, Block, Packing, Series};
 use crate::simd::native::{self, Floats};
 use crate::triangle::{self, Leaf};
-use crate::vector::{self, Combine, Solve, Sweep, Update};
-use crate::{Isa, strided::Line};
+use crate::vector::{self, Axpby, Gemv, RankUpdate, Trsv};
+use crate::{Isa, strided::StridedVec};
 use core::mem::MaybeUninit;
 use ferroblas_types::{ElementType, Scalar, c32, c64};
 
@@ -32,54 +32,54 @@ pub struct Kernels<T: Scalar> {
     pub pack_b: unsafe fn(&Packing<T>),
     /// Runs this many rounds of independent multiply-adds, and returns the flops done.
     pub peak: unsafe fn(usize) -> usize,
-    pub(crate) solve_leaf: unsafe fn(&Leaf<T>),
-    pub(crate) multiply_leaf: unsafe fn(&Leaf<T>),
+    pub(crate) trsm_leaf: unsafe fn(&Leaf<T>),
+    pub(crate) trmm_leaf: unsafe fn(&Leaf<T>),
     /// Converts a matrix between element types. The same for every `T`.
     pub convert: unsafe fn(&Convert),
     /// `Y = alpha X + beta Y`.
-    pub combine: unsafe fn(&Combine<T>),
+    pub axpby: unsafe fn(&Axpby<T>),
 
     // Each of these takes the length, then the vectors.
     /// `y += alpha x`, with `x` conjugated if the flag says so.
-    pub axpy: unsafe fn(usize, Line<T>, Line<T>, T, bool),
+    pub axpy: unsafe fn(usize, StridedVec<T>, StridedVec<T>, T, bool),
     /// `x *= alpha`.
-    pub scale: unsafe fn(usize, Line<T>, T),
+    pub scale: unsafe fn(usize, StridedVec<T>, T),
     /// `x *= alpha`, for a real `alpha`.
-    pub scale_real: unsafe fn(usize, Line<T>, T::Real),
+    pub scale_real: unsafe fn(usize, StridedVec<T>, T::Real),
     /// `y[i] *= x[i]`, with `x` conjugated if the flag says so.
-    pub multiply: unsafe fn(usize, Line<T>, Line<T>, bool),
+    pub multiply: unsafe fn(usize, StridedVec<T>, StridedVec<T>, bool),
     /// Exchanges `x` and `y`.
-    pub swap: unsafe fn(usize, Line<T>, Line<T>),
+    pub swap: unsafe fn(usize, StridedVec<T>, StridedVec<T>),
     /// Multiplies each `(x[i], y[i])` by a 2 by 2 matrix, given row by row.
-    pub rotate: unsafe fn(usize, Line<T>, Line<T>, &[T; 4]),
+    pub rotate: unsafe fn(usize, StridedVec<T>, StridedVec<T>, &[T; 4]),
     /// The sum of `x[i] y[i]`, with `x` conjugated if the flag says so.
-    pub dot: unsafe fn(usize, Line<T>, Line<T>, bool) -> T,
+    pub dot: unsafe fn(usize, StridedVec<T>, StridedVec<T>, bool) -> T,
     /// The sum of `|re| + |im|`.
-    pub asum: unsafe fn(usize, Line<T>) -> T::Real,
+    pub asum: unsafe fn(usize, StridedVec<T>) -> T::Real,
     /// The sum over all parts of `min(|part| * scale, limit)²`, given `[scale, limit]`.
-    pub sum_squares: unsafe fn(usize, Line<T>, [T::Real; 2]) -> T::Real,
+    pub sum_squares: unsafe fn(usize, StridedVec<T>, [T::Real; 2]) -> T::Real,
     /// The first index of the largest `sign * (|re| + |im|)` that is not NaN, and that value; or
     /// 0 and minus infinity. With an `Option`, the compiler compares the unwritten number of a
     /// `None`, which may raise the invalid flag.
-    pub extreme: unsafe fn(usize, Line<T>, T::Real) -> (usize, T::Real),
+    pub argmax: unsafe fn(usize, StridedVec<T>, T::Real) -> (usize, T::Real),
 
     /// `y += alpha A x`.
-    pub axpys: unsafe fn(&Sweep<T>),
+    pub gemv_n: unsafe fn(&Gemv<T>),
     /// `y += alpha Aᵀ x`.
-    pub dots: unsafe fn(&Sweep<T>),
+    pub gemv_t: unsafe fn(&Gemv<T>),
     /// `y += alpha A x` for a symmetric A, or for a Hermitian one if the flag says so.
-    pub symmetric: unsafe fn(&Sweep<T>, bool),
+    pub symv: unsafe fn(&Gemv<T>, bool),
     /// Solves a triangular system.
-    pub solve: unsafe fn(&Solve<T>),
+    pub trsv: unsafe fn(&Trsv<T>),
     /// Adds one or two outer products.
-    pub update: unsafe fn(&Update<T>),
+    pub rank_update: unsafe fn(&RankUpdate<T>),
 }
 
 /// Uninitialised stack space for 64 columns of the tallest tile, which has 256 bytes in each.
 #[repr(align(64))]
-pub struct Panel(MaybeUninit<[u8; Panel::COLUMN_BYTES * Panel::COLS]>);
+pub struct StackBuffer(MaybeUninit<[u8; StackBuffer::COLUMN_BYTES * StackBuffer::COLS]>);
 
-impl Panel {
+impl StackBuffer {
     /// The columns that it holds.
     pub const COLS: usize = 64;
     pub(crate) const COLUMN_BYTES: usize = 256;
@@ -132,23 +132,23 @@ impl<T: Scalar> Kernels<T> {
             let (mr, nr) = (product::Tiling::<T, S>::MR, product::Tiling::<T, S>::NR);
             let nr = if nr > product::dot_cols::<T>() { nr } else { product::dot_cols::<T>() };
             assert!(mr.is_power_of_two(), "the driver rounds rows to tiles with a mask");
-            assert!(mr <= Panel::rows::<T>(), "a micro-panel of A must fit a `Panel`");
+            assert!(mr <= StackBuffer::rows::<T>(), "a micro-panel of A must fit a `StackBuffer`");
             assert!(nr <= product::MAX_NR, "the driver's buffers have `MAX_NR` columns");
         }
         Self {
             lanes: native::Lanes::<T, S>::LEN,
             mr: product::Tiling::<T, S>::MR,
             nr: product::Tiling::<T, S>::NR,
-            block: product::block::<T, S, native::Products>,
+            block: product::block::<T, S, native::MulAdd>,
             dot_block: product::dot_block::<T, S>,
             series: product::series::<T, S>,
             pack_a: entry!(product::pack::<T, S, true>, packing: &Packing<T>),
             pack_b: entry!(product::pack::<T, S, false>, packing: &Packing<T>),
             peak: entry!(product::peak::<T, S>, rounds),
-            solve_leaf: entry!(triangle::leaf::<T, S, true>, leaf: &Leaf<T>),
-            multiply_leaf: entry!(triangle::leaf::<T, S, false>, leaf: &Leaf<T>),
+            trsm_leaf: entry!(triangle::leaf::<T, S, true>, leaf: &Leaf<T>),
+            trmm_leaf: entry!(triangle::leaf::<T, S, false>, leaf: &Leaf<T>),
             convert: convert::convert::<S>,
-            combine: entry!(vector::combine::<T, S>, job: &Combine<T>),
+            axpby: entry!(vector::axpby::<T, S>, job: &Axpby<T>),
             axpy: entry!(vector::axpy::<T, S>, n, x, y, alpha, conjugate),
             scale: entry!(vector::scale::<T, S>, n, x, alpha),
             scale_real: entry!(vector::scale_real::<T, S>, n, x, alpha),
@@ -158,12 +158,12 @@ impl<T: Scalar> Kernels<T> {
             dot: entry!(vector::dot::<T, S>, n, x, y, conjugate),
             asum: entry!(vector::asum::<T, S>, n, x),
             sum_squares: entry!(vector::sum_squares::<T, S>, n, x, bounds),
-            extreme: entry!(vector::extreme::<T, S>, n, x, sign),
-            axpys: entry!(vector::sweep::<T, S, true, false>, job: &Sweep<T>),
-            dots: entry!(vector::sweep::<T, S, false, true>, job: &Sweep<T>),
-            symmetric: entry!(vector::symmetric::<T, S>, job: &Sweep<T>, hermitian),
-            solve: entry!(vector::solve::<T, S>, job: &Solve<T>),
-            update: entry!(vector::update::<T, S>, job: &Update<T>),
+            argmax: entry!(vector::argmax::<T, S>, n, x, sign),
+            gemv_n: entry!(vector::gemv::<T, S, true, false>, job: &Gemv<T>),
+            gemv_t: entry!(vector::gemv::<T, S, false, true>, job: &Gemv<T>),
+            symv: entry!(vector::symv::<T, S>, job: &Gemv<T>, hermitian),
+            trsv: entry!(vector::trsv::<T, S>, job: &Trsv<T>),
+            rank_update: entry!(vector::rank_update::<T, S>, job: &RankUpdate<T>),
         }
     }
 
@@ -173,7 +173,7 @@ impl<T: Scalar> Kernels<T> {
     /// The instruction set is available. The `n` entries are this call's alone, and initialised
     /// unless `beta` is zero.
     #[inline(always)]
-    pub unsafe fn apply_beta(&self, n: usize, x: Line<T>, beta: T) {
+    pub unsafe fn apply_beta(&self, n: usize, x: StridedVec<T>, beta: T) {
         // SAFETY: the caller's promise; zero bits are a zero.
         unsafe {
             match beta == T::ZERO {
@@ -213,7 +213,7 @@ impl Kernels<f32> {
         const fn pairs<S: Floats<f32>, A: native::Accumulate<f32, S>>() -> Kernels<f32> {
             Kernels { block: product::block::<f32, S, A>, ..Kernels::new::<S>() }
         }
-        static PLAIN: Kernels<f32> = pairs::<native::Plain, native::PlainBf16>();
+        static PLAIN: Kernels<f32> = pairs::<native::ScalarToken, native::EmulatedBf16>();
         #[cfg(target_arch = "x86_64")]
         if isa == Isa::Avx512 && crate::cpu::features().fast_bf16 {
             static AVX512: Kernels<f32> = pairs::<Avx512, native::Avx512Bf16>();
@@ -235,7 +235,7 @@ macro_rules! tables {
             Kernels::new::<Avx512>(),
             Kernels::new::<Avx2>(),
             Kernels::new::<native::Baseline>(),
-            Kernels::new::<native::Plain>(),
+            Kernels::new::<native::ScalarToken>(),
         ];
     )+};
 }

@@ -9,8 +9,8 @@
 use crate::product::aliases;
 use crate::simd::native::{Floats, Lanes, opaque};
 use crate::strided::{Strided, pieces};
-use crate::table::{Kernels, Panel};
-use crate::vector::Combine;
+use crate::table::{Kernels, StackBuffer};
+use crate::vector::Axpby;
 use core::{mem::MaybeUninit, ops::Range};
 use ferroblas_types::{Diag, Real, Scalar, Uplo};
 use num_traits::Float;
@@ -90,7 +90,7 @@ pub struct Triangle<T> {
 
 impl<T: Scalar> Triangle<T> {
     /// The largest order.
-    pub const MAX: usize = Panel::COLS;
+    pub const MAX: usize = StackBuffer::COLS;
 
     /// Overwrites `rows` of B with those of `alpha B A⁻¹` if `solves`, and else of `alpha B A`.
     /// Each row's result is the same whichever others are done with it.
@@ -106,13 +106,13 @@ impl<T: Scalar> Triangle<T> {
         b: Strided<T>,
         rows: Range<usize>,
     ) {
-        let (n, height, lower) = (self.order, Panel::rows::<T>(), self.uplo == Uplo::Lower);
+        let (n, height, lower) = (self.order, StackBuffer::rows::<T>(), self.uplo == Uplo::Lower);
         let ordered = |m: Strided<T>| match lower {
             true => Strided { ptr: m.at(0, n - 1), rs: m.rs, cs: m.cs.wrapping_neg() },
             false => m,
         };
         let u = ordered(ordered(self.entries).t()).t();
-        let mut pivots = [MaybeUninit::<Pivot<T>>::uninit(); Panel::COLS];
+        let mut pivots = [MaybeUninit::<Pivot<T>>::uninit(); StackBuffer::COLS];
         let (mut rescales, unit) = (false, self.diag == Diag::Unit);
         for j in 0..if unit { 0 } else { n } {
             // SAFETY: the diagonal is stored.
@@ -126,7 +126,7 @@ impl<T: Scalar> Triangle<T> {
             rescales |= pivots[j].write(pivot).scale != T::Real::ONE;
         }
 
-        let mut space = Panel::UNINIT;
+        let mut space = StackBuffer::UNINIT;
         let direct = b.rs == 1 && alpha == T::ONE && !aliases::<T>(b.cs);
         for rows in pieces(rows, height) {
             let b = b.skip(rows.start, 0);
@@ -138,13 +138,13 @@ impl<T: Scalar> Triangle<T> {
             // SAFETY: the caller's promise; the work space has `height` by `MAX` entries.
             unsafe {
                 if !direct {
-                    let copy = Combine::copy(rows.len(), n, b, work);
-                    (kernels.combine)(&Combine { alpha: before, ..copy });
+                    let copy = Axpby::copy(rows.len(), n, b, work);
+                    (kernels.axpby)(&Axpby { alpha: before, ..copy });
                 }
-                (if solves { kernels.solve_leaf } else { kernels.multiply_leaf })(&leaf);
+                (if solves { kernels.trsm_leaf } else { kernels.trmm_leaf })(&leaf);
                 if !direct {
-                    let back = Combine { alpha: after, ..Combine::copy(rows.len(), n, work, b) };
-                    (kernels.combine)(&back.along_y());
+                    let back = Axpby { alpha: after, ..Axpby::copy(rows.len(), n, work, b) };
+                    (kernels.axpby)(&back.along_y());
                 }
             }
         }

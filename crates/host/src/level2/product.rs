@@ -5,7 +5,7 @@ use super::unbuffered;
 use crate::threads::{Pool, for_parts};
 use crate::{level3::geam::scale_matrix, machine::Machine, scratch::Loan};
 use ferroblas_kernel::internal::{
-    Diagonals, GROUP, Line, Strided, Sweep, WINDOW_BYTES, Workers, pieces,
+    Diagonals, GROUP, Gemv, Strided, StridedVec, WINDOW_BYTES, Workers, pieces,
 };
 use ferroblas_types::internal::check;
 use ferroblas_types::{Diag, Result, Scalar, Uplo, VecMut, VecRef};
@@ -40,7 +40,7 @@ pub fn general<T: Scalar>(
 ) -> Result {
     let Some(y) = prepare(routine, alpha, &a, x, beta, y)? else { return Ok(()) };
     let machine = Machine::get();
-    let (len, y) = (y.len(), Line::from(y));
+    let (len, y) = (y.len(), StridedVec::from(y));
     // SAFETY: the whole matrix, and vectors whose lengths were checked against it. `y` is borrowed
     // exclusively, and the kernels get contiguous vectors.
     unsafe {
@@ -80,14 +80,14 @@ pub unsafe fn add_product<T: Scalar>(
     rows: Range<usize>,
     cols: Range<usize>,
     alpha: T,
-    x: Line<T>,
-    y: Line<T>,
+    x: StridedVec<T>,
+    y: StridedVec<T>,
 ) {
-    let kernel = if a.transposed { machine.kernels().dots } else { machine.kernels().axpys };
+    let kernel = if a.transposed { machine.kernels().gemv_t } else { machine.kernels().gemv_n };
     let entries = a.entries().min(rows.len().saturating_mul(cols.len()));
     let (threads, window) =
         (machine.threads_to_pass::<T>(entries), machine.block(WINDOW_BYTES / size_of::<T>()));
-    let whole = Sweep { a: a.columns, rows, cols, alpha, x: x.ptr, y: y.ptr };
+    let whole = Gemv { a: a.columns, rows, cols, alpha, x: x.ptr, y: y.ptr };
     // Windows skip the columns that have no entry, and one sweep would add a zero for each.
     let diagonals = whole.a.diagonals;
     let reaches_all = diagonals == Diagonals::ALL
@@ -106,8 +106,8 @@ pub unsafe fn add_product<T: Scalar>(
 /// `whole` is valid for `kernel`, which makes dot products if `dots`.
 #[inline(never)]
 unsafe fn in_windows<T: Scalar>(
-    kernel: unsafe fn(&Sweep<T>),
-    whole: &Sweep<T>,
+    kernel: unsafe fn(&Gemv<T>),
+    whole: &Gemv<T>,
     dots: bool,
     threads: usize,
     window: usize,
@@ -120,7 +120,7 @@ unsafe fn in_windows<T: Scalar>(
             let start = reach.start - (reach.start - cols.start) % GROUP;
             let end = cols.end.min(start + (reach.end - start).next_multiple_of(GROUP));
             // SAFETY: a part of the block, whose entries of `y` no other thread has.
-            unsafe { kernel(&Sweep { rows, cols: start..end, ..*whole }) };
+            unsafe { kernel(&Gemv { rows, cols: start..end, ..*whole }) };
         }
     };
     // The parts of a triangle are unequal, so there are several for each thread.
@@ -164,16 +164,16 @@ pub fn symmetric<T: Scalar>(
     };
 
     let kernels = machine.kernels();
-    let add = |cols: Range<usize>, x: Line<T>, beta: T, sum: Line<T>| {
-        let sweep = Sweep { a: a.columns, rows: 0..n, cols, alpha, x: x.ptr, y: sum.ptr };
+    let add = |cols: Range<usize>, x: StridedVec<T>, beta: T, sum: StridedVec<T>| {
+        let sweep = Gemv { a: a.columns, rows: 0..n, cols, alpha, x: x.ptr, y: sum.ptr };
         // SAFETY: columns of the triangle, and contiguous vectors of length `n`. The sum is this
         // part's alone.
         unsafe {
             kernels.apply_beta(n, sum, beta);
-            (kernels.symmetric)(&sweep, hermitian);
+            (kernels.symv)(&sweep, hermitian);
         }
     };
-    let add_parts = |x: Line<T>, y: Line<T>, others: Strided<T>| {
+    let add_parts = |x: StridedVec<T>, y: StridedVec<T>, others: Strided<T>| {
         if parts == 1 {
             return add(0..n, x, beta, y);
         }
@@ -186,7 +186,7 @@ pub fn symmetric<T: Scalar>(
             unsafe { (kernels.axpy)(n, others.col(part - 1), y, T::ONE, false) };
         }
     };
-    let y = Line::from(y);
+    let y = StridedVec::from(y);
     // SAFETY: `y` has `n` entries and is borrowed exclusively. A symmetric matrix stores its main
     // diagonal.
     unsafe {

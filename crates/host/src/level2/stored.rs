@@ -1,7 +1,7 @@
 //! Any matrix as columns in memory, and any vector as a contiguous one.
 
 use crate::{machine::Machine, scratch};
-use ferroblas_kernel::internal::{Columns, Combine, Diagonals, Line, Strided};
+use ferroblas_kernel::internal::{Axpby, Columns, Diagonals, Strided, StridedVec};
 use ferroblas_types::{
     BandRef, Diag, Layout, MatMut, MatRef, PackedMut, PackedRef, Scalar, Shape, Uplo, VecRef,
 };
@@ -103,23 +103,31 @@ impl<T: Scalar> From<PackedMut<'_, T>> for Stored<T> {
 
 /// # Safety
 /// `n` entries are readable in `from`, and writable in `to`.
-pub unsafe fn copy_line<T: Scalar>(n: usize, from: Line<T>, conjugate: bool, to: Line<T>) {
-    let copy = Combine { conjugate, ..Combine::copy(n, 1, from.as_col(), to.as_col()) };
+pub unsafe fn copy_vector<T: Scalar>(
+    n: usize,
+    from: StridedVec<T>,
+    conjugate: bool,
+    to: StridedVec<T>,
+) {
+    let copy = Axpby { conjugate, ..Axpby::copy(n, 1, from.as_col(), to.as_col()) };
     // SAFETY: the caller's promise.
-    unsafe { (Machine::get().kernels().combine)(&copy) }
+    unsafe { (Machine::get().kernels().axpby)(&copy) }
 }
 
 /// Calls `work` with the entries of `x` next to each other, copying them if they are not. Returns
 /// `None` if there is no memory for the copy, or if `work` does.
 #[inline(always)]
-pub fn reading<T: Scalar>(x: VecRef<T>, work: impl FnOnce(Line<T>) -> Option<()>) -> Option<()> {
-    let (n, conjugate, from) = (x.len(), x.is_conjugated(), Line::from(x));
+pub fn reading<T: Scalar>(
+    x: VecRef<T>,
+    work: impl FnOnce(StridedVec<T>) -> Option<()>,
+) -> Option<()> {
+    let (n, conjugate, from) = (x.len(), x.is_conjugated(), StridedVec::from(x));
     let copies = from.stride != 1 || conjugate;
     let loan = scratch::Loan::new::<T>(if copies { n } else { 0 })?;
-    let line = if copies { Line::contiguous(loan.ptr()) } else { from };
+    let line = if copies { StridedVec::contiguous(loan.ptr()) } else { from };
     if copies {
         // SAFETY: the view, and scratch of its length.
-        unsafe { copy_line(n, from, conjugate, line) };
+        unsafe { copy_vector(n, from, conjugate, line) };
     }
     work(line)
 }
@@ -133,21 +141,21 @@ pub fn reading<T: Scalar>(x: VecRef<T>, work: impl FnOnce(Line<T>) -> Option<()>
 #[inline(always)]
 pub unsafe fn writing<T: Scalar>(
     n: usize,
-    y: Line<T>,
+    y: StridedVec<T>,
     reads: bool,
-    work: impl FnOnce(Line<T>),
+    work: impl FnOnce(StridedVec<T>),
 ) -> Option<()> {
     let copies = y.stride != 1;
     let loan = scratch::Loan::new::<T>(if copies { n } else { 0 })?;
-    let line = if copies { Line::contiguous(loan.ptr()) } else { y };
+    let line = if copies { StridedVec::contiguous(loan.ptr()) } else { y };
     // SAFETY: `y` and the scratch both have `n` entries.
     unsafe {
         if copies && reads {
-            copy_line(n, y, false, line);
+            copy_vector(n, y, false, line);
         }
         work(line);
         if copies {
-            copy_line(n, line, false, y);
+            copy_vector(n, line, false, y);
         }
     }
     Some(())

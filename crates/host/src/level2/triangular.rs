@@ -1,10 +1,10 @@
 //! Products and solves with a triangular matrix and a vector.
 
 use super::product::add_product;
-use super::stored::{Stored, copy_line, writing};
+use super::stored::{Stored, copy_vector, writing};
 use super::unbuffered::apply_triangle;
 use crate::{machine::Machine, scratch::Loan};
-use ferroblas_kernel::internal::{Line, Solve};
+use ferroblas_kernel::internal::{StridedVec, Trsv};
 use ferroblas_types::internal::check::{self, vector};
 use ferroblas_types::{Diag, Result, Scalar, Uplo, VecMut};
 
@@ -30,16 +30,16 @@ pub fn multiply<T: Scalar>(
         return Ok(());
     }
     a.keep(uplo, diag);
-    let x = Line::from(x);
+    let x = StridedVec::from(x);
     // SAFETY: the triangle, and vectors of its order. `x` is borrowed exclusively, and the kernels
     // get contiguous vectors.
     unsafe {
         // With a copy to read from, this is a general product with fewer diagonals.
         let done = Loan::new::<T>(n).and_then(|loan| {
-            let before = Line::contiguous(loan.ptr());
+            let before = StridedVec::contiguous(loan.ptr());
             writing(n, x, true, |x| {
                 let beta = if diag == Diag::Unit { T::ONE } else { T::ZERO };
-                copy_line(n, x, false, before);
+                copy_vector(n, x, false, before);
                 machine.kernels().apply_beta(n, x, beta);
                 add_product(machine, &a, 0..n, 0..n, T::ONE, before, x);
             })
@@ -65,7 +65,7 @@ pub fn solve<T: Scalar>(
     let transposed = a.transposed;
     let size =
         if a.columns.diagonals.width() > machine.block(BLOCK) { machine.block(BLOCK) } else { n };
-    let solve_in_blocks = |x: Line<T>| {
+    let solve_in_blocks = |x: StridedVec<T>| {
         let mut left = 0..n;
         while !left.is_empty() {
             let len = size.min(left.len());
@@ -83,15 +83,15 @@ pub fn solve<T: Scalar>(
                     subtract();
                 }
                 let own =
-                    Solve { a: a.columns, uplo, diag, transposed, block: block.clone(), x: x.ptr };
-                (machine.kernels().solve)(&own);
+                    Trsv { a: a.columns, uplo, diag, transposed, block: block.clone(), x: x.ptr };
+                (machine.kernels().trsv)(&own);
                 if !transposed && !beside.is_empty() {
                     subtract();
                 }
             }
         }
     };
-    let x = Line::from(x);
+    let x = StridedVec::from(x);
     // SAFETY: `x` has the triangle's order, and is borrowed exclusively.
     unsafe {
         if writing(n, x, true, solve_in_blocks).is_none() {

@@ -4,7 +4,7 @@
 //! kernels.
 
 use super::stored::Stored;
-use ferroblas_kernel::internal::{Columns, Line, Pivot};
+use ferroblas_kernel::internal::{Columns, Pivot, StridedVec};
 use ferroblas_types::{Diag, Scalar, Uplo, VecRef};
 
 /// Entry `index` of a view that has it.
@@ -32,7 +32,7 @@ fn column<T: Scalar>(a: &Stored<T>, col: usize) -> impl Iterator<Item = (usize, 
 /// # Safety
 /// The vectors fit the view that `a` was made of, and `y` is this call's alone.
 #[cold]
-pub unsafe fn add_product<T: Scalar>(alpha: T, a: Stored<T>, x: VecRef<T>, y: Line<T>) {
+pub unsafe fn add_product<T: Scalar>(alpha: T, a: Stored<T>, x: VecRef<T>, y: StridedVec<T>) {
     for col in 0..a.shape.cols {
         for (row, entry) in column(&a, col) {
             let (to, from) = if a.transposed { (col, row) } else { (row, col) };
@@ -52,7 +52,7 @@ pub unsafe fn add_symmetric_product<T: Scalar>(
     alpha: T,
     a: Stored<T>,
     x: VecRef<T>,
-    y: Line<T>,
+    y: StridedVec<T>,
 ) {
     for col in 0..a.shape.cols {
         let factor = alpha * entry_of(x, col);
@@ -79,7 +79,7 @@ pub unsafe fn apply_triangle<T: Scalar>(
     uplo: Uplo,
     diag: Diag,
     mut a: Stored<T>,
-    x: Line<T>,
+    x: StridedVec<T>,
 ) {
     a.keep(uplo, Diag::Unit);
     let n = a.shape.cols;

@@ -3,7 +3,7 @@
 use super::stored::{Stored, reading};
 use super::unbuffered::add_outer_product;
 use crate::{machine::Machine, threads::for_parts};
-use ferroblas_kernel::internal::{Line, Term, Update};
+use ferroblas_kernel::internal::{RankUpdate, StridedVec, Term};
 use ferroblas_types::internal::check;
 use ferroblas_types::{Diag, Result, Scalar, Uplo, VecRef};
 
@@ -55,9 +55,9 @@ fn add<T: Scalar>(
     let run = |first: Term<T>, second: Option<Term<T>>| {
         for_parts(threads, 4 * threads, 0..a.shape.cols, 1, |cols| {
             let update =
-                Update { a: a.columns, rows: 0..a.shape.rows, cols, first, second, hermitian };
+                RankUpdate { a: a.columns, rows: 0..a.shape.rows, cols, first, second, hermitian };
             // SAFETY: columns that are this task's alone, and vectors that fit the matrix.
-            unsafe { (machine.kernels().update)(&update) }
+            unsafe { (machine.kernels().rank_update)(&update) }
         });
         Some(())
     };
@@ -82,6 +82,6 @@ fn with_term<T: Scalar>(
 ) -> Option<()> {
     let (u, v) = if transposed { (v, u) } else { (u, v) };
     let (stored, v) =
-        (if u.is_conjugated() { u.conj() } else { u }, (Line::from(v), v.is_conjugated()));
+        (if u.is_conjugated() { u.conj() } else { u }, (StridedVec::from(v), v.is_conjugated()));
     reading(stored, |line| work(Term { alpha, u: (line, u.is_conjugated()), v }))
 }

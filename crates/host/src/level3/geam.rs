@@ -2,7 +2,7 @@
 
 use crate::{machine::Machine, threads::for_parts};
 use ferroblas_counters::{Routine, record};
-use ferroblas_kernel::internal::{Combine, Diagonals, Kernels, Line, Strided, pieces};
+use ferroblas_kernel::internal::{Axpby, Diagonals, Kernels, Strided, StridedVec, pieces};
 use ferroblas_types::{
     Diag, MatMut, MatRef, Result, Scalar, Shape, Side, Uplo, VecRef, internal::check,
 };
@@ -71,7 +71,7 @@ pub(crate) fn scale_matrix<T: Scalar>(beta: T, c: MatMut<T>, triangle: Option<Up
 ///
 /// # Safety
 /// The block is within both, and is this task's alone in `c`.
-unsafe fn combine<T: Scalar>(
+unsafe fn axpby<T: Scalar>(
     kernels: &Kernels<T>,
     (rows, cols): (&Range<usize>, &Range<usize>),
     alpha: T,
@@ -80,14 +80,14 @@ unsafe fn combine<T: Scalar>(
     c: Strided<T>,
 ) {
     let [x, y] = [a.into(), c].map(|matrix: Strided<T>| matrix.skip(rows.start, cols.start));
-    let block = Combine {
+    let block = Axpby {
         alpha,
         conjugate: a.is_conjugated(),
         beta,
-        ..Combine::copy(rows.len(), cols.len(), x, y)
+        ..Axpby::copy(rows.len(), cols.len(), x, y)
     };
     // SAFETY: the caller's promise.
-    unsafe { (kernels.combine)(&block) }
+    unsafe { (kernels.axpby)(&block) }
 }
 
 /// Computes `C = alpha A + beta B`. A matrix whose scalar is zero is not read, so
@@ -109,7 +109,7 @@ pub fn geam<T: Scalar>(alpha: T, a: MatRef<T>, beta: T, b: MatRef<T>, c: MatMut<
     in_blocks(shape, transposes, |kernels, rows, cols| {
         for ((scalar, matrix), keep) in terms.clone().zip([T::ZERO, T::ONE]) {
             // SAFETY: the shapes are equal, and blocks are disjoint.
-            unsafe { combine(kernels, (&rows, &cols), scalar, matrix, keep, c) };
+            unsafe { axpby(kernels, (&rows, &cols), scalar, matrix, keep, c) };
         }
     });
     Ok(())
@@ -123,11 +123,11 @@ pub fn dgmm<T: Scalar>(side: Side, a: MatRef<T>, x: VecRef<T>, c: MatMut<T>) -> 
     check::dgmm("dgmm", side, a.shape(), x.len(), c.shape())?;
     let _call = record!(Routine::Dgmm, side, a, x, c);
     let (side, a, c) = if lies_by_rows(&c) { (side.flip(), a.t(), c.t()) } else { (side, a, c) };
-    let (shape, c, factors) = (c.shape(), Strided::from(c), Line::from(x));
+    let (shape, c, factors) = (c.shape(), Strided::from(c), StridedVec::from(x));
     in_blocks(shape, a.row_stride() != 1, |kernels, rows, cols| {
         // SAFETY: the shapes fit, and blocks are disjoint.
         unsafe {
-            combine(kernels, (&rows, &cols), T::ONE, a, T::ZERO, c);
+            axpby(kernels, (&rows, &cols), T::ONE, a, T::ZERO, c);
             for col in cols {
                 let (n, line) = (rows.len(), c.col(col).skip(rows.start));
                 match side {

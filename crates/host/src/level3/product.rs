@@ -7,7 +7,7 @@ use crate::threads::{Pool, for_parts};
 use crate::{level2, scratch::Loan, threads};
 use ferroblas_counters::{Routine, record};
 use ferroblas_kernel::internal::{
-    Combine, Diagonals, Form, Kernels, Operand, Plan, Product, Strided,
+    Axpby, Diagonals, Form, Kernels, Operand, Plan, Product, Strided,
 };
 use ferroblas_types::{Diag, MatMut, MatRef, Result, Scalar, Side, Uplo, internal::check};
 use std::mem::MaybeUninit;
@@ -282,15 +282,15 @@ fn rank_2k<T: Scalar>(
         gemmtr(uplo, alpha, a, bt, beta, c.as_mut())?;
         return gemmtr(uplo, if hermitian { alpha.conj() } else { alpha }, b, at, T::ONE, c);
     };
-    let (w, combine) = (Strided::columns(loan.ptr::<T>(), n), Machine::get().kernels().combine);
+    let (w, axpby) = (Strided::columns(loan.ptr::<T>(), n), Machine::get().kernels().axpby);
     let (mirror, diagonals) = (w.skip(0, n), Diagonals::ALL.triangle(uplo, Diag::NonUnit));
     // SAFETY: two squares of scratch, each written before it is read, and the triangle of C.
     unsafe {
         let whole = MatMut::from_raw_parts(w.ptr, n, n, 1, w.cs);
         multiply(alpha, general(a, bt), k, T::ZERO, whole, None);
-        combine(&Combine { conjugate: hermitian, ..Combine::copy(n, n, w.t(), mirror) });
-        combine(&Combine { beta: T::ONE, ..Combine::copy(n * n, 1, w, mirror) });
-        combine(&Combine { beta, diagonals, ..Combine::copy(n, n, mirror, c.into()) }.along_y());
+        axpby(&Axpby { conjugate: hermitian, ..Axpby::copy(n, n, w.t(), mirror) });
+        axpby(&Axpby { beta: T::ONE, ..Axpby::copy(n * n, 1, w, mirror) });
+        axpby(&Axpby { beta, diagonals, ..Axpby::copy(n, n, mirror, c.into()) }.along_y());
     }
     Ok(())
 }

@@ -6,7 +6,7 @@
 use super::{geam::scale_matrix, gemm};
 use crate::{machine::Machine, scratch::Loan, threads::for_parts, trmv, trsv};
 use ferroblas_counters::{Routine, record};
-use ferroblas_kernel::internal::{Combine, Diagonals, Panel, Strided, Triangle};
+use ferroblas_kernel::internal::{Axpby, Diagonals, StackBuffer, Strided, Triangle};
 use ferroblas_types::{Diag, MatMut, MatRef, Result, Scalar, Side, Uplo, internal::check};
 
 /// Computes `B = alpha A B` or `B = alpha B A` for the triangle `uplo` of A, on `side`.
@@ -109,17 +109,17 @@ impl Job {
         let mut triangle =
             Triangle { order, entries: a.into(), conjugate: a.is_conjugated(), uplo, diag };
         // A triangle that is read many times is first made compact, so that it stays in L1.
-        let spread =
-            a.row_stride().unsigned_abs().max(a.col_stride().unsigned_abs()) > 2 * Panel::COLS;
+        let spread = a.row_stride().unsigned_abs().max(a.col_stride().unsigned_abs())
+            > 2 * StackBuffer::COLS;
         let compact =
-            (spread && rows > 4 * Panel::rows::<T>()).then(|| Loan::new::<T>(order * order));
+            (spread && rows > 4 * StackBuffer::rows::<T>()).then(|| Loan::new::<T>(order * order));
         if let Some(Some(loan)) = &compact {
             let to = Strided::columns(loan.ptr(), order);
             let to = if triangle.entries.rs == 1 { to } else { to.t() };
             let diagonals = Diagonals::ALL.triangle(uplo, diag);
-            let copy = Combine { diagonals, ..Combine::copy(order, order, triangle.entries, to) };
+            let copy = Axpby { diagonals, ..Axpby::copy(order, order, triangle.entries, to) };
             // SAFETY: the stored triangle, and scratch for its square.
-            unsafe { (kernels.combine)(&copy.along_y()) };
+            unsafe { (kernels.axpby)(&copy.along_y()) };
             triangle.entries = to;
         }
         let operations =
@@ -127,7 +127,7 @@ impl Job {
         let threads = machine.threads_for(operations);
         // SAFETY: the triangle fits B and is small enough, and tasks have rows of their own.
         let apply = |rows| unsafe { triangle.apply(kernels, solves, alpha, b, rows) };
-        for_parts(threads, threads, 0..rows, machine.block(Panel::rows::<T>()), apply);
+        for_parts(threads, threads, 0..rows, machine.block(StackBuffer::rows::<T>()), apply);
     }
 }
 

@@ -140,8 +140,8 @@ unsafe fn tiles<T: Scalar, S: Floats<T::Real>, const MR: usize, const NR: usize>
 
         let mut sums = [[T::ZERO; MR]; NR];
         for j in 0..NR {
-            let just_one = block.a.conjugate != block.b.conjugate;
-            sums[j] = lanes.finish_dots(direct[j], crossed[j], just_one);
+            let conjugates_differ = block.a.conjugate != block.b.conjugate;
+            sums[j] = lanes.finish_dots(direct[j], crossed[j], conjugates_differ);
         }
         // SAFETY: the tile's entries.
         unsafe { update(block, c, sums) };

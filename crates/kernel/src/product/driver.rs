@@ -2,26 +2,26 @@
 
 use super::{Block, Operand, Panels, Plan, Prefetch, aliases};
 use crate::strided::{Diagonals, Strided, pieces, share};
-use crate::table::{Kernels, Panel};
-use crate::vector::Combine;
+use crate::table::{Kernels, StackBuffer};
+use crate::vector::Axpby;
 use core::{mem::MaybeUninit, ops::Range};
 use ferroblas_types::{Diag, MatMut, Scalar, Uplo};
 
 /// Threads that a product may use.
 ///
 /// # Safety
-/// `run` calls `task(index, seat)` once for each index under `tasks`, and returns after them all.
-/// `seat` is under `threads`, and calls that overlap in time have different seats.
+/// `run` calls `task(index, thread_id)` once for each index under `tasks`, and returns after them all.
+/// `thread_id` is under `threads`, and calls that overlap in time have different seats.
 pub unsafe trait Workers {
     /// Runs `tasks` tasks on at most `threads` threads.
     fn run(&self, threads: usize, tasks: usize, task: &(dyn Fn(usize, usize) + Sync));
 }
 
 /// The calling thread alone.
-pub(crate) struct Alone;
+pub(crate) struct SingleThread;
 
 // SAFETY: the calls do not overlap.
-unsafe impl Workers for Alone {
+unsafe impl Workers for SingleThread {
     fn run(&self, _: usize, tasks: usize, task: &(dyn Fn(usize, usize) + Sync)) {
         (0..tasks).for_each(|index| task(index, 0));
     }
@@ -45,7 +45,7 @@ pub struct Product<T> {
 }
 
 /// No side of a small product is longer than this.
-const SMALL: usize = Panel::COLS;
+const SMALL: usize = StackBuffer::COLS;
 /// The most columns that a tile may have. It sizes the buffers on the stack.
 pub(crate) const MAX_NR: usize = 6;
 
@@ -160,7 +160,7 @@ impl<T: Scalar> Product<T> {
             (kernels.mr, if dots { super::dot_tile::dot_cols::<T>() } else { kernels.nr });
         let (pack_a, pack_b) = (!dots && !self.can_read_a(), !self.b.is_general());
         let plan = Plan { dots, nr, ..Plan::default() };
-        let mut a_space = Panel::UNINIT;
+        let mut a_space = StackBuffer::UNINIT;
         let mut b_space = MaybeUninit::<[T; SMALL * MAX_NR]>::uninit();
         for depth in pieces(0..self.k, if dots { self.k } else { SMALL }) {
             for rows in pieces(0..self.m, if pack_a { mr } else { self.m }) {
@@ -234,7 +234,7 @@ impl<T: Scalar> Product<T> {
                     rows => Operand::slabs(shared_a.ptr, rows, plan.kc, self.a.conjugate),
                 };
                 let product = Self { a, ..*self };
-                workers.run(plan.threads, tasks, &|task, seat| {
+                workers.run(plan.threads, tasks, &|task, thread_id| {
                     // The longest rows of a triangle go first, so that short tasks even out the
                     // end.
                     let task = if self.region.first == 0 { tasks - 1 - task } else { task };
@@ -242,8 +242,8 @@ impl<T: Scalar> Product<T> {
                     let part = share(cols.clone(), nr, plan.col_tasks, task % plan.col_tasks);
                     let packed =
                         || Panels::packed(panel_of(part.start), nr, slab.len(), self.b.conjugate);
-                    let (a, b) = (packed_a.at(0, seat), plan.pack_b.then(packed));
-                    // SAFETY: tasks write disjoint parts of C, and a seat has one task at a time.
+                    let (a, b) = (packed_a.at(0, thread_id), plan.pack_b.then(packed));
+                    // SAFETY: tasks write disjoint parts of C, and a thread_id has one task at a time.
                     unsafe { product.run_part(kernels, plan, rows, part, slab.clone(), a, b) };
                 });
             }
@@ -367,9 +367,9 @@ impl<T: Scalar> Product<T> {
         region: Diagonals,
     ) {
         // The spare column leaves room to start on a cache line.
-        let mut space = MaybeUninit::<[u8; Panel::COLUMN_BYTES * (MAX_NR + 1)]>::uninit();
+        let mut space = MaybeUninit::<[u8; StackBuffer::COLUMN_BYTES * (MAX_NR + 1)]>::uninit();
         let aligned = space.as_mut_ptr().map_addr(|address| address.next_multiple_of(64));
-        let buffer = Strided::columns(aligned.cast::<T>(), Panel::rows::<T>());
+        let buffer = Strided::columns(aligned.cast::<T>(), StackBuffer::rows::<T>());
         let (tiles, unit) =
             if plan.dots { (kernels.dot_block, 1) } else { (kernels.block, kernels.mr) };
         let (all, c) = (0..block.m, Strided { ptr: block.c, ..self.c });
@@ -408,10 +408,10 @@ impl<T: Scalar> Product<T> {
                             beta: T::ZERO,
                             ..part(&rows)
                         });
-                        (kernels.combine)(&Combine {
+                        (kernels.axpby)(&Axpby {
                             beta: block.beta,
                             diagonals: region.skip(rows.start, cols.start),
-                            ..Combine::copy(
+                            ..Axpby::copy(
                                 rows.len(),
                                 cols.len(),
                                 buffer,

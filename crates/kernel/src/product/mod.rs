@@ -23,7 +23,7 @@ mod tile;
 pub(crate) use block::block;
 pub use block::{Block, Panels, Prefetch};
 pub(crate) use dot_tile::{dot_block, dot_cols};
-pub(crate) use driver::{Alone, MAX_NR};
+pub(crate) use driver::{MAX_NR, SingleThread};
 pub use driver::{Product, Workers};
 pub use operand::{Form, Operand};
 pub use pack::Packing;

@@ -5,7 +5,7 @@ use super::{Packing, Panels};
 use crate::convert::{Conversion, Convert};
 use crate::simd::native::opaque;
 use crate::strided::{Strided, pieces};
-use crate::table::{Kernels, Panel};
+use crate::table::{Kernels, StackBuffer};
 use core::ops::Range;
 use ferroblas_types::{Element, MatRef, Scalar, Uplo};
 
@@ -206,8 +206,8 @@ impl<T: Scalar> Destination<T> {
     /// Packs 16-bit entries, a piece at a time through a buffer that stays in L1.
     #[inline(never)]
     unsafe fn widen(&self, kernels: &Kernels<T>, from: Strided<u16>, form: Form) {
-        let mut space = Panel::UNINIT;
-        let (buffer, room) = (space.ptr::<T>(), Panel::rows::<T>() * Panel::COLS);
+        let mut space = StackBuffer::UNINIT;
+        let (buffer, room) = (space.ptr::<T>(), StackBuffer::rows::<T>() * StackBuffer::COLS);
         // The piece is long in the direction in which the source is contiguous.
         let by_lines = from.cs == 1;
         let (height, len) = match by_lines {

@@ -6,7 +6,7 @@
 use super::block::{next_tiles, tile};
 use super::tile::{Run, Tiling};
 use super::{Block, Product};
-use crate::simd::native::{Floats, Products, prefetch};
+use crate::simd::native::{Floats, MulAdd, prefetch};
 use crate::strided::pieces;
 use crate::table::Kernels;
 use core::ops::Range;
@@ -111,7 +111,7 @@ pub unsafe fn series<T: Scalar, S: Floats<T::Real>>(series: &Series<T>) {
                 let (c, count) = (skip(c, c_step, problems.start).cast_mut(), problems.len());
                 let run = Run { a, b, c, a_step, b_step, c_step, count, rows };
                 // SAFETY: the runs cover each block once.
-                unsafe { tile::<T, S, Products>(block, rows, cols)(block, &run) };
+                unsafe { tile::<T, S, MulAdd>(block, rows, cols)(block, &run) };
             }
             col += cols;
         }

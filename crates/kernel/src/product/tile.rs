@@ -9,12 +9,12 @@
 //! AVX-512. Only a tile shorter than one vector is masked.
 
 use super::Block;
-use crate::simd::native::{Accumulate, Floats, Lanes, Products, opaque, prefetch};
+use crate::simd::native::{Accumulate, Floats, Lanes, MulAdd, opaque, prefetch};
 use core::marker::PhantomData;
 use ferroblas_types::Scalar;
 
 /// The size of the tiles of `T` on `S`.
-pub struct Tiling<T, S, A = Products>(PhantomData<(T, S, A)>);
+pub struct Tiling<T, S, A = MulAdd>(PhantomData<(T, S, A)>);
 
 /// The most vectors in a tile's column, and the most columns of a tile of full and of half height.
 const MAX_VECTORS: usize = 4;

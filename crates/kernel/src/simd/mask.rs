@@ -100,9 +100,9 @@ macro_rules! logic {
     )+};
 }
 logic! {
-    BitAnd bitand, BitAndAssign bitand_assign: both;
-    BitOr bitor, BitOrAssign bitor_assign: either;
-    BitXor bitxor, BitXorAssign bitxor_assign: just_one;
+    BitAnd bitand, BitAndAssign bitand_assign: mask_and;
+    BitOr bitor, BitOrAssign bitor_assign: mask_or;
+    BitXor bitxor, BitXorAssign bitxor_assign: mask_xor;
 }
 
 impl<T: Lane, S: Simd> Not for Mask<T, S> {
@@ -110,7 +110,7 @@ impl<T: Lane, S: Simd> Not for Mask<T, S> {
 
     #[inline(always)]
     fn not(self) -> Self {
-        Self { choice: T::table(self.simd).invert(self.choice), ..self }
+        Self { choice: T::table(self.simd).mask_not(self.choice), ..self }
     }
 }
 

@@ -49,6 +49,6 @@ pub use lane::{Float, Integer, Lane};
 pub use mask::Mask;
 #[cfg(target_arch = "x86_64")]
 pub use native::{Avx2, Avx512};
-pub use native::{Baseline, Plain as Scalar};
+pub use native::{Baseline, ScalarToken as Scalar};
 pub use token::Simd;
 pub use vector::Vector;

@@ -192,7 +192,7 @@ macro_rules! tokens {
         }
     )+};
 }
-tokens!(Baseline: Baseline, Plain: Scalar);
+tokens!(Baseline: Baseline, ScalarToken: Scalar);
 #[cfg(target_arch = "x86_64")]
 tokens!(Avx2: Avx2, Avx512: Avx512);
 

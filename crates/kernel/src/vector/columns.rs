@@ -1,7 +1,7 @@
 //! Dense, band and packed storage as one thing: columns, of which some rows are stored.
 
 use crate::simd::native::opaque_address;
-use crate::strided::{Diagonals, Line, Strided};
+use crate::strided::{Diagonals, Strided, StridedVec};
 use ferroblas_types::Shape;
 
 /// A matrix whose entry `(i, j)` is `i * rs + j * cs + curve * j (j - 1) / 2` from entry (0, 0).
@@ -42,14 +42,14 @@ impl<T> Columns<T> {
 
     /// A column, from row 0, whether or not that row is stored.
     #[inline(always)]
-    pub fn col(&self, col: usize) -> Line<T> {
+    pub fn col(&self, col: usize) -> StridedVec<T> {
         let bend = self.curve.wrapping_mul((col.wrapping_mul(col.wrapping_sub(1)) / 2) as isize);
-        Line { ptr: self.start.at(0, col).wrapping_offset(bend), stride: self.start.rs }
+        StridedVec { ptr: self.start.at(0, col).wrapping_offset(bend), stride: self.start.rs }
     }
 
     /// `G` columns from `col`, so many `apart`. With a curve, `apart` is one.
     #[inline(always)]
-    pub fn group<const G: usize>(&self, col: usize, apart: usize) -> [Line<T>; G]
+    pub fn group<const G: usize>(&self, col: usize, apart: usize) -> [StridedVec<T>; G]
     where
         T: Copy,
     {

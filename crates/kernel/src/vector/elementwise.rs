@@ -2,7 +2,7 @@
 
 use super::walk::{Step, walk};
 use crate::simd::native::{Floats, Lanes};
-use crate::strided::{Diagonals, Line, Strided};
+use crate::strided::{Diagonals, Strided, StridedVec};
 use ferroblas_types::Scalar;
 
 const UNROLL: usize = 4;
@@ -11,8 +11,8 @@ const UNROLL: usize = 4;
 pub unsafe fn axpy<T: Scalar, S: Floats<T::Real>>(
     lanes: Lanes<T, S>,
     n: usize,
-    x: Line<T>,
-    y: Line<T>,
+    x: StridedVec<T>,
+    y: StridedVec<T>,
     alpha: T,
     conjugate: bool,
 ) {
@@ -35,7 +35,7 @@ pub unsafe fn axpy<T: Scalar, S: Floats<T::Real>>(
 pub unsafe fn scale<T: Scalar, S: Floats<T::Real>>(
     lanes: Lanes<T, S>,
     n: usize,
-    x: Line<T>,
+    x: StridedVec<T>,
     alpha: T,
 ) {
     let alpha = lanes.factor(alpha);
@@ -47,7 +47,7 @@ pub unsafe fn scale<T: Scalar, S: Floats<T::Real>>(
 pub unsafe fn scale_real<T: Scalar, S: Floats<T::Real>>(
     lanes: Lanes<T, S>,
     n: usize,
-    x: Line<T>,
+    x: StridedVec<T>,
     alpha: T::Real,
 ) {
     let (s, alpha) = (lanes.simd, lanes.simd.splat(alpha));
@@ -59,8 +59,8 @@ pub unsafe fn scale_real<T: Scalar, S: Floats<T::Real>>(
 pub unsafe fn multiply<T: Scalar, S: Floats<T::Real>>(
     lanes: Lanes<T, S>,
     n: usize,
-    x: Line<T>,
-    y: Line<T>,
+    x: StridedVec<T>,
+    y: StridedVec<T>,
     conjugate: bool,
 ) {
     let (s, conjugator) = (lanes.simd, lanes.conjugator(conjugate));
@@ -75,8 +75,8 @@ pub unsafe fn multiply<T: Scalar, S: Floats<T::Real>>(
 pub unsafe fn swap<T: Scalar, S: Floats<T::Real>>(
     lanes: Lanes<T, S>,
     n: usize,
-    x: Line<T>,
-    y: Line<T>,
+    x: StridedVec<T>,
+    y: StridedVec<T>,
 ) {
     // SAFETY: the module's terms.
     unsafe {
@@ -92,8 +92,8 @@ pub unsafe fn swap<T: Scalar, S: Floats<T::Real>>(
 pub unsafe fn rotate<T: Scalar, S: Floats<T::Real>>(
     lanes: Lanes<T, S>,
     n: usize,
-    x: Line<T>,
-    y: Line<T>,
+    x: StridedVec<T>,
+    y: StridedVec<T>,
     matrix: &[T; 4],
 ) {
     // SAFETY: a reference. One wide load would wait for the caller's four narrow stores to land.
@@ -122,7 +122,7 @@ pub unsafe fn rotate<T: Scalar, S: Floats<T::Real>>(
 /// `Y = alpha X + beta Y` on some diagonals, with any strides. Y is not read if `beta` is zero, and
 /// a scalar of one is not multiplied by. X may be Y.
 #[derive(Clone, Copy)]
-pub struct Combine<T> {
+pub struct Axpby<T> {
     /// The rows of both.
     pub rows: usize,
     /// The columns of both.
@@ -141,7 +141,7 @@ pub struct Combine<T> {
     pub diagonals: Diagonals,
 }
 
-impl<T: Scalar> Combine<T> {
+impl<T: Scalar> Axpby<T> {
     /// `Y = X`.
     #[inline(always)]
     pub fn copy(rows: usize, cols: usize, x: Strided<T>, y: Strided<T>) -> Self {
@@ -169,7 +169,7 @@ impl<T: Scalar> Combine<T> {
 }
 
 #[inline(always)]
-pub unsafe fn combine<T: Scalar, S: Floats<T::Real>>(lanes: Lanes<T, S>, job: &Combine<T>) {
+pub unsafe fn axpby<T: Scalar, S: Floats<T::Real>>(lanes: Lanes<T, S>, job: &Axpby<T>) {
     let (s, conjugator) = (lanes.simd, lanes.conjugator(job.conjugate));
     let (alpha, beta) = (lanes.factor(job.alpha), lanes.factor(job.beta));
     let (scales, adds, keeps) = (job.alpha != T::ONE, job.beta != T::ZERO, job.beta == T::ONE);
@@ -218,8 +218,8 @@ pub unsafe fn combine<T: Scalar, S: Floats<T::Real>>(lanes: Lanes<T, S>, job: &C
 #[inline(always)]
 unsafe fn each_of_x<T: Scalar, S: Floats<T::Real>>(
     lanes: Lanes<T, S>,
-    &Combine { rows, cols, x, y, diagonals, .. }: &Combine<T>,
-    put: impl Fn(S::Register, Step<T, S>, Line<T>),
+    &Axpby { rows, cols, x, y, diagonals, .. }: &Axpby<T>,
+    put: impl Fn(S::Register, Step<T, S>, StridedVec<T>),
 ) {
     let (len, block) = (Lanes::<T, S>::LEN, Lanes::<T, S>::BLOCK);
     let transposes = x.rs != 1 && x.cs == 1 && y.rs == 1 && diagonals == Diagonals::ALL;

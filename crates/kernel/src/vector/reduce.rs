@@ -2,7 +2,7 @@
 
 use super::walk::walk;
 use crate::simd::native::{Floats, Lanes};
-use crate::strided::Line;
+use crate::strided::StridedVec;
 use ferroblas_types::{Real, Scalar};
 use num_traits::Float;
 
@@ -27,8 +27,8 @@ fn sum_lanes<R: Real, S: Floats<R>, const N: usize>(s: S, sums: [S::Register; N]
 pub unsafe fn dot<T: Scalar, S: Floats<T::Real>>(
     lanes: Lanes<T, S>,
     n: usize,
-    x: Line<T>,
-    y: Line<T>,
+    x: StridedVec<T>,
+    y: StridedVec<T>,
     conjugate: bool,
 ) -> T {
     // Two loads for each step let four sums just cover the latency, which suits short vectors.
@@ -71,7 +71,7 @@ const SUMS: usize = 8;
 pub unsafe fn asum<T: Scalar, S: Floats<T::Real>>(
     lanes: Lanes<T, S>,
     n: usize,
-    x: Line<T>,
+    x: StridedVec<T>,
 ) -> T::Real {
     let (s, mut sums) = (lanes.simd, [lanes.simd.zero(); SUMS]);
     // SAFETY: the module's terms.
@@ -85,7 +85,7 @@ pub unsafe fn asum<T: Scalar, S: Floats<T::Real>>(
 pub unsafe fn sum_squares<T: Scalar, S: Floats<T::Real>>(
     lanes: Lanes<T, S>,
     n: usize,
-    x: Line<T>,
+    x: StridedVec<T>,
     [scale, limit]: [T::Real; 2],
 ) -> T::Real {
     let (s, mut sums) = (lanes.simd, [lanes.simd.zero(); SUMS]);
@@ -109,10 +109,10 @@ pub unsafe fn sum_squares<T: Scalar, S: Floats<T::Real>>(
 }
 
 #[inline(always)]
-pub unsafe fn extreme<T: Scalar, S: Floats<T::Real>>(
+pub unsafe fn argmax<T: Scalar, S: Floats<T::Real>>(
     lanes: Lanes<T, S>,
     n: usize,
-    x: Line<T>,
+    x: StridedVec<T>,
     sign: T::Real,
 ) -> (usize, T::Real) {
     let one = T::Real::ONE;
@@ -125,7 +125,7 @@ pub unsafe fn extreme<T: Scalar, S: Floats<T::Real>>(
 unsafe fn largest<T: Scalar, S: Floats<T::Real>>(
     lanes: Lanes<T, S>,
     n: usize,
-    x: Line<T>,
+    x: StridedVec<T>,
     sign: T::Real,
 ) -> (usize, T::Real) {
     const MAXIMA: usize = 4;

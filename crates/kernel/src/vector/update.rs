@@ -1,8 +1,8 @@
 //! Adds outer products to a matrix, two columns at a time.
 
-use super::{Columns, sweep};
+use super::{Columns, gemv};
 use crate::simd::native::{Floats, Lanes, opaque};
-use crate::strided::Line;
+use crate::strided::StridedVec;
 use core::ops::Range;
 use ferroblas_types::Scalar;
 
@@ -12,14 +12,14 @@ pub struct Term<T> {
     /// The scalar.
     pub alpha: T,
     /// The column vector, which is contiguous, and whether to conjugate it.
-    pub u: (Line<T>, bool),
+    pub u: (StridedVec<T>, bool),
     /// The row vector, and whether to conjugate it.
-    pub v: (Line<T>, bool),
+    pub v: (StridedVec<T>, bool),
 }
 
 /// Adds one or two outer products to a block of a matrix.
 #[derive(Clone)]
-pub struct Update<T> {
+pub struct RankUpdate<T> {
     /// The matrix, which is not conjugated.
     pub a: Columns<T>,
     /// The rows to update.
@@ -35,7 +35,7 @@ pub struct Update<T> {
 }
 
 #[inline(always)]
-pub unsafe fn update<T: Scalar, S: Floats<T::Real>>(lanes: Lanes<T, S>, job: &Update<T>) {
+pub unsafe fn rank_update<T: Scalar, S: Floats<T::Real>>(lanes: Lanes<T, S>, job: &RankUpdate<T>) {
     // SAFETY: the module's terms.
     unsafe {
         match job.second {
@@ -51,10 +51,11 @@ pub unsafe fn update<T: Scalar, S: Floats<T::Real>>(lanes: Lanes<T, S>, job: &Up
 #[inline(always)]
 unsafe fn add<T: Scalar, S: Floats<T::Real>, const N: usize>(
     lanes: Lanes<T, S>,
-    job: &Update<T>,
+    job: &RankUpdate<T>,
     terms: [Term<T>; N],
 ) {
-    let (Update { a, rows: window, cols, hermitian, .. }, len) = (job.clone(), Lanes::<T, S>::LEN);
+    let (RankUpdate { a, rows: window, cols, hermitian, .. }, len) =
+        (job.clone(), Lanes::<T, S>::LEN);
     let mut left = cols.start;
     while left < cols.end {
         // A last column is paired with itself, and gets the same values twice.
@@ -70,7 +71,7 @@ unsafe fn add<T: Scalar, S: Floats<T::Real>, const N: usize>(
             for g in 0..2 {
                 for i in 0..N {
                     let Term { alpha, u, v } = terms[i];
-                    let entry = sweep::entry(v.0, pair[g], v.1);
+                    let entry = gemv::entry(v.0, pair[g], v.1);
                     factors[g][i] = lanes.factor_of_conjugate(alpha * entry, u.1);
                 }
             }

@@ -1,7 +1,7 @@
 //! Walks along vectors of any stride, so that a kernel says only what happens at one step.
 
 use crate::simd::native::{Floats, Lanes};
-use crate::strided::Line;
+use crate::strided::StridedVec;
 use ferroblas_types::Scalar;
 
 /// A place along the vectors: a SIMD vector of entries if all are contiguous, else one entry.
@@ -17,7 +17,7 @@ pub struct Step<T: Scalar, S: Floats<T::Real>> {
 
 impl<T: Scalar, S: Floats<T::Real>> Step<T, S> {
     #[inline(always)]
-    fn address(self, line: Line<T>) -> *mut T {
+    fn address(self, line: StridedVec<T>) -> *mut T {
         if self.contiguous { line.ptr.wrapping_add(self.index) } else { line.at(self.index) }
     }
 
@@ -26,7 +26,7 @@ impl<T: Scalar, S: Floats<T::Real>> Step<T, S> {
     /// # Safety
     /// `line` is one of those being walked, and is readable.
     #[inline(always)]
-    pub unsafe fn load(self, line: Line<T>) -> S::Register {
+    pub unsafe fn load(self, line: StridedVec<T>) -> S::Register {
         // SAFETY: the caller's promise.
         unsafe { self.lanes.load_some(self.address(line), self.mask) }
     }
@@ -34,7 +34,7 @@ impl<T: Scalar, S: Floats<T::Real>> Step<T, S> {
     /// # Safety
     /// `line` is one of those being walked, and is writable.
     #[inline(always)]
-    pub unsafe fn store(self, line: Line<T>, v: S::Register) {
+    pub unsafe fn store(self, line: StridedVec<T>, v: S::Register) {
         // SAFETY: the caller's promise.
         unsafe { self.lanes.store_some(self.address(line), v, self.mask) }
     }

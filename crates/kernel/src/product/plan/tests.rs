@@ -4,7 +4,7 @@ extern crate std;
 
 use super::{Plan, Tuning};
 use crate::product::{Block, Form, Operand, Packing, Product, Workers};
-use crate::{cpu::Caches, simd::native::Plain, table::Kernels};
+use crate::{cpu::Caches, simd::native::ScalarToken, table::Kernels};
 use core::{cell::Cell, cell::RefCell, ptr::dangling_mut};
 use ferroblas_types::{MatMut, MatRef, Uplo};
 use std::{format, vec, vec::Vec};
@@ -30,10 +30,10 @@ unsafe impl Workers for Simulated {
     fn run(&self, threads: usize, tasks: usize, task: &(dyn Fn(usize, usize) + Sync)) {
         let mut busy = vec![0; threads];
         for index in 0..tasks {
-            let (seat, before) =
-                ((0..threads).min_by_key(|&seat| busy[seat]).unwrap(), counts()[0]);
-            task(index, seat);
-            busy[seat] += counts()[0] - before;
+            let (thread_id, before) =
+                ((0..threads).min_by_key(|&thread_id| busy[thread_id]).unwrap(), counts()[0]);
+            task(index, thread_id);
+            busy[thread_id] += counts()[0] - before;
         }
         // The heaviest share of each meeting goes to the first thread, which is the worst case.
         busy.sort_by(|a, b| b.cmp(a));
@@ -51,8 +51,8 @@ fn check([lanes, mr]: [usize; 2], threads: usize, [m, n, k]: [usize; 3], triangl
         block: multiply,
         pack_a: |piece: &Packing<f64>| count(1, piece.rows * piece.depth),
         pack_b: |piece: &Packing<f64>| count(2, piece.rows * piece.depth),
-        combine: |_| (),
-        ..const { Kernels::new::<Plain>() }
+        axpby: |_| (),
+        ..const { Kernels::new::<ScalarToken>() }
     };
     let (nowhere, pool) = (dangling_mut::<f64>(), Simulated(RefCell::new(vec![0; threads])));
     COUNTS.with(|counts| counts.iter().for_each(|count| count.set(0)));

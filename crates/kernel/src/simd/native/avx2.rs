@@ -144,10 +144,10 @@ table! { Native for Avx2, bytes: 32, {
             _mm256_cmpgt_epi64(b, a), less_unsigned!(AVX2, a, b);
         select(mask, a, b) = cast!(_mm256_blendv_ps(cast!(b), cast!(a), cast!(mask))),
             cast!(_mm256_blendv_pd(cast!(b), cast!(a), cast!(mask)));
-        both(mask, other): _mm256_and_si256;
-        either(mask, other): _mm256_or_si256;
-        just_one(mask, other): _mm256_xor_si256;
-        invert(mask) = cast!(_mm256_xor_si256(cast!(mask), cast!([-1; 8])));
+        mask_and(mask, other): _mm256_and_si256;
+        mask_or(mask, other): _mm256_or_si256;
+        mask_xor(mask, other): _mm256_xor_si256;
+        mask_not(mask) = cast!(_mm256_xor_si256(cast!(mask), cast!([-1; 8])));
         bits(mask): _mm256_movemask_ps, _mm256_movemask_pd;
     }
 }}

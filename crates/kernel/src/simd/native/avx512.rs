@@ -72,10 +72,10 @@ table! { Native for Avx512, bytes: 64, {
             _mm512_cmplt_epi64_mask, _mm512_cmplt_epu64_mask;
         select(mask, a, b) = cast!(_mm512_mask_blend_ps(mask, cast!(b), cast!(a))),
             cast!(_mm512_mask_blend_pd(mask, cast!(b), cast!(a)));
-        both(mask, other) = mask & other;
-        either(mask, other) = mask | other;
-        just_one(mask, other) = mask ^ other;
-        invert(mask) = !mask;
+        mask_and(mask, other) = mask & other;
+        mask_or(mask, other) = mask | other;
+        mask_xor(mask, other) = mask ^ other;
+        mask_not(mask) = !mask;
         bits(mask) = mask.into();
     }
 }}

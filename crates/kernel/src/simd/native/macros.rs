@@ -130,7 +130,7 @@ macro_rules! table {
     (@type blocks) => { [*const T; super::MAX_BLOCKS] };
     (@type $_:ident) => { Register };
     (@output $(store)? $(store_prefix)? $(store_masked)? $(scatter)?) => { () };
-    (@output $(equal)? $(less)? $(both)? $(either)? $(just_one)? $(invert)?) => { Mask };
+    (@output $(equal)? $(less)? $(mask_and)? $(mask_or)? $(mask_xor)? $(mask_not)?) => { Mask };
     (@output $(spread_pairs)? $(interleave)? $(interleave_64)?) => { [Register; 2] };
     (@output mask_of) => { Mask };
     (@output first) => { Prefix };

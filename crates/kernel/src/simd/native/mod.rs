@@ -18,7 +18,7 @@ mod portable;
 pub use {avx2::Avx2, avx512::Avx512, avx512::Avx512Bf16};
 pub use {
     elements::Lanes,
-    portable::{Baseline, Plain, PlainBf16},
+    portable::{Baseline, EmulatedBf16, ScalarToken},
 };
 
 use ferroblas_types::Real;
@@ -144,10 +144,10 @@ pub trait Native<T: Copy>: Token {
     fn less(self, a: Self::Register, b: Self::Register) -> Self::Mask;
     /// `a` in the chosen lanes, and `b` in the others.
     fn select(self, mask: Self::Mask, a: Self::Register, b: Self::Register) -> Self::Register;
-    fn both(self, mask: Self::Mask, other: Self::Mask) -> Self::Mask;
-    fn either(self, mask: Self::Mask, other: Self::Mask) -> Self::Mask;
-    fn just_one(self, mask: Self::Mask, other: Self::Mask) -> Self::Mask;
-    fn invert(self, mask: Self::Mask) -> Self::Mask;
+    fn mask_and(self, mask: Self::Mask, other: Self::Mask) -> Self::Mask;
+    fn mask_or(self, mask: Self::Mask, other: Self::Mask) -> Self::Mask;
+    fn mask_xor(self, mask: Self::Mask, other: Self::Mask) -> Self::Mask;
+    fn mask_not(self, mask: Self::Mask) -> Self::Mask;
     /// A bit for each lane.
     fn bits(self, mask: Self::Mask) -> u32;
 }
@@ -222,9 +222,9 @@ pub trait Accumulate<R: Real, S: Floats<R>> {
 }
 
 /// One multiply-add in each lane.
-pub struct Products;
+pub struct MulAdd;
 
-impl<R: Real, S: Floats<R>> Accumulate<R, S> for Products {
+impl<R: Real, S: Floats<R>> Accumulate<R, S> for MulAdd {
     #[inline(always)]
     unsafe fn accumulate(simd: S, a: S::Register, b: S::Register, sum: S::Register) -> S::Register {
         simd.mul_add(a, b, sum)

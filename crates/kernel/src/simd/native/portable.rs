@@ -17,7 +17,7 @@ token!(
 
 token!(
     /// Plain arithmetic on arrays of 128 bits.
-    Plain, registers: 16, fuses: false
+    ScalarToken, registers: 16, fuses: false
 );
 
 /// Alternates runs of `run` lanes from `a` and `b`, starting at lane `start` of each.
@@ -81,11 +81,11 @@ pub fn widen_f16(halves: [u16; 8]) -> [f32; 8] {
 }
 
 /// AVX-512 BF16's step in plain arithmetic, so that the path around it runs on every machine.
-pub struct PlainBf16;
+pub struct EmulatedBf16;
 
-impl Accumulate<f32, Plain> for PlainBf16 {
+impl Accumulate<f32, ScalarToken> for EmulatedBf16 {
     #[inline(always)]
-    unsafe fn accumulate(_: Plain, a: [f32; 4], b: [f32; 4], sum: [f32; 4]) -> [f32; 4] {
+    unsafe fn accumulate(_: ScalarToken, a: [f32; 4], b: [f32; 4], sum: [f32; 4]) -> [f32; 4] {
         let high = |pair: f32| f32::from_bits(pair.to_bits() & 0xffff_0000);
         let low = |pair: f32| f32::from_bits(pair.to_bits() << 16);
         from_fn(|lane| sum[lane] + high(a[lane]) * high(b[lane]) + low(a[lane]) * low(b[lane]))
@@ -149,10 +149,10 @@ macro_rules! portable {
                 shift_right_signed(v, counts) =
                     lanewise!(I, v, counts, |v, n| v.wrapping_shr(n as u32));
 
-                both(mask, other) = Native::<T>::and($token(()), mask, other);
-                either(mask, other) = Native::<T>::or($token(()), mask, other);
-                just_one(mask, other) = Native::<T>::xor($token(()), mask, other);
-                invert(mask) = Native::<T>::xor($token(()), mask, cast!([U::MAX; N]));
+                mask_and(mask, other) = Native::<T>::and($token(()), mask, other);
+                mask_or(mask, other) = Native::<T>::or($token(()), mask, other);
+                mask_xor(mask, other) = Native::<T>::xor($token(()), mask, other);
+                mask_not(mask) = Native::<T>::xor($token(()), mask, cast!([U::MAX; N]));
                 $($native)+
             }
         }}
@@ -217,7 +217,7 @@ const HAS_ROUNDING: bool =
     HAS_NEON || cfg!(any(target_feature = "sse4.1", target_feature = "simd128"));
 const HAS_NEON: bool = cfg!(all(target_arch = "aarch64", target_feature = "neon"));
 
-portable! { Plain: [T; N];
+portable! { ScalarToken: [T; N];
     Native {
         add(a, b) = each(a, b, |a, b| a + b), each(a, b, |a, b| a + b),
             each(a, b, T::wrapping_add), each(a, b, T::wrapping_add);

@@ -2,7 +2,7 @@
 //! and the rest of its columns by the kernel of products.
 
 use super::Columns;
-use super::sweep::{Sweep, entry, for_groups, group, widest, worthwhile};
+use super::gemv::{Gemv, entry, for_groups, group, widest, worthwhile};
 use crate::simd::native::{Floats, Lanes, opaque, prefetch};
 use crate::triangle::Pivot;
 use core::ops::Range;
@@ -13,7 +13,7 @@ const NEAR: usize = 400;
 
 /// A triangular system `A x = b` or `Aᵀ x = b`, solved in place.
 #[derive(Clone)]
-pub struct Solve<T> {
+pub struct Trsv<T> {
     /// The matrix. Its diagonals leave the main one out; unless `diag` is unit, that is stored.
     pub a: Columns<T>,
     /// Which triangle that is.
@@ -29,10 +29,10 @@ pub struct Solve<T> {
 }
 
 #[inline(always)]
-pub unsafe fn solve<T: Scalar, S: Floats<T::Real>>(lanes: Lanes<T, S>, job: &Solve<T>) {
-    let job @ &Solve { a, uplo, transposed, ref block, x, .. } = &job.clone();
+pub unsafe fn trsv<T: Scalar, S: Floats<T::Real>>(lanes: Lanes<T, S>, job: &Trsv<T>) {
+    let job @ &Trsv { a, uplo, transposed, ref block, x, .. } = &job.clone();
     let forward = (uplo == Uplo::Lower) != transposed;
-    let rest = Sweep { a, rows: 0..0, cols: 0..0, alpha: -T::ONE, x, y: x };
+    let rest = Gemv { a, rows: 0..0, cols: 0..0, alpha: -T::ONE, x, y: x };
     // So narrow a group's triangle also lies within the band.
     for_groups!(block, widest::<T, S>(), worthwhile(&a), forward, |G, col| {
         let outside = if uplo == Uplo::Lower { col + G..block.end } else { block.start..col };
@@ -70,7 +70,7 @@ pub unsafe fn solve<T: Scalar, S: Floats<T::Real>>(lanes: Lanes<T, S>, job: &Sol
 /// Their triangle is stored, in contiguous columns unless `G` is one.
 #[inline(always)]
 unsafe fn triangle<T: Scalar, const G: usize, const TRANSPOSED: bool, const FORWARD: bool>(
-    &Solve { a, diag, x, .. }: &Solve<T>,
+    &Trsv { a, diag, x, .. }: &Trsv<T>,
     col: usize,
 ) {
     let mut columns = a.group::<G>(col, 1);

@@ -8,7 +8,7 @@
 use super::Columns;
 use super::edge::{edge_bits, load, mask_of, mul_add};
 use crate::simd::native::{Floats, Lanes, opaque};
-use crate::strided::{Diagonals, Line};
+use crate::strided::{Diagonals, StridedVec};
 use core::ops::Range;
 use ferroblas_types::Scalar;
 
@@ -24,7 +24,7 @@ const FAR: usize = 1024;
 
 /// A product of a block of a matrix with a contiguous vector, added to another.
 #[derive(Clone)]
-pub struct Sweep<T> {
+pub struct Gemv<T> {
     /// The matrix.
     pub a: Columns<T>,
     /// The rows of the block.
@@ -40,7 +40,7 @@ pub struct Sweep<T> {
 }
 
 // SAFETY: only addresses. Whoever follows them promises that no other thread conflicts.
-unsafe impl<T: Sync> Sync for Sweep<T> {}
+unsafe impl<T: Sync> Sync for Gemv<T> {}
 
 /// Runs `$body` for groups of `$g` columns that cover `$cols`, from the first or from the last.
 macro_rules! for_groups {
@@ -89,9 +89,9 @@ pub(super) fn worthwhile<T>(a: &Columns<T>) -> usize {
 
 /// `y[i] += alpha a[i, j] x[j]` if `AXPY`, and `y[j] += alpha a[i, j] x[i]` if `DOT`.
 #[inline(always)]
-pub unsafe fn sweep<T: Scalar, S: Floats<T::Real>, const AXPY: bool, const DOT: bool>(
+pub unsafe fn gemv<T: Scalar, S: Floats<T::Real>, const AXPY: bool, const DOT: bool>(
     lanes: Lanes<T, S>,
-    job: &Sweep<T>,
+    job: &Gemv<T>,
 ) {
     let job = &job.clone();
     let (mut cols, conjugate) = (job.cols.clone(), job.a.conjugate);
@@ -126,9 +126,9 @@ pub unsafe fn sweep<T: Scalar, S: Floats<T::Real>, const AXPY: bool, const DOT: 
 /// The product with the symmetric or Hermitian matrix of which `job.a` is a triangle. Its
 /// diagonals leave the main one out, but that is stored, and is read here.
 #[inline(always)]
-pub unsafe fn symmetric<T: Scalar, S: Floats<T::Real>>(
+pub unsafe fn symv<T: Scalar, S: Floats<T::Real>>(
     lanes: Lanes<T, S>,
-    job: &Sweep<T>,
+    job: &Gemv<T>,
     hermitian: bool,
 ) {
     let job = &job.clone();
@@ -144,7 +144,7 @@ pub unsafe fn symmetric<T: Scalar, S: Floats<T::Real>>(
 }
 
 #[inline(always)]
-pub(super) unsafe fn entry<T: Scalar>(column: Line<T>, row: usize, conjugate: bool) -> T {
+pub(super) unsafe fn entry<T: Scalar>(column: StridedVec<T>, row: usize, conjugate: bool) -> T {
     // SAFETY: the caller's promise.
     let stored = unsafe { *column.at(row) };
     if conjugate { stored.conj() } else { stored }
@@ -164,7 +164,7 @@ pub(super) unsafe fn group<
     const DOT: bool,
 >(
     lanes: Lanes<T, S>,
-    &Sweep { a, alpha, x, y, .. }: &Sweep<T>,
+    &Gemv { a, alpha, x, y, .. }: &Gemv<T>,
     (col, apart): (usize, Option<usize>),
     window: &Range<usize>,
     conjugate_dots: bool,
