@@ -2,7 +2,7 @@
 
 use criterion::{Criterion, Throughput};
 use ferroblas_host::{Isa, Scalar, c32, c64};
-use ferroblas_kernel::internal::{Block, Kernels, Packing, Panels, Prefetch, Strided};
+use ferroblas_kernel::internal::{Block, GemmKernel, Packing, Panels, Prefetch, Strided};
 use ferroblas_testkit::{Generator, Part, Pattern, Placement, Stored, Value};
 use std::time::Duration;
 
@@ -11,7 +11,8 @@ const SIDE: usize = 192;
 const DEPTH: usize = 48;
 
 fn kernels<T: Scalar + Value>(criterion: &mut Criterion, isa: Isa) {
-    let kernels = Kernels::<T>::of(isa);
+    let kernel = GemmKernel::<T>::of(isa);
+    let dots = kernel.dots.expect("every scalar type has dot-product tiles");
     let matrix = Generator::new(1, Pattern::Uniform).general::<T>(SIDE * SIDE, 1);
     let mut arrays = [(); 3].map(|()| Stored::new(&matrix, Placement::vector(1), Part::ALL));
     let [a, b, c] = arrays.each_mut().map(|array| array.data_mut().as_mut_ptr());
@@ -25,9 +26,9 @@ fn kernels<T: Scalar + Value>(criterion: &mut Criterion, isa: Isa) {
     let in_place = |lines| Panels::in_place(lines, false);
     let (near, far) = (Prefetch::Nothing, Prefetch::Panels);
     for (name, tiles, a, b, prefetch) in [
-        ("packed tiles", kernels.block, packed(a, kernels.mr), packed(b, kernels.nr), far),
-        ("strided tiles", kernels.block, in_place(down(a)), in_place(across(b)), near),
-        ("dot tiles", kernels.dot_block, in_place(across(a)), in_place(across(b)), near),
+        ("packed tiles", kernel.block, packed(a, kernel.mr()), packed(b, kernel.nr()), far),
+        ("strided tiles", kernel.block, in_place(down(a)), in_place(across(b)), near),
+        ("dot tiles", dots.block, in_place(across(a)), in_place(across(b)), near),
     ] {
         let (m, n, k, c_stride, alpha, beta) = (SIDE, SIDE, DEPTH, SIDE as isize, T::ONE, T::ONE);
         let block = Block { m, n, k, a, b, c, c_stride, alpha, beta, prefetch };
@@ -36,7 +37,7 @@ fn kernels<T: Scalar + Value>(criterion: &mut Criterion, isa: Isa) {
     }
 
     group.throughput(Throughput::Bytes((SIDE * DEPTH * size_of::<T>()) as u64));
-    for (operand, pack) in [("a", kernels.pack_a), ("b", kernels.pack_b)] {
+    for (operand, pack) in [("a", kernel.a.general), ("b", kernel.b.general)] {
         for (how, from) in [("copying", down(a)), ("transposing", across(a))] {
             let piece = Packing {
                 to: c,

@@ -13,8 +13,10 @@ pub enum Source {
     Packages,
 }
 
-const PUBLISHED: [&str; 10] =
-    ["abi", "cli", "counters", "device", "flops", "host", "kernel", "os", "testkit", "types"];
+const PUBLISHED: [&str; 11] = [
+    "abi", "cli", "counters", "device", "flops", "host", "kernel", "os", "tables", "testkit",
+    "types",
+];
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// Packages the crates together, and unpacks them in `folder`, where cargo will take them for the

@@ -2,7 +2,7 @@
 
 use ferroblas_host::internal::{Pool, caches};
 use ferroblas_host::{ElementType, VecMut, VecRef, axpy, isa, threads};
-use ferroblas_kernel::internal::{Kernels, Workers};
+use ferroblas_kernel::internal::Workers;
 use std::time::Instant;
 
 /// Whether sums of `element` are formed in double precision.
@@ -25,8 +25,8 @@ pub fn bandwidth() -> f64 {
 /// The flop/s of multiply-adds on registers alone, on all threads, in the sums' precision.
 pub fn peak(element: ElementType) -> f64 {
     let kernel = match is_double(element) {
-        true => Kernels::<f64>::of(isa()).peak,
-        false => Kernels::<f32>::of(isa()).peak,
+        true => ferroblas_host::internal::host_kernels::<f64>(isa() as u8).peak,
+        false => ferroblas_host::internal::host_kernels::<f32>(isa() as u8).peak,
     };
     let rate = |_| {
         let (start, flops) = (Instant::now(), std::sync::atomic::AtomicUsize::new(0));

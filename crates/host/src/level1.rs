@@ -3,7 +3,7 @@
 use crate::threads::{Pool, for_parts};
 use crate::{ModifiedGivens, level3::geam::scale_matrix, machine::Machine};
 use ferroblas_counters::{Rotation, Routine, record};
-use ferroblas_kernel::internal::{Axpby, Kernels, StridedVec, Workers, share};
+use ferroblas_kernel::internal::{Axpby, StridedVec, Workers, share};
 use ferroblas_types::internal::check::same_length;
 use ferroblas_types::{Real, Result, Scalar, VecMut, VecRef};
 use num_traits::Float;
@@ -14,18 +14,14 @@ const SHORT: usize = 16 << 10;
 
 /// Shares out an operation on `n` entries of so many `vectors`: `work(kernels, start, len)`.
 #[inline(always)]
-fn elementwise<T: Scalar>(
-    n: usize,
-    vectors: usize,
-    work: impl Fn(&Kernels<T>, usize, usize) + Sync,
-) {
+fn elementwise<T: Scalar>(n: usize, vectors: usize, work: impl Fn(Machine, usize, usize) + Sync) {
     if let Some(machine) = Machine::usual().filter(|_| n < SHORT) {
-        return work(machine.kernels(), 0, n);
+        return work(machine, 0, n);
     }
     cold(move || {
         let machine = Machine::get();
         let threads = machine.threads_to_pass::<T>(n.saturating_mul(vectors));
-        let part = |part: Range<usize>| work(machine.kernels(), part.start, part.end - part.start);
+        let part = |part: Range<usize>| work(machine, part.start, part.end - part.start);
         for_parts(threads, threads, 0..n, machine.block(256), part);
     });
 }
@@ -35,25 +31,25 @@ fn elementwise<T: Scalar>(
 #[inline(always)]
 pub(crate) fn reduce<T: Scalar, V: Copy>(
     n: usize,
-    part: impl Fn(&Kernels<T>, Range<usize>) -> V + Sync,
+    part: impl Fn(Machine, Range<usize>) -> V + Sync,
     merge: fn(V, V) -> V,
 ) -> V {
     const PART_BYTES: usize = 256 << 10;
     const MAX_PARTS: usize = 64;
     if let Some(machine) = Machine::usual().filter(|_| n < SHORT) {
-        return part(machine.kernels(), 0..n);
+        return part(machine, 0..n);
     }
     cold(move || {
         let machine = Machine::get();
         let least = machine.block(PART_BYTES / size_of::<T>());
         if n < 2 * least {
-            return part(machine.kernels(), 0..n);
+            return part(machine, 0..n);
         }
         let parts = (n / least).min(MAX_PARTS);
         let mut values = [MaybeUninit::<V>::uninit(); MAX_PARTS];
         let slots = StridedVec::contiguous(values.as_mut_ptr());
         Pool.run(machine.threads_to_pass::<T>(n), parts, &|index, _| {
-            let value = part(machine.kernels(), share(0..n, machine.block(256), parts, index));
+            let value = part(machine, share(0..n, machine.block(256), parts, index));
             // SAFETY: each task has a slot of its own.
             unsafe { slots.at(index).write(MaybeUninit::new(value)) };
         });
@@ -79,10 +75,10 @@ pub fn asum<T: Scalar>(x: VecRef<T>) -> Result<T::Real> {
     let _call = record!(Routine::Asum, x);
     let line = StridedVec::from(x);
     // SAFETY: a part of the view.
-    let part = move |k: &Kernels<T>, part: Range<usize>| unsafe {
-        (k.asum)(part.len(), line.skip(part.start))
+    let part = move |machine: Machine, part: Range<usize>| unsafe {
+        (machine.host_kernels().asum)(part.len(), line.skip(part.start))
     };
-    Ok(reduce(x.len(), part, |a, b| a + b))
+    Ok(reduce::<T, _>(x.len(), part, |a, b| a + b))
 }
 
 /// The Euclidean norm, with no overflow or underflow on the way.
@@ -101,11 +97,17 @@ pub fn nrm2<T: Scalar>(x: VecRef<T>) -> Result<T::Real> {
         exponents.map(|e: i64| T::Real::from_f64(f64::from_bits(((1023 + e) as u64) << 52)));
     let line = StridedVec::from(x);
     let squares = move |scale: T::Real| {
-        let part = move |k: &Kernels<T>, part: Range<usize>| {
+        let part = move |machine: Machine, part: Range<usize>| {
             // SAFETY: a part of the view.
-            unsafe { (k.sum_squares)(part.len(), line.skip(part.start), [scale, limit]) }
+            unsafe {
+                (machine.host_kernels().sum_squares)(
+                    part.len(),
+                    line.skip(part.start),
+                    [scale, limit],
+                )
+            }
         };
-        reduce(x.len(), part, |a, b| a + b)
+        reduce::<T, _>(x.len(), part, |a, b| a + b)
     };
     let sum = squares(T::Real::ONE);
     let again = |scale: T::Real| cold(move || squares(scale).sqrt() / scale);
@@ -123,12 +125,13 @@ fn extreme<T: Scalar>(x: VecRef<T>, sign: T::Real) -> Option<usize> {
     if first.re().is_nan() || first.im().is_nan() {
         return Some(0);
     }
-    let part = move |k: &Kernels<T>, part: Range<usize>| {
+    let part = move |machine: Machine, part: Range<usize>| {
         // SAFETY: a part of the view.
-        let (index, value) = unsafe { (k.argmax)(part.len(), line.skip(part.start), sign) };
+        let (index, value) =
+            unsafe { (machine.host_kernels().argmax)(part.len(), line.skip(part.start), sign) };
         (part.start + index, value)
     };
-    Some(reduce(x.len(), part, |a, b| if b.1 > a.1 { b } else { a }).0)
+    Some(reduce::<T, _>(x.len(), part, |a, b| if b.1 > a.1 { b } else { a }).0)
 }
 
 /// The index, from zero, of the first entry with the largest `|re| + |im|`, or `None` if there are
@@ -178,10 +181,10 @@ pub fn dotu<T: Scalar>(x: VecRef<T>, y: VecRef<T>) -> Result<T> {
 fn sum_of_products<T: Scalar>(x: VecRef<T>, y: VecRef<T>) -> T {
     let (u, v, conjugates_differ) =
         (StridedVec::from(x), StridedVec::from(y), x.is_conjugated() != y.is_conjugated());
-    let part = move |k: &Kernels<T>, part: Range<usize>| {
+    let part = move |machine: Machine, part: Range<usize>| {
         // SAFETY: the same part of both views.
         unsafe {
-            (k.dot)(
+            (machine.vector_kernels().dot)(
                 part.end - part.start,
                 u.skip(part.start),
                 v.skip(part.start),
@@ -189,7 +192,7 @@ fn sum_of_products<T: Scalar>(x: VecRef<T>, y: VecRef<T>) -> T {
             )
         }
     };
-    let sum = reduce(x.len(), part, |a, b| a + b);
+    let sum = reduce::<T, _>(x.len(), part, |a, b| a + b);
     if y.is_conjugated() { sum.conj() } else { sum }
 }
 
@@ -225,8 +228,8 @@ pub fn axpy<T: Scalar>(alpha: T, x: VecRef<T>, y: VecMut<T>) -> Result {
         let (n, conjugate, x, y) =
             (x.len(), x.is_conjugated(), StridedVec::from(x), StridedVec::from(y));
         // SAFETY: the same part of both views.
-        elementwise::<T>(n, 2, move |k, at, len| unsafe {
-            (k.axpy)(len, x.skip(at), y.skip(at), alpha, conjugate)
+        elementwise::<T>(n, 2, move |machine, start, len| unsafe {
+            (machine.vector_kernels().axpy)(len, x.skip(start), y.skip(start), alpha, conjugate)
         });
     }
     Ok(())
@@ -246,10 +249,10 @@ pub fn axpby<T: Scalar>(alpha: T, x: VecRef<T>, beta: T, y: VecMut<T>) -> Result
     }
     let (n, conjugate, x, y) =
         (x.len(), x.is_conjugated(), StridedVec::from(x), StridedVec::from(y));
-    elementwise::<T>(n, 2, move |k, at, len| {
-        let part = Axpby::copy(len, 1, x.skip(at).as_col(), y.skip(at).as_col());
+    elementwise::<T>(n, 2, move |machine, start, len| {
+        let part = Axpby::copy(len, 1, x.skip(start).as_col(), y.skip(start).as_col());
         // SAFETY: the same part of both views.
-        unsafe { (k.axpby)(&Axpby { alpha, conjugate, beta, ..part }) }
+        unsafe { (machine.host_kernels().axpby)(&Axpby { alpha, conjugate, beta, ..part }) }
     });
     Ok(())
 }
@@ -268,7 +271,7 @@ pub fn copy<T: Scalar>(x: VecRef<T>, y: VecMut<T>) -> Result {
     let (n, x, y) = (x.len(), StridedVec::from(x), StridedVec::from(y));
     // SAFETY: the same part of two contiguous views. The C library's copy knows best when to bypass
     // the caches.
-    elementwise::<T>(n, 2, move |_, at, len| unsafe { x.at(at).copy_to(y.at(at), len) });
+    elementwise::<T>(n, 2, move |_, start, len| unsafe { x.at(start).copy_to(y.at(start), len) });
     Ok(())
 }
 
@@ -282,7 +285,9 @@ pub fn scal<T: Scalar>(alpha: T, x: VecMut<T>) -> Result {
     if alpha != T::ONE {
         let (n, x) = (x.len(), StridedVec::from(x));
         // SAFETY: a part of the view.
-        elementwise::<T>(n, 1, move |k, at, len| unsafe { (k.scale)(len, x.skip(at), alpha) });
+        elementwise::<T>(n, 1, move |machine, start, len| unsafe {
+            (machine.vector_kernels().scale)(len, x.skip(start), alpha)
+        });
     }
     Ok(())
 }
@@ -297,7 +302,9 @@ pub fn scal_real<T: Scalar>(alpha: T::Real, x: VecMut<T>) -> Result {
     if alpha != T::Real::ONE {
         let (n, x) = (x.len(), StridedVec::from(x));
         // SAFETY: a part of the view.
-        elementwise::<T>(n, 1, move |k, at, len| unsafe { (k.scale_real)(len, x.skip(at), alpha) });
+        elementwise::<T>(n, 1, move |machine, start, len| unsafe {
+            (machine.host_kernels().scale_real)(len, x.skip(start), alpha)
+        });
     }
     Ok(())
 }
@@ -312,7 +319,9 @@ pub fn swap<T: Scalar>(x: VecMut<T>, y: VecMut<T>) -> Result {
     let _call = record!(Routine::Swap, x, y);
     let (n, x, y) = (x.len(), StridedVec::from(x), StridedVec::from(y));
     // SAFETY: the same part of both views.
-    elementwise::<T>(n, 2, move |k, at, len| unsafe { (k.swap)(len, x.skip(at), y.skip(at)) });
+    elementwise::<T>(n, 2, move |machine, start, len| unsafe {
+        (machine.host_kernels().swap)(len, x.skip(start), y.skip(start))
+    });
     Ok(())
 }
 
@@ -320,8 +329,8 @@ pub fn swap<T: Scalar>(x: VecMut<T>, y: VecMut<T>) -> Result {
 fn rotate<T: Scalar>(x: VecMut<T>, y: VecMut<T>, matrix: [T; 4]) {
     let (n, x, y) = (x.len(), StridedVec::from(x), StridedVec::from(y));
     // SAFETY: the same part of two views of one length.
-    elementwise::<T>(n, 2, move |k, at, len| unsafe {
-        (k.rotate)(len, x.skip(at), y.skip(at), &matrix)
+    elementwise::<T>(n, 2, move |machine, start, len| unsafe {
+        (machine.host_kernels().rotate)(len, x.skip(start), y.skip(start), &matrix)
     });
 }
 

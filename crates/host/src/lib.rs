@@ -64,4 +64,5 @@ pub mod internal {
     pub use crate::level3::product::gemm_series;
     pub use crate::machine::{caches, force};
     pub use crate::threads::{Pool, require_a_worker, share_out};
+    pub use ferroblas_tables::host_kernels;
 }

@@ -5,7 +5,7 @@
 
 use crate::environment;
 use ferroblas_kernel::Isa;
-use ferroblas_kernel::internal::{Caches, Kernels, Tuning};
+use ferroblas_kernel::internal::{Caches, GemmKernel, HostKernels, Tuning, VectorKernels};
 use ferroblas_os::memory::{SMALL_JOB_BYTES, has_room};
 use ferroblas_types::Scalar;
 use std::sync::atomic::{AtomicU8, AtomicUsize, Ordering};
@@ -54,10 +54,22 @@ impl Machine {
         Isa::ALL[usize::from(self.0 & ISA)]
     }
 
-    /// Kernels whose instruction set is available.
+    /// The product's descriptor. Like the two tables below, its instruction set is available.
     #[inline(always)]
-    pub fn kernels<T: Scalar>(self) -> &'static Kernels<T> {
-        Kernels::at(self.0 & ISA)
+    pub fn gemm_kernel<T: Scalar>(self) -> &'static GemmKernel<T> {
+        GemmKernel::at(self.0 & ISA)
+    }
+
+    /// The kernels of axpy, scal, dot and gemv.
+    #[inline(always)]
+    pub fn vector_kernels<T: Scalar>(self) -> &'static VectorKernels<T> {
+        VectorKernels::at(self.0 & ISA)
+    }
+
+    /// The kernels of the other routines.
+    #[inline(always)]
+    pub fn host_kernels<T: Scalar>(self) -> &'static HostKernels<T> {
+        ferroblas_tables::host_kernels(self.0 & ISA)
     }
 
     /// Whether small problems may bypass planning.

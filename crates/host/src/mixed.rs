@@ -5,7 +5,7 @@ use crate::level3::{geam::scale_matrix, product::run};
 use crate::{machine::Machine, scratch::Loan, threads::for_parts};
 use ferroblas_counters::{Routine, record};
 use ferroblas_kernel::internal::{
-    Conversion, Convert, Form, Kernels, Operand, Product, StackBuffer, Strided, pieces,
+    Conversion, Convert, Form, Operand, Product, StackBuffer, Strided, pieces,
 };
 use ferroblas_types::internal::check;
 use ferroblas_types::{
@@ -44,7 +44,7 @@ unsafe fn convert<A, B>(conversion: Conversion, shape: Shape, from: Strided<A>, 
         to: to.cast(),
     };
     // SAFETY: the caller's promise.
-    unsafe { (Machine::get().kernels::<f32>().convert)(&job) }
+    unsafe { (Machine::get().host_kernels::<f32>().convert)(&job) }
 }
 
 /// Converts `from` to the next wider type `W`, at `space`, keeping its contiguous direction.
@@ -148,11 +148,7 @@ pub fn gemm_mixed<I: Mixed<O>, O: Element>(
     if c.shape().is_empty() {
         return Ok(());
     }
-    let pairs = Kernels::for_bf16_pairs(machine.isa()).filter(|_| I::TYPE == ElementType::Bf16);
-    let (kernels, form, depth) = match pairs {
-        Some(kernels) => (kernels, Form::Bf16Pairs(k), k.div_ceil(2)),
-        None => (machine.kernels(), Form::Narrow(widening::<I>()), k),
-    };
+    let kernel = ferroblas_tables::half_gemm_kernel::<I>(machine.isa());
     let narrow = O::TYPE != ElementType::F32;
     let (m, n) = (c.rows(), c.cols());
     let side = if narrow { machine.block(RESULT_BLOCK) } else { usize::MAX };
@@ -169,15 +165,11 @@ pub fn gemm_mixed<I: Mixed<O>, O: Element>(
                 if alpha == 0.0 || k == 0 {
                     scale_matrix(beta, sums, None);
                 } else {
-                    let factors = lines.map(|lines| Operand::new(lines, form));
-                    // SAFETY: the shapes fit, no size is zero, and `form` is that of `I`.
-                    unsafe {
-                        run(
-                            machine,
-                            kernels,
-                            &Product::new(alpha, factors, depth, beta, sums, None),
-                        )
-                    };
+                    let factors = lines.map(|lines| Operand::new(lines, Form::General));
+                    let product = Product::new(alpha, factors, k, beta, sums, None);
+                    // SAFETY: the views' shapes fit and no size is zero, so the product is valid.
+                    // The descriptor is for the machine's instruction set.
+                    unsafe { run(machine, kernel, &product) };
                 }
                 Ok(())
             };
@@ -266,7 +258,7 @@ pub fn dot_mixed<I: Mixed<O>, O: Element>(x: VecRef<I>, y: VecRef<I>) -> Result<
 /// The dot product of vectors of one length, in the next wider type `W`.
 pub(crate) fn wide_dot<E: Element, W: Scalar>(x: VecRef<E>, y: VecRef<E>) -> W {
     let (n, x, y) = (x.len(), Strided::from(x.into_col()), Strided::from(y.into_col()));
-    let part = |kernels: &Kernels<W>, part: Range<usize>| {
+    let part = |machine: Machine, part: Range<usize>| {
         let mut space = [std::mem::MaybeUninit::<[W; RUN]>::uninit(); 2];
         let wide = Strided::columns(space.as_mut_ptr().cast::<W>(), RUN);
         pieces(part, RUN).fold(W::ZERO, |sum, run| {
@@ -280,9 +272,9 @@ pub(crate) fn wide_dot<E: Element, W: Scalar>(x: VecRef<E>, y: VecRef<E>) -> W {
                         wide.skip(0, col),
                     );
                 }
-                sum + (kernels.dot)(run.len(), wide.col(0), wide.col(1), false)
+                sum + (machine.vector_kernels().dot)(run.len(), wide.col(0), wide.col(1), false)
             }
         })
     };
-    reduce(n, part, |a, b| a + b)
+    reduce::<W, _>(n, part, |a, b| a + b)
 }

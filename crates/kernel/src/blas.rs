@@ -1,9 +1,11 @@
 //! The routines for embedders: on one thread, and in the caller's memory alone.
 
-use crate::product::{Form, Operand, Plan, Product, SingleThread, Tuning};
+use crate::product::{
+    Form, GemmKernel, Operand, Plan, Product, SingleThread, Tuning, max_scratch_len,
+};
 use crate::strided::{Diagonals, Strided, StridedVec, pieces};
 use crate::vector::{Columns, Gemv, WINDOW_BYTES};
-use crate::{Isa, cpu::Caches, table::Kernels};
+use crate::{Isa, cpu::Caches, table::VectorKernels};
 use ferroblas_types::{MatMut, MatRef, Result, Scalar, internal::check};
 
 /// Packed blocks are fastest from the start of a cache line.
@@ -52,17 +54,23 @@ impl Blas {
         self.isa
     }
 
-    /// Kernels whose instruction set is available.
+    /// The product's descriptor, whose instruction set is available.
     #[inline(always)]
-    pub(crate) fn kernels<T: Scalar>(&self) -> &'static Kernels<T> {
-        Kernels::of(self.isa)
+    pub(crate) fn gemm_kernel<T: Scalar>(&self) -> &'static GemmKernel<T> {
+        GemmKernel::of(self.isa)
+    }
+
+    /// The vector kernels, whose instruction set is available.
+    #[inline(always)]
+    fn vector_kernels<T: Scalar>(&self) -> &'static VectorKernels<T> {
+        VectorKernels::at(self.isa as u8)
     }
 
     /// A length of scratch that serves every product, packed or not and in any layout, whose C has
     /// at most `m` rows and `n` columns, and whose depth is at most `k`. It is bounded by the
     /// caches.
     pub fn scratch_len<T: Scalar>(&self, m: usize, n: usize, k: usize) -> usize {
-        let most = |sizes| Plan::most_scratch(self.kernels::<T>(), self.caches, sizes);
+        let most = |sizes| max_scratch_len(self.gemm_kernel::<T>(), self.caches, sizes);
         most([m, n, k]).max(most([n, m, k])) + LINE_BYTES / size_of::<T>()
     }
 
@@ -92,7 +100,7 @@ impl Blas {
             if !product.is_small() {
                 return self.run(&product, scratch);
             }
-            product.run_on_stack(self.kernels());
+            product.run_on_stack(self.gemm_kernel());
         }
         Ok(())
     }
@@ -115,22 +123,23 @@ impl Blas {
         let (shape, c) = (c.shape(), Strided::from(c));
         for col in 0..shape.cols {
             // SAFETY: a column of the view.
-            unsafe { self.kernels().apply_beta(shape.rows, c.col(col), beta) };
+            unsafe { self.vector_kernels().apply_beta(shape.rows, c.col(col), beta) };
         }
         None
     }
 
     /// # Safety
-    /// The product is valid, and a factor in slabs was packed for these kernels.
+    /// The product is valid, and a prepacked factor was packed by `self` for the place that it has.
     #[inline(never)]
     pub(crate) unsafe fn run<T: Scalar>(&self, product: &Product<T>, scratch: &mut [T]) -> Result {
-        let (kernels, tuning) = (self.kernels(), Tuning { caches: self.caches, grain: usize::MAX });
-        let plan = Plan::new(product, kernels, &tuning, 1);
+        let kernel = self.gemm_kernel();
+        let tuning = Tuning { caches: self.caches, grain: usize::MAX };
+        let plan = Plan::new(product, kernel, &tuning, 1);
         let margin = if plan.scratch_len() == 0 { 0 } else { LINE_BYTES / size_of::<T>() };
         check::room("gemm", "scratch", scratch.len(), plan.scratch_len() + margin)?;
         let aligned = scratch.as_mut_ptr().map_addr(|address| address.next_multiple_of(LINE_BYTES));
         // SAFETY: the caller's promise, and the margin covers what aligning has skipped.
-        unsafe { product.run(kernels, &plan, aligned, &SingleThread) };
+        unsafe { product.run(kernel, &plan, aligned, &SingleThread) };
         Ok(())
     }
 
@@ -140,7 +149,7 @@ impl Blas {
     /// [`Error::Shape`](crate::Error::Shape) if the lengths do not fit `a`.
     pub fn gemv<T: Scalar>(&self, alpha: T, a: MatRef<T>, x: &[T], beta: T, y: &mut [T]) -> Result {
         check::gemv("gemv", a.shape(), x.len(), y.len())?;
-        let (kernels, len, y) = (self.kernels(), y.len(), y.as_mut_ptr());
+        let (kernels, len, y) = (self.vector_kernels(), y.len(), y.as_mut_ptr());
         // SAFETY: the slice.
         unsafe { kernels.apply_beta(len, StridedVec::contiguous(y), beta) };
         if alpha == T::ZERO || a.shape().is_empty() {
@@ -187,7 +196,7 @@ impl Blas {
     ) -> Result<T> {
         check::same_length(routine, x.len(), y.len())?;
         // SAFETY: two slices of this length, which are only read.
-        Ok(unsafe { (self.kernels().dot)(x.len(), line(x), line(y), conjugate) })
+        Ok(unsafe { (self.vector_kernels().dot)(x.len(), line(x), line(y), conjugate) })
     }
 
     /// Computes `y = alpha x + y`.
@@ -200,7 +209,7 @@ impl Blas {
         if alpha != T::ZERO {
             let y = StridedVec::contiguous(y.as_mut_ptr());
             // SAFETY: two slices of this length, of which `x` is only read.
-            unsafe { (self.kernels().axpy)(x.len(), line(x), y, alpha, false) };
+            unsafe { (self.vector_kernels().axpy)(x.len(), line(x), y, alpha, false) };
         }
         Ok(())
     }

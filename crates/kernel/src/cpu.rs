@@ -36,10 +36,14 @@ pub(crate) struct Features {
     pub avx512: bool,
     /// AVX-512 BF16, on AMD. By the vendors' throughput figures it does twice the work of FMA
     /// there, and no more than FMA on Intel.
-    #[allow(dead_code, reason = "only x86 asks")]
     pub fast_bf16: bool,
     /// Whether Intel made it.
     pub intel: bool,
+}
+
+/// Whether this processor has AVX-512 BF16, and multiplies faster with it than without.
+pub fn has_fast_bf16() -> bool {
+    features().fast_bf16
 }
 
 pub use arch::brand;

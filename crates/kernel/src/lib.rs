@@ -23,6 +23,7 @@ mod isa;
 mod prepacked;
 mod product;
 pub mod simd;
+mod stack_buffer;
 mod strided;
 mod table;
 mod triangle;
@@ -40,13 +41,19 @@ pub use prepacked::Prepacked;
 #[doc(hidden)]
 pub mod internal {
     pub use crate::convert::{Conversion, Convert};
-    pub use crate::cpu::{Caches, brand};
+    pub use crate::cpu::{Caches, brand, has_fast_bf16};
     pub use crate::isa::unavailable;
     pub use crate::product::{
-        Block, Form, Operand, Packing, Panels, Plan, Prefetch, Product, Tuning, Workers,
+        Block, DotTiles, Form, GemmKernel, Operand, PackedLayout, Packer, Packing, Panels, Plan,
+        Prefetch, Product, SumType, Tuning, Workers,
     };
+    #[cfg(target_arch = "x86_64")]
+    pub use crate::simd::native::Avx512Bf16;
+    pub use crate::simd::native::EmulatedBf16;
+    pub use crate::stack_buffer::StackBuffer;
     pub use crate::strided::{Diagonals, Strided, StridedVec, pieces, share};
-    pub use crate::table::{Kernels, StackBuffer};
+    pub use crate::table::{HostKernels, VectorKernels};
     pub use crate::triangle::{Pivot, Triangle, quotient};
     pub use crate::vector::{Axpby, Columns, GROUP, Gemv, RankUpdate, Term, Trsv, WINDOW_BYTES};
+    pub use crate::{__for_each_isa as for_each_isa, __static_table as static_table};
 }

@@ -1,7 +1,7 @@
 //! A factor that is packed once, for many products.
 
 use crate::blas::{Blas, LINE_BYTES};
-use crate::product::{Form, Operand, Plan, Product};
+use crate::product::{Form, Operand, Product, default_kc};
 use crate::strided::pieces;
 use core::{fmt, marker::PhantomData};
 use ferroblas_types::{Layout, MatMut, MatRef, Result, Scalar, Shape, Side, internal::check};
@@ -31,8 +31,9 @@ pub struct Prepacked<T, B> {
     /// Whether products compute the transpose of C, in which the two factors change places.
     transposes: bool,
     conjugate: bool,
-    /// The lines of its whole micro-panels, and the depth of its slabs.
+    /// Its number of lines, rounded up to whole micro-panels.
     padded: usize,
+    /// The depth of its micro-panels.
     kc: usize,
     /// Where it starts in the storage.
     start: usize,
@@ -49,9 +50,10 @@ impl Blas {
     /// The length of storage that [`prepack`](Self::prepack) needs for a matrix of this shape:
     /// a little more than its entries, or `usize::MAX` if that overflows.
     pub fn prepacked_len<T: Scalar>(&self, side: Side, shape: Shape) -> usize {
-        let (kernels, Shape { rows, cols }) = (self.kernels::<T>(), by_depth(side, shape));
+        let kernel = self.gemm_kernel::<T>();
+        let Shape { rows, cols } = by_depth(side, shape);
         let padded = |width: usize| rows.div_ceil(width).saturating_mul(width);
-        let entries = padded(kernels.mr).max(padded(kernels.nr)).saturating_mul(cols);
+        let entries = padded(kernel.mr()).max(padded(kernel.nr())).saturating_mul(cols);
         entries.saturating_add(LINE_BYTES / size_of::<T>())
     }
 
@@ -68,35 +70,37 @@ impl Blas {
         layout: Layout,
         mut storage: B,
     ) -> Result<Prepacked<T, B>> {
-        let (kernels, shape, room) = (self.kernels(), matrix.shape(), storage.as_mut());
+        let kernel = self.gemm_kernel();
+        let shape = matrix.shape();
+        let room = storage.as_mut();
         check::room("prepack", "storage", room.len(), self.prepacked_len::<T>(side, shape))?;
-        let (lines, transposes) =
-            (if side == Side::Left { matrix } else { matrix.t() }, layout == Layout::RowMajor);
+        let lines = if side == Side::Left { matrix } else { matrix.t() };
+        let transposes = layout == Layout::RowMajor;
         let is_a = (side == Side::Left) != transposes;
-        let width = if is_a { kernels.mr } else { kernels.nr };
+        let packer = if is_a { &kernel.a } else { &kernel.b };
+        let width = packer.layout.width;
         let padded = lines.rows().div_ceil(width).saturating_mul(width);
         let k = if padded == 0 { 0 } else { lines.cols() };
-        let kc = Plan::depth(kernels, self.caches, k.max(1));
+        let kc = default_kc(kernel, self.caches, k.max(1));
         let start = room.as_ptr().addr().wrapping_neg() % LINE_BYTES / size_of::<T>();
-        for depth in pieces(0..k, kc) {
-            let slab = room[start + depth.start * padded..][..depth.len() * padded].as_mut_ptr();
-            // SAFETY: a block of the view, and a slab with room for its whole micro-panels.
-            unsafe {
-                Operand::new(lines, Form::General).pack(kernels, is_a, slab, 0..lines.rows(), depth)
-            };
+        let operand = Operand::new(lines, Form::General);
+        for steps in pieces(0..k, kc) {
+            let block = &mut room[start + steps.start * padded..][..steps.len() * padded];
+            // SAFETY: a `Blas` has an available instruction set. The source is a block of the view,
+            // and slicing has checked that `block` holds its whole micro-panels.
+            unsafe { operand.pack(packer, block.as_mut_ptr(), 0..lines.rows(), steps, k) };
         }
-        let (blas, conjugate, scalar) = (*self, matrix.is_conjugated(), PhantomData);
         Ok(Prepacked {
-            blas,
+            blas: *self,
             side,
             shape,
             transposes,
-            conjugate,
+            conjugate: matrix.is_conjugated(),
             padded,
             kc,
             start,
             storage,
-            scalar,
+            scalar: PhantomData,
         })
     }
 }
@@ -131,13 +135,13 @@ impl<T: Scalar, B: AsRef<[T]>> Prepacked<T, B> {
         check::gemm("gemm", a, b, c.shape())?;
         let Some(c) = self.blas.unless_trivial(alpha, k, beta, c) else { return Ok(()) };
         // Slicing checks that the storage is as long as it was.
-        let slabs = &self.storage.as_ref()[self.start..][..self.padded * k];
-        let own = Operand::slabs(slabs.as_ptr(), self.padded, self.kc, self.conjugate);
+        let packed = &self.storage.as_ref()[self.start..][..self.padded * k];
+        let own = Operand::prepacked(packed.as_ptr(), self.padded, self.kc, self.conjugate);
         let factors = match is_left {
             true => [own, Operand::new(other.t(), Form::General)],
             false => [Operand::new(other, Form::General), own],
         };
-        let product = Product::as_packed(alpha, factors, k, beta, c, self.transposes);
+        let product = Product::with_orientation(alpha, factors, k, beta, c, self.transposes);
         // SAFETY: the shapes fit, no size is zero, and this factor has the place that it was packed
         // for, by the same kernels.
         unsafe { self.blas.run(&product, scratch) }

@@ -6,10 +6,11 @@
 //! stack unless they already lie well. A strip of columns takes in the columns to its left and its
 //! own triangle while it stays in registers.
 
-use crate::product::aliases;
+use crate::product::aliases_in_l1;
 use crate::simd::native::{Floats, Lanes, opaque};
+use crate::stack_buffer::StackBuffer;
 use crate::strided::{Strided, pieces};
-use crate::table::{Kernels, StackBuffer};
+use crate::table::HostKernels;
 use crate::vector::Axpby;
 use core::{mem::MaybeUninit, ops::Range};
 use ferroblas_types::{Diag, Real, Scalar, Uplo};
@@ -100,7 +101,7 @@ impl<T: Scalar> Triangle<T> {
     /// readable, and those rows of B are this call's alone.
     pub unsafe fn apply(
         &self,
-        kernels: &Kernels<T>,
+        kernels: &HostKernels<T>,
         solves: bool,
         alpha: T,
         b: Strided<T>,
@@ -127,7 +128,7 @@ impl<T: Scalar> Triangle<T> {
         }
 
         let mut space = StackBuffer::UNINIT;
-        let direct = b.rs == 1 && alpha == T::ONE && !aliases::<T>(b.cs);
+        let direct = b.rs == 1 && alpha == T::ONE && !aliases_in_l1::<T>(b.cs);
         for rows in pieces(rows, height) {
             let b = b.skip(rows.start, 0);
             let work = if direct { b } else { Strided::columns(space.ptr::<T>(), height) };

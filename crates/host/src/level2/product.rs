@@ -54,14 +54,14 @@ pub fn general<T: Scalar>(
                     beta != T::ZERO,
                     #[inline(always)]
                     |y| {
-                        machine.kernels().apply_beta(len, y, beta);
+                        machine.vector_kernels().apply_beta(len, y, beta);
                         add_product(machine, &a, 0..a.shape.rows, 0..a.shape.cols, alpha, x, y);
                     },
                 )
             },
         );
         if done.is_none() {
-            machine.kernels().apply_beta(len, y, beta);
+            machine.vector_kernels().apply_beta(len, y, beta);
             unbuffered::add_product(alpha, a, x, y);
         }
     }
@@ -83,7 +83,11 @@ pub unsafe fn add_product<T: Scalar>(
     x: StridedVec<T>,
     y: StridedVec<T>,
 ) {
-    let kernel = if a.transposed { machine.kernels().gemv_t } else { machine.kernels().gemv_n };
+    let kernel = if a.transposed {
+        machine.vector_kernels().gemv_t
+    } else {
+        machine.vector_kernels().gemv_n
+    };
     let entries = a.entries().min(rows.len().saturating_mul(cols.len()));
     let (threads, window) =
         (machine.threads_to_pass::<T>(entries), machine.block(WINDOW_BYTES / size_of::<T>()));
@@ -163,14 +167,14 @@ pub fn symmetric<T: Scalar>(
         if part == parts { n } else { (share * n as f64) as usize / GROUP * GROUP }
     };
 
-    let kernels = machine.kernels();
+    let kernels = machine.vector_kernels();
     let add = |cols: Range<usize>, x: StridedVec<T>, beta: T, sum: StridedVec<T>| {
         let sweep = Gemv { a: a.columns, rows: 0..n, cols, alpha, x: x.ptr, y: sum.ptr };
         // SAFETY: columns of the triangle, and contiguous vectors of length `n`. The sum is this
         // part's alone.
         unsafe {
             kernels.apply_beta(n, sum, beta);
-            (kernels.symv)(&sweep, hermitian);
+            (machine.host_kernels().symv)(&sweep, hermitian);
         }
     };
     let add_parts = |x: StridedVec<T>, y: StridedVec<T>, others: Strided<T>| {

@@ -111,7 +111,7 @@ pub unsafe fn copy_vector<T: Scalar>(
 ) {
     let copy = Axpby { conjugate, ..Axpby::copy(n, 1, from.as_col(), to.as_col()) };
     // SAFETY: the caller's promise.
-    unsafe { (Machine::get().kernels().axpby)(&copy) }
+    unsafe { (Machine::get().host_kernels().axpby)(&copy) }
 }
 
 /// Calls `work` with the entries of `x` next to each other, copying them if they are not. Returns

@@ -40,7 +40,7 @@ pub fn multiply<T: Scalar>(
             writing(n, x, true, |x| {
                 let beta = if diag == Diag::Unit { T::ONE } else { T::ZERO };
                 copy_vector(n, x, false, before);
-                machine.kernels().apply_beta(n, x, beta);
+                machine.vector_kernels().apply_beta(n, x, beta);
                 add_product(machine, &a, 0..n, 0..n, T::ONE, before, x);
             })
         });
@@ -84,7 +84,7 @@ pub fn solve<T: Scalar>(
                 }
                 let own =
                     Trsv { a: a.columns, uplo, diag, transposed, block: block.clone(), x: x.ptr };
-                (machine.kernels().trsv)(&own);
+                (machine.host_kernels().trsv)(&own);
                 if !transposed && !beside.is_empty() {
                     subtract();
                 }

@@ -57,7 +57,7 @@ fn add<T: Scalar>(
             let update =
                 RankUpdate { a: a.columns, rows: 0..a.shape.rows, cols, first, second, hermitian };
             // SAFETY: columns that are this task's alone, and vectors that fit the matrix.
-            unsafe { (machine.kernels().rank_update)(&update) }
+            unsafe { (machine.host_kernels().rank_update)(&update) }
         });
         Some(())
     };

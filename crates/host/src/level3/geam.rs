@@ -2,7 +2,7 @@
 
 use crate::{machine::Machine, threads::for_parts};
 use ferroblas_counters::{Routine, record};
-use ferroblas_kernel::internal::{Axpby, Diagonals, Kernels, Strided, StridedVec, pieces};
+use ferroblas_kernel::internal::{Axpby, Diagonals, Strided, StridedVec, pieces};
 use ferroblas_types::{
     Diag, MatMut, MatRef, Result, Scalar, Shape, Side, Uplo, VecRef, internal::check,
 };
@@ -22,7 +22,7 @@ fn lies_by_rows<T: Scalar>(c: &MatMut<T>) -> bool {
 fn in_blocks<T: Scalar>(
     shape: Shape,
     transposes: bool,
-    work: impl Fn(&Kernels<T>, Range<usize>, Range<usize>) + Sync,
+    work: impl Fn(Machine, Range<usize>, Range<usize>) + Sync,
 ) {
     if shape.is_empty() {
         return;
@@ -33,8 +33,7 @@ fn in_blocks<T: Scalar>(
     let width = if transposes { TRANSPOSED_BLOCK } else { BLOCK / height };
     let cover = |rows: Range<usize>, cols: Range<usize>| {
         for cols in pieces(cols, width) {
-            pieces(rows.clone(), height)
-                .for_each(|rows| work(machine.kernels(), rows, cols.clone()));
+            pieces(rows.clone(), height).for_each(|rows| work(machine, rows, cols.clone()));
         }
     };
     match shape.cols >= threads * width {
@@ -58,11 +57,13 @@ pub(crate) fn scale_matrix<T: Scalar>(beta: T, c: MatMut<T>, triangle: Option<Up
     let region =
         triangle.map_or(Diagonals::ALL, |uplo| Diagonals::ALL.triangle(uplo, Diag::NonUnit));
     let (shape, c) = (c.shape(), Strided::from(c));
-    in_blocks::<T>(shape, false, |kernels, rows, cols| {
+    in_blocks::<T>(shape, false, |machine, rows, cols| {
         for col in cols {
             let rows = region.rows(col, &rows);
             // SAFETY: entries of the view that this task alone has.
-            unsafe { kernels.apply_beta(rows.len(), c.col(col).skip(rows.start), beta) };
+            unsafe {
+                machine.vector_kernels().apply_beta(rows.len(), c.col(col).skip(rows.start), beta)
+            };
         }
     });
 }
@@ -72,7 +73,7 @@ pub(crate) fn scale_matrix<T: Scalar>(beta: T, c: MatMut<T>, triangle: Option<Up
 /// # Safety
 /// The block is within both, and is this task's alone in `c`.
 unsafe fn axpby<T: Scalar>(
-    kernels: &Kernels<T>,
+    machine: Machine,
     (rows, cols): (&Range<usize>, &Range<usize>),
     alpha: T,
     a: MatRef<T>,
@@ -87,7 +88,7 @@ unsafe fn axpby<T: Scalar>(
         ..Axpby::copy(rows.len(), cols.len(), x, y)
     };
     // SAFETY: the caller's promise.
-    unsafe { (kernels.axpby)(&block) }
+    unsafe { (machine.host_kernels().axpby)(&block) }
 }
 
 /// Computes `C = alpha A + beta B`. A matrix whose scalar is zero is not read, so
@@ -106,10 +107,10 @@ pub fn geam<T: Scalar>(alpha: T, a: MatRef<T>, beta: T, b: MatRef<T>, c: MatMut<
     }
     let transposes = terms.clone().any(|(_, matrix)| matrix.row_stride() != 1);
     let (shape, c) = (c.shape(), Strided::from(c));
-    in_blocks(shape, transposes, |kernels, rows, cols| {
+    in_blocks::<T>(shape, transposes, |machine, rows, cols| {
         for ((scalar, matrix), keep) in terms.clone().zip([T::ZERO, T::ONE]) {
             // SAFETY: the shapes are equal, and blocks are disjoint.
-            unsafe { axpby(kernels, (&rows, &cols), scalar, matrix, keep, c) };
+            unsafe { axpby(machine, (&rows, &cols), scalar, matrix, keep, c) };
         }
     });
     Ok(())
@@ -124,17 +125,22 @@ pub fn dgmm<T: Scalar>(side: Side, a: MatRef<T>, x: VecRef<T>, c: MatMut<T>) -> 
     let _call = record!(Routine::Dgmm, side, a, x, c);
     let (side, a, c) = if lies_by_rows(&c) { (side.flip(), a.t(), c.t()) } else { (side, a, c) };
     let (shape, c, factors) = (c.shape(), Strided::from(c), StridedVec::from(x));
-    in_blocks(shape, a.row_stride() != 1, |kernels, rows, cols| {
+    in_blocks::<T>(shape, a.row_stride() != 1, |machine, rows, cols| {
         // SAFETY: the shapes fit, and blocks are disjoint.
         unsafe {
-            axpby(kernels, (&rows, &cols), T::ONE, a, T::ZERO, c);
+            axpby(machine, (&rows, &cols), T::ONE, a, T::ZERO, c);
             for col in cols {
                 let (n, line) = (rows.len(), c.col(col).skip(rows.start));
                 match side {
-                    Side::Left => {
-                        (kernels.multiply)(n, factors.skip(rows.start), line, x.is_conjugated())
+                    Side::Left => (machine.host_kernels().multiply)(
+                        n,
+                        factors.skip(rows.start),
+                        line,
+                        x.is_conjugated(),
+                    ),
+                    Side::Right => {
+                        (machine.vector_kernels().scale)(n, line, x.get(col).unwrap_or_default())
                     }
-                    Side::Right => (kernels.scale)(n, line, x.get(col).unwrap_or_default()),
                 }
             }
         }

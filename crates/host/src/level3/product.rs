@@ -7,9 +7,9 @@ use crate::threads::{Pool, for_parts};
 use crate::{level2, scratch::Loan, threads};
 use ferroblas_counters::{Routine, record};
 use ferroblas_kernel::internal::{
-    Axpby, Diagonals, Form, Kernels, Operand, Plan, Product, Strided,
+    Axpby, Diagonals, Form, GemmKernel, Operand, Plan, Product, Strided, SumType,
 };
-use ferroblas_types::{Diag, MatMut, MatRef, Result, Scalar, Side, Uplo, internal::check};
+use ferroblas_types::{Diag, Element, MatMut, MatRef, Result, Scalar, Side, Uplo, internal::check};
 use std::mem::MaybeUninit;
 
 /// Computes `C = alpha A B + beta C`.
@@ -74,7 +74,7 @@ pub unsafe fn gemm_series<'a, 'c, T: Scalar>(
     let Some(Some(((first, work), (second, _)))) = two else { return false };
     let (threads, l2) = (machine.threads_for(count.saturating_mul(work) / 4), caches().l2);
     // SAFETY: the caller's promise, and each problem is in one part.
-    let run = |part| unsafe { first.run_series(&second, machine.kernels(), part, l2) };
+    let run = |part| unsafe { first.run_series(&second, machine.gemm_kernel(), part, l2) };
     for_parts(threads, 16 * threads, 0..count, 1, run);
     true
 }
@@ -107,30 +107,46 @@ fn multiply<T: Scalar>(
     }
     let machine = Machine::get();
     // SAFETY: the callers have checked the shapes, and no size is zero.
-    unsafe { run(machine, machine.kernels(), &Product::new(alpha, factors, k, beta, c, triangle)) }
+    unsafe {
+        run(machine, machine.gemm_kernel(), &Product::new(alpha, factors, k, beta, c, triangle))
+    }
+}
+
+/// Runs a small product on the stack, and any other by a plan, on this thread's scratch and the pool.
+///
+/// # Safety
+/// The product is valid, neither factor is prepacked, and the instruction set of `kernel` is
+/// available.
+#[inline(always)]
+pub unsafe fn run<T: SumType, A: Element, B: Element>(
+    machine: Machine,
+    kernel: &GemmKernel<T, A, B>,
+    product: &Product<T, A, B>,
+) {
+    // SAFETY: both ways need a valid product without a prepacked factor, and a kernel that can run.
+    unsafe {
+        match product.is_small() && machine.takes_shortcuts() {
+            true => product.run_on_stack(kernel),
+            false => run_planned(machine, kernel, product),
+        }
+    }
 }
 
 /// # Safety
-/// The product is valid, and the instruction set of `kernels` is available.
-#[inline(always)]
-pub unsafe fn run<T: Scalar>(machine: Machine, kernels: &Kernels<T>, product: &Product<T>) {
-    #[inline(never)]
-    unsafe fn planned<T: Scalar>(machine: Machine, kernels: &Kernels<T>, product: &Product<T>) {
-        let plan = Plan::new(product, kernels, &machine.tuning(), threads());
-        // SAFETY: the caller's promise, and the scratch is as long as the plan asks.
-        unsafe {
-            match Loan::new::<T>(plan.scratch_len()) {
-                Some(scratch) => product.run(kernels, &plan, scratch.ptr(), &Pool),
-                None => product.run_on_stack(kernels),
-            }
-        }
-    }
-    // SAFETY: the caller's promise.
-    unsafe {
-        match product.is_small() && machine.takes_shortcuts() {
-            true => product.run_on_stack(kernels),
-            false => planned(machine, kernels, product),
-        }
+/// The product is valid, neither factor is prepacked, and the instruction set of `kernel` is
+/// available.
+#[inline(never)]
+unsafe fn run_planned<T: SumType, A: Element, B: Element>(
+    machine: Machine,
+    kernel: &GemmKernel<T, A, B>,
+    product: &Product<T, A, B>,
+) {
+    let plan = Plan::new(product, kernel, &machine.tuning(), threads());
+    match Loan::new::<T>(plan.scratch_len()) {
+        // SAFETY: the plan is for this product and kernel, and the loan has the length it asks for.
+        Some(scratch) => unsafe { product.run(kernel, &plan, scratch.ptr(), &Pool) },
+        // SAFETY: the product is valid, and no factor is prepacked.
+        None => unsafe { product.run_on_stack(kernel) },
     }
 }
 
@@ -282,7 +298,7 @@ fn rank_2k<T: Scalar>(
         gemmtr(uplo, alpha, a, bt, beta, c.as_mut())?;
         return gemmtr(uplo, if hermitian { alpha.conj() } else { alpha }, b, at, T::ONE, c);
     };
-    let (w, axpby) = (Strided::columns(loan.ptr::<T>(), n), Machine::get().kernels().axpby);
+    let (w, axpby) = (Strided::columns(loan.ptr::<T>(), n), Machine::get().host_kernels().axpby);
     let (mirror, diagonals) = (w.skip(0, n), Diagonals::ALL.triangle(uplo, Diag::NonUnit));
     // SAFETY: two squares of scratch, each written before it is read, and the triangle of C.
     unsafe {

@@ -105,7 +105,8 @@ impl Job {
     #[inline(never)]
     fn leaf<T: Scalar>(&self, alpha: T, a: MatRef<T>, b: MatMut<T>) {
         let &Self { machine, solves, uplo, diag } = self;
-        let (kernels, order, rows, b) = (machine.kernels(), a.rows(), b.rows(), Strided::from(b));
+        let (kernels, order, rows, b) =
+            (machine.host_kernels(), a.rows(), b.rows(), Strided::from(b));
         let mut triangle =
             Triangle { order, entries: a.into(), conjugate: a.is_conjugated(), uplo, diag };
         // A triangle that is read many times is first made compact, so that it stays in L1.

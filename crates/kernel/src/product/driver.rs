@@ -1,85 +1,141 @@
-//! Carries out a product: the loops around the blocks.
+//! The loops around the blocks of a product.
+//!
+//! ```text
+//! for cols in n by nc                      Product::run
+//!   for depth in k by barrier_depth
+//!     pack the shared B, and a shared A      on all threads, then a barrier
+//!     for task in the plan's grid            on all threads, then a barrier
+//!       for rows in the task's by mc       Product::run_task
+//!         for steps in depth by kc
+//!           pack the thread's block of A
+//!           GemmKernel::block              the loops by nr and by mr, around the tile
+//! ```
+//!
+//! All depths here but `Product::k` count steps, of which each has `kr` entries: see
+//! [`PackedLayout`](super::PackedLayout).
 
-use super::{Block, Operand, Panels, Plan, Prefetch, aliases};
+use super::descriptor::MAX_NR;
+use super::epilogue::Epilogue;
+use super::{Block, GemmKernel, Operand, Panels, Plan, Prefetch, SumType, aliases_in_l1};
+use crate::stack_buffer::StackBuffer;
 use crate::strided::{Diagonals, Strided, pieces, share};
-use crate::table::{Kernels, StackBuffer};
-use crate::vector::Axpby;
 use core::{mem::MaybeUninit, ops::Range};
-use ferroblas_types::{Diag, MatMut, Scalar, Uplo};
+use ferroblas_types::{Diag, Element, MatMut, Uplo};
 
 /// Threads that a product may use.
 ///
 /// # Safety
-/// `run` calls `task(index, thread_id)` once for each index under `tasks`, and returns after them all.
-/// `thread_id` is under `threads`, and calls that overlap in time have different seats.
+/// `run` calls `task(index, thread_id)` once for each index under `tasks`, and returns after all
+/// those calls have. `thread_id` is under `threads`, and differs between calls that overlap in time.
 pub unsafe trait Workers {
     /// Runs `tasks` tasks on at most `threads` threads.
     fn run(&self, threads: usize, tasks: usize, task: &(dyn Fn(usize, usize) + Sync));
 }
 
-/// The calling thread alone.
+/// Runs every task on the calling thread.
 pub(crate) struct SingleThread;
 
-// SAFETY: the calls do not overlap.
+// SAFETY: the loop calls each task once, and no two calls overlap in time.
 unsafe impl Workers for SingleThread {
     fn run(&self, _: usize, tasks: usize, task: &(dyn Fn(usize, usize) + Sync)) {
         (0..tasks).for_each(|index| task(index, 0));
     }
 }
 
-/// `C = alpha A B + beta C`, for all of C or one triangle.
+/// `C = alpha A B + beta C`, for all of C or for one triangle. The types are those of a
+/// [`GemmKernel`].
 ///
-/// A product is valid when `m`, `n` and `k` are positive, what is stored of A and B is readable,
-/// and the region of C is writable, apart from A and B, and readable unless `beta` is zero.
+/// A product is *valid* when `m`, `n` and `k` are positive, the stored entries of A and B are
+/// readable, and the region of C is writable, overlaps neither A nor B, and is readable unless
+/// `beta` is zero.
 #[derive(Clone, Copy)]
-pub struct Product<T> {
+pub struct Product<T, A = T, B = A> {
     pub(super) m: usize,
     pub(super) n: usize,
-    pub(super) k: usize,
-    pub(super) a: Operand<T>,
-    pub(super) b: Operand<T>,
+    /// The depth, in entries.
+    k: usize,
+    pub(super) a: Operand<A>,
+    pub(super) b: Operand<B>,
+    /// The entries of C that are computed.
     pub(super) region: Diagonals,
     pub(super) c: Strided<T>,
     alpha: T,
     beta: T,
 }
 
-/// No side of a small product is longer than this.
+/// A product with no side longer than this needs no plan: a micro-panel of its whole depth fits a
+/// [`StackBuffer`].
 const SMALL: usize = StackBuffer::COLS;
-/// The most columns that a tile may have. It sizes the buffers on the stack.
-pub(crate) const MAX_NR: usize = 6;
+/// Up to this `k` or this `n`, a small product reads A in place even if its columns alias in L1.
+const TOO_SHORT_TO_THRASH: usize = 16;
 
-impl<T: Scalar> Product<T> {
-    /// The product, `k` deep, of the lines of `a` with those of `b`.
+/// The tiles that a product has chosen.
+#[derive(Clone, Copy)]
+struct Tiles<T> {
+    block: unsafe fn(&Block<T>),
+    /// A block may be cut between rows at multiples of this power of two.
+    row_unit: usize,
+    nr: usize,
+    prefetch: Prefetch,
+}
+
+impl<T: Copy> Tiles<T> {
+    #[inline(always)]
+    fn of<A, B>(kernel: &GemmKernel<T, A, B>, uses_dots: bool, prefetch: Prefetch) -> Self {
+        match kernel.dots {
+            Some(dots) if uses_dots => {
+                Self { block: dots.block, row_unit: 1, nr: dots.nr, prefetch }
+            }
+            _ => Self { block: kernel.block, row_unit: kernel.mr(), nr: kernel.nr(), prefetch },
+        }
+    }
+}
+
+/// The part of a product that one task computes.
+struct Task<T> {
+    rows: Range<usize>,
+    cols: Range<usize>,
+    steps: Range<usize>,
+    /// Where this thread packs its blocks of A, if the plan has it do so.
+    a_scratch: *mut T,
+    /// B for `cols` and `steps`, if the plan packs it. `steps` is then at most `kc` long.
+    packed_b: Option<Panels<T>>,
+}
+
+impl<T: SumType, E: Element> Product<T, E> {
+    /// The product of the lines of `a` with those of `b`, which have `k` entries each.
+    ///
+    /// Tiles need the columns of C contiguous. If its rows are instead, this computes `Cᵀ = Bᵀ Aᵀ`.
     #[inline(always)]
     pub fn new(
         alpha: T,
-        [a, b]: [Operand<T>; 2],
+        [a, b]: [Operand<E>; 2],
         k: usize,
         beta: T,
         c: MatMut<T>,
         triangle: Option<Uplo>,
     ) -> Self {
         let (m, n) = (c.rows(), c.cols());
-        // Tiles want the columns of C contiguous; if its rows are, they compute the transpose.
         let transposes = c.row_stride() != 1 && m > 1 && (c.col_stride() == 1 || n == 1);
         let region =
             triangle.map_or(Diagonals::ALL, |uplo| Diagonals::ALL.triangle(uplo, Diag::NonUnit));
         Self { m, n, k, a, b, region, c: c.into(), alpha, beta }.oriented(transposes)
     }
 
-    /// The product of all of C, or of its transpose, whichever way C lies.
+    /// The product for all of C, computed as its transpose if `transposes`. A prepacked factor has
+    /// fixed that choice, since it was packed either as A or as B.
     #[inline(always)]
-    pub(crate) fn as_packed(
+    pub(crate) fn with_orientation(
         alpha: T,
-        [a, b]: [Operand<T>; 2],
+        [a, b]: [Operand<E>; 2],
         k: usize,
         beta: T,
         c: MatMut<T>,
         transposes: bool,
     ) -> Self {
-        let (m, n, region) = (c.rows(), c.cols(), Diagonals::ALL);
-        Self { m, n, k, a, b, region, c: c.into(), alpha, beta }.oriented(transposes)
+        let (m, n) = (c.rows(), c.cols());
+        Self { m, n, k, a, b, region: Diagonals::ALL, c: c.into(), alpha, beta }
+            .oriented(transposes)
     }
 
     #[inline(always)]
@@ -88,98 +144,109 @@ impl<T: Scalar> Product<T> {
             let Self { m, n, a, b, c, region, .. } = self;
             self = Self { m: n, n: m, a: b, b: a, c: c.t(), region: region.t(), ..self };
         }
+        // A column of one entry is contiguous, whatever its stride.
         if self.m == 1 {
             self.c.rs = 1;
         }
         self
     }
+}
 
-    /// Whether [`run_on_stack`](Self::run_on_stack) is the fastest way.
+impl<T: SumType, A: Element, B: Element> Product<T, A, B> {
+    /// The depth in steps of `kernel`.
+    #[inline(always)]
+    pub(super) fn steps(&self, kernel: &GemmKernel<T, A, B>) -> usize {
+        self.k.div_ceil(kernel.a.kr())
+    }
+
+    /// Whether [`run_on_stack`](Self::run_on_stack) is faster than making a plan.
     #[inline(always)]
     pub fn is_small(&self) -> bool {
-        self.m.max(self.n).max(self.k) <= SMALL && self.b.is_general()
+        self.m.max(self.n).max(self.k) <= SMALL && self.b.is_readable_as::<T>()
     }
 
-    /// Whether tiles can read both operands where they are.
+    /// Whether tiles can read both operands as ordinary strided matrices.
     #[inline(always)]
-    pub(super) fn is_plain(&self) -> bool {
-        self.a.is_general() && self.b.is_general()
+    pub(super) fn has_readable_operands(&self) -> bool {
+        self.a.is_readable_as::<T>() && self.b.is_readable_as::<T>()
     }
 
-    /// Whether tiles can write all of C where it is.
+    /// Whether tiles can update all of C in place, with no epilogue.
     #[inline(always)]
-    fn is_direct(&self) -> bool {
+    fn writes_c_in_place(&self) -> bool {
         self.c.rs == 1 && self.region == Diagonals::ALL
     }
 
-    /// Whether dot-product tiles are possible, and faster than transposing A.
-    pub(super) fn suits_dots(&self, kernels: &Kernels<T>) -> bool {
-        let possible = self.is_plain() && self.a.lines.cs == 1 && self.b.lines.cs == 1;
-        let idle_lanes = self.m < kernels.lanes && self.k >= 4 * kernels.lanes;
-        // Both costs grow with the rows: summing across lanes with `n`, transposing with `k`.
-        possible && (idle_lanes || self.k / 2 >= self.n.saturating_mul(kernels.lanes))
+    /// Whether broadcast tiles can read A in place, without its columns evicting each other.
+    #[inline(always)]
+    fn reads_a_in_place(&self) -> bool {
+        let is_long = self.k > TOO_SHORT_TO_THRASH && self.n > TOO_SHORT_TO_THRASH;
+        let thrashes = is_long && aliases_in_l1::<T>(self.a.lines.cs);
+        self.a.is_readable_as::<T>() && self.a.lines.rs == 1 && !thrashes
     }
 
-    /// Multiplies with no plan, no scratch and no thread. Right for any size, fast when small.
+    /// Multiplies with no plan, no scratch and no threads. It is right for any size, and fast for
+    /// a small one.
     ///
     /// # Safety
-    /// The product is valid, neither factor is in slabs, and the instruction set of `kernels` is
+    /// The product is valid, neither factor is prepacked, and the instruction set of `kernel` is
     /// available.
     #[inline(always)]
-    pub unsafe fn run_on_stack(&self, kernels: &Kernels<T>) {
-        // SAFETY: the caller's promise, and the strides that broadcast tiles need.
+    pub unsafe fn run_on_stack(&self, kernel: &GemmKernel<T, A, B>) {
+        // SAFETY: the product is valid and the kernel can run. `as_one_block` gives a block only
+        // if the operands have the type and the strides that broadcast tiles need.
         unsafe {
             match self.as_one_block() {
-                Some(block) => (kernels.block)(&block),
-                None => self.pack_on_stack(kernels),
+                Some(block) => (kernel.block)(&block),
+                None => self.pack_on_stack(kernel),
             }
         }
     }
 
-    /// The whole product, if broadcast tiles can take all its operands where they are.
+    /// The whole product as one block, if broadcast tiles can use A, B and C in place.
     #[inline(always)]
     pub(super) fn as_one_block(&self) -> Option<Block<T>> {
         let (a, b) = (self.a.in_place(0, 0), self.b.in_place(0, 0));
-        (self.can_read_a() && self.b.is_general() && self.is_direct())
+        (self.reads_a_in_place() && self.b.is_readable_as::<T>() && self.writes_c_in_place())
             .then(|| self.block(&(0..self.m), &(0..self.n), &(0..self.k), a, b))
     }
 
-    /// Whether broadcast tiles can read A where it is, without its columns evicting each other.
-    #[inline(always)]
-    fn can_read_a(&self) -> bool {
-        let thrashes = self.k > 16 && self.n > 16 && aliases::<T>(self.a.lines.cs);
-        self.a.is_general() && self.a.lines.rs == 1 && !thrashes
-    }
-
+    /// Multiplies, packing one micro-panel at a time of each operand that tiles cannot read.
+    ///
     /// # Safety
-    /// As for `run_on_stack`.
+    /// The product is valid, neither factor is prepacked, and the instruction set of `kernel` is
+    /// available.
     #[inline(never)]
-    unsafe fn pack_on_stack(&self, kernels: &Kernels<T>) {
-        let dots = self.suits_dots(kernels);
-        let (mr, nr) =
-            (kernels.mr, if dots { super::dot_tile::dot_cols::<T>() } else { kernels.nr });
-        let (pack_a, pack_b) = (!dots && !self.can_read_a(), !self.b.is_general());
-        let plan = Plan { dots, nr, ..Plan::default() };
+    unsafe fn pack_on_stack(&self, kernel: &GemmKernel<T, A, B>) {
+        let uses_dots = self.suits_dots(kernel);
+        let tiles = Tiles::of(kernel, uses_dots, Prefetch::Nothing);
+        let pack_a = !uses_dots && !self.reads_a_in_place();
+        let pack_b = !self.b.is_readable_as::<T>();
+        let all_steps = self.steps(kernel);
         let mut a_space = StackBuffer::UNINIT;
         let mut b_space = MaybeUninit::<[T; SMALL * MAX_NR]>::uninit();
-        for depth in pieces(0..self.k, if dots { self.k } else { SMALL }) {
-            for rows in pieces(0..self.m, if pack_a { mr } else { self.m }) {
-                // SAFETY: parts of the valid product, and each space holds a micro-panel.
-                unsafe {
-                    let a = match pack_a {
-                        true => {
-                            self.a.pack(kernels, true, a_space.ptr(), rows.clone(), depth.clone())
-                        }
-                        false => self.a.in_place(rows.start, depth.start),
-                    };
-                    for cols in pieces(0..self.n, if pack_b { nr } else { self.n }) {
-                        let to = b_space.as_mut_ptr().cast();
-                        let b = match pack_b {
-                            true => self.b.pack(kernels, false, to, cols.clone(), depth.clone()),
-                            false => self.b.in_place(cols.start, depth.start),
-                        };
-                        self.multiply(kernels, &plan, &rows, &cols, &depth, a, b);
+        for steps in pieces(0..all_steps, if uses_dots { all_steps } else { SMALL }) {
+            for rows in pieces(0..self.m, if pack_a { kernel.mr() } else { self.m }) {
+                let a = if pack_a {
+                    // SAFETY: the block is part of the valid A. It is one micro-panel of at most
+                    // `SMALL` steps, which fits `a_space` by `GemmKernel::checked`.
+                    unsafe {
+                        self.a.pack(&kernel.a, a_space.ptr(), rows.clone(), steps.clone(), self.k)
                     }
+                } else {
+                    self.a.in_place(rows.start, steps.start)
+                };
+                for cols in pieces(0..self.n, if pack_b { tiles.nr } else { self.n }) {
+                    let b = if pack_b {
+                        let to = b_space.as_mut_ptr().cast();
+                        // SAFETY: the block is part of the valid B. It is one micro-panel of at
+                        // most `MAX_NR` lines and `SMALL` steps, the size of `b_space`.
+                        unsafe { self.b.pack(&kernel.b, to, cols.clone(), steps.clone(), self.k) }
+                    } else {
+                        self.b.in_place(cols.start, steps.start)
+                    };
+                    // SAFETY: each operand has been packed unless `tiles` can read it in place.
+                    unsafe { self.multiply(kernel, &tiles, &rows, &cols, &steps, a, b) };
                 }
             }
         }
@@ -188,123 +255,127 @@ impl<T: Scalar> Product<T> {
     /// Multiplies as planned.
     ///
     /// # Safety
-    /// The product is valid, the instruction set of `kernels` is available, `plan` was made for
-    /// both, and `plan.scratch_len()` elements at `scratch` are this call's alone.
+    /// The product is valid, the instruction set of `kernel` is available, `plan` was made for
+    /// both, and nothing else uses the `plan.scratch_len()` elements at `scratch`.
     pub unsafe fn run(
         &self,
-        kernels: &Kernels<T>,
+        kernel: &GemmKernel<T, A, B>,
         plan: &Plan,
         scratch: *mut T,
         workers: &dyn Workers,
     ) {
-        let (mr, nr) = (kernels.mr, plan.nr);
-        let packed_b = Strided::columns(scratch.wrapping_add(plan.all_a_len()), 0);
-        // A column is one depth of a shared A, or else one thread's block.
-        let packed_a = Strided::columns(scratch, plan.shared_rows + plan.a_len());
-        let tasks = plan.tasks();
-        for cols in pieces(0..self.n, plan.nc) {
-            // Threads meet whenever they need more of a shared operand packed, and otherwise never.
-            for slab in pieces(0..self.k, plan.slab) {
-                let panel_of = |col: usize| packed_b.at((col - cols.start) * slab.len(), 0);
-                let shared_a = packed_a.skip(0, slab.start.wrapping_neg());
-                let has_a = plan.shared_rows == 0 || (cols.start > 0 && plan.slab == self.k);
-                if plan.pack_b || !has_a {
-                    workers.run(plan.threads, plan.threads, &|task, _| {
-                        let part = share(cols.clone(), nr, plan.threads, task);
-                        // SAFETY: each task packs micro-panels of its own, within the plan's
-                        // scratch.
-                        unsafe {
-                            if plan.pack_b {
-                                self.b.pack(
-                                    kernels,
-                                    false,
-                                    panel_of(part.start),
-                                    part,
-                                    slab.clone(),
-                                );
-                            }
-                            if !has_a {
-                                self.pack_share_of_a(kernels, plan, slab.clone(), task, shared_a);
-                            }
+        let Plan { blocking, grid, .. } = plan;
+        let all_steps = self.steps(kernel);
+        let task_count = grid.task_count();
+        // A column of this is one step of the shared A, or else one thread's block of A.
+        let a_scratch = Strided::columns(scratch, plan.shared_a_rows + plan.private_a_len());
+        let b_scratch = Strided::columns(scratch.wrapping_add(plan.b_offset()), 0);
+        for cols in pieces(0..self.n, blocking.nc) {
+            for steps in pieces(0..all_steps, plan.barrier_depth) {
+                let b_panel = |col: usize| b_scratch.at((col - cols.start) * steps.len(), 0);
+                // Indexed from step 0, although only the columns for `steps` are in the scratch.
+                let shared_a = a_scratch.skip(0, steps.start.wrapping_neg());
+                let holds_all_of_a = cols.start > 0 && plan.barrier_depth == all_steps;
+                let packs_shared_a = plan.shared_a_rows > 0 && !holds_all_of_a;
+                if blocking.pack_b || packs_shared_a {
+                    workers.run(grid.threads, grid.threads, &|index, _| {
+                        if blocking.pack_b {
+                            let part = share(cols.clone(), blocking.nr, grid.threads, index);
+                            let to = b_panel(part.start);
+                            // SAFETY: the parts are disjoint and start at micro-panels. The plan
+                            // has room for `nc` by `kc` words of B, and `steps` is at most `kc`.
+                            unsafe { self.b.pack(&kernel.b, to, part, steps.clone(), self.k) };
+                        }
+                        if packs_shared_a {
+                            // SAFETY: the plan has room for `barrier_depth` columns of the shared
+                            // A, and each index packs other micro-panels.
+                            unsafe {
+                                self.pack_shared_a(kernel, plan, steps.clone(), index, shared_a)
+                            };
                         }
                     });
                 }
-                let a = match plan.shared_rows {
+
+                let a = match plan.shared_a_rows {
                     0 => self.a,
-                    rows => Operand::slabs(shared_a.ptr, rows, plan.kc, self.a.conjugate),
+                    rows => Operand::prepacked(shared_a.ptr, rows, blocking.kc, self.a.conjugate),
                 };
                 let product = Self { a, ..*self };
-                workers.run(plan.threads, tasks, &|task, thread_id| {
-                    // The longest rows of a triangle go first, so that short tasks even out the
-                    // end.
-                    let task = if self.region.first == 0 { tasks - 1 - task } else { task };
-                    let rows = plan.rows_of(task, self.m, mr);
-                    let part = share(cols.clone(), nr, plan.col_tasks, task % plan.col_tasks);
-                    let packed =
-                        || Panels::packed(panel_of(part.start), nr, slab.len(), self.b.conjugate);
-                    let (a, b) = (packed_a.at(0, thread_id), plan.pack_b.then(packed));
-                    // SAFETY: tasks write disjoint parts of C, and a thread_id has one task at a time.
-                    unsafe { product.run_part(kernels, plan, rows, part, slab.clone(), a, b) };
+                workers.run(grid.threads, task_count, &|index, thread_id| {
+                    // The long rows of a lower triangle go first, so that the short tasks come
+                    // last and even out the threads' finishing times.
+                    let index = if self.region.first == 0 { task_count - 1 - index } else { index };
+                    let rows = grid.rows_of(index, self.m, kernel.mr());
+                    let cols = grid.cols_of(index, cols.clone(), blocking.nr);
+                    let packed_b = blocking.pack_b.then(|| {
+                        let first = b_panel(cols.start);
+                        Panels::packed(first, blocking.nr, steps.len(), self.b.conjugate)
+                    });
+                    let a_scratch = a_scratch.at(0, thread_id);
+                    let task = Task { rows, cols, steps: steps.clone(), a_scratch, packed_b };
+                    // SAFETY: the grid gives tasks disjoint parts of C, and tasks that run at once
+                    // have different thread ids, and so different blocks of `a_scratch`. The
+                    // shared operands were packed before the last `run` returned.
+                    unsafe { product.run_task(kernel, plan, task) };
                 });
             }
         }
     }
 
-    /// Packs one thread's share of a slab of A: so many micro-panels, in the order of their places.
+    /// Packs part `index` of the shared A for `steps`. The micro-panels of all its blocks of `kc`
+    /// steps are taken in the order in which they are stored, and divided evenly among the threads.
     ///
     /// # Safety
-    /// As for `run`, and the slab's columns of `to` are scratch.
-    unsafe fn pack_share_of_a(
+    /// The product is valid, and the instruction set of `kernel` is available. The columns `steps`
+    /// of `to` are writable, and only calls with other indices use them.
+    unsafe fn pack_shared_a(
         &self,
-        kernels: &Kernels<T>,
+        kernel: &GemmKernel<T, A, B>,
         plan: &Plan,
-        slab: Range<usize>,
-        thread: usize,
+        steps: Range<usize>,
+        index: usize,
         to: Strided<T>,
     ) {
-        let all = 0..slab.len().div_ceil(plan.kc) * plan.shared_rows;
-        let own = share(all, kernels.mr, plan.threads, thread);
-        for (nth, depth) in pieces(slab, plan.kc).enumerate() {
-            let row = |at: usize| at.saturating_sub(nth * plan.shared_rows).min(self.m);
-            let rows = row(own.start)..row(own.end);
+        let kc = plan.blocking.kc;
+        let all_lines = 0..steps.len().div_ceil(kc) * plan.shared_a_rows;
+        let own_lines = share(all_lines, kernel.mr(), plan.grid.threads, index);
+        for (block, steps) in pieces(steps, kc).enumerate() {
+            let row = |line: usize| line.saturating_sub(block * plan.shared_a_rows).min(self.m);
+            let rows = row(own_lines.start)..row(own_lines.end);
             if !rows.is_empty() {
-                let to = to.at(rows.start * depth.len(), depth.start);
-                // SAFETY: the caller's promise.
-                unsafe { self.a.pack(kernels, true, to, rows, depth) };
+                let to = to.at(rows.start * steps.len(), steps.start);
+                // SAFETY: `rows` is within A and starts a micro-panel. `shared_a_rows` is a
+                // multiple of `mr`, so the columns of `to` have room for whole micro-panels.
+                unsafe { self.a.pack(&kernel.a, to, rows, steps, self.k) };
             }
         }
     }
 
-    /// One task: the sum over `slab` for a part of C.
-    ///
     /// # Safety
-    /// As for `run`. No other thread uses this part of C, or the `plan.a_len()` elements at
-    /// `packed_a`. `packed_b`, if any, is B for `cols` and `slab`, which is then at most `kc` deep.
-    unsafe fn run_part(
-        &self,
-        kernels: &Kernels<T>,
-        plan: &Plan,
-        rows: Range<usize>,
-        cols: Range<usize>,
-        slab: Range<usize>,
-        packed_a: *mut T,
-        packed_b: Option<Panels<T>>,
-    ) {
-        for rows in pieces(rows, plan.mc) {
+    /// The product is valid, the instruction set of `kernel` is available, and `plan` was made for
+    /// both. No other thread uses the task's part of C, or the `plan.private_a_len()` elements at
+    /// its `a_scratch`.
+    unsafe fn run_task(&self, kernel: &GemmKernel<T, A, B>, plan: &Plan, task: Task<T>) {
+        let blocking = &plan.blocking;
+        let tiles = Tiles::of(kernel, blocking.uses_dots(), blocking.prefetch);
+        let cols = task.cols;
+        for rows in pieces(task.rows, blocking.mc) {
             if cols.is_empty() || self.region.rows_of_any(&cols, &rows).is_empty() {
                 continue;
             }
-            for depth in pieces(slab.clone(), plan.kc) {
-                // SAFETY: a part of the valid product, of at most `mc` by `kc` entries of A, and
-                // the plan packs what its tiles cannot read.
-                unsafe {
-                    let a = match plan.a_len() > 0 {
-                        true => self.a.pack(kernels, true, packed_a, rows.clone(), depth.clone()),
-                        false => self.a.at_rest(kernels.mr, rows.start, &depth),
-                    };
-                    let b = packed_b.unwrap_or(self.b.at_rest(kernels.nr, cols.start, &depth));
-                    self.multiply(kernels, plan, &rows, &cols, &depth, a, b);
-                }
+            for steps in pieces(task.steps.clone(), blocking.kc) {
+                let a = if plan.packs_private_a() {
+                    // SAFETY: the block is part of the valid A, and has at most the `mc` by `kc`
+                    // words that `a_scratch` holds.
+                    unsafe {
+                        self.a.pack(&kernel.a, task.a_scratch, rows.clone(), steps.clone(), self.k)
+                    }
+                } else {
+                    self.a.as_stored(kernel.mr(), rows.start, &steps)
+                };
+                let b = task.packed_b.unwrap_or(self.b.as_stored(kernel.nr(), cols.start, &steps));
+                // SAFETY: every strategy packs the operands that its tiles cannot read in place.
+                unsafe { self.multiply(kernel, &tiles, &rows, &cols, &steps, a, b) };
             }
         }
     }
@@ -314,55 +385,67 @@ impl<T: Scalar> Product<T> {
         &self,
         rows: &Range<usize>,
         cols: &Range<usize>,
-        depth: &Range<usize>,
+        steps: &Range<usize>,
         a: Panels<T>,
         b: Panels<T>,
     ) -> Block<T> {
-        let (m, n, k) = (rows.len(), cols.len(), depth.len());
-        let beta = if depth.start == 0 { self.beta } else { T::ONE };
-        let c = self.c.at(rows.start, cols.start);
-        let (c_stride, prefetch) = (self.c.cs, Prefetch::Nothing);
-        Block { m, n, k, a, b, c, c_stride, alpha: self.alpha, beta, prefetch }
+        Block {
+            m: rows.len(),
+            n: cols.len(),
+            k: steps.len(),
+            a,
+            b,
+            c: self.c.at(rows.start, cols.start),
+            c_stride: self.c.cs,
+            alpha: self.alpha,
+            // Later blocks along the depth add to what the first has left.
+            beta: if steps.start == 0 { self.beta } else { T::one() },
+            prefetch: Prefetch::Nothing,
+        }
     }
 
     /// Multiplies a block, whatever the strides and the region of C.
     ///
     /// # Safety
-    /// `a` and `b` are the block's operands, as the plan's tiles need them.
+    /// The block is part of the valid product, and no other thread uses its part of C. `a` and `b`
+    /// are its operands, with strides that `tiles` can read. The instruction set is available.
     #[inline(always)]
     unsafe fn multiply(
         &self,
-        kernels: &Kernels<T>,
-        plan: &Plan,
+        kernel: &GemmKernel<T, A, B>,
+        tiles: &Tiles<T>,
         rows: &Range<usize>,
         cols: &Range<usize>,
-        depth: &Range<usize>,
+        steps: &Range<usize>,
         a: Panels<T>,
         b: Panels<T>,
     ) {
-        let block = Block { prefetch: plan.prefetch, ..self.block(rows, cols, depth, a, b) };
-        // SAFETY: the caller's promise.
-        unsafe {
-            match self.is_direct() {
-                true => (if plan.dots { kernels.dot_block } else { kernels.block })(&block),
-                false => {
-                    self.by_strips(kernels, plan, &block, self.region.skip(rows.start, cols.start))
-                }
-            }
+        let block = Block { prefetch: tiles.prefetch, ..self.block(rows, cols, steps, a, b) };
+        if self.writes_c_in_place() {
+            // SAFETY: `tiles` can read the operands, and all of C is writable in contiguous columns.
+            unsafe { (tiles.block)(&block) }
+        } else {
+            let region = self.region.skip(rows.start, cols.start);
+            // SAFETY: `tiles` can read the operands, and `region` is the writable part of the block.
+            unsafe { self.multiply_with_epilogue(kernel, tiles, &block, region) }
         }
     }
 
-    /// Multiplies a block a column of tiles at a time. Tiles that cross the edge of the region, or
-    /// whose columns are not contiguous, go to a buffer that is then added to C. Blocks start on
-    /// the grid of tiles, so which tiles those are does not depend on how C was cut.
+    /// Multiplies a block one column of tiles at a time. Tiles that lie wholly in the region update
+    /// C in place. Those that cross its edge, and all tiles if the columns of C are not contiguous,
+    /// go to a buffer, which the epilogue adds to C.
+    ///
+    /// The two ways round differently. Blocks start at multiples of the tile's size, so the way
+    /// that a tile takes does not depend on how C was cut into tasks.
     ///
     /// # Safety
-    /// `block` is valid within `region`, except that its C has this product's row stride.
+    /// `block` is valid for `tiles`, except that its C has this product's row stride and is
+    /// accessible only in `region`. The instruction set of `kernel` is available.
     #[inline(never)]
-    unsafe fn by_strips(
+    unsafe fn multiply_with_epilogue(
         &self,
-        kernels: &Kernels<T>,
-        plan: &Plan,
+        kernel: &GemmKernel<T, A, B>,
+        tiles: &Tiles<T>,
         block: &Block<T>,
         region: Diagonals,
     ) {
@@ -370,22 +453,20 @@ impl<T: Scalar> Product<T> {
         let mut space = MaybeUninit::<[u8; StackBuffer::COLUMN_BYTES * (MAX_NR + 1)]>::uninit();
         let aligned = space.as_mut_ptr().map_addr(|address| address.next_multiple_of(64));
         let buffer = Strided::columns(aligned.cast::<T>(), StackBuffer::rows::<T>());
-        let (tiles, unit) =
-            if plan.dots { (kernels.dot_block, 1) } else { (kernels.block, kernels.mr) };
-        let (all, c) = (0..block.m, Strided { ptr: block.c, ..self.c });
-        // The unit is a power of two.
-        let (down, up) = (
-            |row: usize| row & !(unit - 1),
-            |row: usize| block.m.min((row + unit - 1) & !(unit - 1)),
-        );
-        for cols in pieces(0..block.n, plan.nr) {
-            let (first, last) = (region.rows(cols.start, &all), region.rows(cols.end - 1, &all));
+        let c = Strided { ptr: block.c, ..self.c };
+        let all_rows = 0..block.m;
+        let round_down = |row: usize| row & !(tiles.row_unit - 1);
+        let round_up = |row: usize| block.m.min(round_down(row + tiles.row_unit - 1));
+        for cols in pieces(0..block.n, tiles.nr) {
+            // The rows that the first and the last of these columns have in the region.
+            let first = region.rows(cols.start, &all_rows);
+            let last = region.rows(cols.end - 1, &all_rows);
             if first.start == last.end {
                 continue;
             }
-            let (start, end) = (down(first.start), up(last.end));
-            let inside =
-                up(last.start)..if first.end == block.m { block.m } else { down(first.end) };
+            let (start, end) = (round_down(first.start), round_up(last.end));
+            let inside_end = if first.end == block.m { block.m } else { round_down(first.end) };
+            let inside = round_up(last.start)..inside_end;
             let inside = if c.rs == 1 && !inside.is_empty() { inside } else { end..end };
             let part = |rows: &Range<usize>| Block {
                 m: rows.len(),
@@ -395,30 +476,32 @@ impl<T: Scalar> Product<T> {
                 c: c.at(rows.start, cols.start),
                 ..*block
             };
-            // SAFETY: parts of the block that start on a micro-panel; those in the buffer fit it.
-            unsafe {
-                if !inside.is_empty() {
-                    tiles(&part(&inside));
-                }
-                for edge in [start..inside.start, inside.end..end] {
-                    for rows in pieces(edge, buffer.cs as usize) {
-                        tiles(&Block {
-                            c: buffer.ptr,
-                            c_stride: buffer.cs,
-                            beta: T::ZERO,
-                            ..part(&rows)
-                        });
-                        (kernels.axpby)(&Axpby {
-                            beta: block.beta,
-                            diagonals: region.skip(rows.start, cols.start),
-                            ..Axpby::copy(
-                                rows.len(),
-                                cols.len(),
-                                buffer,
-                                c.skip(rows.start, cols.start),
-                            )
-                        });
-                    }
+            if !inside.is_empty() {
+                // SAFETY: the part starts at a micro-panel of each operand, and its columns of C
+                // are contiguous and wholly in the region.
+                unsafe { (tiles.block)(&part(&inside)) };
+            }
+            for edge in [start..inside.start, inside.end..end] {
+                for rows in pieces(edge, StackBuffer::rows::<T>()) {
+                    let to_buffer = Block {
+                        c: buffer.ptr,
+                        c_stride: buffer.cs,
+                        beta: T::zero(),
+                        ..part(&rows)
+                    };
+                    // SAFETY: the part starts at a micro-panel of each operand, and fits the
+                    // buffer, which a beta of zero keeps from being read.
+                    unsafe { (tiles.block)(&to_buffer) };
+                    let to_c = Epilogue {
+                        rows: rows.len(),
+                        cols: cols.len(),
+                        sums: buffer,
+                        beta: block.beta,
+                        c: c.skip(rows.start, cols.start),
+                        region: region.skip(rows.start, cols.start),
+                    };
+                    // SAFETY: the tiles have filled the buffer, and C is touched only in the region.
+                    unsafe { (kernel.epilogue)(&to_c) };
                 }
             }
         }

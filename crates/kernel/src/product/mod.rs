@@ -1,34 +1,41 @@
 //! The matrix product, from the registers outwards.
 //!
-//! - `tile` and `dot_tile` keep a small piece of C in registers.
-//! - `block` covers a block that fits the caches with tiles.
-//! - `pack` copies operands into the order in which tiles read them.
-//! - `operand` resolves symmetry and narrow types as it packs.
-//! - `plan` chooses block sizes, what to pack and how to share the work, from the shape.
-//! - `driver` carries a plan out.
-//! - `series` runs many small products that differ only in their addresses.
+//! | Module | Does |
+//! |---|---|
+//! | `tile`, `dot_tile` | The micro-kernels, which keep `mr` by `nr` entries of C in registers |
+//! | `block` | The macro-kernel, which covers a cache-sized block with tiles |
+//! | `pack`, `pack_symmetric` | Copy an operand into the order in which tiles read it |
+//! | `epilogue` | Adds a tile that was computed in a buffer to C |
+//! | `descriptor` | [`GemmKernel`], which names one of each of those for a choice of types |
+//! | `half` | The descriptors for `f16` and `bf16` |
+//! | `operand` | A factor of a product, and how its storage is to be read |
+//! | `plan` | Chooses the block sizes, what to pack, and the tasks of the threads |
+//! | `driver` | The loops around the blocks. It sees types only through a descriptor |
+//! | `series` | Many small products that differ only in their addresses |
 //!
 //! Names follow BLIS: C is `m` by `n`, the depth is `k`, a tile is `mr` by `nr`, and a block is
-//! `mc` by `nc` by `kc`.
+//! `mc` by `nc` by `kc`. B is handled as its transpose, so that both factors consist of *lines*
+//! that run along the depth: the rows of A, and the columns of B.
 
 mod block;
+mod descriptor;
 mod dot_tile;
 mod driver;
+mod epilogue;
+mod half;
 mod operand;
 mod pack;
+mod pack_symmetric;
 mod plan;
 mod series;
 mod tile;
 
-pub(crate) use block::block;
 pub use block::{Block, Panels, Prefetch};
-pub(crate) use dot_tile::{dot_block, dot_cols};
-pub(crate) use driver::{MAX_NR, SingleThread};
+pub use descriptor::{DotTiles, GemmKernel, PackedLayout, Packer, SumType};
+pub(crate) use driver::SingleThread;
 pub use driver::{Product, Workers};
 pub use operand::{Form, Operand};
 pub use pack::Packing;
-pub(crate) use pack::pack;
-pub(crate) use plan::aliases;
 pub use plan::{Plan, Tuning};
-pub(crate) use series::{Series, series};
-pub(crate) use tile::{Tiling, peak};
+pub(crate) use plan::{aliases_in_l1, default_kc, max_scratch_len};
+pub(crate) use tile::peak;

@@ -1,26 +1,28 @@
-//! Copies an operand into micro-panels, which a tile reads from start to end.
+//! Copies an operand into micro-panels, in the order that [`PackedLayout`](super::PackedLayout)
+//! describes, so that a tile reads each from start to end.
 //!
-//! Line `i` of a micro-panel of `width` lines has its entry for depth `p` at `p * width + i`. The
-//! last micro-panel may have fewer lines; tiles never read the gaps, so nothing is padded.
+//! There are three loops. If the source is contiguous across the lines, vectors are copied as they
+//! are. If it is contiguous along the depth, it is transposed in registers. Otherwise it is copied
+//! entry by entry.
 
-use super::Tiling;
+use super::tile::Tiling;
 use crate::simd::native::{Floats, Lanes, prefetch};
 use crate::strided::Strided;
 use ferroblas_types::Scalar;
 
-/// A piece of an operand to pack. Its entries must be readable, and its micro-panels writable
-/// whole.
+/// A piece of an operand to pack, from entries of type `E` to words of the size of `T`. It is valid
+/// when its entries are readable, and its micro-panels are writable whole.
 #[derive(Clone, Copy)]
-pub struct Packing<T> {
+pub struct Packing<E, T = E> {
     /// Where the first entry goes.
     pub to: *mut T,
-    /// The depth of the micro-panels, of which this piece may be a part.
+    /// The steps in a micro-panel, of which this piece may fill only a part.
     pub panel_depth: usize,
     /// The piece, with a row for each line.
-    pub from: Strided<T>,
-    /// Its number of rows.
+    pub from: Strided<E>,
+    /// The number of lines.
     pub rows: usize,
-    /// Its number of columns.
+    /// The number of entries in each line.
     pub depth: usize,
     /// Whether to pack its conjugate.
     pub conjugate: bool,

@@ -5,10 +5,10 @@
 
 use super::block::{next_tiles, tile};
 use super::tile::{Run, Tiling};
-use super::{Block, Product};
+use super::{Block, GemmKernel, Product};
 use crate::simd::native::{Floats, MulAdd, prefetch};
 use crate::strided::pieces;
-use crate::table::Kernels;
+
 use core::ops::Range;
 use ferroblas_types::Scalar;
 
@@ -22,7 +22,7 @@ pub struct Series<T> {
     steps: [isize; 3],
     count: usize,
     /// Whether they come from beyond L2.
-    is_far: bool,
+    exceeds_l2: bool,
 }
 
 impl<T: Scalar> Product<T> {
@@ -34,7 +34,7 @@ impl<T: Scalar> Product<T> {
     pub unsafe fn run_series(
         &self,
         second: &Self,
-        kernels: &Kernels<T>,
+        kernel: &GemmKernel<T>,
         problems: Range<usize>,
         l2: usize,
     ) {
@@ -48,14 +48,14 @@ impl<T: Scalar> Product<T> {
                 [0, 1, 2].map(|i| from[i].wrapping_offset(steps[i].wrapping_mul(index as isize)));
             product
         };
-        // SAFETY: the caller's promise.
-        unsafe {
-            if let Some(first) = nth(problems.start).as_one_block() {
-                let is_far = problems.len().saturating_mul(first.bytes()) > l2;
-                (kernels.series)(&Series { first, steps, count: problems.len(), is_far });
-            } else {
-                problems.for_each(|index| nth(index).run_on_stack(kernels));
-            }
+        if let (Some(series), Some(first)) = (kernel.series, nth(problems.start).as_one_block()) {
+            let exceeds_l2 = problems.len().saturating_mul(first.bytes()) > l2;
+            // SAFETY: every problem is valid and has the strides of the first, which `as_one_block`
+            // has found to suit broadcast tiles.
+            unsafe { series(&Series { first, steps, count: problems.len(), exceeds_l2 }) };
+        } else {
+            // SAFETY: every problem is valid, and its factors are general.
+            problems.for_each(|index| unsafe { nth(index).run_on_stack(kernel) });
         }
     }
 }
@@ -76,7 +76,7 @@ impl<T> Block<T> {
 /// # Safety
 /// `S` is available, and each block is valid for broadcast tiles.
 pub unsafe fn series<T: Scalar, S: Floats<T::Real>>(series: &Series<T>) {
-    let &Series { first: ref block, steps, count, is_far } = series;
+    let &Series { first: ref block, steps, count, exceeds_l2 } = series;
     let (m, n, mr, [a_step, b_step, c_step]) = (block.m, block.n, Tiling::<T, S>::MR, steps);
     let nr = if 2 * m <= mr { Tiling::<T, S>::WIDE } else { Tiling::<T, S>::NR };
     let tiles = m.div_ceil(mr) * n.div_ceil(nr);
@@ -84,7 +84,7 @@ pub unsafe fn series<T: Scalar, S: Floats<T::Real>>(series: &Series<T>) {
     // The hardware cannot follow several tiles' loads, so each tile fetches its share of the cache
     // lines of the turn after next, if those have few gaps.
     let shares = [0, 1, 2].map(|i| match usize::try_from(steps[i]) {
-        Ok(step) if is_far && tiles > 1 && step <= 2 * block.entries()[i] => {
+        Ok(step) if exceeds_l2 && tiles > 1 && step <= 2 * block.entries()[i] => {
             (turn * step * size_of::<T>()).div_ceil(64 * tiles)
         }
         _ => 0,

@@ -22,3 +22,4 @@ pub use trsv::Trsv;
 pub(crate) use trsv::trsv;
 pub(crate) use update::rank_update;
 pub use update::{RankUpdate, Term};
+pub(crate) use walk::{Step, walk};

@@ -52,7 +52,7 @@ macro_rules! walk {
         $lanes:expr, $n:expr, [$($line:expr),+] $(to $output:expr)?, $slots:expr,
         |$step:ident| $body:expr
     ) => {{
-        use $crate::vector::walk::Step;
+        use $crate::vector::Step;
         let (lanes, n, mut index) = ($lanes, $n, 0);
         if $($line.stride == 1)&&+ {
             let len = $crate::simd::native::Lanes::<T, S>::LEN;
@@ -64,7 +64,7 @@ macro_rules! walk {
                     $body;
                 }
             }
-            $crate::vector::walk::walk!(
+            $crate::vector::walk!(
                 @run lanes, n, index, len, None, true, $slots, |$step| $body
             );
             if index < n {
@@ -74,7 +74,7 @@ macro_rules! walk {
             }
         } else {
             let one = Some(lanes.first(1));
-            $crate::vector::walk::walk!(
+            $crate::vector::walk!(
                 @run lanes, n, index, 1, one, false, $slots.min(2), |$step| $body
             );
         }
@@ -101,4 +101,4 @@ macro_rules! walk {
         }
     };
 }
-pub(super) use walk;
+pub(crate) use walk;

@@ -3,8 +3,10 @@
 extern crate std;
 
 use super::{Plan, Tuning};
-use crate::product::{Block, Form, Operand, Packing, Product, Workers};
-use crate::{cpu::Caches, simd::native::ScalarToken, table::Kernels};
+use crate::product::{
+    Block, Form, GemmKernel, Operand, PackedLayout, Packer, Packing, Product, Workers,
+};
+use crate::{cpu::Caches, simd::native::ScalarToken};
 use core::{cell::Cell, cell::RefCell, ptr::dangling_mut};
 use ferroblas_types::{MatMut, MatRef, Uplo};
 use std::{format, vec, vec::Vec};
@@ -30,12 +32,12 @@ unsafe impl Workers for Simulated {
     fn run(&self, threads: usize, tasks: usize, task: &(dyn Fn(usize, usize) + Sync)) {
         let mut busy = vec![0; threads];
         for index in 0..tasks {
-            let (thread_id, before) =
-                ((0..threads).min_by_key(|&thread_id| busy[thread_id]).unwrap(), counts()[0]);
+            let thread_id = (0..threads).min_by_key(|&thread_id| busy[thread_id]).unwrap();
+            let before = counts()[0];
             task(index, thread_id);
             busy[thread_id] += counts()[0] - before;
         }
-        // The heaviest share of each meeting goes to the first thread, which is the worst case.
+        // The heaviest share of each parallel region goes to the first thread, which is the worst case.
         busy.sort_by(|a, b| b.cmp(a));
         self.0.borrow_mut().iter_mut().zip(busy).for_each(|(share, more)| *share += more);
     }
@@ -44,31 +46,36 @@ unsafe impl Workers for Simulated {
 /// Checks a product of `f64` whose factors are both packed, for a tile's `[lanes, mr]`.
 fn check([lanes, mr]: [usize; 2], threads: usize, [m, n, k]: [usize; 3], triangle: Option<Uplo>) {
     let multiply = |block: &Block<f64>| count(0, block.m * block.n * block.k);
-    let kernels = Kernels {
-        lanes,
-        mr,
-        nr: 6,
-        block: multiply,
-        pack_a: |piece: &Packing<f64>| count(1, piece.rows * piece.depth),
-        pack_b: |piece: &Packing<f64>| count(2, piece.rows * piece.depth),
-        axpby: |_| (),
-        ..const { Kernels::new::<ScalarToken>() }
+    let packer = |width, general: unsafe fn(&Packing<f64>)| Packer {
+        layout: PackedLayout { width, kr: 1 },
+        general,
+        symmetric: None,
     };
-    let (nowhere, pool) = (dangling_mut::<f64>(), Simulated(RefCell::new(vec![0; threads])));
+    let kernel = GemmKernel {
+        lanes,
+        a: packer(mr, |piece| count(1, piece.rows * piece.depth)),
+        b: packer(6, |piece| count(2, piece.rows * piece.depth)),
+        block: multiply,
+        epilogue: |_| (),
+        ..const { GemmKernel::new::<ScalarToken>() }
+    };
+    let nowhere = dangling_mut::<f64>();
+    let pool = Simulated(RefCell::new(vec![0; threads]));
     COUNTS.with(|counts| counts.iter().for_each(|count| count.set(0)));
-    // SAFETY: these kernels follow no address.
+    // SAFETY: the kernels only count, so no address is ever dereferenced.
     let plan = unsafe {
         let a = Operand::new(MatRef::from_raw_parts(nowhere, m, k, k as isize, 1), Form::General);
         let b = Operand::new(MatRef::from_raw_parts(nowhere, n, k, 1, n as isize), Form::General);
         let c = MatMut::from_raw_parts(nowhere, m, n, 1, m as isize);
         let product = Product::new(1.0, [a, b], k, 1.0, c, triangle);
         let tuning = Tuning { caches: Caches::new(48 << 10, 1 << 20, 32 << 20), grain: 40_000 };
-        let plan = Plan::new(&product, &kernels, &tuning, threads);
-        product.run(&kernels, &plan, nowhere, &pool);
+        let plan = Plan::new(&product, &kernel, &tuning, threads);
+        product.run(&kernel, &plan, nowhere, &pool);
         plan
     };
 
-    let ([products, of_a, of_b], shares) = (counts(), pool.0.into_inner());
+    let [products, of_a, of_b] = counts();
+    let shares = pool.0.into_inner();
     let case = format!("{m}x{n}x{k} {triangle:?} on {threads} threads, {plan:?}");
     let needed = if triangle.is_some() { m * (n + 1) / 2 * k } else { m * n * k };
     assert!(
@@ -79,7 +86,7 @@ fn check([lanes, mr]: [usize; 2], threads: usize, [m, n, k]: [usize; 3], triangl
     assert!(excess <= 1.15, "a share of {excess} in {case}");
     // Each block of B is packed once for all threads, and so is A for each such block.
     assert!(
-        of_b <= n * k && of_a <= m * k * n.div_ceil(plan.nc),
+        of_b <= n * k && of_a <= m * k * n.div_ceil(plan.blocking.nc),
         "{of_a} and {of_b} packed in {case}"
     );
     assert!(of_a >= m * k && 8 * plan.scratch_len() < (8 << 20) + threads * (3 << 20), "{case}");
