@@ -1,10 +1,26 @@
 //! Solves with, and multiplies by, a small triangle: the leaves of trsm and trmm.
+//! Every variant is reduced to `X U = B` or `B U`, with an upper triangle U: transposing turns a
+//! left side into a right one, and reversing the columns turns lower into upper. The rows of X are
+//! then independent right-hand sides, and vectors run down its columns. A few dozen rows are taken
+//! at a time, and are copied to the stack unless their layout suits already.
 //!
-//! Every variant is taken as `X U = B` or `B U` with an upper triangle: transposing makes a left
-//! side a right one, and reversing the columns makes lower upper. Vectors then run across the
-//! right-hand sides, which are independent. A few dozen of those at a time are taken, copied to the
-//! stack unless they already lie well. A strip of columns takes in the columns to its left and its
-//! own triangle while it stays in registers.
+//! X is processed in *strips* of six columns, or four complex ones. A tile of a strip stays in
+//! registers while it gets two kinds of term. Those from the columns to its left are a small gemm.
+//! Those from its own columns come from the strip's triangle of U, one column after another.
+//!
+//! ```text
+//!                X                          U
+//!     ┌────────┬──────┬─────┐    ┌────────┬──────┬─────┐
+//!     │  left  │ tile │     │     ╲       │ gemm │     │
+//!     ├────────┼──────┤     │       ╲     │      │     │
+//!     │        │      │     │         ╲   ├──────┤     │
+//!     └────────┴──────┴─────┘             ╲ own  │     │
+//!               strip                        ╲   │     │
+//! ```
+//!
+//! A solve takes the strips from the left, and does the gemm first, since it needs finished columns.
+//! A product takes them from the right, and does its own triangle first, since it needs the
+//! columns' old values.
 
 use crate::product::aliases_in_l1;
 use crate::simd::native::{Floats, Lanes, opaque};
@@ -16,7 +32,7 @@ use core::{mem::MaybeUninit, ops::Range};
 use ferroblas_types::{Diag, Real, Scalar, Uplo};
 use num_traits::Float;
 
-/// The columns of a strip. A complex one leaves registers for its vectors times `i`.
+/// The columns of a strip. A complex strip has fewer, to leave registers for a column times `i`.
 const fn strip_cols<T: Scalar>() -> usize {
     if T::IS_COMPLEX { 4 } else { STRIP }
 }
@@ -40,8 +56,10 @@ pub struct Pivot<T: Scalar> {
 impl<T: Scalar> Pivot<T> {
     #[inline(always)]
     fn new(pivot: T) -> Self {
-        let (one, smallest) = (T::Real::ONE, T::Real::min_positive_value());
-        let (size, margin) = (pivot.re().abs().max(pivot.im().abs()), T::Real::epsilon());
+        let one = T::Real::ONE;
+        let smallest = T::Real::min_positive_value();
+        let size = pivot.re().abs().max(pivot.im().abs());
+        let margin = T::Real::epsilon();
         let scale = match () {
             () if size < smallest / margin => one / (margin * margin),
             () if size > margin / smallest => margin * margin,
@@ -108,6 +126,7 @@ impl<T: Scalar> Triangle<T> {
         rows: Range<usize>,
     ) {
         let (n, height, lower) = (self.order, StackBuffer::rows::<T>(), self.uplo == Uplo::Lower);
+        // Reversing the columns of X, and both the rows and the columns of A, makes A upper.
         let ordered = |m: Strided<T>| match lower {
             true => Strided { ptr: m.at(0, n - 1), rs: m.rs, cs: m.cs.wrapping_neg() },
             false => m,
@@ -116,7 +135,7 @@ impl<T: Scalar> Triangle<T> {
         let mut pivots = [MaybeUninit::<Pivot<T>>::uninit(); StackBuffer::COLS];
         let (mut rescales, unit) = (false, self.diag == Diag::Unit);
         for j in 0..if unit { 0 } else { n } {
-            // SAFETY: the diagonal is stored.
+            // SAFETY: the diagonal is not unit, so it is stored, and `j` is under the order.
             let entry = unsafe { *u.at(j, j) };
             let entry = if self.conjugate { entry.conj() } else { entry };
             let pivot = if solves {
@@ -136,7 +155,9 @@ impl<T: Scalar> Triangle<T> {
             let pivots = (!unit).then(|| pivots.as_ptr().cast());
             let (x, conjugate) = (ordered(work), self.conjugate);
             let leaf = Leaf { x, rows: rows.len(), order: n, u, conjugate, pivots, rescales };
-            // SAFETY: the caller's promise; the work space has `height` by `MAX` entries.
+            // SAFETY: these rows of B are writable and the triangle is readable. The stack buffer
+            // has `height` by `MAX` entries, and is filled before the leaf reads it. Unless the
+            // diagonal is unit, the first `n` pivots are initialised.
             unsafe {
                 if !direct {
                     let copy = Axpby::copy(rows.len(), n, b, work);
@@ -161,6 +182,7 @@ pub struct Leaf<T: Scalar> {
     conjugate: bool,
     /// What each column is multiplied by, unless the diagonal is unit.
     pivots: Option<*const Pivot<T>>,
+    /// Whether any pivot has a scale other than one.
     rescales: bool,
 }
 
@@ -176,11 +198,11 @@ pub unsafe fn leaf<T: Scalar, S: Floats<T::Real>, const SOLVES: bool>(
     let (len, width) = (Lanes::<T, S>::LEN, strip_cols::<T>());
     let (strips, height) = (job.order.div_ceil(width), S::REGISTERS / 8 * len);
     for nth in 0..strips {
-        // A solve needs the finished columns to the left, and a product the untouched ones. Only
-        // the first strip, which has none, may be narrow.
+        // Only the leftmost strip, which has no gemm, may be narrow.
         let end = job.order - width * if SOLVES { strips - 1 - nth } else { nth };
         let (cols, mut row) = (end.saturating_sub(width)..end, 0);
-        // SAFETY: the tiles cover the strip's rows once.
+        // SAFETY: each tile lies within `job.rows`, the last one by its mask. The strip has the
+        // full width unless it starts at column 0.
         unsafe {
             while row + height <= job.rows {
                 match S::REGISTERS {
@@ -198,10 +220,28 @@ pub unsafe fn leaf<T: Scalar, S: Floats<T::Real>, const SOLVES: bool>(
     }
 }
 
-/// Finishes `MV` vectors of a strip, from `row` down.
+/// Runs `$body` for each of the `$count` columns `$j` of a strip: from the left if `SOLVES`, and else
+/// from the right. The compiler would not unroll so long a loop, and the sums would then leave the
+/// registers.
+macro_rules! each_column {
+    ($count:expr, |$j:ident| $body:expr) => {
+        each_column!(@unrolled $count, |$j| $body, 0 1 2 3 4 5)
+    };
+    (@unrolled $count:expr, |$j:ident| $body:expr, $($nth:literal)+) => {{$(
+        if const { $nth < strip_cols::<T>() } {
+            let $j = if SOLVES { $nth } else { strip_cols::<T>().wrapping_sub(1 + $nth) };
+            if $j < $count {
+                $body
+            }
+        }
+    )+}};
+}
+
+/// Finishes `MV` vectors of the strip `cols`, from `row` down.
 ///
 /// # Safety
-/// As for [`leaf`]. The rows exist, and the strip is of full width unless it is the first.
+/// As for [`leaf`]. X has the tile's rows, or those of `mask`. The strip has the full width unless
+/// it starts at column 0.
 #[inline(always)]
 unsafe fn tile<T: Scalar, S: Floats<T::Real>, const SOLVES: bool, const MV: usize>(
     lanes: Lanes<T, S>,
@@ -210,101 +250,161 @@ unsafe fn tile<T: Scalar, S: Floats<T::Real>, const SOLVES: bool, const MV: usiz
     cols: Range<usize>,
     mask: Option<S::Prefix>,
 ) {
-    let (s, len, width, zero) = (lanes.simd, Lanes::<T, S>::LEN, strip_cols::<T>(), T::Real::ZERO);
-    let signs = if conjugate { s.splat_pair(zero, -zero) } else { s.splat_pair(-zero, zero) };
+    let s = lanes.simd;
+    let zero = T::Real::ZERO;
+    let i_signs = if conjugate { s.splat_pair(zero, -zero) } else { s.splat_pair(-zero, zero) };
+    let strip = Strip::<T, S, SOLVES, MV> {
+        lanes,
+        start: cols.start,
+        width: cols.end - cols.start,
+        u,
+        pivots,
+        rescales,
+        i_signs,
+    };
+    let corner = x.skip(row, cols.start);
+    let at = |j: usize, i: usize| corner.at(0, j).wrapping_add(i * Lanes::<T, S>::LEN);
     let mut sums = [[s.zero(); MV]; STRIP];
-    // Takes `$column` times the entry of U at `$entry` from column `$j`, or adds it.
-    macro_rules! take_in {
-        ($j:expr, $column:expr, $entry:expr) => {
-            for part in 0..Lanes::<T, S>::PARTS {
-                let factor = s.splat(*$entry.cast::<T::Real>().add(part));
-                for i in 0..MV {
-                    let v =
-                        if part == 0 { $column[i] } else { s.xor(s.swap_pairs($column[i]), signs) };
-                    sums[$j][i] = match SOLVES {
-                        true => s.sub_product(v, factor, sums[$j][i]),
-                        false => s.mul_add(v, factor, sums[$j][i]),
-                    };
-                }
-            }
-        };
-    }
-    // Runs `$body` for each column of the strip. The compiler would not unroll so long a loop, and
-    // the sums would leave the registers.
-    macro_rules! each_column {
-        (|$j:ident| $body:expr) => {
-            each_column!(@ |$j| $body, 0 1 2 3 4 5)
-        };
-        (@ |$j:ident| $body:expr, $($nth:literal)+) => {{$(
-            if const { $nth < strip_cols::<T>() } {
-                let $j = if SOLVES { $nth } else { width.wrapping_sub(1 + $nth) };
-                if $j < cols.end - cols.start {
-                    $body
-                }
-            }
-        )+}};
-    }
-    let (top, t) = (x.skip(row, cols.start), u.skip(cols.start, cols.start));
-    let at = |j: usize, i: usize| top.at(0, j).wrapping_add(i * len);
-    // SAFETY: the tile's rows of the columns up to the strip's last, and U's entries above them.
+    // SAFETY: X has the tile's rows in every column up to the strip's last, and those columns of U
+    // and their pivots are readable. A strip with columns to its left has the full width.
     unsafe {
-        each_column!(|j| for i in 0..MV {
+        each_column!(strip.width, |j| for i in 0..MV {
             sums[j][i] = lanes.load_some(at(j, i), mask);
         });
-        macro_rules! own_triangle {
-            () => {
-                each_column!(|j| {
-                    macro_rules! by_pivot {
-                        () => {
-                            if let Some(pivots) = pivots {
-                                let pivot = pivots.add(cols.start + j);
-                                if SOLVES && rescales {
-                                    for i in 0..MV {
-                                        sums[j][i] = s.mul(sums[j][i], s.splat((*pivot).scale));
-                                    }
-                                }
-                                let factor = lanes.factor((*pivot).reciprocal);
-                                for i in 0..MV {
-                                    sums[j][i] = lanes.scale(sums[j][i], factor);
-                                }
-                            }
-                        };
-                    }
-                    if !SOLVES {
-                        by_pivot!();
-                    }
-                    for p in 0..j {
-                        take_in!(j, sums[p], t.at(p, j));
-                    }
-                    if SOLVES {
-                        by_pivot!();
-                    }
-                })
-            };
-        }
         if !SOLVES {
-            own_triangle!();
+            strip.own_triangle(&mut sums);
         }
-        let mut offsets = [0; STRIP];
-        for j in 1..width {
-            offsets[j] = opaque(u.cs.wrapping_mul((j * size_of::<T>()) as isize));
-        }
-        let (mut left, mut entries) = (x.at(row, 0), u.at(0, cols.start));
-        for _ in 0..cols.start {
-            let mut column = [s.zero(); MV];
-            for i in 0..MV {
-                column[i] = lanes.load_some(left.add(i * len), mask);
-            }
-            for j in 0..width {
-                take_in!(j, column, entries.wrapping_byte_offset(offsets[j]));
-            }
-            (left, entries) = (left.wrapping_offset(x.cs), entries.wrapping_offset(u.rs));
-        }
+        strip.columns_to_the_left(&mut sums, x.skip(row, 0), mask);
         if SOLVES {
-            own_triangle!();
+            strip.own_triangle(&mut sums);
         }
-        each_column!(|j| for i in 0..MV {
+        each_column!(strip.width, |j| for i in 0..MV {
             lanes.store_some(at(j, i), sums[j][i], mask);
         });
+    }
+}
+
+/// What a tile of `MV` vectors needs to know of its strip.
+struct Strip<T: Scalar, S: Floats<T::Real>, const SOLVES: bool, const MV: usize> {
+    lanes: Lanes<T, S>,
+    /// The index of its first column.
+    start: usize,
+    width: usize,
+    u: Strided<T>,
+    pivots: Option<*const Pivot<T>>,
+    rescales: bool,
+    /// The sign bits that make `swap_pairs(v)` into `i v`, or into `-i v` if U is conjugated.
+    i_signs: S::Register,
+}
+
+impl<T: Scalar, S: Floats<T::Real>, const SOLVES: bool, const MV: usize> Strip<T, S, SOLVES, MV> {
+    /// Subtracts `column` times an entry of U from `sum` if `SOLVES`, and else adds it.
+    ///
+    /// # Safety
+    /// `entry` is readable.
+    #[inline(always)]
+    unsafe fn add_term(
+        &self,
+        sum: &mut [S::Register; MV],
+        column: [S::Register; MV],
+        entry: *const T,
+    ) {
+        let s = self.lanes.simd;
+        for part in 0..Lanes::<T, S>::PARTS {
+            // SAFETY: a scalar is laid out as its `PARTS` real parts.
+            let factor = s.splat(unsafe { *entry.cast::<T::Real>().add(part) });
+            for i in 0..MV {
+                let v = if part == 0 {
+                    column[i]
+                } else {
+                    s.xor(s.swap_pairs(column[i]), self.i_signs)
+                };
+                sum[i] = match SOLVES {
+                    true => s.sub_product(v, factor, sum[i]),
+                    false => s.mul_add(v, factor, sum[i]),
+                };
+            }
+        }
+    }
+
+    /// Divides the strip's column `j` by its diagonal entry if `SOLVES`, and else multiplies it.
+    ///
+    /// # Safety
+    /// The column's pivot is readable, if there are pivots.
+    #[inline(always)]
+    unsafe fn apply_pivot(&self, sum: &mut [S::Register; MV], j: usize) {
+        let Some(pivots) = self.pivots else { return };
+        let s = self.lanes.simd;
+        // SAFETY: there are pivots, and this is that of column `j`.
+        let pivot = unsafe { &*pivots.add(self.start + j) };
+        if SOLVES && self.rescales {
+            for i in 0..MV {
+                sum[i] = s.mul(sum[i], s.splat(pivot.scale));
+            }
+        }
+        let factor = self.lanes.factor(pivot.reciprocal);
+        for i in 0..MV {
+            sum[i] = self.lanes.scale(sum[i], factor);
+        }
+    }
+
+    /// Applies the strip's triangle of U to the tile.
+    ///
+    /// # Safety
+    /// That triangle and its pivots are readable.
+    #[inline(always)]
+    unsafe fn own_triangle(&self, sums: &mut [[S::Register; MV]; STRIP]) {
+        let triangle = self.u.skip(self.start, self.start);
+        // SAFETY: `j` is a column of the strip, and `p < j`, so the entry is above the diagonal.
+        unsafe {
+            each_column!(self.width, |j| {
+                if !SOLVES {
+                    self.apply_pivot(&mut sums[j], j);
+                }
+                for p in 0..j {
+                    let column = sums[p];
+                    self.add_term(&mut sums[j], column, triangle.at(p, j));
+                }
+                if SOLVES {
+                    self.apply_pivot(&mut sums[j], j);
+                }
+            });
+        }
+    }
+
+    /// The gemm of the columns to the left of the strip with the entries of U above its triangle.
+    /// `x` starts at the tile's first row, in column 0.
+    ///
+    /// # Safety
+    /// Those entries of X and of U are readable. The strip has the full width, or starts at column 0.
+    #[inline(always)]
+    unsafe fn columns_to_the_left(
+        &self,
+        sums: &mut [[S::Register; MV]; STRIP],
+        x: Strided<T>,
+        mask: Option<S::Prefix>,
+    ) {
+        let &Self { lanes, u, .. } = self;
+        let mut byte_offsets = [0; STRIP];
+        for j in 1..strip_cols::<T>() {
+            byte_offsets[j] = opaque(u.cs.wrapping_mul((j * size_of::<T>()) as isize));
+        }
+        let mut x_column = x.ptr;
+        let mut u_row = u.at(0, self.start);
+        for _ in 0..self.start {
+            let mut column = [lanes.simd.zero(); MV];
+            for i in 0..MV {
+                // SAFETY: these are the tile's rows, in a column before `start`.
+                column[i] = unsafe { lanes.load_some(x_column.add(i * Lanes::<T, S>::LEN), mask) };
+            }
+            for j in 0..strip_cols::<T>() {
+                let entry = u_row.wrapping_byte_offset(byte_offsets[j]);
+                // SAFETY: the row is before `start`, so the entry is above the diagonal. The strip
+                // has a column `j`, since it does not start at column 0.
+                unsafe { self.add_term(&mut sums[j], column, entry) };
+            }
+            x_column = x_column.wrapping_offset(x.cs);
+            u_row = u_row.wrapping_offset(u.rs);
+        }
     }
 }

@@ -1,7 +1,7 @@
 //! AVX2 with FMA: sixteen registers of 256 bits.
 
-use super::macros::{cast, table, token};
-use super::{Floats, Native, portable::scatter};
+use super::macros::{cast, on_bits, table, token};
+use super::{Floats, MAX_BLOCKS, Native, portable::scatter};
 use core::{arch::x86_64::*, mem::transmute};
 
 token!(
@@ -17,7 +17,7 @@ token!(
     #[inline(always)]
     fn narrow_f16(self, numbers: [f32; 8]) -> [u16; 8] {
         const EVEN: i32 = _MM_FROUND_TO_NEAREST_INT;
-        // SAFETY: as above.
+        // SAFETY: the token proves F16C, and vectors are arrays of their lanes.
         unsafe { transmute(_mm256_cvtps_ph::<EVEN>(transmute::<[f32; 8], __m256>(numbers))) }
     }
 );
@@ -67,17 +67,21 @@ impl Words {
     }
 }
 
-/// AVX2 lacks this, but the compiler knows a short sequence for it.
+/// AVX2 has no multiplication of 64-bit lanes, but the compiler knows a short sequence for it.
 #[inline(always)]
-fn multiply_64(a: [u64; 4], b: [u64; 4]) -> [u64; 4] {
-    core::array::from_fn(|lane| a[lane].wrapping_mul(b[lane]))
+fn multiply_64(a: __m256i, b: __m256i) -> __m256i {
+    // SAFETY: a vector has the size of an array of its lanes, and any bits are valid in both.
+    unsafe {
+        let [a, b] = transmute::<[__m256i; 2], [[u64; 4]; 2]>([a, b]);
+        transmute::<[u64; 4], __m256i>(core::array::from_fn(|lane| a[lane].wrapping_mul(b[lane])))
+    }
 }
 
 /// # Safety
 /// AVX2 is available.
 #[inline(always)]
 unsafe fn shift_right_signed_64(v: __m256i, counts: __m256i) -> __m256i {
-    // SAFETY: the caller's promise.
+    // SAFETY: these intrinsics touch no memory, and need only AVX2, which is available.
     unsafe {
         let signs = _mm256_cmpgt_epi64(_mm256_setzero_si256(), v);
         _mm256_xor_si256(_mm256_srlv_epi64(_mm256_xor_si256(v, signs), counts), signs)
@@ -92,63 +96,95 @@ macro_rules! less_unsigned {
     }};
 }
 
-/// For cells that use other operations, which is sound since they hold a token themselves.
+/// A token for cells that call other operations. That is sound, because a cell is the body of a
+/// method whose `self` is a token too.
 const AVX2: Avx2 = Avx2(());
 
 table! { Native for Avx2, bytes: 32, {
-    type {
+    types {
         Register = __m256, __m256d, __m256i, __m256i;
         Mask = Register;
         Prefix = Words;
     }
-    fn {
-        splat(x): _mm256_set1_ps, _mm256_set1_pd, _mm256_set1_epi32, _mm256_set1_epi64x;
-        first(count) = Words::first(count), Words::first(2 * count);
-        load(from): _mm256_loadu_ps, _mm256_loadu_pd, _mm256_loadu_si256, _mm256_loadu_si256;
-        store(to, v): _mm256_storeu_ps, _mm256_storeu_pd, _mm256_storeu_si256, _mm256_storeu_si256;
-        load_prefix(from, prefix) = AVX2.load_masked(from, cast!(prefix.bits));
-        store_prefix(to, v, prefix) = prefix.store(to.cast(), cast!(v));
-        load_masked(from, mask): _mm256_maskload_ps, _mm256_maskload_pd;
-        store_masked(to, v, mask) = _mm256_maskstore_ps(to.cast(), cast!(mask), cast!(v));
-        gather(from, indices, mask) = cast!(_mm256_mask_i32gather_ps::<4>(
-            cast!([0; 8]), from.cast(), cast!(indices), cast!(mask)
-        )), cast!(_mm256_mask_i64gather_pd::<8>(
-            cast!([0; 8]), from.cast(), cast!(indices), cast!(mask)
-        ));
-        scatter(to, indices, v, mask) =
+    operations {
+        fn splat(x: T) -> Register =
+            _mm256_set1_ps(x), _mm256_set1_pd(x),
+            _mm256_set1_epi32(x as I), _mm256_set1_epi64x(x as I);
+        fn first(count: usize) -> Prefix = Words::first(count), Words::first(2 * count);
+        unsafe fn load(from: *const T) -> Register =
+            _mm256_loadu_ps(from), _mm256_loadu_pd(from),
+            _mm256_loadu_si256(from.cast()), _mm256_loadu_si256(from.cast());
+        unsafe fn store(to: *mut T, v: Register) =
+            _mm256_storeu_ps(to, v), _mm256_storeu_pd(to, v),
+            _mm256_storeu_si256(to.cast(), v), _mm256_storeu_si256(to.cast(), v);
+        unsafe fn load_prefix(from: *const T, prefix: Prefix) -> Register =
+            AVX2.load_masked(from, cast!(prefix.bits));
+        unsafe fn store_prefix(to: *mut T, v: Register, prefix: Prefix) =
+            prefix.store(to.cast(), cast!(v));
+        unsafe fn load_masked(from: *const T, mask: Mask) -> Register =
+            cast!(_mm256_maskload_ps(from.cast(), cast!(mask))),
+            cast!(_mm256_maskload_pd(from.cast(), cast!(mask)));
+        unsafe fn store_masked(to: *mut T, v: Register, mask: Mask) =
+            _mm256_maskstore_ps(to.cast(), cast!(mask), cast!(v));
+        unsafe fn gather(from: *const T, indices: Register, mask: Mask) -> Register =
+            cast!(_mm256_mask_i32gather_ps::<4>(
+                cast!([0; 8]), from.cast(), cast!(indices), cast!(mask)
+            )),
+            cast!(_mm256_mask_i64gather_pd::<8>(
+                cast!([0; 8]), from.cast(), cast!(indices), cast!(mask)
+            ));
+        unsafe fn scatter(to: *mut T, indices: Register, v: Register, mask: Mask) =
             scatter::<T, U, N>(to, cast!(indices), cast!(v), Native::<T>::bits(AVX2, mask));
 
-        add(a, b): _mm256_add_ps, _mm256_add_pd, _mm256_add_epi32, _mm256_add_epi64;
-        sub(a, b): _mm256_sub_ps, _mm256_sub_pd, _mm256_sub_epi32, _mm256_sub_epi64;
-        mul(a, b): _mm256_mul_ps, _mm256_mul_pd, _mm256_mullo_epi32, multiply_64;
-        min(a, b) = _mm256_min_ps(a, b), _mm256_min_pd(a, b),
+        fn add(a: Register, b: Register) -> Register =>
+            _mm256_add_ps, _mm256_add_pd, _mm256_add_epi32, _mm256_add_epi64;
+        fn sub(a: Register, b: Register) -> Register =>
+            _mm256_sub_ps, _mm256_sub_pd, _mm256_sub_epi32, _mm256_sub_epi64;
+        fn mul(a: Register, b: Register) -> Register =>
+            _mm256_mul_ps, _mm256_mul_pd, _mm256_mullo_epi32, multiply_64;
+        fn min(a: Register, b: Register) -> Register =
+            _mm256_min_ps(a, b), _mm256_min_pd(a, b),
             _mm256_min_epi32(a, b), _mm256_min_epu32(a, b),
             _mm256_blendv_epi8(b, a, _mm256_cmpgt_epi64(b, a)),
             _mm256_blendv_epi8(b, a, less_unsigned!(AVX2, a, b));
-        max(a, b) = _mm256_max_ps(a, b), _mm256_max_pd(a, b),
+        fn max(a: Register, b: Register) -> Register =
+            _mm256_max_ps(a, b), _mm256_max_pd(a, b),
             _mm256_max_epi32(a, b), _mm256_max_epu32(a, b),
             _mm256_blendv_epi8(b, a, _mm256_cmpgt_epi64(a, b)),
             _mm256_blendv_epi8(b, a, less_unsigned!(AVX2, b, a));
 
-        and(a, b): _mm256_and_ps, _mm256_and_pd, _mm256_and_si256, _mm256_and_si256;
-        or(a, b): _mm256_or_ps, _mm256_or_pd, _mm256_or_si256, _mm256_or_si256;
-        xor(a, b): _mm256_xor_ps, _mm256_xor_pd, _mm256_xor_si256, _mm256_xor_si256;
-        shift_left(v, counts): _mm256_sllv_epi32, _mm256_sllv_epi64;
-        shift_right(v, counts): _mm256_srlv_epi32, _mm256_srlv_epi64;
-        shift_right_signed(v, counts): _mm256_srav_epi32, shift_right_signed_64;
+        fn and(a: Register, b: Register) -> Register =>
+            _mm256_and_ps, _mm256_and_pd, _mm256_and_si256, _mm256_and_si256;
+        fn or(a: Register, b: Register) -> Register =>
+            _mm256_or_ps, _mm256_or_pd, _mm256_or_si256, _mm256_or_si256;
+        fn xor(a: Register, b: Register) -> Register =>
+            _mm256_xor_ps, _mm256_xor_pd, _mm256_xor_si256, _mm256_xor_si256;
+        fn shift_left(v: Register, counts: Register) -> Register =
+            on_bits!(_mm256_sllv_epi32(v, counts)),
+            on_bits!(_mm256_sllv_epi64(v, counts));
+        fn shift_right(v: Register, counts: Register) -> Register =
+            on_bits!(_mm256_srlv_epi32(v, counts)),
+            on_bits!(_mm256_srlv_epi64(v, counts));
+        fn shift_right_signed(v: Register, counts: Register) -> Register =
+            on_bits!(_mm256_srav_epi32(v, counts)),
+            on_bits!(shift_right_signed_64(v, counts));
 
-        equal(a, b): _mm256_cmp_ps::<_CMP_EQ_OQ>, _mm256_cmp_pd::<_CMP_EQ_OQ>,
+        fn equal(a: Register, b: Register) -> Mask =>
+            _mm256_cmp_ps::<_CMP_EQ_OQ>, _mm256_cmp_pd::<_CMP_EQ_OQ>,
             _mm256_cmpeq_epi32, _mm256_cmpeq_epi64;
-        less(a, b) = _mm256_cmp_ps::<_CMP_LT_OQ>(a, b), _mm256_cmp_pd::<_CMP_LT_OQ>(a, b),
+        fn less(a: Register, b: Register) -> Mask =
+            _mm256_cmp_ps::<_CMP_LT_OQ>(a, b), _mm256_cmp_pd::<_CMP_LT_OQ>(a, b),
             _mm256_cmpgt_epi32(b, a), less_unsigned!(AVX2, a, b),
             _mm256_cmpgt_epi64(b, a), less_unsigned!(AVX2, a, b);
-        select(mask, a, b) = cast!(_mm256_blendv_ps(cast!(b), cast!(a), cast!(mask))),
+        fn select(mask: Mask, a: Register, b: Register) -> Register =
+            cast!(_mm256_blendv_ps(cast!(b), cast!(a), cast!(mask))),
             cast!(_mm256_blendv_pd(cast!(b), cast!(a), cast!(mask)));
-        mask_and(mask, other): _mm256_and_si256;
-        mask_or(mask, other): _mm256_or_si256;
-        mask_xor(mask, other): _mm256_xor_si256;
-        mask_not(mask) = cast!(_mm256_xor_si256(cast!(mask), cast!([-1; 8])));
-        bits(mask): _mm256_movemask_ps, _mm256_movemask_pd;
+        fn mask_and(mask: Mask, other: Mask) -> Mask = on_bits!(_mm256_and_si256(mask, other));
+        fn mask_or(mask: Mask, other: Mask) -> Mask = on_bits!(_mm256_or_si256(mask, other));
+        fn mask_xor(mask: Mask, other: Mask) -> Mask = on_bits!(_mm256_xor_si256(mask, other));
+        fn mask_not(mask: Mask) -> Mask = cast!(_mm256_xor_si256(cast!(mask), cast!([-1; 8])));
+        fn bits(mask: Mask) -> u32 =
+            _mm256_movemask_ps(cast!(mask)) as u32, _mm256_movemask_pd(cast!(mask)) as u32;
     }
 }}
 
@@ -159,30 +195,40 @@ pub(super) const UP: i32 = _MM_FROUND_TO_POS_INF | _MM_FROUND_NO_EXC;
 pub(super) const INWARD: i32 = _MM_FROUND_TO_ZERO | _MM_FROUND_NO_EXC;
 
 table! { Floats for Avx2, bytes: 32, {
-    fn {
-        mul_add(a, b, c): _mm256_fmadd_ps, _mm256_fmadd_pd;
-        sub_product(a, b, c): _mm256_fnmadd_ps, _mm256_fnmadd_pd;
-        div(a, b): _mm256_div_ps, _mm256_div_pd;
-        sqrt(v): _mm256_sqrt_ps, _mm256_sqrt_pd;
-        abs(v) = _mm256_andnot_ps(_mm256_set1_ps(-0.0), v),
+    operations {
+        fn mul_add(a: Register, b: Register, c: Register) -> Register =>
+            _mm256_fmadd_ps, _mm256_fmadd_pd;
+        fn sub_product(a: Register, b: Register, c: Register) -> Register =>
+            _mm256_fnmadd_ps, _mm256_fnmadd_pd;
+        fn div(a: Register, b: Register) -> Register => _mm256_div_ps, _mm256_div_pd;
+        fn sqrt(v: Register) -> Register => _mm256_sqrt_ps, _mm256_sqrt_pd;
+        fn abs(v: Register) -> Register =
+            _mm256_andnot_ps(_mm256_set1_ps(-0.0), v),
             _mm256_andnot_pd(_mm256_set1_pd(-0.0), v);
-        floor(v): _mm256_round_ps::<DOWN>, _mm256_round_pd::<DOWN>;
-        ceil(v): _mm256_round_ps::<UP>, _mm256_round_pd::<UP>;
-        trunc(v): _mm256_round_ps::<INWARD>, _mm256_round_pd::<INWARD>;
-        round_ties_even(v): _mm256_round_ps::<NEAREST>, _mm256_round_pd::<NEAREST>;
+        fn floor(v: Register) -> Register => _mm256_round_ps::<DOWN>, _mm256_round_pd::<DOWN>;
+        fn ceil(v: Register) -> Register => _mm256_round_ps::<UP>, _mm256_round_pd::<UP>;
+        fn trunc(v: Register) -> Register => _mm256_round_ps::<INWARD>, _mm256_round_pd::<INWARD>;
+        fn round_ties_even(v: Register) -> Register =>
+            _mm256_round_ps::<NEAREST>, _mm256_round_pd::<NEAREST>;
 
-        splat_pair(even, odd) = _mm256_setr_ps(even, odd, even, odd, even, odd, even, odd),
+        fn splat_pair(even: T, odd: T) -> Register =
+            _mm256_setr_ps(even, odd, even, odd, even, odd, even, odd),
             _mm256_setr_pd(even, odd, even, odd);
-        load_blocks(blocks) = _mm256_loadu2_m128(blocks[1], blocks[0]),
+        unsafe fn load_blocks(blocks: [*const T; MAX_BLOCKS]) -> Register =
+            _mm256_loadu2_m128(blocks[1], blocks[0]),
             _mm256_loadu2_m128d(blocks[1], blocks[0]);
-        swap_pairs(v): _mm256_permute_ps::<0b10_11_00_01>, _mm256_permute_pd::<0b0101>;
-        spread_pairs(v) = [_mm256_moveldup_ps(v), _mm256_movehdup_ps(v)],
+        fn swap_pairs(v: Register) -> Register =>
+            _mm256_permute_ps::<0b10_11_00_01>, _mm256_permute_pd::<0b0101>;
+        fn spread_pairs(v: Register) -> [Register; 2] =
+            [_mm256_moveldup_ps(v), _mm256_movehdup_ps(v)],
             [_mm256_movedup_pd(v), _mm256_unpackhi_pd(v, v)];
-        interleave(a, b) = [_mm256_unpacklo_ps(a, b), _mm256_unpackhi_ps(a, b)],
+        fn interleave(a: Register, b: Register) -> [Register; 2] =
+            [_mm256_unpacklo_ps(a, b), _mm256_unpackhi_ps(a, b)],
             [_mm256_unpacklo_pd(a, b), _mm256_unpackhi_pd(a, b)];
-        interleave_64(a, b) = [_mm256_shuffle_ps::<0x44>(a, b), _mm256_shuffle_ps::<0xee>(a, b)],
+        fn interleave_64(a: Register, b: Register) -> [Register; 2] =
+            [_mm256_shuffle_ps::<0x44>(a, b), _mm256_shuffle_ps::<0xee>(a, b)],
             [_mm256_unpacklo_pd(a, b), _mm256_unpackhi_pd(a, b)];
-        sum_pairs(v) = {
+        fn sum_pairs(v: Register) -> [T; 2] = {
             let four = _mm_add_ps(_mm256_castps256_ps128(v), _mm256_extractf128_ps::<1>(v));
             let two = _mm_add_ps(four, _mm_movehl_ps(four, four));
             [_mm_cvtss_f32(two), _mm_cvtss_f32(_mm_movehdup_ps(two))]

@@ -1,8 +1,8 @@
 //! AVX-512: thirty-two registers of 512 bits, and masks that cost nothing.
 
 use super::avx2::{DOWN, INWARD, NEAREST, UP};
-use super::macros::{cast, table, token};
-use super::{Accumulate, Avx2, Floats, Native, Token};
+use super::macros::{cast, on_bits, table, token};
+use super::{Accumulate, Avx2, Floats, MAX_BLOCKS, Native, Token};
 use core::arch::x86_64::*;
 
 token!(
@@ -15,102 +15,140 @@ token!(
 
     #[inline(always)]
     fn widen_f16(self, halves: [u16; 8]) -> [f32; 8] {
-        // SAFETY: this token proves the other.
+        // SAFETY: AVX-512 is detected only together with AVX2, FMA and F16C.
         unsafe { Avx2::assume() }.widen_f16(halves)
     }
 
     #[inline(always)]
     fn narrow_f16(self, numbers: [f32; 8]) -> [u16; 8] {
-        // SAFETY: as above.
+        // SAFETY: AVX-512 is detected only together with AVX2, FMA and F16C.
         unsafe { Avx2::assume() }.narrow_f16(numbers)
     }
 );
 
 table! { Native for Avx512, bytes: 64, {
-    type {
+    types {
         Register = __m512, __m512d, __m512i, __m512i;
         Mask = __mmask16, __mmask8;
         Prefix = Mask;
     }
-    fn {
-        splat(x): _mm512_set1_ps, _mm512_set1_pd, _mm512_set1_epi32, _mm512_set1_epi64;
-        first(count) = ((1u32 << count) - 1) as Mask;
-        load(from): _mm512_loadu_ps, _mm512_loadu_pd, _mm512_loadu_si512, _mm512_loadu_si512;
-        store(to, v): _mm512_storeu_ps, _mm512_storeu_pd, _mm512_storeu_si512, _mm512_storeu_si512;
-        load_prefix(from, prefix) = Avx512(()).load_masked(from, prefix);
-        store_prefix(to, v, prefix) = Avx512(()).store_masked(to, v, prefix);
-        load_masked(from, mask) = cast!(_mm512_maskz_loadu_ps(mask, from.cast())),
+    operations {
+        fn splat(x: T) -> Register =
+            _mm512_set1_ps(x), _mm512_set1_pd(x),
+            _mm512_set1_epi32(x as I), _mm512_set1_epi64(x as I);
+        fn first(count: usize) -> Prefix = ((1u32 << count) - 1) as Mask;
+        unsafe fn load(from: *const T) -> Register =
+            _mm512_loadu_ps(from), _mm512_loadu_pd(from),
+            _mm512_loadu_si512(from.cast()), _mm512_loadu_si512(from.cast());
+        unsafe fn store(to: *mut T, v: Register) =
+            _mm512_storeu_ps(to, v), _mm512_storeu_pd(to, v),
+            _mm512_storeu_si512(to.cast(), v), _mm512_storeu_si512(to.cast(), v);
+        unsafe fn load_prefix(from: *const T, prefix: Prefix) -> Register =
+            Avx512(()).load_masked(from, prefix);
+        unsafe fn store_prefix(to: *mut T, v: Register, prefix: Prefix) =
+            Avx512(()).store_masked(to, v, prefix);
+        unsafe fn load_masked(from: *const T, mask: Mask) -> Register =
+            cast!(_mm512_maskz_loadu_ps(mask, from.cast())),
             cast!(_mm512_maskz_loadu_pd(mask, from.cast()));
-        store_masked(to, v, mask) = _mm512_mask_storeu_ps(to.cast(), mask, cast!(v)),
+        unsafe fn store_masked(to: *mut T, v: Register, mask: Mask) =
+            _mm512_mask_storeu_ps(to.cast(), mask, cast!(v)),
             _mm512_mask_storeu_pd(to.cast(), mask, cast!(v));
-        gather(from, indices, mask) =
+        unsafe fn gather(from: *const T, indices: Register, mask: Mask) -> Register =
             cast!(_mm512_mask_i32gather_ps::<4>(cast!([0; 16]), mask, cast!(indices), from.cast())),
             cast!(_mm512_mask_i64gather_pd::<8>(cast!([0; 16]), mask, cast!(indices), from.cast()));
-        scatter(to, indices, v, mask) =
+        unsafe fn scatter(to: *mut T, indices: Register, v: Register, mask: Mask) =
             _mm512_mask_i32scatter_ps::<4>(to.cast(), mask, cast!(indices), cast!(v)),
             _mm512_mask_i64scatter_pd::<8>(to.cast(), mask, cast!(indices), cast!(v));
 
-        add(a, b): _mm512_add_ps, _mm512_add_pd, _mm512_add_epi32, _mm512_add_epi64;
-        sub(a, b): _mm512_sub_ps, _mm512_sub_pd, _mm512_sub_epi32, _mm512_sub_epi64;
-        mul(a, b): _mm512_mul_ps, _mm512_mul_pd, _mm512_mullo_epi32, _mm512_mullo_epi64;
-        min(a, b): _mm512_min_ps, _mm512_min_pd,
+        fn add(a: Register, b: Register) -> Register =>
+            _mm512_add_ps, _mm512_add_pd, _mm512_add_epi32, _mm512_add_epi64;
+        fn sub(a: Register, b: Register) -> Register =>
+            _mm512_sub_ps, _mm512_sub_pd, _mm512_sub_epi32, _mm512_sub_epi64;
+        fn mul(a: Register, b: Register) -> Register =>
+            _mm512_mul_ps, _mm512_mul_pd, _mm512_mullo_epi32, _mm512_mullo_epi64;
+        fn min(a: Register, b: Register) -> Register =>
+            _mm512_min_ps, _mm512_min_pd,
             _mm512_min_epi32, _mm512_min_epu32, _mm512_min_epi64, _mm512_min_epu64;
-        max(a, b): _mm512_max_ps, _mm512_max_pd,
+        fn max(a: Register, b: Register) -> Register =>
+            _mm512_max_ps, _mm512_max_pd,
             _mm512_max_epi32, _mm512_max_epu32, _mm512_max_epi64, _mm512_max_epu64;
 
-        and(a, b): _mm512_and_ps, _mm512_and_pd, _mm512_and_epi32, _mm512_and_epi64;
-        or(a, b): _mm512_or_ps, _mm512_or_pd, _mm512_or_epi32, _mm512_or_epi64;
-        xor(a, b): _mm512_xor_ps, _mm512_xor_pd, _mm512_xor_epi32, _mm512_xor_epi64;
-        shift_left(v, counts): _mm512_sllv_epi32, _mm512_sllv_epi64;
-        shift_right(v, counts): _mm512_srlv_epi32, _mm512_srlv_epi64;
-        shift_right_signed(v, counts): _mm512_srav_epi32, _mm512_srav_epi64;
+        fn and(a: Register, b: Register) -> Register =>
+            _mm512_and_ps, _mm512_and_pd, _mm512_and_epi32, _mm512_and_epi64;
+        fn or(a: Register, b: Register) -> Register =>
+            _mm512_or_ps, _mm512_or_pd, _mm512_or_epi32, _mm512_or_epi64;
+        fn xor(a: Register, b: Register) -> Register =>
+            _mm512_xor_ps, _mm512_xor_pd, _mm512_xor_epi32, _mm512_xor_epi64;
+        fn shift_left(v: Register, counts: Register) -> Register =
+            on_bits!(_mm512_sllv_epi32(v, counts)),
+            on_bits!(_mm512_sllv_epi64(v, counts));
+        fn shift_right(v: Register, counts: Register) -> Register =
+            on_bits!(_mm512_srlv_epi32(v, counts)),
+            on_bits!(_mm512_srlv_epi64(v, counts));
+        fn shift_right_signed(v: Register, counts: Register) -> Register =
+            on_bits!(_mm512_srav_epi32(v, counts)),
+            on_bits!(_mm512_srav_epi64(v, counts));
 
-        equal(a, b): _mm512_cmp_ps_mask::<_CMP_EQ_OQ>, _mm512_cmp_pd_mask::<_CMP_EQ_OQ>,
+        fn equal(a: Register, b: Register) -> Mask =>
+            _mm512_cmp_ps_mask::<_CMP_EQ_OQ>, _mm512_cmp_pd_mask::<_CMP_EQ_OQ>,
             _mm512_cmpeq_epi32_mask, _mm512_cmpeq_epi64_mask;
-        less(a, b): _mm512_cmp_ps_mask::<_CMP_LT_OQ>, _mm512_cmp_pd_mask::<_CMP_LT_OQ>,
+        fn less(a: Register, b: Register) -> Mask =>
+            _mm512_cmp_ps_mask::<_CMP_LT_OQ>, _mm512_cmp_pd_mask::<_CMP_LT_OQ>,
             _mm512_cmplt_epi32_mask, _mm512_cmplt_epu32_mask,
             _mm512_cmplt_epi64_mask, _mm512_cmplt_epu64_mask;
-        select(mask, a, b) = cast!(_mm512_mask_blend_ps(mask, cast!(b), cast!(a))),
+        fn select(mask: Mask, a: Register, b: Register) -> Register =
+            cast!(_mm512_mask_blend_ps(mask, cast!(b), cast!(a))),
             cast!(_mm512_mask_blend_pd(mask, cast!(b), cast!(a)));
-        mask_and(mask, other) = mask & other;
-        mask_or(mask, other) = mask | other;
-        mask_xor(mask, other) = mask ^ other;
-        mask_not(mask) = !mask;
-        bits(mask) = mask.into();
+        fn mask_and(mask: Mask, other: Mask) -> Mask = mask & other;
+        fn mask_or(mask: Mask, other: Mask) -> Mask = mask | other;
+        fn mask_xor(mask: Mask, other: Mask) -> Mask = mask ^ other;
+        fn mask_not(mask: Mask) -> Mask = !mask;
+        fn bits(mask: Mask) -> u32 = mask.into();
     }
 }}
 
 table! { Floats for Avx512, bytes: 64, {
-    fn {
-        mul_add(a, b, c): _mm512_fmadd_ps, _mm512_fmadd_pd;
-        sub_product(a, b, c): _mm512_fnmadd_ps, _mm512_fnmadd_pd;
-        div(a, b): _mm512_div_ps, _mm512_div_pd;
-        sqrt(v): _mm512_sqrt_ps, _mm512_sqrt_pd;
-        abs(v) = _mm512_andnot_ps(_mm512_set1_ps(-0.0), v),
+    operations {
+        fn mul_add(a: Register, b: Register, c: Register) -> Register =>
+            _mm512_fmadd_ps, _mm512_fmadd_pd;
+        fn sub_product(a: Register, b: Register, c: Register) -> Register =>
+            _mm512_fnmadd_ps, _mm512_fnmadd_pd;
+        fn div(a: Register, b: Register) -> Register => _mm512_div_ps, _mm512_div_pd;
+        fn sqrt(v: Register) -> Register => _mm512_sqrt_ps, _mm512_sqrt_pd;
+        fn abs(v: Register) -> Register =
+            _mm512_andnot_ps(_mm512_set1_ps(-0.0), v),
             _mm512_andnot_pd(_mm512_set1_pd(-0.0), v);
-        floor(v): _mm512_roundscale_ps::<DOWN>, _mm512_roundscale_pd::<DOWN>;
-        ceil(v): _mm512_roundscale_ps::<UP>, _mm512_roundscale_pd::<UP>;
-        trunc(v): _mm512_roundscale_ps::<INWARD>, _mm512_roundscale_pd::<INWARD>;
-        round_ties_even(v): _mm512_roundscale_ps::<NEAREST>, _mm512_roundscale_pd::<NEAREST>;
+        fn floor(v: Register) -> Register =>
+            _mm512_roundscale_ps::<DOWN>, _mm512_roundscale_pd::<DOWN>;
+        fn ceil(v: Register) -> Register => _mm512_roundscale_ps::<UP>, _mm512_roundscale_pd::<UP>;
+        fn trunc(v: Register) -> Register =>
+            _mm512_roundscale_ps::<INWARD>, _mm512_roundscale_pd::<INWARD>;
+        fn round_ties_even(v: Register) -> Register =>
+            _mm512_roundscale_ps::<NEAREST>, _mm512_roundscale_pd::<NEAREST>;
 
-        mask_of(bits) = bits as _;
-        splat_pair(even, odd) = _mm512_setr4_ps(even, odd, even, odd),
+        fn mask_of(bits: u32) -> Mask = bits as _;
+        fn splat_pair(even: T, odd: T) -> Register =
+            _mm512_setr4_ps(even, odd, even, odd),
             _mm512_setr4_pd(even, odd, even, odd);
-        load_blocks(blocks) = {
+        unsafe fn load_blocks(blocks: [*const T; MAX_BLOCKS]) -> Register = {
             let low = _mm512_castps256_ps512(_mm256_loadu2_m128(blocks[1], blocks[0]));
             _mm512_insertf32x8::<1>(low, _mm256_loadu2_m128(blocks[3], blocks[2]))
         }, {
             let low = _mm512_castpd256_pd512(_mm256_loadu2_m128d(blocks[1], blocks[0]));
             _mm512_insertf64x4::<1>(low, _mm256_loadu2_m128d(blocks[3], blocks[2]))
         };
-        swap_pairs(v): _mm512_permute_ps::<0b10_11_00_01>, _mm512_permute_pd::<0b0101_0101>;
-        spread_pairs(v) = [_mm512_moveldup_ps(v), _mm512_movehdup_ps(v)],
+        fn swap_pairs(v: Register) -> Register =>
+            _mm512_permute_ps::<0b10_11_00_01>, _mm512_permute_pd::<0b0101_0101>;
+        fn spread_pairs(v: Register) -> [Register; 2] =
+            [_mm512_moveldup_ps(v), _mm512_movehdup_ps(v)],
             [_mm512_movedup_pd(v), _mm512_unpackhi_pd(v, v)];
-        interleave(a, b) = [_mm512_unpacklo_ps(a, b), _mm512_unpackhi_ps(a, b)],
+        fn interleave(a: Register, b: Register) -> [Register; 2] =
+            [_mm512_unpacklo_ps(a, b), _mm512_unpackhi_ps(a, b)],
             [_mm512_unpacklo_pd(a, b), _mm512_unpackhi_pd(a, b)];
-        interleave_64(a, b) = [_mm512_shuffle_ps::<0x44>(a, b), _mm512_shuffle_ps::<0xee>(a, b)],
+        fn interleave_64(a: Register, b: Register) -> [Register; 2] =
+            [_mm512_shuffle_ps::<0x44>(a, b), _mm512_shuffle_ps::<0xee>(a, b)],
             [_mm512_unpacklo_pd(a, b), _mm512_unpackhi_pd(a, b)];
-        sum_pairs(v) = {
+        fn sum_pairs(v: Register) -> [T; 2] = {
             let half = _mm256_add_ps(_mm512_castps512_ps256(v), _mm512_extractf32x8_ps::<1>(v));
             Floats::<T>::sum_pairs(Avx2::assume(), half)
         }, {
@@ -120,7 +158,8 @@ table! { Floats for Avx512, bytes: 64, {
     }
 }}
 
-/// Each lane holds two `bf16`, and gains both products. Subnormal numbers count as zero.
+/// The step of AVX-512 BF16: each lane of A and B holds two `bf16`, and both products are added to
+/// the sum. Subnormal numbers count as zero.
 pub struct Avx512Bf16;
 
 impl Accumulate<f32, Avx512> for Avx512Bf16 {
@@ -133,14 +172,15 @@ impl Accumulate<f32, Avx512> for Avx512Bf16 {
         fn enter(kernel: impl FnOnce()) {
             kernel();
         }
-        // SAFETY: the caller promises BF16, and the token proves the rest.
+        // SAFETY: the caller has detected BF16, and the token proves the rest.
         unsafe { enter(kernel) }
     }
 
     #[inline(always)]
     unsafe fn accumulate(_: Avx512, a: __m512, b: __m512, sum: __m512) -> __m512 {
         use core::mem::transmute;
-        // SAFETY: as above, and both types are 512 plain bits.
+        // SAFETY: this runs within `vectorize`, whose caller has detected BF16. Both vector
+        // types have 512 bits, of which any pattern is valid.
         unsafe {
             _mm512_dpbf16_ps(
                 sum,

@@ -48,10 +48,17 @@ pub(super) use token;
 /// | 2 | Lanes of 32 bits, and of 64 |
 /// | 4 | `f32`, `f64`, integers of 32 bits, and of 64 |
 /// | 6 | `f32`, `f64`, `i32`, `u32`, `i64` and `u64` |
+/// A row of `operations` is the method's signature without `self`, and then its cells. After `=`, a
+/// cell is the method's body. After `=>`, it is a function that is called with the arguments as they
+/// are. No type is changed unless a cell says so with `cast!` or `on_bits!`.
 ///
-/// After `name(..) =` a cell is an expression. After `name(..):` it is a function that takes the
-/// arguments in order, as any types of their sizes. Cells may use the token's intrinsics, the lane
-/// type `T`, its unsigned and signed twins `U` and `I`, and the number of lanes `N`.
+/// ```text
+/// fn add(a: Register, b: Register) -> Register => _mm256_add_ps, _mm256_add_pd;
+/// fn first(count: usize) -> Prefix = Words::first(count), Words::first(2 * count);
+/// ```
+///
+/// Rows may use the token's intrinsics, the lane type `T`, the unsigned and signed integers `U` and
+/// `I` of its width, and the number of lanes `N`.
 macro_rules! table {
     (Native for $token:ty, bytes: $bytes:literal, $rows:tt) => {
         table!(
@@ -66,8 +73,11 @@ macro_rules! table {
     };
     (
         @impl $trait:ident, $token:ty, $bytes:literal, $lane:tt, [$($more:tt)*], {
-            $(type { $($type:ident = $($choice:ty),+;)+ })?
-            fn { $($name:ident $arguments:tt $form:tt $($cell:expr),+;)+ }
+            $(types { $($type:ident = $($choice:ty),+;)+ })?
+            operations {$(
+                $($head:ident)+ ($($parameters:tt)+) $(-> $output:tt)?
+                $(=> $($function:expr),+;)? $(= $($body:expr),+;)?
+            )+}
         }
     ) => {
         #[allow(dead_code, unused_unsafe, unnecessary_transmutes, reason = "other cells need them")]
@@ -85,7 +95,10 @@ macro_rules! table {
             impl $trait<T> for $token {
                 $($(type $type = table!(@pick $lane, $($choice),+);)+)?
                 $($more)*
-                $(table!(@row $name $arguments $arguments $form table!(@pick $lane, $($cell),+));)+
+                $(table!(
+                    @row [$($head)+] ($($parameters)+) [$($output)?]
+                    $(=> table!(@pick $lane, $($function),+))? $(= table!(@pick $lane, $($body),+))?
+                );)+
             }
         };
     };
@@ -100,43 +113,17 @@ macro_rules! table {
     (@pick i64, $a:tt, $b:tt, $c:tt, $d:tt, $e:tt, $f:tt) => { $e };
     (@pick u64, $a:tt, $b:tt, $c:tt, $d:tt, $e:tt, $f:tt) => { $f };
 
-    // An operation is unsafe if it takes an address.
-    (@row $name:ident ($(from)? $(to)? $(blocks)? $(, $_:ident)*) $($rest:tt)+) => {
-        table!(@fn [unsafe] $name $($rest)+);
+    (@row $head:tt ($($argument:ident: $type:ty),+) $output:tt => $function:expr) => {
+        table!(@row $head ($($argument: $type),+) $output = $function($($argument),+));
     };
-    (@row $name:ident $_:tt $($rest:tt)+) => { table!(@fn [] $name $($rest)+); };
-    (@fn $unsafe:tt $name:ident ($($argument:ident),+) : $function:expr) => {
-        table!(@fn $unsafe $name ($($argument),+) =
-            core::mem::transmute($function($(core::mem::transmute($argument)),+)));
-    };
-    (@fn [$($unsafe:tt)?] $name:ident ($($argument:ident),+) = $body:expr) => {
+    (@row [$($head:ident)+] ($($parameters:tt)+) [$($output:ty)?] = $body:expr) => {
         #[inline(always)]
-        $($unsafe)? fn $name(self, $($argument: table!(@type $argument)),+)
-            -> table!(@output $name) {
-            // SAFETY: the token proves the instruction set, any bits are a number, and the caller
-            // answers for addresses.
+        $($head)+(self, $($parameters)+) $(-> $output)? {
+            // SAFETY: `self` proves the instruction set, and any bits are a valid register. A row
+            // that takes an address is an `unsafe fn`, whose caller passes accessible lanes.
             unsafe { $body }
         }
     };
-
-    // The signatures stand here, by the names of arguments and operations, and not in each table.
-    (@type $(x)? $(even)? $(odd)?) => { T };
-    (@type $(mask)? $(other)?) => { Mask };
-    (@type prefix) => { Prefix };
-    (@type count) => { usize };
-    (@type bits) => { u32 };
-    (@type from) => { *const T };
-    (@type to) => { *mut T };
-    (@type blocks) => { [*const T; super::MAX_BLOCKS] };
-    (@type $_:ident) => { Register };
-    (@output $(store)? $(store_prefix)? $(store_masked)? $(scatter)?) => { () };
-    (@output $(equal)? $(less)? $(mask_and)? $(mask_or)? $(mask_xor)? $(mask_not)?) => { Mask };
-    (@output $(spread_pairs)? $(interleave)? $(interleave_64)?) => { [Register; 2] };
-    (@output mask_of) => { Mask };
-    (@output first) => { Prefix };
-    (@output bits) => { u32 };
-    (@output sum_pairs) => { [T; 2] };
-    (@output $_:ident) => { Register };
 }
 pub(super) use table;
 
@@ -147,3 +134,13 @@ macro_rules! cast {
     };
 }
 pub(super) use cast;
+
+/// Calls an integer intrinsic on the bits of registers of any lane type.
+#[cfg(target_arch = "x86_64")]
+macro_rules! on_bits {
+    ($function:ident($($argument:ident),+)) => {
+        cast!($function($(cast!($argument)),+))
+    };
+}
+#[cfg(target_arch = "x86_64")]
+pub(super) use on_bits;

@@ -17,7 +17,7 @@ mod portable;
 #[cfg(target_arch = "x86_64")]
 pub use {avx2::Avx2, avx512::Avx512, avx512::Avx512Bf16};
 pub use {
-    elements::Lanes,
+    elements::{Factor, Lanes},
     portable::{Baseline, EmulatedBf16, ScalarToken},
 };
 

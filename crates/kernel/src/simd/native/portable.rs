@@ -4,7 +4,7 @@
 //! shuffles, and differ in their arithmetic.
 
 use super::macros::{cast, table, token};
-use super::{Accumulate, Floats, Native};
+use super::{Accumulate, Floats, MAX_BLOCKS, Native};
 use core::array::from_fn;
 use libm::Libm;
 use wide::{f32x4, f64x2, i32x4, i64x2, u32x4, u64x2};
@@ -42,7 +42,7 @@ unsafe fn gather<T: Copy + Default, U: Copy + Into<u64>, const N: usize>(
     indices: [U; N],
     bits: u32,
 ) -> [T; N] {
-    // SAFETY: the caller's promise.
+    // SAFETY: this is called only for lanes whose bit is set, whose elements are readable.
     let read = |lane: usize| unsafe { *from.add(indices[lane].into() as usize) };
     from_fn(|lane| if bits >> lane & 1 == 1 { read(lane) } else { T::default() })
 }
@@ -60,7 +60,7 @@ pub unsafe fn scatter<T: Copy, U: Copy + Into<u64>, const N: usize>(
 ) {
     for lane in 0..N {
         if bits >> lane & 1 == 1 {
-            // SAFETY: the caller's promise.
+            // SAFETY: the lane's bit is set, so its element is writable.
             unsafe { *to.add(indices[lane].into() as usize) = lanes[lane] };
         }
     }
@@ -102,7 +102,7 @@ macro_rules! array {
     };
 }
 
-/// The register of a function of two registers' lanes, which are taken as a type.
+/// Applies `$f` to each pair of lanes of `$a` and `$b`, read as the type `$lane`.
 macro_rules! lanewise {
     ($lane:ty, $a:expr, $b:expr, $f:expr) => {
         cast!(each(array!($a, $lane), array!($b, $lane), $f))
@@ -114,61 +114,72 @@ macro_rules! lanewise {
 macro_rules! portable {
     ($token:ident: $($register:ty),+; Native { $($native:tt)+ } Floats { $($floats:tt)+ }) => {
         table! { Native for $token, bytes: 16, {
-            type {
+            types {
                 Register = $($register),+;
                 Mask = Register;
                 Prefix = usize;
             }
-            fn {
-                splat(x) = [x; N].into();
-                first(count) = count;
-                load(from) = from.cast::<[T; N]>().read().into();
-                store(to, v) = to.cast::<[T; N]>().write(v.into());
-                load_prefix(from, prefix) = {
+            operations {
+                fn splat(x: T) -> Register = [x; N].into();
+                fn first(count: usize) -> Prefix = count;
+                unsafe fn load(from: *const T) -> Register = from.cast::<[T; N]>().read().into();
+                unsafe fn store(to: *mut T, v: Register) = to.cast::<[T; N]>().write(v.into());
+                unsafe fn load_prefix(from: *const T, prefix: Prefix) -> Register = {
                     let read = |lane| if lane < prefix { *from.add(lane) } else { 0 as T };
                     from_fn::<T, N, _>(read).into()
                 };
-                store_prefix(to, v, prefix) = for lane in 0..N {
+                unsafe fn store_prefix(to: *mut T, v: Register, prefix: Prefix) = for lane in 0..N {
                     if lane < prefix {
                         *to.add(lane) = array!(v)[lane];
                     }
                 };
-                load_masked(from, mask) =
+                unsafe fn load_masked(from: *const T, mask: Mask) -> Register =
                     $token(()).gather(from, cast!(from_fn::<U, N, _>(|lane| lane as U)), mask);
-                store_masked(to, v, mask) =
+                unsafe fn store_masked(to: *mut T, v: Register, mask: Mask) =
                     $token(()).scatter(to, cast!(from_fn::<U, N, _>(|lane| lane as U)), v, mask);
-                gather(from, indices, mask) =
+                unsafe fn gather(from: *const T, indices: Register, mask: Mask) -> Register =
                     gather(from, array!(indices, U), Native::<T>::bits($token(()), mask)).into();
-                scatter(to, indices, v, mask) =
+                unsafe fn scatter(to: *mut T, indices: Register, v: Register, mask: Mask) =
                     scatter(to, array!(indices, U), array!(v), Native::<T>::bits($token(()), mask));
 
-                min(a, b) = lanewise!(T, a, b, |a, b| if a < b { a } else { b });
-                max(a, b) = lanewise!(T, a, b, |a, b| if a > b { a } else { b });
-                shift_left(v, counts) = lanewise!(U, v, counts, |v, n| v.wrapping_shl(n as u32));
-                shift_right(v, counts) = lanewise!(U, v, counts, |v, n| v.wrapping_shr(n as u32));
-                shift_right_signed(v, counts) =
+                fn min(a: Register, b: Register) -> Register =
+                    lanewise!(T, a, b, |a, b| if a < b { a } else { b });
+                fn max(a: Register, b: Register) -> Register =
+                    lanewise!(T, a, b, |a, b| if a > b { a } else { b });
+                fn shift_left(v: Register, counts: Register) -> Register =
+                    lanewise!(U, v, counts, |v, n| v.wrapping_shl(n as u32));
+                fn shift_right(v: Register, counts: Register) -> Register =
+                    lanewise!(U, v, counts, |v, n| v.wrapping_shr(n as u32));
+                fn shift_right_signed(v: Register, counts: Register) -> Register =
                     lanewise!(I, v, counts, |v, n| v.wrapping_shr(n as u32));
 
-                mask_and(mask, other) = Native::<T>::and($token(()), mask, other);
-                mask_or(mask, other) = Native::<T>::or($token(()), mask, other);
-                mask_xor(mask, other) = Native::<T>::xor($token(()), mask, other);
-                mask_not(mask) = Native::<T>::xor($token(()), mask, cast!([U::MAX; N]));
+                fn mask_and(mask: Mask, other: Mask) -> Mask =
+                    Native::<T>::and($token(()), mask, other);
+                fn mask_or(mask: Mask, other: Mask) -> Mask =
+                    Native::<T>::or($token(()), mask, other);
+                fn mask_xor(mask: Mask, other: Mask) -> Mask =
+                    Native::<T>::xor($token(()), mask, other);
+                fn mask_not(mask: Mask) -> Mask =
+                    Native::<T>::xor($token(()), mask, cast!([U::MAX; N]));
                 $($native)+
             }
         }}
 
         table! { Floats for $token, bytes: 16, {
-            fn {
-                splat_pair(even, odd) = from_fn::<T, N, _>(|lane| [even, odd][lane % 2]).into();
-                load_blocks(blocks) = $token(()).load(blocks[0]);
-                swap_pairs(v) = from_fn::<T, N, _>(|lane| array!(v)[lane ^ 1]).into();
-                spread_pairs(v) =
+            operations {
+                fn splat_pair(even: T, odd: T) -> Register =
+                    from_fn::<T, N, _>(|lane| [even, odd][lane % 2]).into();
+                unsafe fn load_blocks(blocks: [*const T; MAX_BLOCKS]) -> Register =
+                    $token(()).load(blocks[0]);
+                fn swap_pairs(v: Register) -> Register =
+                    from_fn::<T, N, _>(|lane| array!(v)[lane ^ 1]).into();
+                fn spread_pairs(v: Register) -> [Register; 2] =
                     from_fn(|odd| from_fn::<T, N, _>(|lane| array!(v)[lane & !1 | odd]).into());
-                interleave(a, b) =
+                fn interleave(a: Register, b: Register) -> [Register; 2] =
                     from_fn(|high| zip(array!(a), array!(b), 1, high * N / 2).into());
-                interleave_64(a, b) =
+                fn interleave_64(a: Register, b: Register) -> [Register; 2] =
                     from_fn(|high| zip(array!(a), array!(b), N / 2, high * N / 2).into());
-                sum_pairs(v) = {
+                fn sum_pairs(v: Register) -> [T; 2] = {
                     let lanes = array!(v);
                     from_fn(|at| lanes.get(at + 2).map_or(lanes[at], |next| lanes[at] + next))
                 };
@@ -180,38 +191,40 @@ macro_rules! portable {
 
 portable! { Baseline: f32x4, f64x2, i32x4, u32x4, i64x2, u64x2;
     Native {
-        add(a, b) = a + b;
-        sub(a, b) = a - b;
-        mul(a, b) = a * b;
-        and(a, b) = a & b;
-        or(a, b) = a | b;
-        xor(a, b) = a ^ b;
-        equal(a, b) = a.simd_eq(b);
-        less(a, b) = a.simd_lt(b);
-        select(mask, a, b) = mask.select(a, b);
-        bits(mask) = mask.to_bitmask();
+        fn add(a: Register, b: Register) -> Register = a + b;
+        fn sub(a: Register, b: Register) -> Register = a - b;
+        fn mul(a: Register, b: Register) -> Register = a * b;
+        fn and(a: Register, b: Register) -> Register = a & b;
+        fn or(a: Register, b: Register) -> Register = a | b;
+        fn xor(a: Register, b: Register) -> Register = a ^ b;
+        fn equal(a: Register, b: Register) -> Mask = a.simd_eq(b);
+        fn less(a: Register, b: Register) -> Mask = a.simd_lt(b);
+        fn select(mask: Mask, a: Register, b: Register) -> Register = mask.select(a, b);
+        fn bits(mask: Mask) -> u32 = mask.to_bitmask();
     }
     Floats {
-        mul_add(a, b, c) = a.mul_add(b, c);
-        sub_product(a, b, c) = a.mul_neg_add(b, c);
-        div(a, b) = a / b;
-        sqrt(v) = if HAS_VECTORS { v.sqrt() } else { array!(v).map(Libm::<T>::sqrt).into() };
-        abs(v) = v.abs();
+        fn mul_add(a: Register, b: Register, c: Register) -> Register = a.mul_add(b, c);
+        fn sub_product(a: Register, b: Register, c: Register) -> Register = a.mul_neg_add(b, c);
+        fn div(a: Register, b: Register) -> Register = a / b;
+        fn sqrt(v: Register) -> Register =
+            if HAS_VECTORS { v.sqrt() } else { array!(v).map(Libm::<T>::sqrt).into() };
+        fn abs(v: Register) -> Register = v.abs();
         // Where it has no instruction for these, `wide` is slow and can lose the sign of a zero.
-        floor(v) = if HAS_ROUNDING { v.floor() } else {
+        fn floor(v: Register) -> Register = if HAS_ROUNDING { v.floor() } else {
             let nearest = v.round_ties_even();
             (nearest - (nearest.simd_gt(v) & Register::ONE)).copysign(v)
         };
-        ceil(v) = if HAS_ROUNDING { v.ceil() } else { -Floats::<T>::floor(Baseline(()), -v) };
-        trunc(v) = match HAS_ROUNDING {
+        fn ceil(v: Register) -> Register =
+            if HAS_ROUNDING { v.ceil() } else { -Floats::<T>::floor(Baseline(()), -v) };
+        fn trunc(v: Register) -> Register = match HAS_ROUNDING {
             true => v.trunc(),
             false => Floats::<T>::floor(Baseline(()), v.abs()).copysign(v),
         };
-        round_ties_even(v) = v.round_ties_even().copysign(v);
+        fn round_ties_even(v: Register) -> Register = v.round_ties_even().copysign(v);
     }
 }
 
-/// Whether `wide` has instructions on this target. Its own square root is for want of `libm`.
+/// Whether `wide` has instructions on this target. Without them, `libm` takes the square roots.
 const HAS_VECTORS: bool = HAS_ROUNDING || cfg!(target_feature = "sse2");
 const HAS_ROUNDING: bool =
     HAS_NEON || cfg!(any(target_feature = "sse4.1", target_feature = "simd128"));
@@ -219,29 +232,36 @@ const HAS_NEON: bool = cfg!(all(target_arch = "aarch64", target_feature = "neon"
 
 portable! { ScalarToken: [T; N];
     Native {
-        add(a, b) = each(a, b, |a, b| a + b), each(a, b, |a, b| a + b),
+        fn add(a: Register, b: Register) -> Register =
+            each(a, b, |a, b| a + b), each(a, b, |a, b| a + b),
             each(a, b, T::wrapping_add), each(a, b, T::wrapping_add);
-        sub(a, b) = each(a, b, |a, b| a - b), each(a, b, |a, b| a - b),
+        fn sub(a: Register, b: Register) -> Register =
+            each(a, b, |a, b| a - b), each(a, b, |a, b| a - b),
             each(a, b, T::wrapping_sub), each(a, b, T::wrapping_sub);
-        mul(a, b) = each(a, b, |a, b| a * b), each(a, b, |a, b| a * b),
+        fn mul(a: Register, b: Register) -> Register =
+            each(a, b, |a, b| a * b), each(a, b, |a, b| a * b),
             each(a, b, T::wrapping_mul), each(a, b, T::wrapping_mul);
-        and(a, b) = lanewise!(U, a, b, |a, b| a & b);
-        or(a, b) = lanewise!(U, a, b, |a, b| a | b);
-        xor(a, b) = lanewise!(U, a, b, |a, b| a ^ b);
-        equal(a, b) = lanewise!(T, a, b, |a, b| -I::from(a == b));
-        less(a, b) = lanewise!(T, a, b, |a, b| -I::from(a < b));
-        select(mask, a, b) = from_fn(|at| if array!(mask, I)[at] < 0 { a[at] } else { b[at] });
-        bits(mask) = (0..N).fold(0, |bits, at| bits | u32::from(array!(mask, I)[at] < 0) << at);
+        fn and(a: Register, b: Register) -> Register = lanewise!(U, a, b, |a, b| a & b);
+        fn or(a: Register, b: Register) -> Register = lanewise!(U, a, b, |a, b| a | b);
+        fn xor(a: Register, b: Register) -> Register = lanewise!(U, a, b, |a, b| a ^ b);
+        fn equal(a: Register, b: Register) -> Mask = lanewise!(T, a, b, |a, b| -I::from(a == b));
+        fn less(a: Register, b: Register) -> Mask = lanewise!(T, a, b, |a, b| -I::from(a < b));
+        fn select(mask: Mask, a: Register, b: Register) -> Register =
+            from_fn(|at| if array!(mask, I)[at] < 0 { a[at] } else { b[at] });
+        fn bits(mask: Mask) -> u32 =
+            (0..N).fold(0, |bits, at| bits | u32::from(array!(mask, I)[at] < 0) << at);
     }
     Floats {
-        mul_add(a, b, c) = from_fn(|lane| a[lane] * b[lane] + c[lane]);
-        sub_product(a, b, c) = from_fn(|lane| c[lane] - a[lane] * b[lane]);
-        div(a, b) = each(a, b, |a, b| a / b);
-        sqrt(v) = v.map(Libm::<T>::sqrt);
-        abs(v) = from_fn(|lane| v[lane].abs());
-        floor(v) = v.map(Libm::<T>::floor);
-        ceil(v) = v.map(Libm::<T>::ceil);
-        trunc(v) = v.map(Libm::<T>::trunc);
-        round_ties_even(v) = v.map(Libm::<T>::roundeven);
+        fn mul_add(a: Register, b: Register, c: Register) -> Register =
+            from_fn(|lane| a[lane] * b[lane] + c[lane]);
+        fn sub_product(a: Register, b: Register, c: Register) -> Register =
+            from_fn(|lane| c[lane] - a[lane] * b[lane]);
+        fn div(a: Register, b: Register) -> Register = each(a, b, |a, b| a / b);
+        fn sqrt(v: Register) -> Register = v.map(Libm::<T>::sqrt);
+        fn abs(v: Register) -> Register = from_fn(|lane| v[lane].abs());
+        fn floor(v: Register) -> Register = v.map(Libm::<T>::floor);
+        fn ceil(v: Register) -> Register = v.map(Libm::<T>::ceil);
+        fn trunc(v: Register) -> Register = v.map(Libm::<T>::trunc);
+        fn round_ties_even(v: Register) -> Register = v.map(Libm::<T>::roundeven);
     }
 }
