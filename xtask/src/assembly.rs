@@ -2,24 +2,24 @@
 //! register too many would take away without failing a test.
 
 use anyhow::{Result, bail, ensure};
-use std::{collections::BTreeSet, path::Path};
+use std::{collections::BTreeSet, path::Path, path::PathBuf};
 use xshell::{Shell, cmd};
 
 /// The flag that puts the types in the symbols, by which tiles are found.
 const TYPED_SYMBOLS: &str = "-Csymbol-mangling-version=v0";
-const LIBRARY: &str = "libferroblas_kernel.rlib";
+/// The crates that hold tiles. The second has those for pairs of `bf16`.
+const LIBRARIES: [&str; 2] = ["libferroblas_kernel.rlib", "libferroblas_tables.rlib"];
 
 /// Checks the tiles of this machine's build.
 pub fn check_x86() -> Result<()> {
     let shell = crate::shell()?;
     // A folder of its own, or the flag would make the next release build compile the kernels again.
     let folder = crate::target().join("assembly");
-    cmd!(
-        shell,
-        "cargo rustc --release --package ferroblas-kernel --target-dir {folder} -- {TYPED_SYMBOLS}"
-    )
-    .run()?;
-    X86.check_tiles(&shell, &folder.join("release").join(LIBRARY))
+    cmd!(shell, "cargo build --release --target-dir {folder}")
+        .args(["--package=ferroblas-kernel", "--package=ferroblas-tables"])
+        .env("RUSTFLAGS", TYPED_SYMBOLS)
+        .run()?;
+    X86.check_tiles(&shell, &LIBRARIES.map(|name| folder.join("release").join(name)))
 }
 
 /// Checks the tiles for aarch64, which the shell's Rust can build for.
@@ -29,7 +29,7 @@ pub fn check_arm(shell: &Shell) -> Result<()> {
         .env("RUSTFLAGS", TYPED_SYMBOLS)
         .run()?;
     let folder = Path::new(&shell.var("CARGO_TARGET_DIR")?).join(target);
-    ARM.check_tiles(shell, &folder.join("release").join(LIBRARY))
+    ARM.check_tiles(shell, &[folder.join("release").join(LIBRARIES[0])])
 }
 
 /// How to read one architecture's disassembly.
@@ -137,11 +137,11 @@ impl Architecture {
         }
     }
 
-    /// Checks the tiles in a release build of the kernel crate.
-    fn check_tiles(&self, shell: &Shell, library: &Path) -> Result<()> {
+    /// Checks the tiles in libraries of a release build.
+    fn check_tiles(&self, shell: &Shell, libraries: &[PathBuf]) -> Result<()> {
         let Self { target, objdump, .. } = *self;
         let listing =
-            cmd!(shell, "{objdump} --disassemble --demangle --no-show-raw-insn {library}");
+            cmd!(shell, "{objdump} --disassemble --demangle --no-show-raw-insn {libraries...}");
         let listing = listing.ignore_stderr().read()?;
 
         let mut faults = 0;

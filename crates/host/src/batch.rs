@@ -85,7 +85,8 @@ macro_rules! batched {
         pub fn $name<'a, $($generics)+, Out: Outputs<$element>>(
             $($parameter: impl Each<$type>,)+ $output: Out
         ) -> Result {
-            let (routine, count) = (concat!("batch::", stringify!($name)), $output.count());
+            let routine = concat!("batch::", stringify!($name));
+            let count = $output.count();
             $(check::count(routine, stringify!($parameter), $parameter.count(), count)?;)+
             let differ = Out::VARIES $(|| $parameter.varies())+;
             let mut multiplications = 0usize;
@@ -134,7 +135,8 @@ macro_rules! batched {
                 };
                 ($($parameter.at(index),)+ out)
             };
-            // SAFETY: as above, and problems that do not differ are evenly spaced.
+            // SAFETY: the shapes were checked, and the outputs are disjoint and borrowed
+            // exclusively. Problems that do not differ are evenly spaced.
             $(if !differ && unsafe { $series(count, operands) } {
                 return Ok(());
             })?

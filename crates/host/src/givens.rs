@@ -95,15 +95,19 @@ impl<R: Real> ModifiedGivens<R> {
 /// become those of the result. Where there is no such rotation, they and the matrix become zero.
 pub fn rotmg<R: Real>(d1: &mut R, d2: &mut R, x: &mut R, y: R) -> ModifiedGivens<R> {
     let _call = record!(Routine::Rotmg, element = R::TYPE);
-    let (zero, one) = (R::ZERO, R::ONE);
-    let (p1, p2) = (*d1 * *x, *d2 * y);
-    let (q1, q2) = (p1 * *x, p2 * y);
+    let zero = R::ZERO;
+    let one = R::ONE;
+    let p1 = *d1 * *x;
+    let p2 = *d2 * y;
+    let q1 = p1 * *x;
+    let q2 = p2 * y;
     let found = if *d1 < zero {
         None
     } else if p2 == zero {
         return ModifiedGivens::Identity;
     } else if q1.abs() > q2.abs() {
-        let (h12, h21) = (quotient(p2, p1), quotient(-y, *x));
+        let h12 = quotient(p2, p1);
+        let h21 = quotient(-y, *x);
         // Rounding can make this zero when `d2` is negative.
         let u = one - h12 * h21;
         (u > zero).then(|| {
@@ -112,7 +116,8 @@ pub fn rotmg<R: Real>(d1: &mut R, d2: &mut R, x: &mut R, y: R) -> ModifiedGivens
     } else if q2 < zero {
         None
     } else {
-        let (h11, h22) = (quotient(p1, p2), quotient(*x, y));
+        let h11 = quotient(p1, p2);
+        let h22 = quotient(*x, y);
         let u = one + h11 * h22;
         Some((
             ModifiedGivens::UnitOffDiagonal { h11, h22 },
@@ -126,7 +131,8 @@ pub fn rotmg<R: Real>(d1: &mut R, d2: &mut R, x: &mut R, y: R) -> ModifiedGivens
     let rotation;
     (rotation, *d1, *d2, *x) = found.unwrap_or(nothing);
 
-    let (first, second) = (rescale(d1), rescale(d2));
+    let first = rescale(d1);
+    let second = rescale(d2);
     if first == one && second == one {
         return rotation;
     }
@@ -142,7 +148,8 @@ pub fn rotmg<R: Real>(d1: &mut R, d2: &mut R, x: &mut R, y: R) -> ModifiedGivens
 
 /// Brings a weight within a factor of 4096² of one, and returns what its row must be multiplied by.
 fn rescale<R: Real>(weight: &mut R) -> R {
-    let (gamma, mut row) = (R::from_f64(4096.0), R::ONE);
+    let gamma = R::from_f64(4096.0);
+    let mut row = R::ONE;
     while weight.is_finite() && *weight != R::ZERO {
         let step = match weight.abs() {
             size if size <= (gamma * gamma).recip() => gamma.recip(),

@@ -12,7 +12,8 @@ use std::{mem::MaybeUninit, ops::Range};
 /// No shorter vector is worth a second thread, or is summed in parts.
 const SHORT: usize = 16 << 10;
 
-/// Shares out an operation on `n` entries of so many `vectors`: `work(kernels, start, len)`.
+/// Divides an elementwise operation among the threads, as calls of `work(machine, start, len)` that
+/// cover `0..n` once. `vectors` is the number of vectors that it passes over.
 #[inline(always)]
 fn elementwise<T: Scalar>(n: usize, vectors: usize, work: impl Fn(Machine, usize, usize) + Sync) {
     if let Some(machine) = Machine::usual().filter(|_| n < SHORT) {
@@ -50,10 +51,10 @@ pub(crate) fn reduce<T: Scalar, V: Copy>(
         let slots = StridedVec::contiguous(values.as_mut_ptr());
         Pool.run(machine.threads_to_pass::<T>(n), parts, &|index, _| {
             let value = part(machine, share(0..n, machine.block(256), parts, index));
-            // SAFETY: each task has a slot of its own.
+            // SAFETY: `index` is under `MAX_PARTS`, and no other task has it.
             unsafe { slots.at(index).write(MaybeUninit::new(value)) };
         });
-        // SAFETY: every task has run.
+        // SAFETY: `run` has returned, so each of the first `parts` values has been written.
         let value = |index: usize| unsafe { values[index].assume_init() };
         (1..parts).map(value).fold(value(0), merge)
     })
@@ -74,7 +75,7 @@ fn cold<R>(work: impl FnOnce() -> R) -> R {
 pub fn asum<T: Scalar>(x: VecRef<T>) -> Result<T::Real> {
     let _call = record!(Routine::Asum, x);
     let line = StridedVec::from(x);
-    // SAFETY: a part of the view.
+    // SAFETY: `part` lies within the view, which the kernel only reads.
     let part = move |machine: Machine, part: Range<usize>| unsafe {
         (machine.host_kernels().asum)(part.len(), line.skip(part.start))
     };
@@ -88,9 +89,11 @@ pub fn asum<T: Scalar>(x: VecRef<T>) -> Result<T::Real> {
 #[inline(always)]
 pub fn nrm2<T: Scalar>(x: VecRef<T>) -> Result<T::Real> {
     let _call = record!(Routine::Nrm2, x);
-    // Parts are capped at `limit`, whose square can be added up safely. A sum of `limit²` or more
-    // may hide a capped part, and one under `least` a vanished one; either is redone, scaled so
-    // that the largest number is under `limit` or the smallest has an exact square.
+    // The first pass sums unscaled squares, with each part capped at `limit` so that nothing
+    // overflows. If the sum is `limit²` or more, a part may have been capped, and a second pass
+    // scales by `down`, which brings the largest number under `limit`. If it is under `least`, a
+    // square may have underflowed, and a second pass scales by `up`, which gives the smallest
+    // number an exact square.
     let exponents =
         if size_of::<T::Real>() == 4 { [50, -70, -80, 84] } else { [490, -900, -540, 600] };
     let [limit, least, down, up] =
@@ -98,7 +101,7 @@ pub fn nrm2<T: Scalar>(x: VecRef<T>) -> Result<T::Real> {
     let line = StridedVec::from(x);
     let squares = move |scale: T::Real| {
         let part = move |machine: Machine, part: Range<usize>| {
-            // SAFETY: a part of the view.
+            // SAFETY: `part` lies within the view, which the kernel only reads.
             unsafe {
                 (machine.host_kernels().sum_squares)(
                     part.len(),
@@ -121,12 +124,13 @@ pub fn nrm2<T: Scalar>(x: VecRef<T>) -> Result<T::Real> {
 
 #[inline(always)]
 fn extreme<T: Scalar>(x: VecRef<T>, sign: T::Real) -> Option<usize> {
-    let (first, line) = (x.get(0)?, StridedVec::from(x));
+    let first = x.get(0)?;
+    let line = StridedVec::from(x);
     if first.re().is_nan() || first.im().is_nan() {
         return Some(0);
     }
     let part = move |machine: Machine, part: Range<usize>| {
-        // SAFETY: a part of the view.
+        // SAFETY: `part` lies within the view, which the kernel only reads.
         let (index, value) =
             unsafe { (machine.host_kernels().argmax)(part.len(), line.skip(part.start), sign) };
         (part.start + index, value)
@@ -179,10 +183,11 @@ pub fn dotu<T: Scalar>(x: VecRef<T>, y: VecRef<T>) -> Result<T> {
 
 #[inline(always)]
 fn sum_of_products<T: Scalar>(x: VecRef<T>, y: VecRef<T>) -> T {
-    let (u, v, conjugates_differ) =
-        (StridedVec::from(x), StridedVec::from(y), x.is_conjugated() != y.is_conjugated());
+    let u = StridedVec::from(x);
+    let v = StridedVec::from(y);
+    let conjugates_differ = x.is_conjugated() != y.is_conjugated();
     let part = move |machine: Machine, part: Range<usize>| {
-        // SAFETY: the same part of both views.
+        // SAFETY: `part` lies within both views, which have one length and are only read.
         unsafe {
             (machine.vector_kernels().dot)(
                 part.end - part.start,
@@ -225,9 +230,12 @@ pub fn axpy<T: Scalar>(alpha: T, x: VecRef<T>, y: VecMut<T>) -> Result {
     same_length("axpy", x.len(), y.len())?;
     let _call = record!(Routine::Axpy, alpha, x, y);
     if alpha != T::ZERO {
-        let (n, conjugate, x, y) =
-            (x.len(), x.is_conjugated(), StridedVec::from(x), StridedVec::from(y));
-        // SAFETY: the same part of both views.
+        let n = x.len();
+        let conjugate = x.is_conjugated();
+        let x = StridedVec::from(x);
+        let y = StridedVec::from(y);
+        // SAFETY: the range lies within both views, which have one length, and no other task has
+        // it.
         elementwise::<T>(n, 2, move |machine, start, len| unsafe {
             (machine.vector_kernels().axpy)(len, x.skip(start), y.skip(start), alpha, conjugate)
         });
@@ -247,11 +255,14 @@ pub fn axpby<T: Scalar>(alpha: T, x: VecRef<T>, beta: T, y: VecMut<T>) -> Result
         scale_matrix(beta, y.into_col(), None);
         return Ok(());
     }
-    let (n, conjugate, x, y) =
-        (x.len(), x.is_conjugated(), StridedVec::from(x), StridedVec::from(y));
+    let n = x.len();
+    let conjugate = x.is_conjugated();
+    let x = StridedVec::from(x);
+    let y = StridedVec::from(y);
     elementwise::<T>(n, 2, move |machine, start, len| {
         let part = Axpby::copy(len, 1, x.skip(start).as_col(), y.skip(start).as_col());
-        // SAFETY: the same part of both views.
+        // SAFETY: the range lies within both views, which have one length, and no other task has
+        // it.
         unsafe { (machine.host_kernels().axpby)(&Axpby { alpha, conjugate, beta, ..part }) }
     });
     Ok(())
@@ -268,9 +279,11 @@ pub fn copy<T: Scalar>(x: VecRef<T>, y: VecMut<T>) -> Result {
     if x.stride() != 1 || y.stride() != 1 || x.is_conjugated() || x.is_empty() {
         return axpby(T::ONE, x, T::ZERO, y);
     }
-    let (n, x, y) = (x.len(), StridedVec::from(x), StridedVec::from(y));
-    // SAFETY: the same part of two contiguous views. The C library's copy knows best when to bypass
-    // the caches.
+    let n = x.len();
+    let x = StridedVec::from(x);
+    let y = StridedVec::from(y);
+    // The C library's copy knows best when to bypass the caches.
+    // SAFETY: both views are contiguous, and the range lies within both, and no other task has it.
     elementwise::<T>(n, 2, move |_, start, len| unsafe { x.at(start).copy_to(y.at(start), len) });
     Ok(())
 }
@@ -283,8 +296,9 @@ pub fn copy<T: Scalar>(x: VecRef<T>, y: VecMut<T>) -> Result {
 pub fn scal<T: Scalar>(alpha: T, x: VecMut<T>) -> Result {
     let _call = record!(Routine::Scal, alpha, x);
     if alpha != T::ONE {
-        let (n, x) = (x.len(), StridedVec::from(x));
-        // SAFETY: a part of the view.
+        let n = x.len();
+        let x = StridedVec::from(x);
+        // SAFETY: the range lies within the mutable view, and no other task has it.
         elementwise::<T>(n, 1, move |machine, start, len| unsafe {
             (machine.vector_kernels().scale)(len, x.skip(start), alpha)
         });
@@ -300,8 +314,9 @@ pub fn scal<T: Scalar>(alpha: T, x: VecMut<T>) -> Result {
 pub fn scal_real<T: Scalar>(alpha: T::Real, x: VecMut<T>) -> Result {
     let _call = record!(Routine::ScalReal, alpha, x);
     if alpha != T::Real::ONE {
-        let (n, x) = (x.len(), StridedVec::from(x));
-        // SAFETY: a part of the view.
+        let n = x.len();
+        let x = StridedVec::from(x);
+        // SAFETY: the range lies within the mutable view, and no other task has it.
         elementwise::<T>(n, 1, move |machine, start, len| unsafe {
             (machine.host_kernels().scale_real)(len, x.skip(start), alpha)
         });
@@ -317,8 +332,10 @@ pub fn scal_real<T: Scalar>(alpha: T::Real, x: VecMut<T>) -> Result {
 pub fn swap<T: Scalar>(x: VecMut<T>, y: VecMut<T>) -> Result {
     same_length("swap", x.len(), y.len())?;
     let _call = record!(Routine::Swap, x, y);
-    let (n, x, y) = (x.len(), StridedVec::from(x), StridedVec::from(y));
-    // SAFETY: the same part of both views.
+    let n = x.len();
+    let x = StridedVec::from(x);
+    let y = StridedVec::from(y);
+    // SAFETY: the range lies within both views, which have one length, and no other task has it.
     elementwise::<T>(n, 2, move |machine, start, len| unsafe {
         (machine.host_kernels().swap)(len, x.skip(start), y.skip(start))
     });
@@ -327,8 +344,10 @@ pub fn swap<T: Scalar>(x: VecMut<T>, y: VecMut<T>) -> Result {
 
 #[inline(always)]
 fn rotate<T: Scalar>(x: VecMut<T>, y: VecMut<T>, matrix: [T; 4]) {
-    let (n, x, y) = (x.len(), StridedVec::from(x), StridedVec::from(y));
-    // SAFETY: the same part of two views of one length.
+    let n = x.len();
+    let x = StridedVec::from(x);
+    let y = StridedVec::from(y);
+    // SAFETY: the range lies within both views, which have one length, and no other task has it.
     elementwise::<T>(n, 2, move |machine, start, len| unsafe {
         (machine.host_kernels().rotate)(len, x.skip(start), y.skip(start), &matrix)
     });

@@ -34,7 +34,8 @@ impl Machine {
         }
     }
 
-    /// The machine, if it has been chosen and takes shortcuts: one test for the shortest calls.
+    /// The settings, if they have been chosen and blocks have their real sizes. This is a single
+    /// test, for the shortest calls.
     #[inline(always)]
     pub fn usual() -> Option<Self> {
         let choice = CHOICE.load(Ordering::Relaxed);
@@ -72,28 +73,30 @@ impl Machine {
         ferroblas_tables::host_kernels(self.0 & ISA)
     }
 
-    /// Whether small problems may bypass planning.
+    /// Whether blocks have their real sizes, and small problems may bypass planning. Tests ask for
+    /// tiny blocks instead, so that small problems reach the code for large ones.
     #[inline(always)]
-    pub fn takes_shortcuts(self) -> bool {
+    pub fn has_real_blocks(self) -> bool {
         self.0 & TINY_BLOCKS == 0
     }
 
-    /// `usual`, or a few entries if blocks are tiny.
+    /// The block size `usual`, or 16 if tests have asked for tiny blocks.
     #[inline(always)]
     pub fn block(self, usual: usize) -> usize {
-        if self.takes_shortcuts() { usual } else { 16 }
+        if self.has_real_blocks() { usual } else { 16 }
     }
 
-    /// The threads worth using for so many vector operations.
+    /// The threads worth using for work of `operations` vector operations.
     #[inline(always)]
     pub fn threads_for(self, operations: usize) -> usize {
-        match if self.takes_shortcuts() { operations / GRAIN } else { operations } {
+        match if self.has_real_blocks() { operations / GRAIN } else { operations } {
             0 | 1 => 1,
             worthwhile => worthwhile.min(crate::threads()),
         }
     }
 
-    /// The same for one pass over so many `T`, which takes about an operation's time for 16 bytes.
+    /// The threads worth using for one pass over `elements` values of `T`. Each 16 bytes take about
+    /// as long as one vector operation.
     #[inline(always)]
     pub fn threads_to_pass<T>(self, elements: usize) -> usize {
         self.threads_for(elements / (16 / size_of::<T>()))
@@ -101,7 +104,7 @@ impl Machine {
 
     #[inline]
     pub fn tuning(self) -> Tuning {
-        match self.takes_shortcuts() {
+        match self.has_real_blocks() {
             true => Tuning { caches: caches(), grain: GRAIN },
             false => Tuning { caches: Caches::new(512, 2048, 0), grain: 1 },
         }
@@ -168,7 +171,9 @@ fn caches_from_os() -> Option<Caches> {
 #[cfg(target_vendor = "apple")]
 fn caches_from_os() -> Option<Caches> {
     let size = |name: &std::ffi::CStr| {
-        let (mut bytes, mut len, unchanged) = (0u64, size_of::<u64>(), std::ptr::null_mut());
+        let mut bytes = 0u64;
+        let mut len = size_of::<u64>();
+        let unchanged = std::ptr::null_mut();
         // SAFETY: `bytes` has the `len` bytes that the call may write.
         unsafe {
             libc::sysctlbyname(name.as_ptr(), (&raw mut bytes).cast(), &mut len, unchanged, 0)

@@ -15,13 +15,14 @@ use std::ops::Range;
 
 /// The entries of a vector that are converted at a time.
 const RUN: usize = 512;
-/// The side of the blocks in which a 16-bit result is summed: large, since each packs A and B anew.
+/// A 16-bit result is summed in `f32` in square blocks of this side, and then rounded. They are
+/// large, since each block packs its parts of A and B anew.
 const RESULT_BLOCK: usize = 1056;
 /// Their side when there is no memory, and a block is on the stack.
 const STACK_BLOCK: usize = 16;
 
 /// Every `Mixed` type sums in `f32`. The signatures leave room for ones that do not.
-fn single<S: Element>(scalar: S) -> f32 {
+fn to_f32<S: Element>(scalar: S) -> f32 {
     ferroblas_types::internal::widened(scalar).re as f32
 }
 
@@ -43,7 +44,8 @@ unsafe fn convert<A, B>(conversion: Conversion, shape: Shape, from: Strided<A>, 
         from: from.cast(),
         to: to.cast(),
     };
-    // SAFETY: the caller's promise.
+    // SAFETY: the machine's instruction set is available, and both matrices have `shape` entries of
+    // the conversion's types.
     unsafe { (Machine::get().host_kernels::<f32>().convert)(&job) }
 }
 
@@ -56,7 +58,8 @@ unsafe fn widened<'a, E: Element, W: Scalar>(from: MatRef<E>, space: *mut W) -> 
     let by_rows = from.row_stride() != 1 && from.col_stride() == 1 && cols > 1;
     let to =
         if by_rows { Strided::columns(space, cols).t() } else { Strided::columns(space, rows) };
-    // SAFETY: the caller's promise.
+    // SAFETY: `from` is a view of `E`, and `space` has room for its entries as `W`. The conversion
+    // writes them all before the view of them is made.
     unsafe {
         convert(widening::<E>(), from.shape(), from.into(), to);
         MatRef::from_raw_parts(space, rows, cols, to.rs, to.cs)
@@ -67,20 +70,22 @@ unsafe fn widened<'a, E: Element, W: Scalar>(from: MatRef<E>, space: *mut W) -> 
 ///
 /// # Safety
 /// Unless `O` is `f32`, `space` has room for the entries and is this call's alone.
-unsafe fn in_single<O: Element>(
+unsafe fn with_f32_view<O: Element>(
     c: MatMut<O>,
     reads: bool,
     space: *mut f32,
     update: impl FnOnce(MatMut<f32>) -> Result,
 ) -> Result {
-    let (shape, c) = (c.shape(), Strided::from(c));
+    let shape = c.shape();
+    let c = Strided::from(c);
     let narrowing = match O::TYPE {
         ElementType::F16 => Some(Conversion::NarrowF16),
         ElementType::Bf16 => Some(Conversion::NarrowBf16),
         _ => None,
     };
     let sums = if narrowing.is_some() { Strided::columns(space, shape.rows) } else { c.cast() };
-    // SAFETY: the view, and the caller's space; any other result of a `Mixed` type is `f32`.
+    // SAFETY: `c` is a mutable view, and `space` has room for its entries. A result of a `Mixed`
+    // type that needs no narrowing is `f32`, so then the cast changes nothing.
     unsafe {
         if reads && narrowing.is_some() {
             convert(widening::<O>(), shape, c, sums);
@@ -100,15 +105,19 @@ fn by_runs<O: Element>(
     entries: usize,
     update: impl Fn(Range<usize>, VecMut<f32>) -> Result + Sync,
 ) {
-    let (machine, n, y) = (Machine::get(), y.len(), Strided::from(y.into_col()));
-    let (threads, run) = (machine.threads_to_pass::<f32>(entries), machine.block(RUN));
+    let machine = Machine::get();
+    let n = y.len();
+    let y = Strided::from(y.into_col());
+    let threads = machine.threads_to_pass::<f32>(entries);
+    let run = machine.block(RUN);
     for_parts(threads, threads, 0..n, run, |part| {
         for run in pieces(part, run) {
             let mut space = [std::mem::MaybeUninit::<f32>::uninit(); RUN];
-            // SAFETY: entries of the view that this task alone has, and space for as many.
+            // SAFETY: no other task has this run of the mutable view, and `space` holds a whole
+            // run.
             let done = unsafe {
                 let y = MatMut::from_raw_parts(y.at(run.start, 0), run.len(), 1, y.rs, 0);
-                in_single(y, reads, space.as_mut_ptr().cast(), |y| update(run, y.col(0)?))
+                with_f32_view(y, reads, space.as_mut_ptr().cast(), |y| update(run, y.col(0)?))
             };
             debug_assert!(done.is_ok(), "the shapes fit, and nothing allocates");
         }
@@ -142,7 +151,10 @@ pub fn gemm_mixed<I: Mixed<O>, O: Element>(
 ) -> Result {
     check::gemm("gemm_mixed", a.shape(), b.shape(), c.shape())?;
     let _call = record!(Routine::Gemm, alpha, a, b, beta, c);
-    let (alpha, beta, machine, k) = (single(alpha), single(beta), Machine::get(), a.cols());
+    let alpha = to_f32(alpha);
+    let beta = to_f32(beta);
+    let machine = Machine::get();
+    let k = a.cols();
     let by_rows = c.row_stride().unsigned_abs() > c.col_stride().unsigned_abs();
     let (a, b, mut c) = if by_rows { (b.t(), a.t(), c.t()) } else { (a, b, c) };
     if c.shape().is_empty() {
@@ -173,9 +185,15 @@ pub fn gemm_mixed<I: Mixed<O>, O: Element>(
                 }
                 Ok(())
             };
-            // SAFETY: the space holds a block.
+            // SAFETY: if `O` is narrow, `space` holds a block of `side` by `side`, or all of a
+            // smaller C.
             unsafe {
-                in_single(c.as_mut().submatrix(rows, cols.clone())?, beta != 0.0, space, update)?
+                with_f32_view(
+                    c.as_mut().submatrix(rows, cols.clone())?,
+                    beta != 0.0,
+                    space,
+                    update,
+                )?
             };
         }
     }
@@ -195,8 +213,9 @@ pub fn gemv_mixed<I: Mixed<O>, O: Element>(
 ) -> Result {
     check::gemv("gemv_mixed", a.shape(), x.len(), y.len())?;
     let _call = record!(Routine::Gemv, alpha, a, x, beta, y);
-    let (alpha, beta, room) =
-        (single(alpha), single(beta), StackBuffer::rows::<f32>() * StackBuffer::COLS);
+    let alpha = to_f32(alpha);
+    let beta = to_f32(beta);
+    let room = StackBuffer::rows::<f32>() * StackBuffer::COLS;
     // Blocks are long in the direction in which A is contiguous.
     let width = if a.row_stride() == 1 { room / RUN } else { RUN };
     by_runs(y, beta != 0.0, a.rows().saturating_mul(a.cols()), |run, mut y| {
@@ -205,13 +224,15 @@ pub fn gemv_mixed<I: Mixed<O>, O: Element>(
         let mut sums = [0.0; RUN];
         let sums = &mut sums[..run.len()];
         for cols in pieces(0..if alpha == 0.0 { 0 } else { a.cols() }, width) {
-            // SAFETY: each space holds what is put there, and is not touched until the next round.
+            // SAFETY: `cols` is at most `RUN` long, which `x_space` holds. That is next written
+            // after the last use of `x`.
             let x = unsafe { widened(x.subvector(cols.clone())?.into_col(), x_space.as_mut_ptr()) }
                 .col(0)?;
             for rows in pieces(0..run.len(), room / width) {
                 let part =
                     a.submatrix(run.start + rows.start..run.start + rows.end, cols.clone())?;
-                // SAFETY: as above.
+                // SAFETY: the part has at most `room` entries, which `block` holds. That is next
+                // written after the last use of the part.
                 let part = unsafe { widened(part, block.ptr()) };
                 crate::gemv(1.0, part, x, 1.0, VecMut::new(&mut sums[rows]))?;
             }
@@ -228,7 +249,7 @@ pub fn gemv_mixed<I: Mixed<O>, O: Element>(
 pub fn axpy_mixed<I: Mixed<O>, O: Element>(alpha: I::Sum, x: VecRef<I>, y: VecMut<O>) -> Result {
     check::same_length("axpy_mixed", x.len(), y.len())?;
     let _call = record!(Routine::Axpy, alpha, x, y);
-    let alpha = single(alpha);
+    let alpha = to_f32(alpha);
     if alpha != 0.0 {
         by_runs(y, true, x.len(), |run, y| {
             let mut space = [std::mem::MaybeUninit::<f32>::uninit(); RUN];
@@ -248,21 +269,25 @@ pub fn axpy_mixed<I: Mixed<O>, O: Element>(alpha: I::Sum, x: VecRef<I>, y: VecMu
 pub fn dot_mixed<I: Mixed<O>, O: Element>(x: VecRef<I>, y: VecRef<I>) -> Result<O> {
     check::same_length("dot_mixed", x.len(), y.len())?;
     let _call = record!(Routine::Dot, x, y);
-    let (sum, mut result) = ([wide_dot::<I, f32>(x, y)], [O::default()]);
+    let sum = [wide_dot::<I, f32>(x, y)];
+    let mut result = [O::default()];
     let store = |to: MatMut<f32>| crate::copy(VecRef::new(&sum), to.col(0)?);
-    // SAFETY: space for the one entry.
-    unsafe { in_single(VecMut::new(&mut result).into_col(), false, &mut 0.0, store)? };
+    // SAFETY: the temporary has room for the one entry.
+    unsafe { with_f32_view(VecMut::new(&mut result).into_col(), false, &mut 0.0, store)? };
     Ok(result[0])
 }
 
 /// The dot product of vectors of one length, in the next wider type `W`.
 pub(crate) fn wide_dot<E: Element, W: Scalar>(x: VecRef<E>, y: VecRef<E>) -> W {
-    let (n, x, y) = (x.len(), Strided::from(x.into_col()), Strided::from(y.into_col()));
+    let n = x.len();
+    let x = Strided::from(x.into_col());
+    let y = Strided::from(y.into_col());
     let part = |machine: Machine, part: Range<usize>| {
         let mut space = [std::mem::MaybeUninit::<[W; RUN]>::uninit(); 2];
         let wide = Strided::columns(space.as_mut_ptr().cast::<W>(), RUN);
         pieces(part, RUN).fold(W::ZERO, |sum, run| {
-            // SAFETY: a run of each view, and a column of space for each.
+            // SAFETY: the run lies within both views, and each is widened into its own column of
+            // `RUN` entries before the kernel reads those.
             unsafe {
                 for (col, from) in [x, y].into_iter().enumerate() {
                     convert(

@@ -95,7 +95,8 @@ impl Blas {
         let Some(c) = self.unless_trivial(alpha, a.cols(), beta, c) else { return Ok(()) };
         let factors = [Operand::new(a, Form::General), Operand::new(b.t(), Form::General)];
         let product = Product::new(alpha, factors, a.cols(), beta, c, None);
-        // SAFETY: the views fit each other, and no size is zero.
+        // SAFETY: the views' shapes fit and no size is zero, so the product is valid. A `Blas` has
+        // an available instruction set.
         unsafe {
             if !product.is_small() {
                 return self.run(&product, scratch);
@@ -120,9 +121,10 @@ impl Blas {
             return Some(c);
         }
         let c = if c.col_stride() == 1 { c.t() } else { c };
-        let (shape, c) = (c.shape(), Strided::from(c));
+        let shape = c.shape();
+        let c = Strided::from(c);
         for col in 0..shape.cols {
-            // SAFETY: a column of the view.
+            // SAFETY: the column belongs to the mutable view, and has `shape.rows` entries.
             unsafe { self.vector_kernels().apply_beta(shape.rows, c.col(col), beta) };
         }
         None
@@ -138,7 +140,8 @@ impl Blas {
         let margin = if plan.scratch_len() == 0 { 0 } else { LINE_BYTES / size_of::<T>() };
         check::room("gemm", "scratch", scratch.len(), plan.scratch_len() + margin)?;
         let aligned = scratch.as_mut_ptr().map_addr(|address| address.next_multiple_of(LINE_BYTES));
-        // SAFETY: the caller's promise, and the margin covers what aligning has skipped.
+        // SAFETY: the product is valid, and the plan is for it and for `kernel`. The borrowed
+        // scratch has the plan's length, and a margin for what aligning has skipped.
         unsafe { product.run(kernel, &plan, aligned, &SingleThread) };
         Ok(())
     }
@@ -149,8 +152,10 @@ impl Blas {
     /// [`Error::Shape`](crate::Error::Shape) if the lengths do not fit `a`.
     pub fn gemv<T: Scalar>(&self, alpha: T, a: MatRef<T>, x: &[T], beta: T, y: &mut [T]) -> Result {
         check::gemv("gemv", a.shape(), x.len(), y.len())?;
-        let (kernels, len, y) = (self.vector_kernels(), y.len(), y.as_mut_ptr());
-        // SAFETY: the slice.
+        let kernels = self.vector_kernels();
+        let len = y.len();
+        let y = y.as_mut_ptr();
+        // SAFETY: `y` is a mutable slice of `len` entries.
         unsafe { kernels.apply_beta(len, StridedVec::contiguous(y), beta) };
         if alpha == T::ZERO || a.shape().is_empty() {
             return Ok(());
@@ -160,7 +165,8 @@ impl Blas {
         let (kernel, shape) =
             if transposed { (kernels.gemv_t, a.shape().t()) } else { (kernels.gemv_n, a.shape()) };
         for rows in pieces(0..shape.rows, WINDOW_BYTES / size_of::<T>()) {
-            // SAFETY: rows of the view, and slices of the lengths that fit it.
+            // SAFETY: the block lies within the view, and `check::gemv` has matched the lengths of
+            // both slices to it.
             unsafe {
                 kernel(&Gemv { a: columns, rows, cols: 0..shape.cols, alpha, x: x.as_ptr(), y })
             };
@@ -195,8 +201,8 @@ impl Blas {
         conjugate: bool,
     ) -> Result<T> {
         check::same_length(routine, x.len(), y.len())?;
-        // SAFETY: two slices of this length, which are only read.
-        Ok(unsafe { (self.vector_kernels().dot)(x.len(), line(x), line(y), conjugate) })
+        // SAFETY: both slices have this length, and the kernel only reads them.
+        Ok(unsafe { (self.vector_kernels().dot)(x.len(), contiguous(x), contiguous(y), conjugate) })
     }
 
     /// Computes `y = alpha x + y`.
@@ -208,14 +214,14 @@ impl Blas {
         check::same_length("axpy", x.len(), y.len())?;
         if alpha != T::ZERO {
             let y = StridedVec::contiguous(y.as_mut_ptr());
-            // SAFETY: two slices of this length, of which `x` is only read.
-            unsafe { (self.vector_kernels().axpy)(x.len(), line(x), y, alpha, false) };
+            // SAFETY: both slices have this length, and the kernel writes only the mutable one.
+            unsafe { (self.vector_kernels().axpy)(x.len(), contiguous(x), y, alpha, false) };
         }
         Ok(())
     }
 }
 
 #[inline(always)]
-fn line<T>(x: &[T]) -> StridedVec<T> {
+fn contiguous<T>(x: &[T]) -> StridedVec<T> {
     StridedVec::contiguous(x.as_ptr().cast_mut())
 }

@@ -37,7 +37,8 @@ pub struct Convert {
 /// # Safety
 /// `S` is available, and the operands are as [`Convert`] says.
 pub unsafe fn convert<S: Token>(job: &Convert) {
-    // SAFETY: the caller's promise.
+    // SAFETY: `S` is available. Each arm reads and writes the types that its conversion names,
+    // which are those of the operands.
     unsafe {
         let simd = S::assume();
         simd.vectorize(
@@ -64,14 +65,19 @@ pub unsafe fn convert<S: Token>(job: &Convert) {
 
 #[inline(always)]
 fn narrow_bf16(bits: u32) -> u16 {
-    let (is_nan, odd) = (bits & 0x7fff_ffff > 0x7f80_0000, bits >> 16 & 1);
+    let is_nan = bits & 0x7fff_ffff > 0x7f80_0000;
+    let odd = bits >> 16 & 1;
     // Rounding could carry a NaN into infinity, so it is truncated and made quiet.
     ((if is_nan { bits | 0x40_0000 } else { bits.wrapping_add(0x7fff + odd) }) >> 16) as u16
 }
 
+/// Converts each entry, in loops that the compiler vectorises.
+///
+/// # Safety
+/// As for [`by_eights`].
 #[inline(always)]
 unsafe fn by_lanes<A: Copy + Default, B: Copy + Default>(job: &Convert, convert: impl Fn(A) -> B) {
-    // SAFETY: the caller's promise.
+    // SAFETY: `by_eights` touches the same entries, in the same types `A` and `B`.
     unsafe {
         by_eights(
             job,
@@ -87,6 +93,10 @@ unsafe fn by_lanes<A: Copy + Default, B: Copy + Default>(job: &Convert, convert:
     }
 }
 
+/// Converts eight entries at a time.
+///
+/// # Safety
+/// The source is readable as `A`, and the destination is writable as `B`.
 #[inline(always)]
 unsafe fn by_eights<A: Copy + Default, B: Copy>(job: &Convert, convert: impl Fn([A; 8]) -> [B; 8]) {
     let (mut from, mut to, mut rows, mut cols) =
@@ -97,7 +107,8 @@ unsafe fn by_eights<A: Copy + Default, B: Copy>(job: &Convert, convert: impl Fn(
     let whole = if from.rs == 1 && to.rs == 1 { rows / 8 } else { 0 };
     for col in 0..cols {
         let (from, to) = (from.col(col), to.col(col));
-        // SAFETY: entries of this column, under `rows`.
+        // SAFETY: every index is under `rows`, and whole eights are taken only from contiguous
+        // columns.
         unsafe {
             for eight in 0..whole {
                 *to.ptr.cast::<[B; 8]>().add(eight) =
@@ -105,7 +116,8 @@ unsafe fn by_eights<A: Copy + Default, B: Copy>(job: &Convert, convert: impl Fn(
             }
             let mut row = 8 * whole;
             while row < rows {
-                let (mut gathered, count) = ([A::default(); 8], (rows - row).min(8));
+                let mut gathered = [A::default(); 8];
+                let count = (rows - row).min(8);
                 for lane in 0..count {
                     gathered[lane] = *from.at(row + lane);
                 }
@@ -119,11 +131,13 @@ unsafe fn by_eights<A: Copy + Default, B: Copy>(job: &Convert, convert: impl Fn(
     }
 }
 
+/// # Safety
+/// The source is readable as `u16`. Half as many columns, rounded up, are writable as `u32`.
 #[inline(always)]
 unsafe fn pair_up(&Convert { rows, cols, from, to, .. }: &Convert) {
     let (from, to) = (from.cast::<u16>(), to.cast::<u32>());
     let pair = |low: u16, high: u16| u32::from(low) | u32::from(high) << 16;
-    // SAFETY: entries of the source, and their places in the destination.
+    // SAFETY: reads stay within `rows` and `cols`, and writes within `rows` and `cols.div_ceil(2)`.
     unsafe {
         if from.cs == 1 && to.cs == 1 {
             for row in 0..rows {
@@ -135,7 +149,9 @@ unsafe fn pair_up(&Convert { rows, cols, from, to, .. }: &Convert) {
         } else {
             // The compiler makes a vector copy of this loop for unit strides.
             for col in 0..cols / 2 {
-                let (low, high, to) = (from.col(2 * col), from.col(2 * col + 1), to.col(col));
+                let low = from.col(2 * col);
+                let high = from.col(2 * col + 1);
+                let to = to.col(col);
                 for row in 0..rows {
                     let at = row as isize * from.rs;
                     *to.ptr.offset(row as isize * to.stride) =

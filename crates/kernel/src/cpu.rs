@@ -97,8 +97,9 @@ mod arch {
     }
 
     pub fn caches() -> Option<Caches> {
-        // Two kinds of core give two answers, and the order of sums must not follow from which was
-        // asked. These sizes fit both kinds.
+        // On a hybrid processor the sizes depend on the core that runs `cpuid`. They set `kc`, and
+        // so the bits of results, which must not depend on that. These fixed sizes fit both kinds
+        // of core.
         let is_hybrid = has_leaf(7) && has_bits(__cpuid_count(7, 0).edx, &[15]);
         own_caches().map(|own| if is_hybrid { Caches::new(32 << 10, 1 << 20, own.l3) } else { own })
     }

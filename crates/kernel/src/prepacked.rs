@@ -129,7 +129,8 @@ impl<T: Scalar, B: AsRef<[T]>> Prepacked<T, B> {
         c: MatMut<T>,
         scratch: &mut [T],
     ) -> Result {
-        let (k, is_left) = (by_depth(self.side, self.shape).cols, self.side == Side::Left);
+        let k = by_depth(self.side, self.shape).cols;
+        let is_left = self.side == Side::Left;
         let [a, b] =
             if is_left { [self.shape, other.shape()] } else { [other.shape(), self.shape] };
         check::gemm("gemm", a, b, c.shape())?;

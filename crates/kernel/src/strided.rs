@@ -3,7 +3,8 @@
 use core::ops::Range;
 use ferroblas_types::{Diag, Element, MatMut, MatRef, Uplo, VecMut, VecRef};
 
-/// A matrix without its shape or lifetime. Moving it is safe; following it is not.
+/// A matrix without its shape or lifetime. Computing its addresses is safe, and dereferencing them
+/// is not.
 #[derive(Clone, Copy, Debug)]
 pub struct Strided<T> {
     /// The address of entry (0, 0). Written through only if it came from a mutable view.
@@ -14,9 +15,10 @@ pub struct Strided<T> {
     pub cs: isize,
 }
 
-// SAFETY: only an address. Whoever follows it promises that no other thread conflicts.
+// SAFETY: it is only an address. Dereferencing that is unsafe, and whoever does rules out data
+// races.
 unsafe impl<T> Send for Strided<T> {}
-// SAFETY: as above.
+// SAFETY: no method dereferences the address, so sharing it cannot race.
 unsafe impl<T> Sync for Strided<T> {}
 
 impl<T> Strided<T> {
@@ -83,9 +85,10 @@ pub struct StridedVec<T> {
     pub stride: isize,
 }
 
-// SAFETY: as for `Strided`.
+// SAFETY: it is only an address. Dereferencing that is unsafe, and whoever does rules out data
+// races.
 unsafe impl<T> Send for StridedVec<T> {}
-// SAFETY: as for `Strided`.
+// SAFETY: no method dereferences the address, so sharing it cannot race.
 unsafe impl<T> Sync for StridedVec<T> {}
 
 impl<T> StridedVec<T> {
@@ -137,20 +140,21 @@ pub struct Diagonals {
 }
 
 /// Further from the main diagonal than any entry, and safe to add an index to.
-const FAR: isize = isize::MAX / 2;
+const UNBOUNDED: isize = isize::MAX / 2;
 
 impl Diagonals {
     /// Every entry.
-    pub const ALL: Self = Self { first: -FAR, last: FAR };
+    pub const ALL: Self = Self { first: -UNBOUNDED, last: UNBOUNDED };
 
-    /// The main diagonal, and so many more below and above it.
+    /// The main diagonal, with `below` diagonals under it and `above` over it.
     #[inline(always)]
     pub fn band(below: usize, above: usize) -> Self {
-        let [last, above] = [below, above].map(|count| count.min(FAR as usize) as isize);
+        let [last, above] = [below, above].map(|count| count.min(UNBOUNDED as usize) as isize);
         Self { first: -above, last }
     }
 
-    /// Those of these that are in a triangle, which lacks the main diagonal if `diag` is unit.
+    /// The part of these diagonals that is in a triangle, which lacks the main diagonal if `diag`
+    /// is unit.
     #[inline(always)]
     #[must_use]
     pub fn triangle(self, uplo: Uplo, diag: Diag) -> Self {
@@ -182,14 +186,14 @@ impl Diagonals {
         (self.last - self.first + 1) as usize
     }
 
-    /// Those of the rows in `window` that have an entry in column `col`.
+    /// The rows in `window` that have an entry in column `col`.
     #[inline(always)]
     pub fn rows(self, col: usize, window: &Range<usize>) -> Range<usize> {
         let clamp = |row: isize| row.max(window.start as isize).min(window.end as isize) as usize;
         clamp(col as isize + self.first)..clamp(col as isize + self.last + 1)
     }
 
-    /// Those of the rows in `window` that have an entry in any of `cols`, which is not empty.
+    /// The rows in `window` that have an entry in any of `cols`, which is not empty.
     #[inline(always)]
     pub fn rows_of_any(self, cols: &Range<usize>, window: &Range<usize>) -> Range<usize> {
         self.rows(cols.start, window).start..self.rows(cols.end - 1, window).end
@@ -213,7 +217,8 @@ pub fn share(range: Range<usize>, unit: usize, parts: usize, index: usize) -> Ra
         return range;
     }
     let units = range.len().div_ceil(unit);
-    let (each, extra) = (units / parts, units % parts);
+    let each = units / parts;
+    let extra = units % parts;
     let cut = |part: usize| range.end.min(range.start + (part * each + part.min(extra)) * unit);
     cut(index)..cut(index + 1)
 }

@@ -19,8 +19,8 @@ use crate::vector::{self, Axpby, Gemv, RankUpdate, Trsv};
 use crate::{Isa, strided::StridedVec};
 use ferroblas_types::Scalar;
 
-/// Makes a table entry of a kernel whose first parameter is `Lanes<T, S>`. The entry takes the other
-/// parameters, of which there may be five, and passes them in registers.
+/// Makes a table entry of a kernel whose first parameter is `Lanes<T, S>`. The entry takes the
+/// other parameters, of which there may be five, and passes them in registers.
 macro_rules! entry {
     (
         $kernel:expr, $a:ident $(: $type:ty)?

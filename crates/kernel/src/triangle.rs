@@ -18,9 +18,9 @@
 //!               strip                        ╲   │     │
 //! ```
 //!
-//! A solve takes the strips from the left, and does the gemm first, since it needs finished columns.
-//! A product takes them from the right, and does its own triangle first, since it needs the
-//! columns' old values.
+//! A solve takes the strips from the left, and does the gemm first, since it needs finished
+//! columns. A product takes them from the right, and does its own triangle first, since it needs
+//! the columns' old values.
 
 use crate::product::aliases_in_l1;
 use crate::simd::native::{Floats, Lanes, opaque};
@@ -125,7 +125,9 @@ impl<T: Scalar> Triangle<T> {
         b: Strided<T>,
         rows: Range<usize>,
     ) {
-        let (n, height, lower) = (self.order, StackBuffer::rows::<T>(), self.uplo == Uplo::Lower);
+        let n = self.order;
+        let height = StackBuffer::rows::<T>();
+        let lower = self.uplo == Uplo::Lower;
         // Reversing the columns of X, and both the rows and the columns of A, makes A upper.
         let ordered = |m: Strided<T>| match lower {
             true => Strided { ptr: m.at(0, n - 1), rs: m.rs, cs: m.cs.wrapping_neg() },
@@ -133,7 +135,8 @@ impl<T: Scalar> Triangle<T> {
         };
         let u = ordered(ordered(self.entries).t()).t();
         let mut pivots = [MaybeUninit::<Pivot<T>>::uninit(); StackBuffer::COLS];
-        let (mut rescales, unit) = (false, self.diag == Diag::Unit);
+        let mut rescales = false;
+        let unit = self.diag == Diag::Unit;
         for j in 0..if unit { 0 } else { n } {
             // SAFETY: the diagonal is not unit, so it is stored, and `j` is under the order.
             let entry = unsafe { *u.at(j, j) };
@@ -153,7 +156,8 @@ impl<T: Scalar> Triangle<T> {
             let work = if direct { b } else { Strided::columns(space.ptr::<T>(), height) };
             let [before, after] = if solves { [alpha, T::ONE] } else { [T::ONE, alpha] };
             let pivots = (!unit).then(|| pivots.as_ptr().cast());
-            let (x, conjugate) = (ordered(work), self.conjugate);
+            let x = ordered(work);
+            let conjugate = self.conjugate;
             let leaf = Leaf { x, rows: rows.len(), order: n, u, conjugate, pivots, rescales };
             // SAFETY: these rows of B are writable and the triangle is readable. The stack buffer
             // has `height` by `MAX` entries, and is filled before the leaf reads it. Unless the
@@ -195,12 +199,15 @@ pub unsafe fn leaf<T: Scalar, S: Floats<T::Real>, const SOLVES: bool>(
     lanes: Lanes<T, S>,
     job: &Leaf<T>,
 ) {
-    let (len, width) = (Lanes::<T, S>::LEN, strip_cols::<T>());
-    let (strips, height) = (job.order.div_ceil(width), S::REGISTERS / 8 * len);
+    let len = Lanes::<T, S>::LEN;
+    let width = strip_cols::<T>();
+    let strips = job.order.div_ceil(width);
+    let height = S::REGISTERS / 8 * len;
     for nth in 0..strips {
         // Only the leftmost strip, which has no gemm, may be narrow.
         let end = job.order - width * if SOLVES { strips - 1 - nth } else { nth };
-        let (cols, mut row) = (end.saturating_sub(width)..end, 0);
+        let cols = end.saturating_sub(width)..end;
+        let mut row = 0;
         // SAFETY: each tile lies within `job.rows`, the last one by its mask. The strip has the
         // full width unless it starts at column 0.
         unsafe {
@@ -220,9 +227,9 @@ pub unsafe fn leaf<T: Scalar, S: Floats<T::Real>, const SOLVES: bool>(
     }
 }
 
-/// Runs `$body` for each of the `$count` columns `$j` of a strip: from the left if `SOLVES`, and else
-/// from the right. The compiler would not unroll so long a loop, and the sums would then leave the
-/// registers.
+/// Runs `$body` for each of the `$count` columns `$j` of a strip: from the left if `SOLVES`, and
+/// else from the right. The compiler would not unroll so long a loop, and the sums would then leave
+/// the registers.
 macro_rules! each_column {
     ($count:expr, |$j:ident| $body:expr) => {
         each_column!(@unrolled $count, |$j| $body, 0 1 2 3 4 5)
@@ -376,7 +383,8 @@ impl<T: Scalar, S: Floats<T::Real>, const SOLVES: bool, const MV: usize> Strip<T
     /// `x` starts at the tile's first row, in column 0.
     ///
     /// # Safety
-    /// Those entries of X and of U are readable. The strip has the full width, or starts at column 0.
+    /// Those entries of X and of U are readable. The strip has the full width, or starts at column
+    /// 0.
     #[inline(always)]
     unsafe fn columns_to_the_left(
         &self,

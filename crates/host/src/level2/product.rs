@@ -11,6 +11,12 @@ use ferroblas_types::internal::check;
 use ferroblas_types::{Diag, Result, Scalar, Uplo, VecMut, VecRef};
 use std::ops::Range;
 
+/// A symmetric product has at most one part for this many bytes of its matrix.
+const SYMV_PART_BYTES: usize = 1 << 20;
+/// It also has at most one for this many entries in a column.
+const SYMV_PART_ROWS: usize = 128;
+const SYMV_MAX_PARTS: usize = 32;
+
 /// Checks the shapes. Returns `y` if there is a product to add, and else scales it and is done.
 #[inline(always)]
 fn prepare<'y, T: Scalar>(
@@ -40,9 +46,10 @@ pub fn general<T: Scalar>(
 ) -> Result {
     let Some(y) = prepare(routine, alpha, &a, x, beta, y)? else { return Ok(()) };
     let machine = Machine::get();
-    let (len, y) = (y.len(), StridedVec::from(y));
-    // SAFETY: the whole matrix, and vectors whose lengths were checked against it. `y` is borrowed
-    // exclusively, and the kernels get contiguous vectors.
+    let len = y.len();
+    let y = StridedVec::from(y);
+    // SAFETY: the block is the whole matrix, and `prepare` has checked the lengths of both vectors
+    // against it. `y` is borrowed exclusively, and the kernels get contiguous vectors.
     unsafe {
         let done = reading(
             x,
@@ -89,14 +96,16 @@ pub unsafe fn add_product<T: Scalar>(
         machine.vector_kernels().gemv_n
     };
     let entries = a.entries().min(rows.len().saturating_mul(cols.len()));
-    let (threads, window) =
-        (machine.threads_to_pass::<T>(entries), machine.block(WINDOW_BYTES / size_of::<T>()));
+    let threads = machine.threads_to_pass::<T>(entries);
+    let window = machine.block(WINDOW_BYTES / size_of::<T>());
     let whole = Gemv { a: a.columns, rows, cols, alpha, x: x.ptr, y: y.ptr };
-    // Windows skip the columns that have no entry, and one sweep would add a zero for each.
+    // `in_windows` skips the columns that have no entry in these rows. One call of the kernel would
+    // add a zero to y for each, so it is used only if there is no such column.
     let diagonals = whole.a.diagonals;
     let reaches_all = diagonals == Diagonals::ALL
         || diagonals.t().rows_of_any(&whole.rows, &whole.cols) == whole.cols;
-    // SAFETY: the caller's promise.
+    // SAFETY: the block lies within `a`, the vectors are contiguous and indexed as it is, and
+    // `kernel` makes dot products exactly if `a.transposed`.
     unsafe {
         if threads == 1 && reaches_all && whole.rows.len() <= window {
             kernel(&whole);
@@ -123,7 +132,8 @@ unsafe fn in_windows<T: Scalar>(
             let reach = diagonals.t().rows_of_any(&rows, &cols);
             let start = reach.start - (reach.start - cols.start) % GROUP;
             let end = cols.end.min(start + (reach.end - start).next_multiple_of(GROUP));
-            // SAFETY: a part of the block, whose entries of `y` no other thread has.
+            // SAFETY: this is a part of the valid block. Dot products are divided among threads by
+            // columns and axpys by rows, so no other thread has its entries of `y`.
             unsafe { kernel(&Gemv { rows, cols: start..end, ..*whole }) };
         }
     };
@@ -148,15 +158,20 @@ pub fn symmetric<T: Scalar>(
 ) -> Result {
     check::square(routine, ("a", a.view_shape()))?;
     let Some(y) = prepare(routine, alpha, &a, x, beta, y)? else { return Ok(()) };
-    let (machine, n, uplo) = (Machine::get(), y.len(), a.keep(uplo, Diag::Unit));
+    let machine = Machine::get();
+    let n = y.len();
+    let uplo = a.keep(uplo, Diag::Unit);
     // The transpose of a Hermitian matrix is its conjugate.
     a.columns.conjugate ^= T::IS_COMPLEX && hermitian && a.transposed;
 
-    // Every column adds to many entries of y, so each part of the columns has a sum of its own. The
-    // parts follow from the shape, and are few enough that adding their sums up costs little.
+    // Every column adds to many entries of y, so threads cannot divide y. Instead the columns are
+    // cut into parts of equal area, and each part sums into a vector of its own. The number of
+    // parts follows from the shape alone, and is small enough that adding up their vectors costs
+    // little.
     let height = n.min(a.columns.diagonals.width());
-    let by_size = a.entries() / machine.block((1 << 20) / size_of::<T>());
-    let parts = 1 << by_size.min(height / machine.block(128)).clamp(1, 32).ilog2();
+    let by_size = a.entries() / machine.block(SYMV_PART_BYTES / size_of::<T>());
+    let parts =
+        1 << by_size.min(height / machine.block(SYMV_PART_ROWS)).clamp(1, SYMV_MAX_PARTS).ilog2();
     let cut = |part: usize| {
         let share = part as f64 / parts as f64;
         let share = match uplo {
@@ -169,12 +184,12 @@ pub fn symmetric<T: Scalar>(
 
     let kernels = machine.vector_kernels();
     let add = |cols: Range<usize>, x: StridedVec<T>, beta: T, sum: StridedVec<T>| {
-        let sweep = Gemv { a: a.columns, rows: 0..n, cols, alpha, x: x.ptr, y: sum.ptr };
-        // SAFETY: columns of the triangle, and contiguous vectors of length `n`. The sum is this
-        // part's alone.
+        let job = Gemv { a: a.columns, rows: 0..n, cols, alpha, x: x.ptr, y: sum.ptr };
+        // SAFETY: `cols` are columns of the triangle, and both vectors are contiguous, of length
+        // `n`. The sum is this part's alone.
         unsafe {
             kernels.apply_beta(n, sum, beta);
-            (machine.host_kernels().symv)(&sweep, hermitian);
+            (machine.host_kernels().symv)(&job, hermitian);
         }
     };
     let add_parts = |x: StridedVec<T>, y: StridedVec<T>, others: Strided<T>| {

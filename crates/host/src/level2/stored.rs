@@ -66,7 +66,8 @@ impl<T: Scalar> From<BandRef<'_, T>> for Stored<T> {
     #[inline(always)]
     fn from(a: BandRef<T>) -> Self {
         let start = Strided { ptr: a.as_ptr().cast_mut(), rs: a.row_stride(), cs: a.col_stride() };
-        let (diagonals, conjugate) = (Diagonals::band(a.below(), a.above()), a.is_conjugated());
+        let diagonals = Diagonals::band(a.below(), a.above());
+        let conjugate = a.is_conjugated();
         let (start, shape, diagonals, transposed) = match start.rs {
             1 => (start, a.shape(), diagonals, false),
             _ => (start.t(), a.shape().t(), diagonals.t(), true),
@@ -78,12 +79,13 @@ impl<T: Scalar> From<BandRef<'_, T>> for Stored<T> {
 impl<T: Scalar> From<PackedRef<'_, T>> for Stored<T> {
     #[inline(always)]
     fn from(a: PackedRef<T>) -> Self {
-        let (n, transposed) = (a.order(), a.layout() == Layout::RowMajor);
+        let n = a.order();
+        let transposed = a.layout() == Layout::RowMajor;
         let uplo = if transposed { a.uplo().flip() } else { a.uplo() };
         let (cs, curve) = if uplo == Uplo::Upper { (1, 1) } else { (n as isize - 1, -1) };
         let start = Strided { ptr: a.as_ptr().cast_mut(), rs: 1, cs };
-        let (diagonals, conjugate) =
-            (Diagonals::ALL.triangle(uplo, Diag::NonUnit), a.is_conjugated());
+        let diagonals = Diagonals::ALL.triangle(uplo, Diag::NonUnit);
+        let conjugate = a.is_conjugated();
         Self {
             columns: Columns { start, curve, diagonals, conjugate },
             shape: Shape::new(n, n),
@@ -95,7 +97,8 @@ impl<T: Scalar> From<PackedRef<'_, T>> for Stored<T> {
 impl<T: Scalar> From<PackedMut<'_, T>> for Stored<T> {
     #[inline(always)]
     fn from(mut a: PackedMut<T>) -> Self {
-        let (ptr, mut stored) = (a.as_mut_ptr(), Self::from(a.as_ref()));
+        let ptr = a.as_mut_ptr();
+        let mut stored = Self::from(a.as_ref());
         stored.columns.start.ptr = ptr;
         stored
     }
@@ -110,7 +113,8 @@ pub unsafe fn copy_vector<T: Scalar>(
     to: StridedVec<T>,
 ) {
     let copy = Axpby { conjugate, ..Axpby::copy(n, 1, from.as_col(), to.as_col()) };
-    // SAFETY: the caller's promise.
+    // SAFETY: the copy reads `n` entries of `from` and writes `n` of `to`, and with a beta of zero
+    // does not read `to`.
     unsafe { (Machine::get().host_kernels().axpby)(&copy) }
 }
 
@@ -121,12 +125,14 @@ pub fn reading<T: Scalar>(
     x: VecRef<T>,
     work: impl FnOnce(StridedVec<T>) -> Option<()>,
 ) -> Option<()> {
-    let (n, conjugate, from) = (x.len(), x.is_conjugated(), StridedVec::from(x));
+    let n = x.len();
+    let conjugate = x.is_conjugated();
+    let from = StridedVec::from(x);
     let copies = from.stride != 1 || conjugate;
     let loan = scratch::Loan::new::<T>(if copies { n } else { 0 })?;
     let line = if copies { StridedVec::contiguous(loan.ptr()) } else { from };
     if copies {
-        // SAFETY: the view, and scratch of its length.
+        // SAFETY: the view and the loan both have `n` entries.
         unsafe { copy_vector(n, from, conjugate, line) };
     }
     work(line)

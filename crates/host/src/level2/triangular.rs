@@ -8,7 +8,8 @@ use ferroblas_kernel::internal::{StridedVec, Trsv};
 use ferroblas_types::internal::check::{self, vector};
 use ferroblas_types::{Diag, Result, Scalar, Uplo, VecMut};
 
-/// A larger triangle is solved in blocks of this order, so that threads can do what lies between.
+/// A larger triangle is solved in blocks of this order, so that the products between the blocks can
+/// use threads.
 const BLOCK: usize = 2048;
 
 /// Returns the order.
@@ -25,14 +26,15 @@ pub fn multiply<T: Scalar>(
     mut a: Stored<T>,
     x: VecMut<T>,
 ) -> Result {
-    let (machine, n) = (Machine::get(), check_shapes(routine, &a, x.len())?);
+    let machine = Machine::get();
+    let n = check_shapes(routine, &a, x.len())?;
     if n == 0 {
         return Ok(());
     }
     a.keep(uplo, diag);
     let x = StridedVec::from(x);
-    // SAFETY: the triangle, and vectors of its order. `x` is borrowed exclusively, and the kernels
-    // get contiguous vectors.
+    // SAFETY: `a` keeps only its stored triangle, and `x` and the loan have its order. `x` is
+    // borrowed exclusively, and the kernels get contiguous vectors.
     unsafe {
         // With a copy to read from, this is a general product with fewer diagonals.
         let done = Loan::new::<T>(n).and_then(|loan| {
@@ -58,7 +60,8 @@ pub fn solve<T: Scalar>(
     mut a: Stored<T>,
     x: VecMut<T>,
 ) -> Result {
-    let (machine, n) = (Machine::get(), check_shapes(routine, &a, x.len())?);
+    let machine = Machine::get();
+    let n = check_shapes(routine, &a, x.len())?;
     let view_uplo = uplo;
     let uplo = a.keep(view_uplo, Diag::Unit);
     let forward = view_uplo == Uplo::Lower;
@@ -74,8 +77,8 @@ pub fn solve<T: Scalar>(
             left = if forward { block.end..left.end } else { left.start..block.start };
             let beside = if uplo == Uplo::Lower { block.end..n } else { 0..block.start };
             let beside = a.columns.diagonals.rows_of_any(&block, &beside);
-            // SAFETY: a block on the diagonal, and the stored rows beside it, which index other
-            // entries of x than its columns do.
+            // SAFETY: `block` is on the diagonal, and `beside` has stored rows of its columns. The
+            // two ranges are disjoint, so the product reads and writes different entries of x.
             unsafe {
                 let subtract =
                     || add_product(machine, &a, beside.clone(), block.clone(), -T::ONE, x, x);

@@ -131,7 +131,7 @@ pub unsafe fn add_outer_product<T: Scalar>(
         for (row, entry) in column(&a, col) {
             let sum = entry + entry_of(u, row) * factor;
             let sum = if hermitian && row == col { T::from_real(sum.re()) } else { sum };
-            // SAFETY: a stored entry of the mutable view.
+            // SAFETY: `column` yields only stored entries, and the view is mutable.
             unsafe { *a.columns.col(col).at(row) = sum };
         }
     }

@@ -56,7 +56,8 @@ fn add<T: Scalar>(
         for_parts(threads, 4 * threads, 0..a.shape.cols, 1, |cols| {
             let update =
                 RankUpdate { a: a.columns, rows: 0..a.shape.rows, cols, first, second, hermitian };
-            // SAFETY: columns that are this task's alone, and vectors that fit the matrix.
+            // SAFETY: no other task has these columns of the mutable view, and the callers have
+            // checked the vectors against it.
             unsafe { (machine.host_kernels().rank_update)(&update) }
         });
         Some(())
@@ -81,7 +82,7 @@ fn with_term<T: Scalar>(
     work: impl FnOnce(Term<T>) -> Option<()>,
 ) -> Option<()> {
     let (u, v) = if transposed { (v, u) } else { (u, v) };
-    let (stored, v) =
-        (if u.is_conjugated() { u.conj() } else { u }, (StridedVec::from(v), v.is_conjugated()));
+    let stored = if u.is_conjugated() { u.conj() } else { u };
+    let v = (StridedVec::from(v), v.is_conjugated());
     reading(stored, |line| work(Term { alpha, u: (line, u.is_conjugated()), v }))
 }

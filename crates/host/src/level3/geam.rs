@@ -56,11 +56,12 @@ pub(crate) fn scale_matrix<T: Scalar>(beta: T, c: MatMut<T>, triangle: Option<Up
         if lies_by_rows(&c) { (c.t(), triangle.map(Uplo::flip)) } else { (c, triangle) };
     let region =
         triangle.map_or(Diagonals::ALL, |uplo| Diagonals::ALL.triangle(uplo, Diag::NonUnit));
-    let (shape, c) = (c.shape(), Strided::from(c));
+    let shape = c.shape();
+    let c = Strided::from(c);
     in_blocks::<T>(shape, false, |machine, rows, cols| {
         for col in cols {
             let rows = region.rows(col, &rows);
-            // SAFETY: entries of the view that this task alone has.
+            // SAFETY: these entries are in the mutable view, and no other task has this block.
             unsafe {
                 machine.vector_kernels().apply_beta(rows.len(), c.col(col).skip(rows.start), beta)
             };
@@ -87,7 +88,7 @@ unsafe fn axpby<T: Scalar>(
         beta,
         ..Axpby::copy(rows.len(), cols.len(), x, y)
     };
-    // SAFETY: the caller's promise.
+    // SAFETY: the block lies within both matrices, and no other task writes it in `c`.
     unsafe { (machine.host_kernels().axpby)(&block) }
 }
 
@@ -106,7 +107,8 @@ pub fn geam<T: Scalar>(alpha: T, a: MatRef<T>, beta: T, b: MatRef<T>, c: MatMut<
         return Ok(());
     }
     let transposes = terms.clone().any(|(_, matrix)| matrix.row_stride() != 1);
-    let (shape, c) = (c.shape(), Strided::from(c));
+    let shape = c.shape();
+    let c = Strided::from(c);
     in_blocks::<T>(shape, transposes, |machine, rows, cols| {
         for ((scalar, matrix), keep) in terms.clone().zip([T::ZERO, T::ONE]) {
             // SAFETY: the shapes are equal, and blocks are disjoint.
@@ -124,13 +126,16 @@ pub fn dgmm<T: Scalar>(side: Side, a: MatRef<T>, x: VecRef<T>, c: MatMut<T>) -> 
     check::dgmm("dgmm", side, a.shape(), x.len(), c.shape())?;
     let _call = record!(Routine::Dgmm, side, a, x, c);
     let (side, a, c) = if lies_by_rows(&c) { (side.flip(), a.t(), c.t()) } else { (side, a, c) };
-    let (shape, c, factors) = (c.shape(), Strided::from(c), StridedVec::from(x));
+    let shape = c.shape();
+    let c = Strided::from(c);
+    let factors = StridedVec::from(x);
     in_blocks::<T>(shape, a.row_stride() != 1, |machine, rows, cols| {
         // SAFETY: the shapes fit, and blocks are disjoint.
         unsafe {
             axpby(machine, (&rows, &cols), T::ONE, a, T::ZERO, c);
             for col in cols {
-                let (n, line) = (rows.len(), c.col(col).skip(rows.start));
+                let n = rows.len();
+                let line = c.col(col).skip(rows.start);
                 match side {
                     Side::Left => (machine.host_kernels().multiply)(
                         n,

@@ -12,6 +12,9 @@ use ferroblas_kernel::internal::{
 use ferroblas_types::{Diag, Element, MatMut, MatRef, Result, Scalar, Side, Uplo, internal::check};
 use std::mem::MaybeUninit;
 
+/// A product with one row or one column goes to gemv if it has a side longer than this.
+const MAX_SIDE_WITHOUT_GEMV: usize = 64;
+
 /// Computes `C = alpha A B + beta C`.
 ///
 /// Pass `a.t()`, `a.conj()` or `a.adjoint()` to transpose or conjugate a factor. If `beta` is zero
@@ -46,7 +49,7 @@ pub fn gemm<T: Scalar>(alpha: T, a: MatRef<T>, b: MatRef<T>, beta: T, c: MatMut<
     check::gemm("gemm", a.shape(), b.shape(), c.shape())?;
     let _call = record!(Routine::Gemm, alpha, a, b, beta, c);
     let (m, n, k) = (c.rows(), c.cols(), a.cols());
-    if m.min(n) == 1 && m.max(n).max(k) > 64 {
+    if m.min(n) == 1 && m.max(n).max(k) > MAX_SIDE_WITHOUT_GEMV {
         as_gemv(alpha, a, b, beta, c);
     } else {
         multiply(alpha, general(a, b), k, beta, c, None);
@@ -70,10 +73,12 @@ pub unsafe fn gemm_series<'a, 'c, T: Scalar>(
         let product = Product::new(alpha, general(a, b), a.cols(), beta, c, None);
         (alpha != T::ZERO && work > 0 && product.is_small()).then_some((product, work))
     };
-    let two = (count > 1 && machine.takes_shortcuts()).then(|| product(0).zip(product(1)));
+    let two = (count > 1 && machine.has_real_blocks()).then(|| product(0).zip(product(1)));
     let Some(Some(((first, work), (second, _)))) = two else { return false };
-    let (threads, l2) = (machine.threads_for(count.saturating_mul(work) / 4), caches().l2);
-    // SAFETY: the caller's promise, and each problem is in one part.
+    let threads = machine.threads_for(count.saturating_mul(work) / 4);
+    let l2 = caches().l2;
+    // SAFETY: the problems are evenly spaced, with disjoint outputs. Each has the shape of `first`,
+    // in which no size is zero, and belongs to one part only.
     let run = |part| unsafe { first.run_series(&second, machine.gemm_kernel(), part, l2) };
     for_parts(threads, 16 * threads, 0..count, 1, run);
     true
@@ -112,7 +117,8 @@ fn multiply<T: Scalar>(
     }
 }
 
-/// Runs a small product on the stack, and any other by a plan, on this thread's scratch and the pool.
+/// Runs a small product on the stack, and any other by a plan, on this thread's scratch and the
+/// pool.
 ///
 /// # Safety
 /// The product is valid, neither factor is prepacked, and the instruction set of `kernel` is
@@ -125,7 +131,7 @@ pub unsafe fn run<T: SumType, A: Element, B: Element>(
 ) {
     // SAFETY: both ways need a valid product without a prepacked factor, and a kernel that can run.
     unsafe {
-        match product.is_small() && machine.takes_shortcuts() {
+        match product.is_small() && machine.has_real_blocks() {
             true => product.run_on_stack(kernel),
             false => run_planned(machine, kernel, product),
         }
@@ -187,8 +193,8 @@ fn mirrored<T: Scalar>(
         let hermitian = form(uplo) == Form::Hermitian(uplo);
         let (from, to) = (Strided::from(a), Strided::columns(square.as_mut_ptr().cast::<T>(), n));
         let (from, to) = if uplo == Uplo::Lower { (from, to) } else { (from.t(), to.t()) };
-        // SAFETY: the stored triangle, and a square of its order, which is filled before it is
-        // read.
+        // SAFETY: only the stored triangle is read. `square` has room for `n <= TINY`, and all its
+        // `n * n` entries are written before the view is made.
         let whole = unsafe {
             for col in 0..n {
                 let entry = *from.at(col, col);
@@ -288,8 +294,9 @@ fn rank_2k<T: Scalar>(
     beta: T,
     mut c: MatMut<T>,
 ) -> Result {
-    /// Up to this order, two triangles waste more on their diagonals than it costs to add up all
-    /// of one W, unless they are shallow.
+    /// Up to this order, it is faster to compute all of W once, and add its transpose, than to
+    /// compute two triangular products, whose tiles on the diagonal are half wasted. That holds
+    /// only if `k` is at least about `n / 2`, since the addition does not shrink with `k`.
     const WHOLE: usize = 128;
     let (n, k) = (a.rows(), a.cols());
     let [at, bt] = [a, b].map(|factor| if hermitian { factor.adjoint() } else { factor.t() });
@@ -298,9 +305,12 @@ fn rank_2k<T: Scalar>(
         gemmtr(uplo, alpha, a, bt, beta, c.as_mut())?;
         return gemmtr(uplo, if hermitian { alpha.conj() } else { alpha }, b, at, T::ONE, c);
     };
-    let (w, axpby) = (Strided::columns(loan.ptr::<T>(), n), Machine::get().host_kernels().axpby);
-    let (mirror, diagonals) = (w.skip(0, n), Diagonals::ALL.triangle(uplo, Diag::NonUnit));
-    // SAFETY: two squares of scratch, each written before it is read, and the triangle of C.
+    let w = Strided::columns(loan.ptr::<T>(), n);
+    let axpby = Machine::get().host_kernels().axpby;
+    let mirror = w.skip(0, n);
+    let diagonals = Diagonals::ALL.triangle(uplo, Diag::NonUnit);
+    // SAFETY: the loan holds the two squares `w` and `mirror`, each of which is written before it
+    // is read. C has the order `n`, and only its triangle is touched.
     unsafe {
         let whole = MatMut::from_raw_parts(w.ptr, n, n, 1, w.cs);
         multiply(alpha, general(a, bt), k, T::ZERO, whole, None);

@@ -68,7 +68,7 @@ fn start<T: Scalar>(
     Job { machine: Machine::get(), solves, uplo, diag }.halve(alpha, a, b)
 }
 
-/// What stays the same through the halving. The triangle is on the right.
+/// What stays the same throughout the recursion. The triangle is on the right.
 struct Job {
     machine: Machine,
     solves: bool,
@@ -78,7 +78,8 @@ struct Job {
 
 impl Job {
     fn halve<T: Scalar>(&self, alpha: T, a: MatRef<T>, b: MatMut<T>) -> Result {
-        let (n, leaf) = (a.rows(), self.machine.block(Triangle::<T>::MAX));
+        let n = a.rows();
+        let leaf = self.machine.block(Triangle::<T>::MAX);
         if n <= leaf {
             self.leaf(alpha, a, b);
             return Ok(());
@@ -86,7 +87,8 @@ impl Job {
         let half = n.div_ceil(leaf) / 2 * leaf;
         let (head, tail) = (a.submatrix(..half, ..half)?, a.submatrix(half.., half..)?);
         let (left, right) = b.split_at_col(half)?;
-        // The columns of `source` depend on no others; `link` carries them to those of `sink`.
+        // The half `source` of B depends only on itself. The half `sink` depends on it too, through
+        // the off-diagonal block `link` of A.
         let ((source_a, mut source), link, (sink_a, mut sink)) = match self.uplo {
             Uplo::Upper => ((head, left), a.submatrix(..half, half..)?, (tail, right)),
             Uplo::Lower => ((tail, right), a.submatrix(half.., ..half)?, (head, left)),
@@ -105,8 +107,10 @@ impl Job {
     #[inline(never)]
     fn leaf<T: Scalar>(&self, alpha: T, a: MatRef<T>, b: MatMut<T>) {
         let &Self { machine, solves, uplo, diag } = self;
-        let (kernels, order, rows, b) =
-            (machine.host_kernels(), a.rows(), b.rows(), Strided::from(b));
+        let kernels = machine.host_kernels();
+        let order = a.rows();
+        let rows = b.rows();
+        let b = Strided::from(b);
         let mut triangle =
             Triangle { order, entries: a.into(), conjugate: a.is_conjugated(), uplo, diag };
         // A triangle that is read many times is first made compact, so that it stays in L1.
@@ -119,7 +123,7 @@ impl Job {
             let to = if triangle.entries.rs == 1 { to } else { to.t() };
             let diagonals = Diagonals::ALL.triangle(uplo, diag);
             let copy = Axpby { diagonals, ..Axpby::copy(order, order, triangle.entries, to) };
-            // SAFETY: the stored triangle, and scratch for its square.
+            // SAFETY: only the stored triangle is read, and the loan holds the whole square.
             unsafe { (kernels.axpby)(&copy.along_y()) };
             triangle.entries = to;
         }

@@ -11,7 +11,7 @@ impl FloatMode {
         #[allow(unused_mut)]
         let mut bits = 0u64;
         #[cfg(target_arch = "x86_64")]
-        // SAFETY: writes four bytes of `bits`.
+        // SAFETY: the instruction writes only four bytes of `bits`.
         unsafe {
             std::arch::asm!(
                 "stmxcsr [{}]", in(reg) &raw mut bits, options(nostack, preserves_flags)
@@ -20,7 +20,7 @@ impl FloatMode {
             bits &= !0x3f;
         }
         #[cfg(target_arch = "aarch64")]
-        // SAFETY: only reads a register.
+        // SAFETY: the instruction only reads a register.
         unsafe {
             std::arch::asm!(
                 "mrs {}, fpcr", out(reg) bits, options(nomem, nostack, preserves_flags)
@@ -35,12 +35,14 @@ impl FloatMode {
             return;
         }
         #[cfg(target_arch = "x86_64")]
-        // SAFETY: a valid mode, which the same kernels are running under on the caller's thread.
+        // SAFETY: the mode was read from the caller's thread, so it is valid, and the same kernels
+        // run under it there.
         unsafe {
             std::arch::asm!("ldmxcsr [{}]", in(reg) &raw const self.0, options(nostack));
         }
         #[cfg(target_arch = "aarch64")]
-        // SAFETY: as above.
+        // SAFETY: the mode was read from the caller's thread, so it is valid, and the same kernels
+        // run under it there.
         unsafe {
             std::arch::asm!("msr fpcr, {}", in(reg) self.0, options(nostack));
         }
@@ -71,7 +73,7 @@ fn update_flags(new: impl Fn(u32) -> u32) -> u32 {
         bits & 0x3f
     }
     #[cfg(target_arch = "aarch64")]
-    // SAFETY: as above.
+    // SAFETY: only the exception flags change, which no Rust code depends on.
     unsafe {
         let bits: u64;
         std::arch::asm!("mrs {}, fpsr", out(reg) bits, options(nostack, preserves_flags));

@@ -108,13 +108,14 @@ pub(crate) fn for_parts(
         let parts = parts.min(range.len().div_ceil(unit));
         Pool.run(threads, parts, &|part, _| work(share(range.clone(), unit, parts, part)));
     }
-    // Moving `work` here keeps what it captures out of memory on the path of small calls.
+    // `work` is moved before its address is taken, so that on one thread its captures stay in
+    // registers.
     if threads == 1 { work(range) } else { spread(threads, parts, range, unit, &{ work }) }
 }
 
-/// Runs `solve` for each of `count` problems, which take so many multiplications in all.
+/// Runs `solve` for each of `count` problems, which together take `multiplications`.
 pub fn share_out(count: usize, multiplications: usize, solve: impl Fn(usize) + Sync) {
-    // A call costs about as much as this many vector operations, of about four multiplications.
+    // The overhead of one call, in vector operations. One of those does about four multiplications.
     const CALL: usize = 100;
     let threads = Machine::get()
         .threads_for((multiplications / 4).saturating_add(count.saturating_mul(CALL)));

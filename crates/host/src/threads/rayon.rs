@@ -37,7 +37,8 @@ unsafe impl Workers for Pool {
             own_mode.adopt();
             raise_flags(own_flags);
         };
-        // While this thread waits it may run the application's jobs, whose calls count by themselves.
+        // While this thread waits it may run the application's jobs, whose calls count by
+        // themselves.
         nested(false, || {
             rayon::in_place_scope(|scope| {
                 for thread_id in 1..threads.min(tasks) {

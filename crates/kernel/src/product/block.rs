@@ -1,4 +1,9 @@
-//! Covers a block of C with broadcast tiles.
+//! The macro-kernel: covers a block of C with broadcast tiles.
+//!
+//! The outer loop takes `nr` columns at a time, and the inner one runs down them, `mr` rows at a
+//! time. So one micro-panel of B stays in L1 while the block of A passes it from L2. The inner loop
+//! is part of the tile's function, which takes a [`Run`] of equal tiles. Each smaller height and
+//! width has a tile of its own, so edges need no buffer.
 
 use super::tile::{Run, STREAM_BYTES, TileFn, Tiling};
 use crate::simd::native::{Accumulate, Floats, Lanes, prefetch};
@@ -15,14 +20,14 @@ pub struct Panels<T> {
     pub line_stride: isize,
     /// From an entry of a line to the next.
     pub depth_stride: isize,
-    /// From a micro-panel to the next, divided by the lines in a full one.
+    /// Times the index of a line that starts a micro-panel, this is that micro-panel's offset.
     pub panel_stride: isize,
     /// Whether the operand is the conjugate of what is stored.
     pub conjugate: bool,
 }
 
 impl<T> Panels<T> {
-    /// The rows of `lines`, where they are.
+    /// The rows of `lines`, unpacked.
     #[inline(always)]
     pub fn in_place(lines: Strided<T>, conjugate: bool) -> Self {
         let Strided { ptr, rs, cs } = lines;
@@ -32,7 +37,8 @@ impl<T> Panels<T> {
     /// What a packer wrote at `ptr`, in micro-panels of `width` lines.
     #[inline(always)]
     pub fn packed(ptr: *const T, width: usize, depth: usize, conjugate: bool) -> Self {
-        let (depth_stride, panel_stride) = (width as isize, depth as isize);
+        let depth_stride = width as isize;
+        let panel_stride = depth as isize;
         Self { ptr, line_stride: 1, depth_stride, panel_stride, conjugate }
     }
 
@@ -75,21 +81,21 @@ pub struct Block<T> {
     pub alpha: T,
     /// The factor of C.
     pub beta: T,
-    /// What is so far from the core that prefetching repays its instructions.
+    /// What the tiles should prefetch.
     pub prefetch: Prefetch,
 }
 
 /// What tiles fetch ahead.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Prefetch {
-    /// The operands are near.
+    /// Nothing, because the operands are in L1 or L2.
     #[default]
     Nothing,
     /// A packed A, the next micro-panel of B, and C.
     Panels,
-    /// What comes next of an A that is read once, where it is.
+    /// The next rows of an A that is read once, in place.
     A,
-    /// The same for B, along its rows.
+    /// The next columns of a B that is read once, in place.
     B,
 }
 
@@ -124,7 +130,9 @@ pub(super) fn tile<T: Scalar, S: Floats<T::Real>, A: Accumulate<T::Real, S>>(
     rows: usize,
     cols: usize,
 ) -> TileFn<T> {
-    let (mr, nr, len) = (Tiling::<T, S>::MR, Tiling::<T, S>::NR, Lanes::<T, S>::LEN);
+    let mr = Tiling::<T, S>::MR;
+    let nr = Tiling::<T, S>::NR;
+    let len = Lanes::<T, S>::LEN;
     if block.prefetch == Prefetch::A && rows == mr {
         let tiles: &'static _ = &Tiling::<T, S, A>::STREAMED;
         return tiles[cols - 1];
@@ -146,9 +154,12 @@ pub(super) fn tile<T: Scalar, S: Floats<T::Real>, A: Accumulate<T::Real, S>>(
 /// # Safety
 /// `S` and `A` are available, and `block` is valid for broadcast tiles.
 pub unsafe fn block<T: Scalar, S: Floats<T::Real>, A: Accumulate<T::Real, S>>(block: &Block<T>) {
-    let (m, n, mr) = (block.m, block.n, Tiling::<T, S>::MR);
+    let m = block.m;
+    let n = block.n;
+    let mr = Tiling::<T, S>::MR;
     let is_wide = 2 * m <= mr && block.b.is_in_place();
-    // SAFETY: the caller's promise. One tile is apart so that it saves no registers.
+    // A block of one tile is handled here, where no registers need saving for a loop.
+    // SAFETY: the block is valid. Each arm's condition gives the sizes that its function requires.
     unsafe {
         match is_wide {
             _ if m > mr => by_columns::<T, S, A>(block),
@@ -173,7 +184,7 @@ pub(super) fn next_tiles<T>(b: &Panels<T>, left: usize, nr: usize) -> (usize, us
     }
 }
 
-/// Fetches further along B's rows than the tiles from `col` read, if the block asks for that.
+/// For `Prefetch::B`, prefetches each row of B at `STREAM_BYTES` past column `col`.
 #[inline(always)]
 fn prefetch_rows<T>(block: &Block<T>, col: usize) {
     for depth in 0..if block.prefetch == Prefetch::B { block.k as isize } else { 0 } {
@@ -182,19 +193,24 @@ fn prefetch_rows<T>(block: &Block<T>, col: usize) {
     }
 }
 
+/// Multiplies a block that is one tile high.
+///
 /// # Safety
-/// As for [`block`], with the rows of one tile. If `WIDE`, it has half as many, and B is in place.
+/// As for [`block`], with at most `MR` rows. If `WIDE`, it has at most half that, and B is in
+/// place.
 #[inline(never)]
 unsafe fn one_row<T: Scalar, S: Floats<T::Real>, A: Accumulate<T::Real, S>, const WIDE: bool>(
     block: &Block<T>,
 ) {
-    let (mut col, nr) = (0, if WIDE { Tiling::<T, S, A>::WIDE } else { Tiling::<T, S>::NR });
+    let mut col = 0;
+    let nr = if WIDE { Tiling::<T, S, A>::WIDE } else { Tiling::<T, S>::NR };
     while col < block.n {
         let (cols, count) = next_tiles(&block.b, block.n - col, nr);
         let count = if block.prefetch == Prefetch::B { 1 } else { count };
         let run = block.across(block.tile_at(0, col, block.m), cols, count);
         prefetch_rows(block, col);
-        // SAFETY: the runs cover the block once.
+        // SAFETY: each run lies within the valid block, starts at a micro-panel of each operand,
+        // and goes to the tile of its size.
         unsafe { tile::<T, S, A>(block, block.m, cols)(block, &run) };
         col += cols * count;
     }
@@ -206,7 +222,10 @@ unsafe fn one_row<T: Scalar, S: Floats<T::Real>, A: Accumulate<T::Real, S>, cons
 /// As for [`block`], with more rows than a tile has.
 #[inline(never)]
 unsafe fn by_columns<T: Scalar, S: Floats<T::Real>, A: Accumulate<T::Real, S>>(block: &Block<T>) {
-    let (m, mut col, mut mr, mut nr) = (block.m, 0, Tiling::<T, S>::MR, Tiling::<T, S>::NR);
+    let m = block.m;
+    let mut col = 0;
+    let mut mr = Tiling::<T, S>::MR;
+    let mut nr = Tiling::<T, S>::NR;
     // Wide tiles of half the height save a second pass over A.
     let is_wide = nr < block.n && block.n <= Tiling::<T, S, A>::WIDE;
     if is_wide
@@ -223,7 +242,8 @@ unsafe fn by_columns<T: Scalar, S: Floats<T::Real>, A: Accumulate<T::Real, S>>(b
         let full = tile::<T, S, A>(block, mr, cols);
         for _ in 0..count {
             prefetch_rows(block, col);
-            // SAFETY: the runs cover the block once.
+            // SAFETY: each run lies within the valid block, starts at a micro-panel of each
+            // operand, and goes to the tile of its size.
             unsafe {
                 full(block, &block.down(block.tile_at(0, col, mr), whole));
                 if edge > 0 {

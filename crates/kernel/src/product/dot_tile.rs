@@ -2,6 +2,18 @@
 //!
 //! The broadcast tile would need A transposed first. When C is narrow that costs as much as the
 //! product, while summing across lanes at the end costs little if the depth is long.
+//!
+//! A tile has one vector of sums for each of its `MR` by `NR` entries of C. A step loads one vector
+//! along the depth from each of its rows of A and columns of B, and multiplies every pair.
+//!
+//! ```text
+//!                            depth →
+//!     MR rows of A     a0  [====|====|====|==]
+//!                      a1  [====|====|====|==]     sij += ai * bj, lane by lane;
+//!     NR columns of B  b0  [====|====|====|==]     at the end, c[i, j] gets the
+//!                      b1  [====|====|====|==]     sum of the lanes of sij
+//!                           step           masked
+//! ```
 
 use super::tile::{Run, TileFn, no_tile};
 use super::{Block, Panels, Prefetch};
@@ -40,7 +52,8 @@ impl<T: Scalar, S: Floats<T::Real>> Tiling<T, S> {
             return no_tile;
         }
         |block, run| {
-            // SAFETY: the caller of a `TileFn` promises the instruction set and the operands.
+            // SAFETY: this is called only from `dot_block`, which requires `S` to be available, and
+            // passes runs of this size within a valid block.
             unsafe {
                 let simd = S::assume();
                 simd.vectorize(
@@ -57,13 +70,15 @@ impl<T: Scalar, S: Floats<T::Real>> Tiling<T, S> {
 /// # Safety
 /// `S` is available, and `block` is valid for dot-product tiles.
 pub unsafe fn dot_block<T: Scalar, S: Floats<T::Real>>(block: &Block<T>) {
-    let (mr, nr, tiles) = (Tiling::<T, S>::MR, Tiling::<T, S>::NR, &Tiling::<T, S>::ANY);
+    let mr = Tiling::<T, S>::MR;
+    let nr = Tiling::<T, S>::NR;
+    let tiles = &Tiling::<T, S>::ANY;
     let (full, edge) = (block.n / nr, block.n % nr);
     let mut row = 0;
     while row < block.m {
         // Two tiles of two rows beat one of three and one of a single row.
         let rows = if block.m - row == mr + 1 { mr - 1 } else { mr.min(block.m - row) };
-        // SAFETY: the two runs cover these rows of the block, once.
+        // SAFETY: both runs lie within the valid block, and have the size of their tiles.
         unsafe {
             if full > 0 {
                 tiles[rows - 1][nr - 1](
@@ -89,7 +104,8 @@ unsafe fn tiles<T: Scalar, S: Floats<T::Real>, const MR: usize, const NR: usize>
     block: &Block<T>,
     run: &Run<T>,
 ) {
-    let (s, len) = (lanes.simd, Lanes::<T, S>::LEN);
+    let s = lanes.simd;
+    let len = Lanes::<T, S>::LEN;
     let (whole, rest) = (block.k / len * len, block.k % len);
     let (mut a, mut b, mut c) = (run.a, run.b, run.c);
     for tile in 0..run.count {
@@ -99,12 +115,14 @@ unsafe fn tiles<T: Scalar, S: Floats<T::Real>, const MR: usize, const NR: usize>
                 let mut rows = [s.zero(); MR];
                 for i in 0..MR {
                     let row = a.wrapping_offset(i as isize * block.a.line_stride);
-                    // SAFETY: entries of one of the tile's rows of A, at depths under `block.k`.
+                    // SAFETY: row `i` of the tile is contiguous, and the lanes are at depths under
+                    // `block.k`.
                     rows[i] = unsafe { lanes.load_some(row.add($depth), $mask) };
                 }
                 for j in 0..NR {
                     let col = b.wrapping_offset(j as isize * block.b.line_stride);
-                    // SAFETY: the same for a column of B.
+                    // SAFETY: column `j` of the tile is contiguous, and the lanes are at depths
+                    // under `block.k`.
                     let col = unsafe { lanes.load_some(col.add($depth), $mask) };
                     for i in 0..MR {
                         direct[j][i] = s.mul_add(rows[i], col, direct[j][i]);
@@ -122,7 +140,7 @@ unsafe fn tiles<T: Scalar, S: Floats<T::Real>, const MR: usize, const NR: usize>
             && block.prefetch == Prefetch::A
             && tile < MR
         {
-            // Each of the first tiles fetches a row of A for the next run.
+            // Each of the first `MR` tiles of a run prefetches one row of A for the next run.
             let ahead = a.wrapping_offset(((MR + tile) as isize).wrapping_mul(block.a.line_stride));
             while depth < whole {
                 prefetch(ahead.wrapping_add(depth));
@@ -143,7 +161,7 @@ unsafe fn tiles<T: Scalar, S: Floats<T::Real>, const MR: usize, const NR: usize>
             let conjugates_differ = block.a.conjugate != block.b.conjugate;
             sums[j] = lanes.finish_dots(direct[j], crossed[j], conjugates_differ);
         }
-        // SAFETY: the tile's entries.
+        // SAFETY: the tile lies within the valid block.
         unsafe { update(block, c, sums) };
         a = a.wrapping_offset(run.a_step);
         b = b.wrapping_offset(run.b_step);
@@ -167,7 +185,8 @@ unsafe fn update<T: Scalar, const MR: usize, const NR: usize>(
                 for i in 0..MR {
                     let $term =
                         times(alpha, if conjugate { sums[j][i].conj() } else { sums[j][i] });
-                    // SAFETY: the caller's promise.
+                    // SAFETY: `(i, j)` is in the tile, and `$value` reads it only if beta is not
+                    // zero.
                     unsafe {
                         let $entry = $c.offset(j as isize * c_stride).add(i);
                         *$entry = $value;

@@ -26,7 +26,8 @@ use ferroblas_types::{Diag, Element, MatMut, Uplo};
 ///
 /// # Safety
 /// `run` calls `task(index, thread_id)` once for each index under `tasks`, and returns after all
-/// those calls have. `thread_id` is under `threads`, and differs between calls that overlap in time.
+/// those calls have. `thread_id` is under `threads`, and differs between calls that overlap in
+/// time.
 pub unsafe trait Workers {
     /// Runs `tasks` tasks on at most `threads` threads.
     fn run(&self, threads: usize, tasks: usize, task: &(dyn Fn(usize, usize) + Sync));
@@ -422,11 +423,13 @@ impl<T: SumType, A: Element, B: Element> Product<T, A, B> {
     ) {
         let block = Block { prefetch: tiles.prefetch, ..self.block(rows, cols, steps, a, b) };
         if self.writes_c_in_place() {
-            // SAFETY: `tiles` can read the operands, and all of C is writable in contiguous columns.
+            // SAFETY: `tiles` can read the operands, and all of C is writable in contiguous
+            // columns.
             unsafe { (tiles.block)(&block) }
         } else {
             let region = self.region.skip(rows.start, cols.start);
-            // SAFETY: `tiles` can read the operands, and `region` is the writable part of the block.
+            // SAFETY: `tiles` can read the operands, and `region` is the writable part of the
+            // block.
             unsafe { self.multiply_with_epilogue(kernel, tiles, &block, region) }
         }
     }
@@ -500,7 +503,8 @@ impl<T: SumType, A: Element, B: Element> Product<T, A, B> {
                         c: c.skip(rows.start, cols.start),
                         region: region.skip(rows.start, cols.start),
                     };
-                    // SAFETY: the tiles have filled the buffer, and C is touched only in the region.
+                    // SAFETY: the tiles have filled the buffer, and C is touched only in the
+                    // region.
                     unsafe { (kernel.epilogue)(&to_c) };
                 }
             }

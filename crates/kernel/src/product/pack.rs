@@ -31,13 +31,13 @@ pub struct Packing<E, T = E> {
 /// How many source columns are read side by side: enough to write whole cache lines of a narrow
 /// micro-panel, and few enough for the hardware to prefetch them all.
 const STREAMS: usize = 8;
-/// How far ahead the place that B is packed to is prefetched. Fitted on Skylake.
+/// How many micro-panels ahead the destination of B is prefetched. Fitted on Skylake.
 const PANELS_AHEAD: usize = 4;
 
 /// Packs a piece of A, or else of the transpose of B.
 ///
 /// # Safety
-/// As [`Packing`] says.
+/// The piece is valid, as [`Packing`] describes.
 #[inline(always)]
 pub unsafe fn pack<T: Scalar, S: Floats<T::Real>, const IS_A: bool>(
     lanes: Lanes<T, S>,
@@ -50,13 +50,15 @@ pub unsafe fn pack<T: Scalar, S: Floats<T::Real>, const IS_A: bool>(
     while start < depth {
         let cols = run.min(depth - start);
         let mut row = 0;
-        // SAFETY: parts of the matrix go to their places in the micro-panels. The full ones are
-        // apart so that their height is a constant.
+        // Full micro-panels have a call of their own, in which the height is a constant.
+        // SAFETY: each call reads rows and columns of the piece, and writes those columns of one
+        // micro-panel, which is writable whole.
         unsafe {
             while row < whole {
                 let to = to.add(row * panel_depth + start * width);
                 if !IS_A && run < depth {
-                    // The hardware cannot follow so short a piece of each micro-panel.
+                    // Only `STREAMS` steps of each micro-panel are written at a time, which is too
+                    // little for the hardware prefetcher to follow.
                     let ahead = to.wrapping_add(PANELS_AHEAD * width * panel_depth);
                     for line in 0..(STREAMS * width * size_of::<T>()).div_ceil(64) {
                         prefetch(ahead.wrapping_byte_add(64 * line));
@@ -90,9 +92,11 @@ unsafe fn panel<T: Scalar, S: Floats<T::Real>>(
     conjugate: bool,
 ) {
     let conjugator = lanes.conjugator(conjugate);
-    let (len, block) = (Lanes::<T, S>::LEN, Lanes::<T, S>::BLOCK);
-    // The lanes of a vector at `row` that are above `end`, or `None` for all of them.
-    macro_rules! above {
+    let len = Lanes::<T, S>::LEN;
+    let block = Lanes::<T, S>::BLOCK;
+    // The mask of the lanes, in a vector that starts at `$row`, that come before `$end`. It is
+    // `None` if all do.
+    macro_rules! lanes_before {
         ($end:expr, $row:expr) => {
             if $row + len <= $end { None } else { Some(lanes.first($end - $row)) }
         };
@@ -105,11 +109,11 @@ unsafe fn panel<T: Scalar, S: Floats<T::Real>>(
                 for vector in 0..width.div_ceil(len) {
                     let row = vector * len;
                     if row < rows {
-                        let v = lanes.load_some(from.at(0, col).add(row), above!(rows, row));
+                        let v = lanes.load_some(from.at(0, col).add(row), lanes_before!(rows, row));
                         lanes.store_some(
                             to.add(col * width + row),
                             lanes.simd.xor(v, conjugator),
-                            above!(width, row),
+                            lanes_before!(width, row),
                         );
                     }
                 }
@@ -130,7 +134,7 @@ unsafe fn panel<T: Scalar, S: Floats<T::Real>>(
                         lanes.store_some(
                             to,
                             lanes.simd.xor(columns[j], conjugator),
-                            above!(width, row),
+                            lanes_before!(width, row),
                         );
                     }
                     start += block;

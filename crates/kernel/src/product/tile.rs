@@ -1,12 +1,29 @@
-//! The broadcast tile: a few vectors of A times a few scalars of B, summed in registers.
+//! The broadcast tile: the micro-kernel of the product.
 //!
-//! One tile serves packed and unpacked operands, since packed data only has other strides. Every
-//! entry of C goes through the same operations whatever tile it falls in, so the result does not
-//! depend on how a block is cut, nor on what is packed.
+//! A tile keeps `MV` vectors by `NR` columns of C in registers. Each step along the depth is a
+//! rank-1 update of them: it loads one column of A, broadcasts each entry of one row of B in turn,
+//! and does `MV * NR` multiply-adds. At the end the sums are scaled by alpha and added to `beta C`.
 //!
-//! A tile whose height is no multiple of the vector length moves its last vector up, to overlap the
-//! one before: that needs no mask register and no masked store, which are scarce and slow before
-//! AVX-512. Only a tile shorter than one vector is masked.
+//! ```text
+//!                        b0   b1   b2   b3   b4   b5     a row of B, each entry broadcast
+//!                      ┌────┬────┬────┬────┬────┬────┐
+//!     a column   a0 →  │ s00│ s01│ s02│ s03│ s04│ s05│   sij += ai * bj
+//!     of A, in         ├────┼────┼────┼────┼────┼────┤
+//!     vectors    a1 →  │ s10│ s11│ s12│ s13│ s14│ s15│
+//!                      └────┴────┴────┴────┴────┴────┘
+//! ```
+//!
+//! **Size.** Two multiply-add units with a latency of four cycles need eight independent sums, and
+//! a larger tile needs fewer loads for each multiply-add. So the tile is as large as the registers
+//! allow: 12 sums, 2 vectors of A and 1 of B in 16 registers, or 24, 4 and 1 in 32.
+//!
+//! **Strides.** One tile serves packed and unpacked operands, since packed data only has other
+//! strides. Every entry of C goes through the same operations in any tile, so the result depends
+//! neither on how a block is cut nor on what is packed.
+//!
+//! **Edges.** If the height is no multiple of the vector length, the last vector moves up to
+//! overlap the one before it. That needs no mask register and no masked store, which are scarce and
+//! slow before AVX-512. Only a tile shorter than one vector is masked.
 
 use super::Block;
 use crate::simd::native::{Accumulate, Floats, Lanes, MulAdd, opaque, prefetch};
@@ -16,9 +33,11 @@ use ferroblas_types::Scalar;
 /// The size of the tiles of `T` on `S`.
 pub struct Tiling<T, S, A = MulAdd>(PhantomData<(T, S, A)>);
 
-/// The most vectors in a tile's column, and the most columns of a tile of full and of half height.
+/// The most vectors in a tile's column.
 const MAX_VECTORS: usize = 4;
+/// The most columns in a tile of full height.
 const MAX_COLS: usize = 6;
+/// The most columns in a tile of up to half the height.
 const MAX_WIDE: usize = 8;
 
 /// How many steps ahead a packed A is prefetched: about fifty cycles, several times L2's latency.
@@ -37,7 +56,7 @@ pub struct Run<T> {
     pub a_step: isize,
     pub b_step: isize,
     pub c_step: isize,
-    /// At least one.
+    /// The number of tiles, which is at least one.
     pub count: usize,
     /// The height of each tile.
     pub rows: usize,
@@ -45,9 +64,10 @@ pub struct Run<T> {
 
 pub type TileFn<T> = unsafe fn(&Block<T>, &Run<T>);
 
-/// What a tile may know when it is compiled. These tiles are for large products: they have the full
-/// height, and prefetch. Those for a packed A are unrolled.
+/// What a tile knows of its operands when it is compiled. All but `NONE` are for large products:
+/// they have the full height, and prefetch. Those for a packed A are also unrolled.
 mod known {
+    /// Any strides.
     pub const NONE: u8 = 0;
     /// A and B are packed.
     pub const PACKED: u8 = 1;
@@ -72,7 +92,8 @@ impl<T: Scalar, S: Floats<T::Real>, A: Accumulate<T::Real, S>> Tiling<T, S, A> {
         Self::NR
     };
 
-    /// The tiles by vectors in a column (none: less than one) and by columns less one.
+    /// The tiles for any strides, as `ANY[vectors][columns - 1]`. `ANY[0]` has the masked tiles,
+    /// which are shorter than one vector.
     pub const ANY: [[TileFn<T>; MAX_WIDE]; MAX_VECTORS + 1] = [
         Self::widths::<1, true, { known::NONE }>(),
         Self::widths::<1, false, { known::NONE }>(),
@@ -80,8 +101,8 @@ impl<T: Scalar, S: Floats<T::Real>, A: Accumulate<T::Real, S>> Tiling<T, S, A> {
         Self::widths::<3, false, { known::NONE }>(),
         Self::widths::<4, false, { known::NONE }>(),
     ];
-    /// The tiles of full height that prefetch A's columns, by their own columns less one. Where
-    /// they would gain little the plain ones serve, which shortens the build.
+    /// The tiles of full height that prefetch A's columns, as `STREAMED[columns - 1]`. Where they
+    /// would gain little, those of `ANY` stand in, which shortens the build.
     pub const STREAMED: [TileFn<T>; MAX_WIDE] = match Self::VECTORS {
         _ if !S::FUSES || A::ALWAYS_PACKED => Self::ANY[Self::VECTORS],
         2 => Self::widths::<2, false, { known::STREAMED }>(),
@@ -123,7 +144,8 @@ impl<T: Scalar, S: Floats<T::Real>, A: Accumulate<T::Real, S>> Tiling<T, S, A> {
             return no_tile;
         }
         |block, run| {
-            // SAFETY: the caller of a `TileFn` promises the instruction set and the operands.
+            // SAFETY: a `TileFn` is called only from a block function, which requires `S` and `A`
+            // to be available, and picks the tile that has the size and strides of its run.
             unsafe {
                 let simd = S::assume();
                 A::vectorize(
@@ -159,8 +181,10 @@ unsafe fn tiles<
     block: &Block<T>,
     run: &Run<T>,
 ) {
-    let (s, len) = (lanes.simd, Lanes::<T, S>::LEN);
+    let s = lanes.simd;
+    let len = Lanes::<T, S>::LEN;
     let mask = if MASKED { Some(lanes.first(run.rows)) } else { None };
+    // The first row of each vector. The last vector ends at the tile's last row.
     let mut offsets = [0; MV];
     for i in 1..MV {
         offsets[i] =
@@ -186,17 +210,20 @@ unsafe fn tiles<
             ($b_next:expr) => {{
                 let mut column = [s.zero(); MV];
                 for i in 0..MV {
-                    // SAFETY: rows of the tile in a column of A, at a depth under `block.k`.
+                    // SAFETY: these are rows of the tile in a column of A, at a step under
+                    // `block.k`.
                     column[i] = unsafe { lanes.load_some(a.add(offsets[i]), mask) };
                 }
                 for j in 0..NR {
                     let entry = b.wrapping_byte_offset(b_offsets[j]).cast::<T::Real>();
                     for part in 0..Lanes::<T, S>::PARTS {
-                        // SAFETY: B's entry for a column of the tile, at the same depth.
+                        // SAFETY: this is B's entry for a column of the tile, at a step under
+                        // `block.k`.
                         let factor = s.splat(unsafe { *entry.add(part) });
                         for i in 0..MV {
                             let sum = sums[part][j][i];
-                            // SAFETY: this was entered through `A::vectorize`.
+                            // SAFETY: `tiles` runs only within `A::vectorize`, which has `A`'s
+                            // features.
                             sums[part][j][i] = unsafe { A::accumulate(s, column[i], factor, sum) };
                         }
                     }
@@ -215,14 +242,15 @@ unsafe fn tiles<
                 }
                 prefetch(column.wrapping_add(MV * len - 1));
             }
-            // The next columns of C may each have a page of their own. The core waits for a page's
-            // address even in a prefetch, so it is asked for all of them at once.
+            // Each of the next columns of C may lie in another page. A TLB miss stalls the core
+            // even in a prefetch, so all those pages are touched at once, and their misses overlap.
             if tile == 1 {
                 for j in NR..2 * NR {
                     prefetch(run.c.wrapping_offset((j as isize).wrapping_mul(block.c_stride)));
                 }
             }
-            // Each of the first tiles fetches its share of the next micro-panel of B.
+            // Each of the first `NR` tiles of a run prefetches one `NR`th of the next micro-panel
+            // of B.
             let share = (NR + tile.min(NR - 1)) as isize;
             let mut next_b = b.wrapping_offset(share.wrapping_mul(block.b.panel_stride));
             while depth >= 4 {
@@ -237,7 +265,8 @@ unsafe fn tiles<
                 depth -= 4;
             }
         }
-        // With a known stride, the compiler would keep a pointer to each column for these too.
+        // If it knew B's stride, the compiler would keep a pointer to each column of B for this
+        // last loop, and run out of registers.
         let b_next = if KNOWN == known::PACKED_A { opaque(b_next) } else { b_next };
         for _ in 0..depth {
             if const { KNOWN == known::STREAMED } {
@@ -247,7 +276,8 @@ unsafe fn tiles<
             }
             step!(b_next);
         }
-        // SAFETY: the tile's entries of C.
+        // SAFETY: the tile lies within the valid block, and `offsets` and `mask` stay within its
+        // rows.
         unsafe { update::<T, S, MV, NR, MASKED>(lanes, block, sums, c, offsets, mask) };
         tile_a = tile_a.wrapping_offset(run.a_step);
         tile_b = tile_b.wrapping_offset(run.b_step);
@@ -275,7 +305,8 @@ unsafe fn update<
     offsets: [usize; MV],
     mask: Option<S::Prefix>,
 ) {
-    let (s, one) = (lanes.simd, T::Real::ONE);
+    let s = lanes.simd;
+    let one = T::Real::ONE;
     macro_rules! each {
         (|$j:ident, $i:ident| $value:expr) => {
             for $j in 0..NR {
@@ -286,7 +317,8 @@ unsafe fn update<
         };
     }
 
-    // What is left to multiply by, lane by lane, as the sums are added to C.
+    // The sums are multiplied by this, lane by lane, as they are added to C. It is alpha for a real
+    // type. For a complex one it is only signs, and alpha is applied before.
     let mut last_factor = s.splat(block.alpha.re());
     if T::IS_COMPLEX {
         // A conjugated A is done as conj(A conj(B)), so conjugation costs only a choice of signs.
@@ -301,13 +333,15 @@ unsafe fn update<
         }
     }
 
-    // A whole column is read before it is written, since its last two vectors may overlap. So is a
-    // whole masked tile: a load waits for a masked store whose idle lanes it meets.
+    // A whole column is read before it is written, since its last two vectors may overlap. A masked
+    // tile is read whole before any of it is written, because a load stalls if it overlaps the
+    // masked-off lanes of an earlier store.
     macro_rules! write_columns {
         (|$sum:ident, $at:ident| $value:expr) => {
             for j in 0..NR {
                 let column = c.wrapping_offset(j as isize * block.c_stride);
-                // SAFETY: the caller's promise.
+                // SAFETY: the vectors at `offsets` in column `j` are writable, and `$value` loads
+                // them only if beta is not zero.
                 unsafe {
                     for i in 0..MV {
                         let ($sum, $at) = (sums[j][i], column.add(offsets[i]));
@@ -323,7 +357,8 @@ unsafe fn update<
             if MASKED {
                 for j in 0..NR {
                     let column = c.wrapping_offset(j as isize * block.c_stride);
-                    // SAFETY: as above, and a masked tile has one vector.
+                    // SAFETY: a masked tile has one vector, of which the lanes of `mask` are
+                    // writable.
                     unsafe { lanes.store_some(column, sums[j][0], mask) };
                 }
             }
@@ -346,8 +381,10 @@ unsafe fn update<
 #[inline(always)]
 pub fn peak<T: Scalar, S: Floats<T::Real>>(lanes: Lanes<T, S>, rounds: usize) -> usize {
     use core::hint::black_box;
-    let (s, vectors) = (lanes.simd, Tiling::<T, S>::VECTORS);
-    let (zero, mut sums) = (black_box(s.zero()), [[s.zero(); MAX_COLS]; MAX_VECTORS]);
+    let s = lanes.simd;
+    let vectors = Tiling::<T, S>::VECTORS;
+    let zero = black_box(s.zero());
+    let mut sums = [[s.zero(); MAX_COLS]; MAX_VECTORS];
     for i in 0..vectors {
         sums[i] = black_box(sums[i]);
     }

@@ -15,7 +15,7 @@ impl<T: Lane, S: Simd> Vector<T, S> {
     /// The lanes that have these bits.
     #[inline(always)]
     pub fn from_bits(bits: Vector<T::Bits, S>) -> Self {
-        // SAFETY: as above.
+        // SAFETY: all registers of a token have one size, and any bits are a number.
         Self { register: unsafe { transmute_copy(&bits.register) }, simd: bits.simd }
     }
 
@@ -31,7 +31,8 @@ impl<T: Lane<Bits = u32>, S: Simd> Vector<T, S> {
     /// Each lane `as U`, for a `U` of 64 bits: the first half of the lanes, and the second.
     #[inline(always)]
     pub fn widen<U: Lane<Bits = u64>>(self) -> [Vector<U, S>; 2] {
-        let (simd, half) = (self.simd, Self::LANES / 2);
+        let simd = self.simd;
+        let half = Self::LANES / 2;
         [simd.from_fn(|at| self[at].convert()), simd.from_fn(|at| self[half + at].convert())]
     }
 }

@@ -91,7 +91,8 @@ macro_rules! lane {
     (@saturating $($name:ident: $from:ty),+) => {$(
         #[inline(always)]
         fn $name(x: $from) -> Self {
-            let (least, beyond) = (Self::MIN as $from, (Self::MAX / 2 + 1) as $from * 2.0);
+            let least = Self::MIN as $from;
+            let beyond = (Self::MAX / 2 + 1) as $from * 2.0;
             let inside = if x < beyond { x } else { 0.0 };
             let inside = if inside > least { inside } else { least };
             // SAFETY: it is not NaN, and lies within the type.

@@ -19,7 +19,8 @@ macro_rules! reductions {
         #[inline(always)]
         pub fn $masked(self, mask: Mask<T, S>) -> T {
             let others = $identity;
-            // An infinity would beat chosen lanes that are all NaN, but only where others are left.
+            // If any lane is chosen, the others get a value that the reduction passes over. The
+            // identity, an infinity, would win against chosen lanes that are all NaN.
             $(let others = if T::IS_FLOAT && mask.any() { $passed_over } else { others };)?
             mask.select(self, self.simd.splat(others)).$name()
         }

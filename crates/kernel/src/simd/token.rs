@@ -28,7 +28,7 @@ pub trait Simd: Tables + Copy + Debug + Send + Sync + 'static {
     /// The token, if this machine has its instruction set.
     #[inline]
     fn detect() -> Option<Self> {
-        // SAFETY: it is available.
+        // SAFETY: the closure runs only if the instruction set is available.
         Self::ISA.is_available().then(|| unsafe { Self::unchecked() })
     }
 
@@ -108,7 +108,7 @@ pub trait Simd: Tables + Copy + Debug + Send + Sync + 'static {
     #[track_caller]
     fn load_masked<T: Lane>(self, from: &[T], mask: Mask<T, Self>) -> Vector<T, Self> {
         mask.check_within(from.len());
-        // SAFETY: just checked.
+        // SAFETY: `check_within` has found every chosen lane within `from`.
         let register = unsafe { T::table(self).load_masked(from.as_ptr(), mask.choice) };
         Vector { register, simd: self }
     }
@@ -143,7 +143,7 @@ pub trait Simd: Tables + Copy + Debug + Send + Sync + 'static {
             return v;
         }
         let indices = Vector::<T, Self>::from_bits(indices).register;
-        // SAFETY: just checked.
+        // SAFETY: `can_index` has found every chosen index within `from`, and not negative.
         let register = unsafe { T::table(self).gather(from.as_ptr(), indices, mask.choice) };
         Vector { register, simd: self }
     }
@@ -176,7 +176,8 @@ macro_rules! tokens {
 
             #[inline(always)]
             unsafe fn unchecked() -> Self {
-                // SAFETY: the caller's promise.
+                // SAFETY: `unchecked` requires the instruction set to be available, as `assume`
+                // does.
                 unsafe { Self::assume() }
             }
         }

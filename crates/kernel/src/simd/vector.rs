@@ -47,7 +47,7 @@ impl<T: Lane, S: Simd> Vector<T, S> {
     /// The lanes.
     #[inline(always)]
     pub fn as_mut_slice(&mut self) -> &mut [T] {
-        // SAFETY: as above, and any lanes make a register.
+        // SAFETY: a register is laid out as an array of its lanes, and any lanes make a valid one.
         unsafe { slice::from_raw_parts_mut((&raw mut self.register).cast(), Self::LANES) }
     }
 
@@ -88,7 +88,7 @@ impl<T: Lane, S: Simd> Vector<T, S> {
     #[track_caller]
     pub fn store_masked(self, to: &mut [T], mask: Mask<T, S>) {
         mask.check_within(to.len());
-        // SAFETY: just checked.
+        // SAFETY: `check_within` has found every chosen lane within `to`.
         unsafe { self.table().store_masked(to.as_mut_ptr(), self.register, mask.choice) }
     }
 
@@ -116,7 +116,7 @@ impl<T: Lane, S: Simd> Vector<T, S> {
             return mask.chosen(indices).for_each(|(lane, index)| to[index] = self[lane]);
         }
         let indices = Self::from_bits(indices).register;
-        // SAFETY: just checked.
+        // SAFETY: `can_index` has found every chosen index within `to`, and not negative.
         unsafe { self.table().scatter(to.as_mut_ptr(), indices, self.register, mask.choice) }
     }
 

@@ -28,7 +28,7 @@ impl<T> Columns<T> {
         diagonals: Diagonals,
         conjugate: bool,
     ) -> (Self, bool) {
-        // The stride of a single row or column means nothing, so then the long way decides.
+        // The stride of a single row or column means nothing, so then only the other stride counts.
         let (down, across) = (start.rs.unsigned_abs(), start.cs.unsigned_abs());
         let transposed = if shape.rows == 1 {
             across == 1
@@ -47,22 +47,23 @@ impl<T> Columns<T> {
         StridedVec { ptr: self.start.at(0, col).wrapping_offset(bend), stride: self.start.rs }
     }
 
-    /// `G` columns from `col`, so many `apart`. With a curve, `apart` is one.
+    /// The `G` columns `col`, `col + spacing` and so on. With a curve, `spacing` is at most one.
     #[inline(always)]
-    pub fn group<const G: usize>(&self, col: usize, apart: usize) -> [StridedVec<T>; G]
+    pub fn group<const G: usize>(&self, col: usize, spacing: usize) -> [StridedVec<T>; G]
     where
         T: Copy,
     {
         let first = self.col(col);
         let mut distance = self.start.cs.wrapping_add(self.curve.wrapping_mul(col as isize));
-        let (mut ptr, mut lines) = (first.ptr, [first; G]);
+        let mut ptr = first.ptr;
+        let mut columns = [first; G];
         for g in 0..G {
-            // Or the compiler derives each address anew, by multiplying, for every loop.
+            // Without this, the compiler derives each address anew, by multiplying, for every loop.
             ptr = opaque_address(ptr);
-            lines[g].ptr = ptr;
-            ptr = ptr.wrapping_offset(distance.wrapping_mul(apart as isize));
+            columns[g].ptr = ptr;
+            ptr = ptr.wrapping_offset(distance.wrapping_mul(spacing as isize));
             distance = distance.wrapping_add(self.curve);
         }
-        lines
+        columns
     }
 }

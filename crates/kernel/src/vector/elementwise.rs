@@ -16,8 +16,9 @@ pub unsafe fn axpy<T: Scalar, S: Floats<T::Real>>(
     alpha: T,
     conjugate: bool,
 ) {
-    let (s, conjugator) = (lanes.simd, lanes.conjugator(conjugate));
-    // SAFETY: the module's terms.
+    let s = lanes.simd;
+    let conjugator = lanes.conjugator(conjugate);
+    // SAFETY: `x` and `y` have the `n` entries that the walk covers, and `y` is writable.
     unsafe {
         if T::IS_COMPLEX && alpha == T::ONE {
             // Multiplying by the zero imaginary part would make NaN of an infinity.
@@ -39,7 +40,7 @@ pub unsafe fn scale<T: Scalar, S: Floats<T::Real>>(
     alpha: T,
 ) {
     let alpha = lanes.factor(alpha);
-    // SAFETY: the module's terms.
+    // SAFETY: `x` has the `n` writable entries that the walk covers.
     unsafe { walk!(lanes, n, [x] to x, UNROLL, |at| at.store(x, lanes.scale(at.load(x), alpha))) }
 }
 
@@ -50,8 +51,9 @@ pub unsafe fn scale_real<T: Scalar, S: Floats<T::Real>>(
     x: StridedVec<T>,
     alpha: T::Real,
 ) {
-    let (s, alpha) = (lanes.simd, lanes.simd.splat(alpha));
-    // SAFETY: the module's terms.
+    let s = lanes.simd;
+    let alpha = lanes.simd.splat(alpha);
+    // SAFETY: `x` has the `n` writable entries that the walk covers.
     unsafe { walk!(lanes, n, [x] to x, UNROLL, |at| at.store(x, s.mul(at.load(x), alpha))) }
 }
 
@@ -63,8 +65,9 @@ pub unsafe fn multiply<T: Scalar, S: Floats<T::Real>>(
     y: StridedVec<T>,
     conjugate: bool,
 ) {
-    let (s, conjugator) = (lanes.simd, lanes.conjugator(conjugate));
-    // SAFETY: the module's terms.
+    let s = lanes.simd;
+    let conjugator = lanes.conjugator(conjugate);
+    // SAFETY: `x` and `y` have the `n` entries that the walk covers, and `y` is writable.
     unsafe {
         walk!(lanes, n, [x, y], 2usize, |at| at
             .store(y, lanes.multiply(at.load(y), s.xor(at.load(x), conjugator))));
@@ -78,7 +81,7 @@ pub unsafe fn swap<T: Scalar, S: Floats<T::Real>>(
     x: StridedVec<T>,
     y: StridedVec<T>,
 ) {
-    // SAFETY: the module's terms.
+    // SAFETY: `x` and `y` have the `n` entries that the walk covers, and both are writable.
     unsafe {
         walk!(lanes, n, [x, y] to y, 2usize, |at| {
             let (u, v) = (at.load(x), at.load(y));
@@ -96,12 +99,14 @@ pub unsafe fn rotate<T: Scalar, S: Floats<T::Real>>(
     y: StridedVec<T>,
     matrix: &[T; 4],
 ) {
-    // SAFETY: a reference. One wide load would wait for the caller's four narrow stores to land.
+    // Four scalar loads. One vector load could not be forwarded from the caller's four stores.
+    // SAFETY: each pointer comes from a reference.
     let [a, b, c, d] = matrix.each_ref().map(|entry| unsafe { core::ptr::read_volatile(entry) });
-    let (s, zero) = (lanes.simd, T::Real::ZERO);
+    let s = lanes.simd;
+    let zero = T::Real::ZERO;
     let is_real = [a.im(), b.im(), c.im(), d.im()] == [zero; 4];
     let (a, b, c, d) = (lanes.factor(a), lanes.factor(b), lanes.factor(c), lanes.factor(d));
-    // SAFETY: the module's terms.
+    // SAFETY: `x` and `y` have the `n` entries that the walk covers, and both are writable.
     unsafe {
         if is_real {
             walk!(lanes, n, [x, y] to y, 2usize, |at| {
@@ -145,7 +150,9 @@ impl<T: Scalar> Axpby<T> {
     /// `Y = X`.
     #[inline(always)]
     pub fn copy(rows: usize, cols: usize, x: Strided<T>, y: Strided<T>) -> Self {
-        let (alpha, beta, diagonals) = (T::ONE, T::ZERO, Diagonals::ALL);
+        let alpha = T::ONE;
+        let beta = T::ZERO;
+        let diagonals = Diagonals::ALL;
         Self { rows, cols, alpha, x, conjugate: false, beta, y, diagonals }
     }
 
@@ -168,13 +175,20 @@ impl<T: Scalar> Axpby<T> {
     }
 }
 
+/// # Safety
+/// The entries on the diagonals are readable in X and writable in Y. Unless `beta` is zero they are
+/// readable in Y too.
 #[inline(always)]
 pub unsafe fn axpby<T: Scalar, S: Floats<T::Real>>(lanes: Lanes<T, S>, job: &Axpby<T>) {
-    let (s, conjugator) = (lanes.simd, lanes.conjugator(job.conjugate));
+    let s = lanes.simd;
+    let conjugator = lanes.conjugator(job.conjugate);
     let (alpha, beta) = (lanes.factor(job.alpha), lanes.factor(job.beta));
-    let (scales, adds, keeps) = (job.alpha != T::ONE, job.beta != T::ZERO, job.beta == T::ONE);
-    // SAFETY: the module's terms. Copying and adding are most of the calls, so they have loops of
-    // their own.
+    let scales = job.alpha != T::ONE;
+    let adds = job.beta != T::ZERO;
+    let keeps = job.beta == T::ONE;
+    // Copying and adding are most of the calls, so they have loops of their own.
+    // SAFETY: `each_of_x` passes only places in Y that are on the diagonals, which are writable.
+    // They are loaded only if `beta` is not zero.
     unsafe {
         if !scales && !adds {
             each_of_x(
@@ -214,17 +228,22 @@ pub unsafe fn axpby<T: Scalar, S: Floats<T::Real>>(lanes: Lanes<T, S>, job: &Axp
     }
 }
 
-/// Calls `put` with each vector of X, and its place in a column of Y.
+/// Calls `put` with each vector of X, and its place in a column of Y. If X has contiguous rows and
+/// Y contiguous columns, X is transposed in registers.
+///
+/// # Safety
+/// The entries of X on the diagonals are readable.
 #[inline(always)]
 unsafe fn each_of_x<T: Scalar, S: Floats<T::Real>>(
     lanes: Lanes<T, S>,
     &Axpby { rows, cols, x, y, diagonals, .. }: &Axpby<T>,
     put: impl Fn(S::Register, Step<T, S>, StridedVec<T>),
 ) {
-    let (len, block) = (Lanes::<T, S>::LEN, Lanes::<T, S>::BLOCK);
+    let len = Lanes::<T, S>::LEN;
+    let block = Lanes::<T, S>::BLOCK;
     let transposes = x.rs != 1 && x.cs == 1 && y.rs == 1 && diagonals == Diagonals::ALL;
     let transposed_cols = if transposes { cols / block * block } else { 0 };
-    // SAFETY: entries of X within `rows` and `cols`, and on the diagonals.
+    // SAFETY: every load is of entries of X within `rows` and `cols`, and on the diagonals.
     unsafe {
         let mut row = 0;
         while row < rows && transposed_cols > 0 {

@@ -195,8 +195,8 @@ pub(super) unsafe fn entry<T: Scalar>(column: StridedVec<T>, row: usize, conjuga
 ///
 /// # Safety
 /// As for [`gemv`], for these rows and columns. `G` is no more than [`widest_for`] allows, and with
-/// a `spacing` the matrix is full and has contiguous columns. `x` may be `y` if no index of a column
-/// is in `window`.
+/// a `spacing` the matrix is full and has contiguous columns. `x` may be `y` if no index of a
+/// column is in `window`.
 #[inline(always)]
 pub(super) unsafe fn group<
     T: Scalar,
@@ -239,7 +239,8 @@ pub(super) unsafe fn group<
             scalars[g] = times_alpha(x);
             factors[g] = lanes.factor_of_conjugate(scalars[g], a.conjugate);
             if const { S::MASKS && !T::IS_COMPLEX } {
-                // The same value, which AVX-512 loads, broadcasts and multiplies in one instruction.
+                // The same value, which AVX-512 loads, broadcasts and multiplies in one
+                // instruction.
                 factors[g].direct = s.mul(s.splat(x.re()), s.splat(alpha.re()));
             }
             // With the factors swapped here, the group needs only one swap, of its sum.
@@ -332,7 +333,8 @@ struct DotSums<V, const G: usize> {
 }
 
 /// What stays the same while a group runs down its rows. The arrays are borrowed, so that the
-/// compiler can keep the other fields in registers before it has unrolled the loops that index them.
+/// compiler can keep the other fields in registers before it has unrolled the loops that index
+/// them.
 struct Group<'a, T: Scalar, S: Floats<T::Real>, const G: usize, const AXPY: bool, const DOT: bool> {
     lanes: Lanes<T, S>,
     a: Columns<T>,
@@ -396,7 +398,8 @@ impl<T: Scalar, S: Floats<T::Real>, const G: usize, const AXPY: bool, const DOT:
         }
     }
 
-    /// Does vectors of rows from `row` under masks, until it has passed `end`. Returns the next row.
+    /// Does vectors of rows from `row` under masks, until it has passed `end`. Returns the next
+    /// row.
     ///
     /// # Safety
     /// `S::MASKS` is true, the columns are contiguous, and `rows` has their accessible rows.

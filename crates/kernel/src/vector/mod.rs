@@ -1,7 +1,8 @@
 //! The kernels that make one pass over their data: Levels 1 and 2, and sums of matrices.
-//!
-//! Every kernel here is `unsafe` on the same terms: the instruction set is available, the entries
-//! that it names are readable, and those that it writes are writable and used by no other thread.
+//! # Safety
+//! The kernels of Level 1 take a length `n`, and some vectors. Each vector must have `n` readable
+//! entries. One that the kernel writes must also be writable, and used by no other thread. A
+//! kernel's `Lanes` argument proves that its instruction set is available.
 
 mod columns;
 mod edge;

@@ -31,16 +31,21 @@ pub unsafe fn dot<T: Scalar, S: Floats<T::Real>>(
     y: StridedVec<T>,
     conjugate: bool,
 ) -> T {
-    // Two loads for each step let four sums just cover the latency, which suits short vectors.
+    // A step has two loads, so four sums just hide the latency of the multiply-add. More would
+    // lengthen the final reduction, which only the long vectors below can afford.
     const SUMS: usize = 4;
-    let (s, len) = (lanes.simd, Lanes::<T, S>::LEN);
+    let s = lanes.simd;
+    let len = Lanes::<T, S>::LEN;
     let (mut direct, mut crossed) = ([s.zero(); SUMS], [s.zero(); SUMS]);
-    let (mut n, mut x, mut y) = (n, x, y);
+    let mut n = n;
+    let mut x = x;
+    let mut y = y;
     if !T::IS_COMPLEX && n >= 32 * len && x.stride == 1 && y.stride == 1 {
         let mut sums = [s.zero(); 2 * SUMS];
         while n >= 2 * SUMS * len {
             for slot in 0..2 * SUMS {
-                // SAFETY: the module's terms.
+                // SAFETY: both vectors are contiguous, and have `n` entries left, which is at least
+                // `2 * SUMS * len`.
                 let [u, v] = unsafe {
                     [lanes.load(x.ptr.add(slot * len)), lanes.load(y.ptr.add(slot * len))]
                 };
@@ -54,7 +59,7 @@ pub unsafe fn dot<T: Scalar, S: Floats<T::Real>>(
         }
     }
     walk!(lanes, n, [x, y], SUMS, |at| {
-        // SAFETY: the module's terms.
+        // SAFETY: `x` and `y` have the `n` readable entries that the walk covers.
         let (u, v) = unsafe { (at.load(x), at.load(y)) };
         direct[at.slot] = s.mul_add(u, v, direct[at.slot]);
         if T::IS_COMPLEX {
@@ -73,8 +78,9 @@ pub unsafe fn asum<T: Scalar, S: Floats<T::Real>>(
     n: usize,
     x: StridedVec<T>,
 ) -> T::Real {
-    let (s, mut sums) = (lanes.simd, [lanes.simd.zero(); SUMS]);
-    // SAFETY: the module's terms.
+    let s = lanes.simd;
+    let mut sums = [lanes.simd.zero(); SUMS];
+    // SAFETY: `x` has the `n` readable entries that the walk covers.
     walk!(lanes, n, [x], SUMS, |at| sums[at.slot] =
         s.add(sums[at.slot], s.abs(unsafe { at.load(x) })));
     sum_lanes(s, sums)
@@ -88,12 +94,14 @@ pub unsafe fn sum_squares<T: Scalar, S: Floats<T::Real>>(
     x: StridedVec<T>,
     [scale, limit]: [T::Real; 2],
 ) -> T::Real {
-    let (s, mut sums) = (lanes.simd, [lanes.simd.zero(); SUMS]);
-    let (factor, limit) = (s.splat(scale), s.splat(limit));
+    let s = lanes.simd;
+    let mut sums = [lanes.simd.zero(); SUMS];
+    let factor = s.splat(scale);
+    let limit = s.splat(limit);
     macro_rules! sum {
         ($slots:expr, |$v:ident| $scaled:expr) => {
             walk!(lanes, n, [x], $slots, |at| {
-                // SAFETY: the module's terms.
+                // SAFETY: `x` has the `n` readable entries that the walk covers.
                 let $v = s.abs(unsafe { at.load(x) });
                 let size = s.min(limit, $scaled);
                 sums[at.slot] = s.mul_add(size, size, sums[at.slot]);
@@ -116,7 +124,8 @@ pub unsafe fn argmax<T: Scalar, S: Floats<T::Real>>(
     sign: T::Real,
 ) -> (usize, T::Real) {
     let one = T::Real::ONE;
-    // SAFETY: the module's terms. With a constant sign, iamax's loop loses an operation.
+    // With a constant sign, iamax's loop needs one operation fewer.
+    // SAFETY: `x` has `n` readable entries, which is all that `largest` needs.
     unsafe { if sign == one { largest(lanes, n, x, one) } else { largest(lanes, n, x, -one) } }
 }
 
@@ -129,12 +138,14 @@ unsafe fn largest<T: Scalar, S: Floats<T::Real>>(
     sign: T::Real,
 ) -> (usize, T::Real) {
     const MAXIMA: usize = 4;
-    let (s, len, zero) = (lanes.simd, Lanes::<T, S>::LEN, T::Real::ZERO);
+    let s = lanes.simd;
+    let len = Lanes::<T, S>::LEN;
+    let zero = T::Real::ZERO;
     let lowest = T::Real::from_f64(f64::NEG_INFINITY);
     if x.stride != 1 || n < len {
         let mut best = (0, lowest);
         for index in 0..n {
-            // SAFETY: the module's terms.
+            // SAFETY: `index` is under `n`.
             let entry = unsafe { *x.at(index) };
             let value = sign * (entry.re().abs() + entry.im().abs());
             if value > best.1 {
@@ -148,15 +159,19 @@ unsafe fn largest<T: Scalar, S: Floats<T::Real>>(
     let signs = s.splat(sign * zero);
     macro_rules! values {
         ($index:expr) => {{
-            // SAFETY: a whole vector, which ends at or before `n`.
+            // SAFETY: `x` is contiguous, and every use of this macro passes an index of at most
+            // `n - len`.
             let parts = s.abs(unsafe { lanes.load(x.ptr.add($index)) });
             s.xor(if T::IS_COMPLEX { s.add(parts, s.swap_pairs(parts)) } else { parts }, signs)
         }};
     }
-    let (mut best, mut best_start, mut start) = (lowest, 0, 0);
+    let mut best = lowest;
+    let mut best_start = 0;
+    let mut start = 0;
     let mut maxima = [s.splat(lowest); MAXIMA];
     while start < n {
-        let (mut index, end) = (start, n.min(start + 64 * len));
+        let mut index = start;
+        let end = n.min(start + 64 * len);
         while index + MAXIMA * len <= end {
             for slot in 0..MAXIMA {
                 maxima[slot] = s.max(values!(index + slot * len), maxima[slot]);
@@ -167,11 +182,11 @@ unsafe fn largest<T: Scalar, S: Floats<T::Real>>(
             maxima[0] = s.max(values!(index.min(n - len)), maxima[0]);
             index += len;
         }
-        let (merged, so_far) =
-            (s.max(s.max(maxima[0], maxima[1]), s.max(maxima[2], maxima[3])), s.splat(best));
+        let merged = s.max(s.max(maxima[0], maxima[1]), s.max(maxima[2], maxima[3]));
+        let so_far = s.splat(best);
         if s.equal_bits(s.max(merged, so_far), so_far).count_ones() as usize != S::LANES {
             let mut each = [lowest; 16];
-            // SAFETY: no vector has more lanes.
+            // SAFETY: `each` has 16 elements, and no vector has more lanes.
             unsafe { s.store(each.as_mut_ptr(), s.max(merged, s.swap_pairs(merged))) };
             for pair in 0..S::LANES / 2 {
                 best = if each[2 * pair] > best { each[2 * pair] } else { best };
@@ -180,7 +195,8 @@ unsafe fn largest<T: Scalar, S: Floats<T::Real>>(
         }
         start = end;
     }
-    let (mut index, target) = (best_start, s.splat(best));
+    let mut index = best_start;
+    let target = s.splat(best);
     while index < n {
         let first = index.min(n - len);
         let found = s.equal_bits(values!(first), target);

@@ -42,8 +42,8 @@ pub struct Trsv<T> {
 }
 
 /// # Safety
-/// The block's triangle is readable, with its main diagonal unless that is unit. The block's entries
-/// of x are initialised and writable, and no other thread uses them.
+/// The block's triangle is readable, with its main diagonal unless that is unit. The block's
+/// entries of x are initialised and writable, and no other thread uses them.
 #[inline(always)]
 pub unsafe fn trsv<T: Scalar, S: Floats<T::Real>>(lanes: Lanes<T, S>, job: &Trsv<T>) {
     let job @ &Trsv { a, uplo, transposed, ref block, x, .. } = &job.clone();
@@ -81,7 +81,8 @@ pub unsafe fn trsv<T: Scalar, S: Floats<T::Real>>(lanes: Lanes<T, S>, job: &Trsv
     });
 }
 
-/// Solves for `G` unknowns from `col`, from whose equations all other unknowns have been eliminated.
+/// Solves for `G` unknowns from `col`, from whose equations all other unknowns have been
+/// eliminated.
 ///
 /// # Safety
 /// Their triangle is readable, in contiguous columns unless `G` is one. Their entries of x are
@@ -103,8 +104,9 @@ unsafe fn triangle<T: Scalar, const G: usize, const TRANSPOSED: bool, const FORW
             if const { $nth < G } {
                 let nth = $nth;
                 let i = place(nth);
-                // SAFETY: `i` and `p` are under `G`, and `p` is solved before `i`, so the entry that
-                // links them is in the stored triangle. The diagonal is read only if it is stored.
+                // SAFETY: `i` and `p` are under `G`, and `p` is solved before `i`, so the entry
+                // that links them is in the stored triangle. The diagonal is read only if it is
+                // stored.
                 unsafe {
                     let mut value = *x.add(col + i);
                     for found in 0..nth {

@@ -1,4 +1,16 @@
-//! Adds outer products to a matrix, two columns at a time.
+//! Adds outer products to a matrix, two columns at a time: ger, syr, syr2 and their relatives.
+//!
+//! A column is a head vector, a tail vector, and between them a body of vectors that are aligned in
+//! the first column. The head and the tail overlap the body. They are computed before the body is
+//! written and stored after it, so an entry that is stored twice gets the same value both times.
+//!
+//! ```text
+//!     rows →   [ head ]                  [ tail ]
+//!                  [ body ][ body ][ body ]
+//! ```
+//!
+//! Masks would be slower, because a load from the next column stalls if it overlaps the masked-off
+//! lanes of a store. They are used only for columns that are strided, or shorter than a vector.
 
 use super::{Columns, gemv};
 use crate::simd::native::{Floats, Lanes, opaque};
@@ -28,15 +40,18 @@ pub struct RankUpdate<T> {
     pub cols: Range<usize>,
     /// One product.
     pub first: Term<T>,
-    /// Perhaps another.
+    /// The second product, for a rank-2 update.
     pub second: Option<Term<T>>,
     /// Whether to make the diagonal real.
     pub hermitian: bool,
 }
 
+/// # Safety
+/// The block's entries on the diagonals are initialised and writable, and no other thread uses
+/// them. Each `u` has the block's rows, and each `v` its columns.
 #[inline(always)]
 pub unsafe fn rank_update<T: Scalar, S: Floats<T::Real>>(lanes: Lanes<T, S>, job: &RankUpdate<T>) {
-    // SAFETY: the module's terms.
+    // SAFETY: the block is writable, and the terms are the job's, whose vectors fit it.
     unsafe {
         match job.second {
             None => add(lanes, job, [job.first]),
@@ -45,27 +60,27 @@ pub unsafe fn rank_update<T: Scalar, S: Floats<T::Real>>(lanes: Lanes<T, S>, job
     }
 }
 
-/// The first and the last vector of a column overlap those between them, and are read before those
-/// are written. Masks would be slower: a load of the next column would wait for a masked store whose
-/// idle lanes it meets.
+/// # Safety
+/// As for [`rank_update`], with the vectors of `terms`.
 #[inline(always)]
 unsafe fn add<T: Scalar, S: Floats<T::Real>, const N: usize>(
     lanes: Lanes<T, S>,
     job: &RankUpdate<T>,
     terms: [Term<T>; N],
 ) {
-    let (RankUpdate { a, rows: window, cols, hermitian, .. }, len) =
-        (job.clone(), Lanes::<T, S>::LEN);
+    let RankUpdate { a, rows: window, cols, hermitian, .. } = job.clone();
+    let len = Lanes::<T, S>::LEN;
     let mut left = cols.start;
     while left < cols.end {
         // A last column is paired with itself, and gets the same values twice.
         left = opaque(left as isize) as usize;
-        let apart = opaque(isize::from(left + 1 < cols.end)) as usize;
-        let pair = [left, left + apart];
+        let spacing = opaque(isize::from(left + 1 < cols.end)) as usize;
+        let pair = [left, left + spacing];
         let rows = [a.diagonals.rows(pair[0], &window), a.diagonals.rows(pair[1], &window)];
-        let columns = a.group::<2>(left, apart);
-        // SAFETY: the module's terms, for the columns' stored rows. Their first rows differ by at
-        // most one, and so do their last, so both have the rows between their ends' vectors.
+        let columns = a.group::<2>(left, spacing);
+        // SAFETY: only the columns' stored rows are touched, in the matrix and in each `u`. The two
+        // columns' first rows differ by at most one, and so do their last, so both have every row
+        // of the body.
         unsafe {
             let mut factors = [[lanes.factor(T::ZERO); N]; 2];
             for g in 0..2 {
@@ -104,7 +119,8 @@ unsafe fn add<T: Scalar, S: Floats<T::Real>, const N: usize>(
                         lanes.store(at[1], sums[1]);
                     }};
                 }
-                let (start, last) = (rows[0].start, rows[1].end - len);
+                let start = rows[0].start;
+                let last = rows[1].end - len;
                 let (heads, tails) = (read!(start, rows[1].start), read!(rows[0].end - len, last));
                 let mut row = start + len - heads.0[0].addr() / size_of::<T>() % len;
                 while row < last {
@@ -116,10 +132,12 @@ unsafe fn add<T: Scalar, S: Floats<T::Real>, const N: usize>(
                 write!(tails);
             } else {
                 for g in 0..2 {
-                    let (column, Range { start: mut row, end }) = (columns[g], rows[g].clone());
+                    let column = columns[g];
+                    let Range { start: mut row, end } = rows[g].clone();
                     while row < end && pair[g] == left + g {
                         let count = if a.start.rs == 1 { len.min(end - row) } else { 1 };
-                        let (at, mask) = (column.at(row), Some(lanes.first(count)));
+                        let at = column.at(row);
+                        let mask = Some(lanes.first(count));
                         lanes.store_some(at, updated!(g, at, row, mask), mask);
                         row += count;
                     }

@@ -17,44 +17,48 @@ pub struct Step<T: Scalar, S: Floats<T::Real>> {
 
 impl<T: Scalar, S: Floats<T::Real>> Step<T, S> {
     #[inline(always)]
-    fn address(self, line: StridedVec<T>) -> *mut T {
-        if self.contiguous { line.ptr.wrapping_add(self.index) } else { line.at(self.index) }
+    fn address(self, vector: StridedVec<T>) -> *mut T {
+        if self.contiguous { vector.ptr.wrapping_add(self.index) } else { vector.at(self.index) }
     }
 
-    /// The entries of `line` here, with zeros in the idle lanes.
+    /// The entries of `vector` here, with zeros in the idle lanes.
     ///
     /// # Safety
-    /// `line` is one of those being walked, and is readable.
+    /// `vector` is one of those being walked, and is readable.
     #[inline(always)]
-    pub unsafe fn load(self, line: StridedVec<T>) -> S::Register {
-        // SAFETY: the caller's promise.
-        unsafe { self.lanes.load_some(self.address(line), self.mask) }
+    pub unsafe fn load(self, vector: StridedVec<T>) -> S::Register {
+        // SAFETY: a step covers only entries under the length of the walk, which `vector` has,
+        // readable.
+        unsafe { self.lanes.load_some(self.address(vector), self.mask) }
     }
 
     /// # Safety
-    /// `line` is one of those being walked, and is writable.
+    /// `vector` is one of those being walked, and is writable.
     #[inline(always)]
-    pub unsafe fn store(self, line: StridedVec<T>, v: S::Register) {
-        // SAFETY: the caller's promise.
-        unsafe { self.lanes.store_some(self.address(line), v, self.mask) }
+    pub unsafe fn store(self, vector: StridedVec<T>, v: S::Register) {
+        // SAFETY: a step covers only entries under the length of the walk, which `vector` has,
+        // writable.
+        unsafe { self.lanes.store_some(self.address(vector), v, self.mask) }
     }
 }
 
-/// Runs `$body` for each [`Step`] over `$n` entries of the lines, in order, unrolled `$slots`
+/// Runs `$body` for each [`Step`] over `$n` entries of the vectors, in order, unrolled `$slots`
 /// times.
 ///
 /// The steps depend on the length and the strides, never on addresses, so neither does a sum.
 ///
-/// The exception is a kernel without sums, which may name a line `to` align with: a store that
-/// crosses a cache line costs two.
+/// The exception is a kernel without sums, which may name a vector after `to`. The steps are then
+/// aligned with its address, since a store that crosses a cache line costs two.
 macro_rules! walk {
     (
-        $lanes:expr, $n:expr, [$($line:expr),+] $(to $output:expr)?, $slots:expr,
+        $lanes:expr, $n:expr, [$($vector:expr),+] $(to $output:expr)?, $slots:expr,
         |$step:ident| $body:expr
     ) => {{
         use $crate::vector::Step;
-        let (lanes, n, mut index) = ($lanes, $n, 0);
-        if $($line.stride == 1)&&+ {
+        let lanes = $lanes;
+        let n = $n;
+        let mut index = 0;
+        if $($vector.stride == 1)&&+ {
             let len = $crate::simd::native::Lanes::<T, S>::LEN;
             if n >= 16 * len {
                 $(index = $output.ptr.addr().wrapping_neg() / size_of::<T>() % len;)?

@@ -45,7 +45,8 @@ pub const SHORT_C_TILES: usize = 2;
 /// A C of at most this many columns of tiles is *narrow*, and the same holds for A.
 const NARROW_C_TILES: usize = 2;
 
-/// With fewer rows than a vector has lanes, dot-product tiles win from a depth of this many vectors.
+/// With fewer rows than a vector has lanes, dot-product tiles win from a depth of this many
+/// vectors.
 const DOTS_MIN_VECTORS: usize = 4;
 /// Otherwise they win if `k` is at least this many vectors for each column of C. For a row of C,
 /// their sums across lanes cost in proportion to `n`, and transposing A in proportion to `k`.

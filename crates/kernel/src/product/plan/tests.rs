@@ -37,7 +37,8 @@ unsafe impl Workers for Simulated {
             task(index, thread_id);
             busy[thread_id] += counts()[0] - before;
         }
-        // The heaviest share of each parallel region goes to the first thread, which is the worst case.
+        // The heaviest share of each parallel region goes to the first thread, which is the worst
+        // case.
         busy.sort_by(|a, b| b.cmp(a));
         self.0.borrow_mut().iter_mut().zip(busy).for_each(|(share, more)| *share += more);
     }

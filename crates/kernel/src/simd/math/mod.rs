@@ -43,14 +43,16 @@ impl<T: Float, S: Simd> Vector<T, S> {
     /// The logarithm to base 2, within 2 ULP, and exact for powers of two.
     #[inline(always)]
     pub fn log2(self) -> Self {
-        let ((exponent, f, rest), factor) = (self.reduced_log(), self.constant(LOG2_E));
+        let (exponent, f, rest) = self.reduced_log();
+        let factor = self.constant(LOG2_E);
         self.as_log(exponent + f.mul_add(factor, rest * factor))
     }
 
     /// The logarithm to base 10, within 2 ULP.
     #[inline(always)]
     pub fn log10(self) -> Self {
-        let ((exponent, f, rest), factor) = (self.reduced_log(), self.constant(LOG10_E));
+        let (exponent, f, rest) = self.reduced_log();
+        let factor = self.constant(LOG10_E);
         let [high, low] =
             [self.simd.splat(T::LOG10_2_PARTS[0]), self.simd.splat(T::LOG10_2_PARTS[1])];
         self.as_log(exponent.mul_add(high, f.mul_add(factor, exponent.mul_add(low, rest * factor))))
@@ -89,7 +91,8 @@ impl<T: Float, S: Simd> Vector<T, S> {
     /// The error function, within 2 ULP.
     #[inline(always)]
     pub fn erf(self) -> Self {
-        let (x, one) = (self.simd.splat(T::ERF_IS_ONE).at_most(self.abs()), self.constant(1.0));
+        let x = self.simd.splat(T::ERF_IS_ONE).at_most(self.abs());
+        let one = self.constant(1.0);
         let near = x.mul_add((x * x).polynomial(T::ERF), x);
         let exponent = (x - one).polynomial(T::LOG2_ERFC);
         let rounded = exponent + T::ROUNDER;
@@ -115,7 +118,9 @@ impl<T: Float, S: Simd> Vector<T, S> {
     /// odd terms are summed apart, which halves the chain of dependent operations.
     #[inline(always)]
     fn polynomial(self, coefficients: &[T]) -> Self {
-        let (simd, square, last) = (self.simd, self * self, coefficients.len() - 1);
+        let simd = self.simd;
+        let square = self * self;
+        let last = coefficients.len() - 1;
         let mut sums = [simd.splat(coefficients[last]), simd.splat(coefficients[last - 1])];
         for back in 2..last {
             sums = [sums[1], sums[0].mul_add(square, simd.splat(coefficients[last - back]))];
@@ -164,8 +169,10 @@ impl<T: Float, S: Simd> Vector<T, S> {
     /// An integer `k`, an exact `f` and a small `rest` with `ln self = k ln 2 + f + rest`.
     #[inline(always)]
     fn reduced_log(self) -> (Self, Self, Self) {
-        let (simd, one) = (self.simd, self.constant(1.0));
-        let (mut normal, mut bias) = (self, simd.splat(T::ROUNDER + T::of_u32(T::BIAS)));
+        let simd = self.simd;
+        let one = self.constant(1.0);
+        let mut normal = self;
+        let mut bias = simd.splat(T::ROUNDER + T::of_u32(T::BIAS));
         if !self.is_usual_for_log() {
             let is_subnormal = self.simd_lt(simd.splat(T::min_positive_value()));
             normal = is_subnormal.select(self * T::epsilon().recip(), self);
@@ -181,7 +188,8 @@ impl<T: Float, S: Simd> Vector<T, S> {
             Self::from_bits(shifted >> T::FRACTION_BITS | simd.splat(T::ROUNDER).to_bits());
 
         // ln(1 + f) = 2 atanh(s) = 2 s + s z LOG(z), and 2 s = f - h + s h.
-        let (s, h) = (f / (f + T::of_u32(2)), f * f * T::of_f32(0.5));
+        let s = f / (f + T::of_u32(2));
+        let h = f * f * T::of_f32(0.5);
         let z = s * s;
         (rounded - bias, f, s.mul_add(z.mul_add(z.polynomial(T::LOG), h), -h))
     }
@@ -191,7 +199,8 @@ impl<T: Float, S: Simd> Vector<T, S> {
     #[inline(always)]
     fn is_usual_for_log(self) -> bool {
         let [least, beyond] = [T::min_positive_value(), T::infinity()];
-        let (least, beyond) = (self.simd.splat(least).to_bits(), self.simd.splat(beyond).to_bits());
+        let least = self.simd.splat(least).to_bits();
+        let beyond = self.simd.splat(beyond).to_bits();
         (self.to_bits() - least).simd_lt(beyond - least).all()
     }
 
@@ -201,7 +210,8 @@ impl<T: Float, S: Simd> Vector<T, S> {
         if self.is_usual_for_log() {
             return result;
         }
-        let (zero, infinity) = (self.constant(0.0), self.constant(f64::INFINITY));
+        let zero = self.constant(0.0);
+        let infinity = self.constant(f64::INFINITY);
         let not_positive = self.simd_eq(zero).select(-infinity, self.constant(f64::NAN));
         self.simd_gt(zero).select(self.simd_eq(infinity).select(self, result), not_positive)
     }
@@ -233,7 +243,8 @@ impl<T: Float, S: Simd> Vector<T, S> {
             return result;
         }
         // Copies, so that the usual path keeps its vectors in registers.
-        let (mut results, arguments) = (result, self);
+        let mut results = result;
+        let arguments = self;
         mend(results.as_mut_slice(), arguments.as_slice(), function);
         results
     }

@@ -14,7 +14,8 @@ pub struct Lanes<T, S> {
     scalar: PhantomData<T>,
 }
 
-/// A scalar made ready to multiply vectors by: the product is `v * direct + swap(v) * crossed`.
+/// A scalar that has been broadcast, to multiply vectors by. For a vector `v`, the product is
+/// `v * direct + swap(v) * crossed`.
 #[derive(Clone, Copy)]
 pub struct Factor<V> {
     pub direct: V,
@@ -41,20 +42,21 @@ impl<T: Scalar, S: Floats<T::Real>> Lanes<T, S> {
 
     #[inline(always)]
     pub unsafe fn load(self, from: *const T) -> S::Register {
-        // SAFETY: the caller's promise.
+        // SAFETY: `LEN` scalars are readable at `from`, and they are laid out as `LANES` real
+        // parts.
         unsafe { self.simd.load(from.cast()) }
     }
 
     #[inline(always)]
     pub unsafe fn store(self, to: *mut T, v: S::Register) {
-        // SAFETY: the caller's promise.
+        // SAFETY: `LEN` scalars are writable at `to`, and they are laid out as `LANES` real parts.
         unsafe { self.simd.store(to.cast(), v) }
     }
 
     /// Loads the lanes of `mask`, or all of them. The choice should be known when compiling.
     #[inline(always)]
     pub unsafe fn load_some(self, from: *const T, mask: Option<S::Prefix>) -> S::Register {
-        // SAFETY: the caller's promise.
+        // SAFETY: either load touches only the chosen scalars, which are readable.
         unsafe {
             match mask {
                 Some(mask) => self.simd.load_prefix(from.cast(), mask),
@@ -66,7 +68,7 @@ impl<T: Scalar, S: Floats<T::Real>> Lanes<T, S> {
     /// Stores the lanes of `mask`, or all of them. The choice should be known when compiling.
     #[inline(always)]
     pub unsafe fn store_some(self, to: *mut T, v: S::Register, mask: Option<S::Prefix>) {
-        // SAFETY: the caller's promise.
+        // SAFETY: either store touches only the chosen scalars, which are writable.
         unsafe {
             match mask {
                 Some(mask) => self.simd.store_prefix(to.cast(), v, mask),
@@ -90,7 +92,8 @@ impl<T: Scalar, S: Floats<T::Real>> Lanes<T, S> {
     /// A factor that multiplies the conjugate of a vector by `x`, or else the vector itself.
     #[inline(always)]
     pub fn factor_of_conjugate(self, x: T, conjugate: bool) -> Factor<S::Register> {
-        let (Factor { direct, crossed }, signs) = (self.factor(x), self.conjugator(conjugate));
+        let Factor { direct, crossed } = self.factor(x);
+        let signs = self.conjugator(conjugate);
         let crossed = self.simd.xor(crossed, self.simd.swap_pairs(signs));
         Factor { direct: self.simd.xor(direct, signs), crossed }
     }
@@ -123,7 +126,8 @@ impl<T: Scalar, S: Floats<T::Real>> Lanes<T, S> {
         if !T::IS_COMPLEX {
             return self.simd.mul(v, x);
         }
-        let ([direct, imaginary], zero) = (self.simd.spread_pairs(x), T::Real::ZERO);
+        let [direct, imaginary] = self.simd.spread_pairs(x);
+        let zero = T::Real::ZERO;
         let crossed = self.simd.xor(imaginary, self.simd.splat_pair(-zero, zero));
         self.scale(v, Factor { direct, crossed })
     }
@@ -143,8 +147,8 @@ impl<T: Scalar, S: Floats<T::Real>> Lanes<T, S> {
         }
     }
 
-    /// [`finish_dot`](Self::finish_dot) for each of several. Real ones share their shuffles in
-    /// pairs, and have the same bits wherever they stand.
+    /// [`finish_dot`](Self::finish_dot) for `N` dot products. Real ones are reduced two at a time,
+    /// with shared shuffles, in an order that gives the same bits at every index.
     #[inline(always)]
     pub fn finish_dots<const N: usize>(
         self,
@@ -152,7 +156,8 @@ impl<T: Scalar, S: Floats<T::Real>> Lanes<T, S> {
         crossed: [S::Register; N],
         conjugate: bool,
     ) -> [T; N] {
-        let (s, mut dots) = (self.simd, [T::ZERO; N]);
+        let s = self.simd;
+        let mut dots = [T::ZERO; N];
         if T::IS_COMPLEX {
             for i in 0..N {
                 dots[i] = self.finish_dot(direct[i], crossed[i], conjugate);
@@ -182,7 +187,8 @@ impl<T: Scalar, S: Floats<T::Real>> Lanes<T, S> {
             for block in 0..Self::LEN / Self::BLOCK {
                 from[block] = row(block * Self::BLOCK + i).cast();
             }
-            // SAFETY: the caller's promise.
+            // SAFETY: each address is that of a row under `LEN`, where `BLOCK` scalars, or 128
+            // bits, are readable.
             v[i] = unsafe { self.simd.load_blocks(from) };
         }
         self.transpose_blocks(v)

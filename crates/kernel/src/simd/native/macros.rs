@@ -49,8 +49,8 @@ pub(super) use token;
 /// | 4 | `f32`, `f64`, integers of 32 bits, and of 64 |
 /// | 6 | `f32`, `f64`, `i32`, `u32`, `i64` and `u64` |
 /// A row of `operations` is the method's signature without `self`, and then its cells. After `=`, a
-/// cell is the method's body. After `=>`, it is a function that is called with the arguments as they
-/// are. No type is changed unless a cell says so with `cast!` or `on_bits!`.
+/// cell is the method's body. After `=>`, it is a function that is called with the arguments as
+/// they are. No type is changed unless a cell says so with `cast!` or `on_bits!`.
 ///
 /// ```text
 /// fn add(a: Register, b: Register) -> Register => _mm256_add_ps, _mm256_add_pd;

@@ -191,7 +191,7 @@ pub trait Floats<R: Real>: Native<R> {
     #[inline(always)]
     fn mask_of(self, bits: u32) -> Self::Mask {
         let ones: [R; 16] = core::array::from_fn(|at| [R::ZERO, R::ONE][bits as usize >> at & 1]);
-        // SAFETY: no vector has more lanes.
+        // SAFETY: `ones` has 16 elements, and no vector has more lanes.
         self.less(self.zero(), unsafe { self.load(ones.as_ptr()) })
     }
 
@@ -202,7 +202,7 @@ pub trait Floats<R: Real>: Native<R> {
     }
 }
 
-/// What a tile does with a vector of A and an entry of B.
+/// A tile's step: what it adds to a sum, given a vector of A and a broadcast word of B.
 pub trait Accumulate<R: Real, S: Floats<R>> {
     /// Whether the operands are always packed, so that tiles for others need not be compiled.
     const ALWAYS_PACKED: bool = false;
@@ -210,14 +210,14 @@ pub trait Accumulate<R: Real, S: Floats<R>> {
     /// [`Token::vectorize`], with any further features that `accumulate` needs.
     ///
     /// # Safety
-    /// Those are available.
+    /// Those features are available.
     #[inline(always)]
     unsafe fn vectorize(simd: S, kernel: impl FnOnce()) {
         simd.vectorize(kernel);
     }
 
     /// # Safety
-    /// As for `vectorize`.
+    /// This is called within [`vectorize`](Self::vectorize).
     unsafe fn accumulate(simd: S, a: S::Register, b: S::Register, sum: S::Register) -> S::Register;
 }
 
@@ -255,7 +255,7 @@ pub fn prefetch<T>(address: *const T) {
 #[allow(unused_mut)]
 pub fn opaque(mut offset: isize) -> isize {
     #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
-    // SAFETY: there is no instruction.
+    // SAFETY: the assembly is only a comment, so it touches nothing.
     unsafe {
         core::arch::asm!(
             "/* {} */", inout(reg) offset, options(pure, nomem, nostack, preserves_flags)

@@ -73,7 +73,8 @@ pub fn widen_f16(halves: [u16; 8]) -> [f32; 8] {
     const SMALLEST_NORMAL: u32 = REBIAS + (1 << 23);
     from_fn(|lane| {
         let half = u32::from(halves[lane]);
-        let (sign, bits) = ((half & 0x8000) << 16, (half & 0x7fff) << 13);
+        let sign = (half & 0x8000) << 16;
+        let bits = (half & 0x7fff) << 13;
         let subnormal = f32::from_bits(bits + SMALLEST_NORMAL) - f32::from_bits(SMALLEST_NORMAL);
         let rebiased = bits + if bits >> 23 == 31 { 2 * REBIAS } else { REBIAS };
         f32::from_bits(sign | if bits >> 23 == 0 { subnormal.abs().to_bits() } else { rebiased })
