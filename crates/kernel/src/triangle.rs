@@ -265,6 +265,7 @@ unsafe fn tile<T: Scalar, S: Floats<T::Real>, const SOLVES: bool, const MV: usiz
         start: cols.start,
         width: cols.end - cols.start,
         u,
+        triangle: u.skip(cols.start, cols.start),
         pivots,
         rescales,
         i_signs,
@@ -298,6 +299,8 @@ struct Strip<T: Scalar, S: Floats<T::Real>, const SOLVES: bool, const MV: usize>
     start: usize,
     width: usize,
     u: Strided<T>,
+    /// U from the strip's first diagonal entry on.
+    triangle: Strided<T>,
     pivots: Option<*const Pivot<T>>,
     rescales: bool,
     /// The sign bits that make `swap_pairs(v)` into `i v`, or into `-i v` if U is conjugated.
@@ -361,7 +364,6 @@ impl<T: Scalar, S: Floats<T::Real>, const SOLVES: bool, const MV: usize> Strip<T
     /// That triangle and its pivots are readable.
     #[inline(always)]
     unsafe fn own_triangle(&self, sums: &mut [[S::Register; MV]; STRIP]) {
-        let triangle = self.u.skip(self.start, self.start);
         // SAFETY: `j` is a column of the strip, and `p < j`, so the entry is above the diagonal.
         unsafe {
             each_column!(self.width, |j| {
@@ -370,7 +372,7 @@ impl<T: Scalar, S: Floats<T::Real>, const SOLVES: bool, const MV: usize> Strip<T
                 }
                 for p in 0..j {
                     let column = sums[p];
-                    self.add_term(&mut sums[j], column, triangle.at(p, j));
+                    self.add_term(&mut sums[j], column, self.triangle.at(p, j));
                 }
                 if SOLVES {
                     self.apply_pivot(&mut sums[j], j);

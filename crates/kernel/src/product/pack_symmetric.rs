@@ -45,8 +45,10 @@ struct Source<T> {
 /// The instruction set of `packer` is available, and `job` is valid.
 pub unsafe fn pack_symmetric<T: Scalar>(packer: &Packer<T, T>, job: &SymmetricPacking<T, T>) {
     let width = packer.layout.width;
-    let direct = Source { entries: job.stored, conjugate: false };
-    let mirrored = Source { entries: job.stored.t(), conjugate: job.hermitian };
+    let stored = job.stored;
+    let hermitian = T::IS_COMPLEX && job.hermitian;
+    let direct = Source { entries: stored, conjugate: false };
+    let mirrored = Source { entries: stored.t(), conjugate: hermitian };
     let (below, above) =
         if job.uplo == Uplo::Lower { (direct, mirrored) } else { (mirrored, direct) };
 
@@ -102,9 +104,9 @@ pub unsafe fn pack_symmetric<T: Scalar>(packer: &Packer<T, T>, job: &SymmetricPa
             };
             copy(panel.start..col, above);
             copy(col..panel.end, below);
-            if job.hermitian {
+            if hermitian {
                 // SAFETY: the diagonal is stored, and `col` is also a line of the micro-panel.
-                unsafe { *to.wrapping_add(col) = T::from_real((*job.stored.at(col, col)).re()) };
+                unsafe { *to.wrapping_add(col) = T::from_real((*stored.at(col, col)).re()) };
             }
         }
     }
