@@ -337,45 +337,44 @@ impl<T: Scalar, S: Floats<T::Real>, const SOLVES: bool, const MV: usize> Strip<T
         }
     }
 
-    /// Divides the strip's column `j` by its diagonal entry if `SOLVES`, and else multiplies it.
-    ///
-    /// # Safety
-    /// The column's pivot is readable, if there are pivots.
-    #[inline(always)]
-    unsafe fn apply_pivot(&self, sum: &mut [S::Register; MV], j: usize) {
-        let Some(pivots) = self.pivots else { return };
-        let s = self.lanes.simd;
-        // SAFETY: there are pivots, and this is that of column `j`.
-        let pivot = unsafe { &*pivots.add(self.start + j) };
-        if SOLVES && self.rescales {
-            for i in 0..MV {
-                sum[i] = s.mul(sum[i], s.splat(pivot.scale));
-            }
-        }
-        let factor = self.lanes.factor(pivot.reciprocal);
-        for i in 0..MV {
-            sum[i] = self.lanes.scale(sum[i], factor);
-        }
-    }
-
     /// Applies the strip's triangle of U to the tile.
     ///
     /// # Safety
     /// That triangle and its pivots are readable.
     #[inline(always)]
     unsafe fn own_triangle(&self, sums: &mut [[S::Register; MV]; STRIP]) {
-        // SAFETY: `j` is a column of the strip, and `p < j`, so the entry is above the diagonal.
+        let s = self.lanes.simd;
+        // Divides column `$j` by its diagonal entry if `SOLVES`, and else multiplies it. If this is
+        // a function, the compiler makes up to a tenth more code of a real tile.
+        macro_rules! apply_pivot {
+            ($j:ident) => {
+                if let Some(pivots) = self.pivots {
+                    let pivot = pivots.add(self.start + $j);
+                    if SOLVES && self.rescales {
+                        for i in 0..MV {
+                            sums[$j][i] = s.mul(sums[$j][i], s.splat((*pivot).scale));
+                        }
+                    }
+                    let factor = self.lanes.factor((*pivot).reciprocal);
+                    for i in 0..MV {
+                        sums[$j][i] = self.lanes.scale(sums[$j][i], factor);
+                    }
+                }
+            };
+        }
+        // SAFETY: `j` is a column of the strip, so its pivot is readable. Since `p < j`, the entry
+        // is above the diagonal.
         unsafe {
             each_column!(self.width, |j| {
                 if !SOLVES {
-                    self.apply_pivot(&mut sums[j], j);
+                    apply_pivot!(j);
                 }
                 for p in 0..j {
                     let column = sums[p];
                     self.add_term(&mut sums[j], column, self.triangle.at(p, j));
                 }
                 if SOLVES {
-                    self.apply_pivot(&mut sums[j], j);
+                    apply_pivot!(j);
                 }
             });
         }
