@@ -3,12 +3,13 @@
 //! of their speed without failing any test.
 
 use anyhow::{Result, bail, ensure};
-use std::{collections::BTreeSet, path::Path};
+use std::{collections::BTreeSet, path::Path, path::PathBuf};
 use xshell::{Shell, cmd};
 
 /// This mangling keeps generic arguments in the symbols, which is how the tiles are recognised.
 const TYPED_SYMBOLS: &str = "-Csymbol-mangling-version=v0";
-const LIBRARY: &str = "libferroblas_kernel.rlib";
+/// The crates that hold tiles. The second has those for pairs of `bf16`.
+const LIBRARIES: [&str; 2] = ["libferroblas_kernel.rlib", "libferroblas_tables.rlib"];
 /// Each of the four element types has over eight tiles. Finding no more than this for an
 /// instruction set means that the symbols are no longer recognised.
 const TOO_FEW_TILES: usize = 32;
@@ -19,12 +20,11 @@ pub fn check_x86() -> Result<()> {
     // Use a separate target folder, or the flag would make the next release build recompile the
     // kernels.
     let folder = crate::target().join("assembly");
-    cmd!(
-        shell,
-        "cargo rustc --release --package ferroblas-kernel --target-dir {folder} -- {TYPED_SYMBOLS}"
-    )
-    .run()?;
-    X86.check_tiles(&shell, &folder.join("release").join(LIBRARY))
+    cmd!(shell, "cargo build --release --target-dir {folder}")
+        .args(["--package=ferroblas-kernel", "--package=ferroblas-tables"])
+        .env("RUSTFLAGS", TYPED_SYMBOLS)
+        .run()?;
+    X86.check_tiles(&shell, &LIBRARIES.map(|name| folder.join("release").join(name)))
 }
 
 /// Checks the tiles for aarch64. The Rust in `shell` must have that target installed.
@@ -34,7 +34,7 @@ pub fn check_arm(shell: &Shell) -> Result<()> {
         .env("RUSTFLAGS", TYPED_SYMBOLS)
         .run()?;
     let folder = Path::new(&shell.var("CARGO_TARGET_DIR")?).join(target);
-    ARM.check_tiles(shell, &folder.join("release").join(LIBRARY))
+    ARM.check_tiles(shell, &[folder.join("release").join(LIBRARIES[0])])
 }
 
 /// How to read one architecture's disassembly.
@@ -159,11 +159,11 @@ impl Architecture {
         }
     }
 
-    /// Checks the tiles in a release build of the kernel crate.
-    fn check_tiles(&self, shell: &Shell, library: &Path) -> Result<()> {
+    /// Checks the tiles in libraries of a release build.
+    fn check_tiles(&self, shell: &Shell, libraries: &[PathBuf]) -> Result<()> {
         let Self { target, objdump, .. } = *self;
         let listing =
-            cmd!(shell, "{objdump} --disassemble --demangle --no-show-raw-insn {library}");
+            cmd!(shell, "{objdump} --disassemble --demangle --no-show-raw-insn {libraries...}");
         let listing = listing.ignore_stderr().read()?;
 
         let mut faults = 0;

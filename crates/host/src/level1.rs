@@ -3,7 +3,7 @@
 use crate::threads::{Pool, for_parts};
 use crate::{ModifiedGivens, level3::geam::scale_matrix, machine::Machine};
 use ferroblas_counters::{Rotation, Routine, record};
-use ferroblas_kernel::internal::{Combine, Kernels, Line, Workers, share};
+use ferroblas_kernel::internal::{Axpby, StridedVec, Workers, share};
 use ferroblas_types::internal::check::same_length;
 use ferroblas_types::{Real, Result, Scalar, VecMut, VecRef};
 use num_traits::Float;
@@ -12,20 +12,17 @@ use std::{mem::MaybeUninit, ops::Range};
 /// No shorter vector is worth a second thread, or is summed in parts.
 const SHORT: usize = 16 << 10;
 
-/// Shares out an operation on `n` entries of so many `vectors`: `work(kernels, start, len)`.
+/// Divides an elementwise operation among the threads, as calls of `work(machine, start, len)` that
+/// cover `0..n` once. `vectors` is the number of vectors that it passes over.
 #[inline(always)]
-fn elementwise<T: Scalar>(
-    n: usize,
-    vectors: usize,
-    work: impl Fn(&Kernels<T>, usize, usize) + Sync,
-) {
+fn elementwise<T: Scalar>(n: usize, vectors: usize, work: impl Fn(Machine, usize, usize) + Sync) {
     if let Some(machine) = Machine::usual().filter(|_| n < SHORT) {
-        return work(machine.kernels(), 0, n);
+        return work(machine, 0, n);
     }
     cold(move || {
         let machine = Machine::get();
         let threads = machine.threads_to_pass::<T>(n.saturating_mul(vectors));
-        let part = |part: Range<usize>| work(machine.kernels(), part.start, part.end - part.start);
+        let part = |part: Range<usize>| work(machine, part.start, part.end - part.start);
         for_parts(threads, threads, 0..n, machine.block(256), part);
     });
 }
@@ -35,29 +32,29 @@ fn elementwise<T: Scalar>(
 #[inline(always)]
 pub(crate) fn reduce<T: Scalar, V: Copy>(
     n: usize,
-    part: impl Fn(&Kernels<T>, Range<usize>) -> V + Sync,
+    part: impl Fn(Machine, Range<usize>) -> V + Sync,
     merge: fn(V, V) -> V,
 ) -> V {
     const PART_BYTES: usize = 256 << 10;
     const MAX_PARTS: usize = 64;
     if let Some(machine) = Machine::usual().filter(|_| n < SHORT) {
-        return part(machine.kernels(), 0..n);
+        return part(machine, 0..n);
     }
     cold(move || {
         let machine = Machine::get();
         let least = machine.block(PART_BYTES / size_of::<T>());
         if n < 2 * least {
-            return part(machine.kernels(), 0..n);
+            return part(machine, 0..n);
         }
         let parts = (n / least).min(MAX_PARTS);
         let mut values = [MaybeUninit::<V>::uninit(); MAX_PARTS];
-        let slots = Line::contiguous(values.as_mut_ptr());
+        let slots = StridedVec::contiguous(values.as_mut_ptr());
         Pool.run(machine.threads_to_pass::<T>(n), parts, &|index, _| {
-            let value = part(machine.kernels(), share(0..n, machine.block(256), parts, index));
-            // SAFETY: each task has a slot of its own.
+            let value = part(machine, share(0..n, machine.block(256), parts, index));
+            // SAFETY: `index` is under `MAX_PARTS`, and no other task has it.
             unsafe { slots.at(index).write(MaybeUninit::new(value)) };
         });
-        // SAFETY: every task has run.
+        // SAFETY: `run` has returned, so each of the first `parts` values has been written.
         let value = |index: usize| unsafe { values[index].assume_init() };
         (1..parts).map(value).fold(value(0), merge)
     })
@@ -77,12 +74,12 @@ fn cold<R>(work: impl FnOnce() -> R) -> R {
 #[inline(always)]
 pub fn asum<T: Scalar>(x: VecRef<T>) -> Result<T::Real> {
     let _call = record!(Routine::Asum, x);
-    let line = Line::from(x);
-    // SAFETY: a part of the view.
-    let part = move |k: &Kernels<T>, part: Range<usize>| unsafe {
-        (k.asum)(part.len(), line.skip(part.start))
+    let line = StridedVec::from(x);
+    // SAFETY: `part` lies within the view, which the kernel only reads.
+    let part = move |machine: Machine, part: Range<usize>| unsafe {
+        (machine.host_kernels().asum)(part.len(), line.skip(part.start))
     };
-    Ok(reduce(x.len(), part, |a, b| a + b))
+    Ok(reduce::<T, _>(x.len(), part, |a, b| a + b))
 }
 
 /// The Euclidean norm, with no overflow or underflow on the way.
@@ -92,20 +89,28 @@ pub fn asum<T: Scalar>(x: VecRef<T>) -> Result<T::Real> {
 #[inline(always)]
 pub fn nrm2<T: Scalar>(x: VecRef<T>) -> Result<T::Real> {
     let _call = record!(Routine::Nrm2, x);
-    // Parts are capped at `limit`, whose square can be added up safely. A sum of `limit²` or more
-    // may hide a capped part, and one under `least` a vanished one; either is redone, scaled so
-    // that the largest number is under `limit` or the smallest has an exact square.
+    // The first pass sums unscaled squares, with each part capped at `limit` so that nothing
+    // overflows. If the sum is `limit²` or more, a part may have been capped, and a second pass
+    // scales by `down`, which brings the largest number under `limit`. If it is under `least`, a
+    // square may have underflowed, and a second pass scales by `up`, which gives the smallest
+    // number an exact square.
     let exponents =
         if size_of::<T::Real>() == 4 { [50, -70, -80, 84] } else { [490, -900, -540, 600] };
     let [limit, least, down, up] =
         exponents.map(|e: i64| T::Real::from_f64(f64::from_bits(((1023 + e) as u64) << 52)));
-    let line = Line::from(x);
+    let line = StridedVec::from(x);
     let squares = move |scale: T::Real| {
-        let part = move |k: &Kernels<T>, part: Range<usize>| {
-            // SAFETY: a part of the view.
-            unsafe { (k.sum_squares)(part.len(), line.skip(part.start), [scale, limit]) }
+        let part = move |machine: Machine, part: Range<usize>| {
+            // SAFETY: `part` lies within the view, which the kernel only reads.
+            unsafe {
+                (machine.host_kernels().sum_squares)(
+                    part.len(),
+                    line.skip(part.start),
+                    [scale, limit],
+                )
+            }
         };
-        reduce(x.len(), part, |a, b| a + b)
+        reduce::<T, _>(x.len(), part, |a, b| a + b)
     };
     let sum = squares(T::Real::ONE);
     let again = |scale: T::Real| cold(move || squares(scale).sqrt() / scale);
@@ -119,16 +124,18 @@ pub fn nrm2<T: Scalar>(x: VecRef<T>) -> Result<T::Real> {
 
 #[inline(always)]
 fn extreme<T: Scalar>(x: VecRef<T>, sign: T::Real) -> Option<usize> {
-    let (first, line) = (x.get(0)?, Line::from(x));
+    let first = x.get(0)?;
+    let line = StridedVec::from(x);
     if first.re().is_nan() || first.im().is_nan() {
         return Some(0);
     }
-    let part = move |k: &Kernels<T>, part: Range<usize>| {
-        // SAFETY: a part of the view.
-        let (index, value) = unsafe { (k.extreme)(part.len(), line.skip(part.start), sign) };
+    let part = move |machine: Machine, part: Range<usize>| {
+        // SAFETY: `part` lies within the view, which the kernel only reads.
+        let (index, value) =
+            unsafe { (machine.host_kernels().argmax)(part.len(), line.skip(part.start), sign) };
         (part.start + index, value)
     };
-    Some(reduce(x.len(), part, |a, b| if b.1 > a.1 { b } else { a }).0)
+    Some(reduce::<T, _>(x.len(), part, |a, b| if b.1 > a.1 { b } else { a }).0)
 }
 
 /// The index, from zero, of the first entry with the largest `|re| + |im|`, or `None` if there are
@@ -176,12 +183,21 @@ pub fn dotu<T: Scalar>(x: VecRef<T>, y: VecRef<T>) -> Result<T> {
 
 #[inline(always)]
 fn sum_of_products<T: Scalar>(x: VecRef<T>, y: VecRef<T>) -> T {
-    let (u, v, just_one) = (Line::from(x), Line::from(y), x.is_conjugated() != y.is_conjugated());
-    let part = move |k: &Kernels<T>, part: Range<usize>| {
-        // SAFETY: the same part of both views.
-        unsafe { (k.dot)(part.end - part.start, u.skip(part.start), v.skip(part.start), just_one) }
+    let u = StridedVec::from(x);
+    let v = StridedVec::from(y);
+    let conjugates_differ = x.is_conjugated() != y.is_conjugated();
+    let part = move |machine: Machine, part: Range<usize>| {
+        // SAFETY: `part` lies within both views, which have one length and are only read.
+        unsafe {
+            (machine.vector_kernels().dot)(
+                part.end - part.start,
+                u.skip(part.start),
+                v.skip(part.start),
+                conjugates_differ,
+            )
+        }
     };
-    let sum = reduce(x.len(), part, |a, b| a + b);
+    let sum = reduce::<T, _>(x.len(), part, |a, b| a + b);
     if y.is_conjugated() { sum.conj() } else { sum }
 }
 
@@ -214,10 +230,14 @@ pub fn axpy<T: Scalar>(alpha: T, x: VecRef<T>, y: VecMut<T>) -> Result {
     same_length("axpy", x.len(), y.len())?;
     let _call = record!(Routine::Axpy, alpha, x, y);
     if alpha != T::ZERO {
-        let (n, conjugate, x, y) = (x.len(), x.is_conjugated(), Line::from(x), Line::from(y));
-        // SAFETY: the same part of both views.
-        elementwise::<T>(n, 2, move |k, at, len| unsafe {
-            (k.axpy)(len, x.skip(at), y.skip(at), alpha, conjugate)
+        let n = x.len();
+        let conjugate = x.is_conjugated();
+        let x = StridedVec::from(x);
+        let y = StridedVec::from(y);
+        // SAFETY: the range lies within both views, which have one length, and no other task has
+        // it.
+        elementwise::<T>(n, 2, move |machine, start, len| unsafe {
+            (machine.vector_kernels().axpy)(len, x.skip(start), y.skip(start), alpha, conjugate)
         });
     }
     Ok(())
@@ -235,11 +255,15 @@ pub fn axpby<T: Scalar>(alpha: T, x: VecRef<T>, beta: T, y: VecMut<T>) -> Result
         scale_matrix(beta, y.into_col(), None);
         return Ok(());
     }
-    let (n, conjugate, x, y) = (x.len(), x.is_conjugated(), Line::from(x), Line::from(y));
-    elementwise::<T>(n, 2, move |k, at, len| {
-        let part = Combine::copy(len, 1, x.skip(at).as_col(), y.skip(at).as_col());
-        // SAFETY: the same part of both views.
-        unsafe { (k.combine)(&Combine { alpha, conjugate, beta, ..part }) }
+    let n = x.len();
+    let conjugate = x.is_conjugated();
+    let x = StridedVec::from(x);
+    let y = StridedVec::from(y);
+    elementwise::<T>(n, 2, move |machine, start, len| {
+        let part = Axpby::copy(len, 1, x.skip(start).as_col(), y.skip(start).as_col());
+        // SAFETY: the range lies within both views, which have one length, and no other task has
+        // it.
+        unsafe { (machine.host_kernels().axpby)(&Axpby { alpha, conjugate, beta, ..part }) }
     });
     Ok(())
 }
@@ -255,10 +279,12 @@ pub fn copy<T: Scalar>(x: VecRef<T>, y: VecMut<T>) -> Result {
     if x.stride() != 1 || y.stride() != 1 || x.is_conjugated() || x.is_empty() {
         return axpby(T::ONE, x, T::ZERO, y);
     }
-    let (n, x, y) = (x.len(), Line::from(x), Line::from(y));
-    // SAFETY: the same part of two contiguous views. The C library's copy knows best when to bypass
-    // the caches.
-    elementwise::<T>(n, 2, move |_, at, len| unsafe { x.at(at).copy_to(y.at(at), len) });
+    let n = x.len();
+    let x = StridedVec::from(x);
+    let y = StridedVec::from(y);
+    // The C library's copy knows best when to bypass the caches.
+    // SAFETY: both views are contiguous, and the range lies within both, and no other task has it.
+    elementwise::<T>(n, 2, move |_, start, len| unsafe { x.at(start).copy_to(y.at(start), len) });
     Ok(())
 }
 
@@ -270,9 +296,12 @@ pub fn copy<T: Scalar>(x: VecRef<T>, y: VecMut<T>) -> Result {
 pub fn scal<T: Scalar>(alpha: T, x: VecMut<T>) -> Result {
     let _call = record!(Routine::Scal, alpha, x);
     if alpha != T::ONE {
-        let (n, x) = (x.len(), Line::from(x));
-        // SAFETY: a part of the view.
-        elementwise::<T>(n, 1, move |k, at, len| unsafe { (k.scale)(len, x.skip(at), alpha) });
+        let n = x.len();
+        let x = StridedVec::from(x);
+        // SAFETY: the range lies within the mutable view, and no other task has it.
+        elementwise::<T>(n, 1, move |machine, start, len| unsafe {
+            (machine.vector_kernels().scale)(len, x.skip(start), alpha)
+        });
     }
     Ok(())
 }
@@ -285,9 +314,12 @@ pub fn scal<T: Scalar>(alpha: T, x: VecMut<T>) -> Result {
 pub fn scal_real<T: Scalar>(alpha: T::Real, x: VecMut<T>) -> Result {
     let _call = record!(Routine::ScalReal, alpha, x);
     if alpha != T::Real::ONE {
-        let (n, x) = (x.len(), Line::from(x));
-        // SAFETY: a part of the view.
-        elementwise::<T>(n, 1, move |k, at, len| unsafe { (k.scale_real)(len, x.skip(at), alpha) });
+        let n = x.len();
+        let x = StridedVec::from(x);
+        // SAFETY: the range lies within the mutable view, and no other task has it.
+        elementwise::<T>(n, 1, move |machine, start, len| unsafe {
+            (machine.host_kernels().scale_real)(len, x.skip(start), alpha)
+        });
     }
     Ok(())
 }
@@ -300,18 +332,24 @@ pub fn scal_real<T: Scalar>(alpha: T::Real, x: VecMut<T>) -> Result {
 pub fn swap<T: Scalar>(x: VecMut<T>, y: VecMut<T>) -> Result {
     same_length("swap", x.len(), y.len())?;
     let _call = record!(Routine::Swap, x, y);
-    let (n, x, y) = (x.len(), Line::from(x), Line::from(y));
-    // SAFETY: the same part of both views.
-    elementwise::<T>(n, 2, move |k, at, len| unsafe { (k.swap)(len, x.skip(at), y.skip(at)) });
+    let n = x.len();
+    let x = StridedVec::from(x);
+    let y = StridedVec::from(y);
+    // SAFETY: the range lies within both views, which have one length, and no other task has it.
+    elementwise::<T>(n, 2, move |machine, start, len| unsafe {
+        (machine.host_kernels().swap)(len, x.skip(start), y.skip(start))
+    });
     Ok(())
 }
 
 #[inline(always)]
 fn rotate<T: Scalar>(x: VecMut<T>, y: VecMut<T>, matrix: [T; 4]) {
-    let (n, x, y) = (x.len(), Line::from(x), Line::from(y));
-    // SAFETY: the same part of two views of one length.
-    elementwise::<T>(n, 2, move |k, at, len| unsafe {
-        (k.rotate)(len, x.skip(at), y.skip(at), &matrix)
+    let n = x.len();
+    let x = StridedVec::from(x);
+    let y = StridedVec::from(y);
+    // SAFETY: the range lies within both views, which have one length, and no other task has it.
+    elementwise::<T>(n, 2, move |machine, start, len| unsafe {
+        (machine.host_kernels().rotate)(len, x.skip(start), y.skip(start), &matrix)
     });
 }
 

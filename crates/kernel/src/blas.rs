@@ -1,9 +1,11 @@
 //! The routines for embedders: on one thread, and in the caller's memory alone.
 
-use crate::product::{Alone, Form, Operand, Plan, Product, Tuning};
-use crate::strided::{Diagonals, Line, Strided, pieces};
-use crate::vector::{Columns, Sweep, WINDOW_BYTES};
-use crate::{Isa, cpu::Caches, table::Kernels};
+use crate::product::{
+    Form, GemmKernel, Operand, Plan, Product, SingleThread, Tuning, max_scratch_len,
+};
+use crate::strided::{Diagonals, Strided, StridedVec, pieces};
+use crate::vector::{Columns, Gemv, WINDOW_BYTES};
+use crate::{Isa, cpu::Caches, table::VectorKernels};
 use ferroblas_types::{MatMut, MatRef, Result, Scalar, internal::check};
 
 /// Packed blocks are fastest from the start of a cache line.
@@ -52,17 +54,23 @@ impl Blas {
         self.isa
     }
 
-    /// Kernels whose instruction set is available.
+    /// The product's descriptor, whose instruction set is available.
     #[inline(always)]
-    pub(crate) fn kernels<T: Scalar>(&self) -> &'static Kernels<T> {
-        Kernels::of(self.isa)
+    pub(crate) fn gemm_kernel<T: Scalar>(&self) -> &'static GemmKernel<T> {
+        GemmKernel::of(self.isa)
+    }
+
+    /// The vector kernels, whose instruction set is available.
+    #[inline(always)]
+    fn vector_kernels<T: Scalar>(&self) -> &'static VectorKernels<T> {
+        VectorKernels::at(self.isa as u8)
     }
 
     /// A length of scratch that serves every product, packed or not and in any layout, whose C has
     /// at most `m` rows and `n` columns, and whose depth is at most `k`. It is bounded by the
     /// caches.
     pub fn scratch_len<T: Scalar>(&self, m: usize, n: usize, k: usize) -> usize {
-        let most = |sizes| Plan::most_scratch(self.kernels::<T>(), self.caches, sizes);
+        let most = |sizes| max_scratch_len(self.gemm_kernel::<T>(), self.caches, sizes);
         most([m, n, k]).max(most([n, m, k])) + LINE_BYTES / size_of::<T>()
     }
 
@@ -87,12 +95,13 @@ impl Blas {
         let Some(c) = self.unless_trivial(alpha, a.cols(), beta, c) else { return Ok(()) };
         let factors = [Operand::new(a, Form::General), Operand::new(b.t(), Form::General)];
         let product = Product::new(alpha, factors, a.cols(), beta, c, None);
-        // SAFETY: the views fit each other, and no size is zero.
+        // SAFETY: the views' shapes fit and no size is zero, so the product is valid. A `Blas` has
+        // an available instruction set.
         unsafe {
             if !product.is_small() {
                 return self.run(&product, scratch);
             }
-            product.run_on_stack(self.kernels());
+            product.run_on_stack(self.gemm_kernel());
         }
         Ok(())
     }
@@ -112,25 +121,28 @@ impl Blas {
             return Some(c);
         }
         let c = if c.col_stride() == 1 { c.t() } else { c };
-        let (shape, c) = (c.shape(), Strided::from(c));
+        let shape = c.shape();
+        let c = Strided::from(c);
         for col in 0..shape.cols {
-            // SAFETY: a column of the view.
-            unsafe { self.kernels().apply_beta(shape.rows, c.col(col), beta) };
+            // SAFETY: the column belongs to the mutable view, and has `shape.rows` entries.
+            unsafe { self.vector_kernels().apply_beta(shape.rows, c.col(col), beta) };
         }
         None
     }
 
     /// # Safety
-    /// The product is valid, and a factor in slabs was packed for these kernels.
+    /// The product is valid, and a prepacked factor was packed by `self` for the place that it has.
     #[inline(never)]
     pub(crate) unsafe fn run<T: Scalar>(&self, product: &Product<T>, scratch: &mut [T]) -> Result {
-        let (kernels, tuning) = (self.kernels(), Tuning { caches: self.caches, grain: usize::MAX });
-        let plan = Plan::new(product, kernels, &tuning, 1);
+        let kernel = self.gemm_kernel();
+        let tuning = Tuning { caches: self.caches, grain: usize::MAX };
+        let plan = Plan::new(product, kernel, &tuning, 1);
         let margin = if plan.scratch_len() == 0 { 0 } else { LINE_BYTES / size_of::<T>() };
         check::room("gemm", "scratch", scratch.len(), plan.scratch_len() + margin)?;
         let aligned = scratch.as_mut_ptr().map_addr(|address| address.next_multiple_of(LINE_BYTES));
-        // SAFETY: the caller's promise, and the margin covers what aligning has skipped.
-        unsafe { product.run(kernels, &plan, aligned, &Alone) };
+        // SAFETY: the product is valid, and the plan is for it and for `kernel`. The borrowed
+        // scratch has the plan's length, and a margin for what aligning has skipped.
+        unsafe { product.run(kernel, &plan, aligned, &SingleThread) };
         Ok(())
     }
 
@@ -140,20 +152,23 @@ impl Blas {
     /// [`Error::Shape`](crate::Error::Shape) if the lengths do not fit `a`.
     pub fn gemv<T: Scalar>(&self, alpha: T, a: MatRef<T>, x: &[T], beta: T, y: &mut [T]) -> Result {
         check::gemv("gemv", a.shape(), x.len(), y.len())?;
-        let (kernels, len, y) = (self.kernels(), y.len(), y.as_mut_ptr());
-        // SAFETY: the slice.
-        unsafe { kernels.apply_beta(len, Line::contiguous(y), beta) };
+        let kernels = self.vector_kernels();
+        let len = y.len();
+        let y = y.as_mut_ptr();
+        // SAFETY: `y` is a mutable slice of `len` entries.
+        unsafe { kernels.apply_beta(len, StridedVec::contiguous(y), beta) };
         if alpha == T::ZERO || a.shape().is_empty() {
             return Ok(());
         }
         let (columns, transposed) =
             Columns::of(a.into(), a.shape(), Diagonals::ALL, a.is_conjugated());
         let (kernel, shape) =
-            if transposed { (kernels.dots, a.shape().t()) } else { (kernels.axpys, a.shape()) };
+            if transposed { (kernels.gemv_t, a.shape().t()) } else { (kernels.gemv_n, a.shape()) };
         for rows in pieces(0..shape.rows, WINDOW_BYTES / size_of::<T>()) {
-            // SAFETY: rows of the view, and slices of the lengths that fit it.
+            // SAFETY: the block lies within the view, and `check::gemv` has matched the lengths of
+            // both slices to it.
             unsafe {
-                kernel(&Sweep { a: columns, rows, cols: 0..shape.cols, alpha, x: x.as_ptr(), y })
+                kernel(&Gemv { a: columns, rows, cols: 0..shape.cols, alpha, x: x.as_ptr(), y })
             };
         }
         Ok(())
@@ -186,8 +201,8 @@ impl Blas {
         conjugate: bool,
     ) -> Result<T> {
         check::same_length(routine, x.len(), y.len())?;
-        // SAFETY: two slices of this length, which are only read.
-        Ok(unsafe { (self.kernels().dot)(x.len(), line(x), line(y), conjugate) })
+        // SAFETY: both slices have this length, and the kernel only reads them.
+        Ok(unsafe { (self.vector_kernels().dot)(x.len(), contiguous(x), contiguous(y), conjugate) })
     }
 
     /// Computes `y = alpha x + y`.
@@ -198,15 +213,15 @@ impl Blas {
     pub fn axpy<T: Scalar>(&self, alpha: T, x: &[T], y: &mut [T]) -> Result {
         check::same_length("axpy", x.len(), y.len())?;
         if alpha != T::ZERO {
-            let y = Line::contiguous(y.as_mut_ptr());
-            // SAFETY: two slices of this length, of which `x` is only read.
-            unsafe { (self.kernels().axpy)(x.len(), line(x), y, alpha, false) };
+            let y = StridedVec::contiguous(y.as_mut_ptr());
+            // SAFETY: both slices have this length, and the kernel writes only the mutable one.
+            unsafe { (self.vector_kernels().axpy)(x.len(), contiguous(x), y, alpha, false) };
         }
         Ok(())
     }
 }
 
 #[inline(always)]
-fn line<T>(x: &[T]) -> Line<T> {
-    Line::contiguous(x.as_ptr().cast_mut())
+fn contiguous<T>(x: &[T]) -> StridedVec<T> {
+    StridedVec::contiguous(x.as_ptr().cast_mut())
 }

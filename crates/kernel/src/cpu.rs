@@ -36,10 +36,14 @@ pub(crate) struct Features {
     pub avx512: bool,
     /// AVX-512 BF16, on AMD. By the vendors' throughput figures it does twice the work of FMA
     /// there, and no more than FMA on Intel.
-    #[allow(dead_code, reason = "only x86 asks")]
     pub fast_bf16: bool,
     /// Whether Intel made it.
     pub intel: bool,
+}
+
+/// Whether this processor has AVX-512 BF16, and multiplies faster with it than without.
+pub fn has_fast_bf16() -> bool {
+    features().fast_bf16
 }
 
 pub use arch::brand;
@@ -93,8 +97,9 @@ mod arch {
     }
 
     pub fn caches() -> Option<Caches> {
-        // Two kinds of core give two answers, and the order of sums must not follow from which was
-        // asked. These sizes fit both kinds.
+        // On a hybrid processor the sizes depend on the core that runs `cpuid`. They set `kc`, and
+        // so the bits of results, which must not depend on that. These fixed sizes fit both kinds
+        // of core.
         let is_hybrid = has_leaf(7) && has_bits(__cpuid_count(7, 0).edx, &[15]);
         own_caches().map(|own| if is_hybrid { Caches::new(32 << 10, 1 << 20, own.l3) } else { own })
     }

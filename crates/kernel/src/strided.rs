@@ -3,7 +3,8 @@
 use core::ops::Range;
 use ferroblas_types::{Diag, Element, MatMut, MatRef, Uplo, VecMut, VecRef};
 
-/// A matrix without its shape or lifetime. Moving it is safe; following it is not.
+/// A matrix without its shape or lifetime. Computing its addresses is safe, and dereferencing them
+/// is not.
 #[derive(Clone, Copy, Debug)]
 pub struct Strided<T> {
     /// The address of entry (0, 0). Written through only if it came from a mutable view.
@@ -14,9 +15,10 @@ pub struct Strided<T> {
     pub cs: isize,
 }
 
-// SAFETY: only an address. Whoever follows it promises that no other thread conflicts.
+// SAFETY: it is only an address. Dereferencing that is unsafe, and whoever does rules out data
+// races.
 unsafe impl<T> Send for Strided<T> {}
-// SAFETY: as above.
+// SAFETY: no method dereferences the address, so sharing it cannot race.
 unsafe impl<T> Sync for Strided<T> {}
 
 impl<T> Strided<T> {
@@ -42,8 +44,8 @@ impl<T> Strided<T> {
 
     /// One column.
     #[inline(always)]
-    pub fn col(&self, col: usize) -> Line<T> {
-        Line { ptr: self.at(0, col), stride: self.rs }
+    pub fn col(&self, col: usize) -> StridedVec<T> {
+        StridedVec { ptr: self.at(0, col), stride: self.rs }
     }
 
     /// The same addresses and strides, for elements of another type.
@@ -76,19 +78,20 @@ impl<T: Element> From<MatMut<'_, T>> for Strided<T> {
 
 /// A vector without its length or lifetime.
 #[derive(Clone, Copy, Debug)]
-pub struct Line<T> {
+pub struct StridedVec<T> {
     /// The address of the first entry. Written through only if it came from a mutable view.
     pub ptr: *mut T,
     /// The distance in elements to the next.
     pub stride: isize,
 }
 
-// SAFETY: as for `Strided`.
-unsafe impl<T> Send for Line<T> {}
-// SAFETY: as for `Strided`.
-unsafe impl<T> Sync for Line<T> {}
+// SAFETY: it is only an address. Dereferencing that is unsafe, and whoever does rules out data
+// races.
+unsafe impl<T> Send for StridedVec<T> {}
+// SAFETY: no method dereferences the address, so sharing it cannot race.
+unsafe impl<T> Sync for StridedVec<T> {}
 
-impl<T> Line<T> {
+impl<T> StridedVec<T> {
     /// Adjacent elements.
     #[inline(always)]
     pub fn contiguous(ptr: *mut T) -> Self {
@@ -115,14 +118,14 @@ impl<T> Line<T> {
     }
 }
 
-impl<T: Element> From<VecRef<'_, T>> for Line<T> {
+impl<T: Element> From<VecRef<'_, T>> for StridedVec<T> {
     #[inline(always)]
     fn from(view: VecRef<'_, T>) -> Self {
         Self { ptr: view.as_ptr().cast_mut(), stride: view.stride() }
     }
 }
 
-impl<T: Element> From<VecMut<'_, T>> for Line<T> {
+impl<T: Element> From<VecMut<'_, T>> for StridedVec<T> {
     #[inline(always)]
     fn from(mut view: VecMut<'_, T>) -> Self {
         Self { ptr: view.as_mut_ptr(), stride: view.stride() }
@@ -137,20 +140,21 @@ pub struct Diagonals {
 }
 
 /// Further from the main diagonal than any entry, and safe to add an index to.
-const FAR: isize = isize::MAX / 2;
+const UNBOUNDED: isize = isize::MAX / 2;
 
 impl Diagonals {
     /// Every entry.
-    pub const ALL: Self = Self { first: -FAR, last: FAR };
+    pub const ALL: Self = Self { first: -UNBOUNDED, last: UNBOUNDED };
 
-    /// The main diagonal, and so many more below and above it.
+    /// The main diagonal, with `below` diagonals under it and `above` over it.
     #[inline(always)]
     pub fn band(below: usize, above: usize) -> Self {
-        let [last, above] = [below, above].map(|count| count.min(FAR as usize) as isize);
+        let [last, above] = [below, above].map(|count| count.min(UNBOUNDED as usize) as isize);
         Self { first: -above, last }
     }
 
-    /// Those of these that are in a triangle, which lacks the main diagonal if `diag` is unit.
+    /// The part of these diagonals that is in a triangle, which lacks the main diagonal if `diag`
+    /// is unit.
     #[inline(always)]
     #[must_use]
     pub fn triangle(self, uplo: Uplo, diag: Diag) -> Self {
@@ -182,14 +186,14 @@ impl Diagonals {
         (self.last - self.first + 1) as usize
     }
 
-    /// Those of the rows in `window` that have an entry in column `col`.
+    /// The rows in `window` that have an entry in column `col`.
     #[inline(always)]
     pub fn rows(self, col: usize, window: &Range<usize>) -> Range<usize> {
         let clamp = |row: isize| row.max(window.start as isize).min(window.end as isize) as usize;
         clamp(col as isize + self.first)..clamp(col as isize + self.last + 1)
     }
 
-    /// Those of the rows in `window` that have an entry in any of `cols`, which is not empty.
+    /// The rows in `window` that have an entry in any of `cols`, which is not empty.
     #[inline(always)]
     pub fn rows_of_any(self, cols: &Range<usize>, window: &Range<usize>) -> Range<usize> {
         self.rows(cols.start, window).start..self.rows(cols.end - 1, window).end
@@ -213,7 +217,8 @@ pub fn share(range: Range<usize>, unit: usize, parts: usize, index: usize) -> Ra
         return range;
     }
     let units = range.len().div_ceil(unit);
-    let (each, extra) = (units / parts, units % parts);
+    let each = units / parts;
+    let extra = units % parts;
     let cut = |part: usize| range.end.min(range.start + (part * each + part.min(extra)) * unit);
     cut(index)..cut(index + 1)
 }

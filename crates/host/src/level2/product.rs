@@ -5,11 +5,17 @@ use super::unbuffered;
 use crate::threads::{Pool, for_parts};
 use crate::{level3::geam::scale_matrix, machine::Machine, scratch::Loan};
 use ferroblas_kernel::internal::{
-    Diagonals, GROUP, Line, Strided, Sweep, WINDOW_BYTES, Workers, pieces,
+    Diagonals, GROUP, Gemv, Strided, StridedVec, WINDOW_BYTES, Workers, pieces,
 };
 use ferroblas_types::internal::check;
 use ferroblas_types::{Diag, Result, Scalar, Uplo, VecMut, VecRef};
 use std::ops::Range;
+
+/// A symmetric product has at most one part for this many bytes of its matrix.
+const SYMV_PART_BYTES: usize = 1 << 20;
+/// It also has at most one for this many entries in a column.
+const SYMV_PART_ROWS: usize = 128;
+const SYMV_MAX_PARTS: usize = 32;
 
 /// Checks the shapes. Returns `y` if there is a product to add, and else scales it and is done.
 #[inline(always)]
@@ -40,9 +46,10 @@ pub fn general<T: Scalar>(
 ) -> Result {
     let Some(y) = prepare(routine, alpha, &a, x, beta, y)? else { return Ok(()) };
     let machine = Machine::get();
-    let (len, y) = (y.len(), Line::from(y));
-    // SAFETY: the whole matrix, and vectors whose lengths were checked against it. `y` is borrowed
-    // exclusively, and the kernels get contiguous vectors.
+    let len = y.len();
+    let y = StridedVec::from(y);
+    // SAFETY: the block is the whole matrix, and `prepare` has checked the lengths of both vectors
+    // against it. `y` is borrowed exclusively, and the kernels get contiguous vectors.
     unsafe {
         let done = reading(
             x,
@@ -54,14 +61,14 @@ pub fn general<T: Scalar>(
                     beta != T::ZERO,
                     #[inline(always)]
                     |y| {
-                        machine.kernels().apply_beta(len, y, beta);
+                        machine.vector_kernels().apply_beta(len, y, beta);
                         add_product(machine, &a, 0..a.shape.rows, 0..a.shape.cols, alpha, x, y);
                     },
                 )
             },
         );
         if done.is_none() {
-            machine.kernels().apply_beta(len, y, beta);
+            machine.vector_kernels().apply_beta(len, y, beta);
             unbuffered::add_product(alpha, a, x, y);
         }
     }
@@ -80,19 +87,25 @@ pub unsafe fn add_product<T: Scalar>(
     rows: Range<usize>,
     cols: Range<usize>,
     alpha: T,
-    x: Line<T>,
-    y: Line<T>,
+    x: StridedVec<T>,
+    y: StridedVec<T>,
 ) {
-    let kernel = if a.transposed { machine.kernels().dots } else { machine.kernels().axpys };
+    let kernel = if a.transposed {
+        machine.vector_kernels().gemv_t
+    } else {
+        machine.vector_kernels().gemv_n
+    };
     let entries = a.entries().min(rows.len().saturating_mul(cols.len()));
-    let (threads, window) =
-        (machine.threads_to_pass::<T>(entries), machine.block(WINDOW_BYTES / size_of::<T>()));
-    let whole = Sweep { a: a.columns, rows, cols, alpha, x: x.ptr, y: y.ptr };
-    // Windows skip the columns that have no entry, and one sweep would add a zero for each.
+    let threads = machine.threads_to_pass::<T>(entries);
+    let window = machine.block(WINDOW_BYTES / size_of::<T>());
+    let whole = Gemv { a: a.columns, rows, cols, alpha, x: x.ptr, y: y.ptr };
+    // `in_windows` skips the columns that have no entry in these rows. One call of the kernel would
+    // add a zero to y for each, so it is used only if there is no such column.
     let diagonals = whole.a.diagonals;
     let reaches_all = diagonals == Diagonals::ALL
         || diagonals.t().rows_of_any(&whole.rows, &whole.cols) == whole.cols;
-    // SAFETY: the caller's promise.
+    // SAFETY: the block lies within `a`, the vectors are contiguous and indexed as it is, and
+    // `kernel` makes dot products exactly if `a.transposed`.
     unsafe {
         if threads == 1 && reaches_all && whole.rows.len() <= window {
             kernel(&whole);
@@ -106,8 +119,8 @@ pub unsafe fn add_product<T: Scalar>(
 /// `whole` is valid for `kernel`, which makes dot products if `dots`.
 #[inline(never)]
 unsafe fn in_windows<T: Scalar>(
-    kernel: unsafe fn(&Sweep<T>),
-    whole: &Sweep<T>,
+    kernel: unsafe fn(&Gemv<T>),
+    whole: &Gemv<T>,
     dots: bool,
     threads: usize,
     window: usize,
@@ -119,8 +132,9 @@ unsafe fn in_windows<T: Scalar>(
             let reach = diagonals.t().rows_of_any(&rows, &cols);
             let start = reach.start - (reach.start - cols.start) % GROUP;
             let end = cols.end.min(start + (reach.end - start).next_multiple_of(GROUP));
-            // SAFETY: a part of the block, whose entries of `y` no other thread has.
-            unsafe { kernel(&Sweep { rows, cols: start..end, ..*whole }) };
+            // SAFETY: this is a part of the valid block. Dot products are divided among threads by
+            // columns and axpys by rows, so no other thread has its entries of `y`.
+            unsafe { kernel(&Gemv { rows, cols: start..end, ..*whole }) };
         }
     };
     // The parts of a triangle are unequal, so there are several for each thread.
@@ -144,15 +158,20 @@ pub fn symmetric<T: Scalar>(
 ) -> Result {
     check::square(routine, ("a", a.view_shape()))?;
     let Some(y) = prepare(routine, alpha, &a, x, beta, y)? else { return Ok(()) };
-    let (machine, n, uplo) = (Machine::get(), y.len(), a.keep(uplo, Diag::Unit));
+    let machine = Machine::get();
+    let n = y.len();
+    let uplo = a.keep(uplo, Diag::Unit);
     // The transpose of a Hermitian matrix is its conjugate.
     a.columns.conjugate ^= T::IS_COMPLEX && hermitian && a.transposed;
 
-    // Every column adds to many entries of y, so each part of the columns has a sum of its own. The
-    // parts follow from the shape, and are few enough that adding their sums up costs little.
+    // Every column adds to many entries of y, so threads cannot divide y. Instead the columns are
+    // cut into parts of equal area, and each part sums into a vector of its own. The number of
+    // parts follows from the shape alone, and is small enough that adding up their vectors costs
+    // little.
     let height = n.min(a.columns.diagonals.width());
-    let by_size = a.entries() / machine.block((1 << 20) / size_of::<T>());
-    let parts = 1 << by_size.min(height / machine.block(128)).clamp(1, 32).ilog2();
+    let by_size = a.entries() / machine.block(SYMV_PART_BYTES / size_of::<T>());
+    let parts =
+        1 << by_size.min(height / machine.block(SYMV_PART_ROWS)).clamp(1, SYMV_MAX_PARTS).ilog2();
     let cut = |part: usize| {
         let share = part as f64 / parts as f64;
         let share = match uplo {
@@ -163,17 +182,17 @@ pub fn symmetric<T: Scalar>(
         if part == parts { n } else { (share * n as f64) as usize / GROUP * GROUP }
     };
 
-    let kernels = machine.kernels();
-    let add = |cols: Range<usize>, x: Line<T>, beta: T, sum: Line<T>| {
-        let sweep = Sweep { a: a.columns, rows: 0..n, cols, alpha, x: x.ptr, y: sum.ptr };
-        // SAFETY: columns of the triangle, and contiguous vectors of length `n`. The sum is this
-        // part's alone.
+    let kernels = machine.vector_kernels();
+    let add = |cols: Range<usize>, x: StridedVec<T>, beta: T, sum: StridedVec<T>| {
+        let job = Gemv { a: a.columns, rows: 0..n, cols, alpha, x: x.ptr, y: sum.ptr };
+        // SAFETY: `cols` are columns of the triangle, and both vectors are contiguous, of length
+        // `n`. The sum is this part's alone.
         unsafe {
             kernels.apply_beta(n, sum, beta);
-            (kernels.symmetric)(&sweep, hermitian);
+            (machine.host_kernels().symv)(&job, hermitian);
         }
     };
-    let add_parts = |x: Line<T>, y: Line<T>, others: Strided<T>| {
+    let add_parts = |x: StridedVec<T>, y: StridedVec<T>, others: Strided<T>| {
         if parts == 1 {
             return add(0..n, x, beta, y);
         }
@@ -186,7 +205,7 @@ pub fn symmetric<T: Scalar>(
             unsafe { (kernels.axpy)(n, others.col(part - 1), y, T::ONE, false) };
         }
     };
-    let y = Line::from(y);
+    let y = StridedVec::from(y);
     // SAFETY: `y` has `n` entries and is borrowed exclusively. A symmetric matrix stores its main
     // diagonal.
     unsafe {

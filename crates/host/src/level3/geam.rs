@@ -2,7 +2,7 @@
 
 use crate::{machine::Machine, threads::for_parts};
 use ferroblas_counters::{Routine, record};
-use ferroblas_kernel::internal::{Combine, Diagonals, Kernels, Line, Strided, pieces};
+use ferroblas_kernel::internal::{Axpby, Diagonals, Strided, StridedVec, pieces};
 use ferroblas_types::{
     Diag, MatMut, MatRef, Result, Scalar, Shape, Side, Uplo, VecRef, internal::check,
 };
@@ -22,7 +22,7 @@ fn lies_by_rows<T: Scalar>(c: &MatMut<T>) -> bool {
 fn in_blocks<T: Scalar>(
     shape: Shape,
     transposes: bool,
-    work: impl Fn(&Kernels<T>, Range<usize>, Range<usize>) + Sync,
+    work: impl Fn(Machine, Range<usize>, Range<usize>) + Sync,
 ) {
     if shape.is_empty() {
         return;
@@ -33,8 +33,7 @@ fn in_blocks<T: Scalar>(
     let width = if transposes { TRANSPOSED_BLOCK } else { BLOCK / height };
     let cover = |rows: Range<usize>, cols: Range<usize>| {
         for cols in pieces(cols, width) {
-            pieces(rows.clone(), height)
-                .for_each(|rows| work(machine.kernels(), rows, cols.clone()));
+            pieces(rows.clone(), height).for_each(|rows| work(machine, rows, cols.clone()));
         }
     };
     match shape.cols >= threads * width {
@@ -57,12 +56,15 @@ pub(crate) fn scale_matrix<T: Scalar>(beta: T, c: MatMut<T>, triangle: Option<Up
         if lies_by_rows(&c) { (c.t(), triangle.map(Uplo::flip)) } else { (c, triangle) };
     let region =
         triangle.map_or(Diagonals::ALL, |uplo| Diagonals::ALL.triangle(uplo, Diag::NonUnit));
-    let (shape, c) = (c.shape(), Strided::from(c));
-    in_blocks::<T>(shape, false, |kernels, rows, cols| {
+    let shape = c.shape();
+    let c = Strided::from(c);
+    in_blocks::<T>(shape, false, |machine, rows, cols| {
         for col in cols {
             let rows = region.rows(col, &rows);
-            // SAFETY: entries of the view that this task alone has.
-            unsafe { kernels.apply_beta(rows.len(), c.col(col).skip(rows.start), beta) };
+            // SAFETY: these entries are in the mutable view, and no other task has this block.
+            unsafe {
+                machine.vector_kernels().apply_beta(rows.len(), c.col(col).skip(rows.start), beta)
+            };
         }
     });
 }
@@ -71,8 +73,8 @@ pub(crate) fn scale_matrix<T: Scalar>(beta: T, c: MatMut<T>, triangle: Option<Up
 ///
 /// # Safety
 /// The block is within both, and is this task's alone in `c`.
-unsafe fn combine<T: Scalar>(
-    kernels: &Kernels<T>,
+unsafe fn axpby<T: Scalar>(
+    machine: Machine,
     (rows, cols): (&Range<usize>, &Range<usize>),
     alpha: T,
     a: MatRef<T>,
@@ -80,14 +82,14 @@ unsafe fn combine<T: Scalar>(
     c: Strided<T>,
 ) {
     let [x, y] = [a.into(), c].map(|matrix: Strided<T>| matrix.skip(rows.start, cols.start));
-    let block = Combine {
+    let block = Axpby {
         alpha,
         conjugate: a.is_conjugated(),
         beta,
-        ..Combine::copy(rows.len(), cols.len(), x, y)
+        ..Axpby::copy(rows.len(), cols.len(), x, y)
     };
-    // SAFETY: the caller's promise.
-    unsafe { (kernels.combine)(&block) }
+    // SAFETY: the block lies within both matrices, and no other task writes it in `c`.
+    unsafe { (machine.host_kernels().axpby)(&block) }
 }
 
 /// Computes `C = alpha A + beta B`. A matrix whose scalar is zero is not read, so
@@ -105,11 +107,12 @@ pub fn geam<T: Scalar>(alpha: T, a: MatRef<T>, beta: T, b: MatRef<T>, c: MatMut<
         return Ok(());
     }
     let transposes = terms.clone().any(|(_, matrix)| matrix.row_stride() != 1);
-    let (shape, c) = (c.shape(), Strided::from(c));
-    in_blocks(shape, transposes, |kernels, rows, cols| {
+    let shape = c.shape();
+    let c = Strided::from(c);
+    in_blocks::<T>(shape, transposes, |machine, rows, cols| {
         for ((scalar, matrix), keep) in terms.clone().zip([T::ZERO, T::ONE]) {
             // SAFETY: the shapes are equal, and blocks are disjoint.
-            unsafe { combine(kernels, (&rows, &cols), scalar, matrix, keep, c) };
+            unsafe { axpby(machine, (&rows, &cols), scalar, matrix, keep, c) };
         }
     });
     Ok(())
@@ -123,18 +126,26 @@ pub fn dgmm<T: Scalar>(side: Side, a: MatRef<T>, x: VecRef<T>, c: MatMut<T>) -> 
     check::dgmm("dgmm", side, a.shape(), x.len(), c.shape())?;
     let _call = record!(Routine::Dgmm, side, a, x, c);
     let (side, a, c) = if lies_by_rows(&c) { (side.flip(), a.t(), c.t()) } else { (side, a, c) };
-    let (shape, c, factors) = (c.shape(), Strided::from(c), Line::from(x));
-    in_blocks(shape, a.row_stride() != 1, |kernels, rows, cols| {
+    let shape = c.shape();
+    let c = Strided::from(c);
+    let factors = StridedVec::from(x);
+    in_blocks::<T>(shape, a.row_stride() != 1, |machine, rows, cols| {
         // SAFETY: the shapes fit, and blocks are disjoint.
         unsafe {
-            combine(kernels, (&rows, &cols), T::ONE, a, T::ZERO, c);
+            axpby(machine, (&rows, &cols), T::ONE, a, T::ZERO, c);
             for col in cols {
-                let (n, line) = (rows.len(), c.col(col).skip(rows.start));
+                let n = rows.len();
+                let line = c.col(col).skip(rows.start);
                 match side {
-                    Side::Left => {
-                        (kernels.multiply)(n, factors.skip(rows.start), line, x.is_conjugated())
+                    Side::Left => (machine.host_kernels().multiply)(
+                        n,
+                        factors.skip(rows.start),
+                        line,
+                        x.is_conjugated(),
+                    ),
+                    Side::Right => {
+                        (machine.vector_kernels().scale)(n, line, x.get(col).unwrap_or_default())
                     }
-                    Side::Right => (kernels.scale)(n, line, x.get(col).unwrap_or_default()),
                 }
             }
         }

@@ -7,10 +7,13 @@ use crate::threads::{Pool, for_parts};
 use crate::{level2, scratch::Loan, threads};
 use ferroblas_counters::{Routine, record};
 use ferroblas_kernel::internal::{
-    Combine, Diagonals, Form, Kernels, Operand, Plan, Product, Strided,
+    Axpby, Diagonals, Form, GemmKernel, Operand, Plan, Product, Strided, SumType,
 };
-use ferroblas_types::{Diag, MatMut, MatRef, Result, Scalar, Side, Uplo, internal::check};
+use ferroblas_types::{Diag, Element, MatMut, MatRef, Result, Scalar, Side, Uplo, internal::check};
 use std::mem::MaybeUninit;
+
+/// A product with one row or one column goes to gemv if it has a side longer than this.
+const MAX_SIDE_WITHOUT_GEMV: usize = 64;
 
 /// Computes `C = alpha A B + beta C`.
 ///
@@ -46,7 +49,7 @@ pub fn gemm<T: Scalar>(alpha: T, a: MatRef<T>, b: MatRef<T>, beta: T, c: MatMut<
     check::gemm("gemm", a.shape(), b.shape(), c.shape())?;
     let _call = record!(Routine::Gemm, alpha, a, b, beta, c);
     let (m, n, k) = (c.rows(), c.cols(), a.cols());
-    if m.min(n) == 1 && m.max(n).max(k) > 64 {
+    if m.min(n) == 1 && m.max(n).max(k) > MAX_SIDE_WITHOUT_GEMV {
         as_gemv(alpha, a, b, beta, c);
     } else {
         multiply(alpha, general(a, b), k, beta, c, None);
@@ -70,11 +73,13 @@ pub unsafe fn gemm_series<'a, 'c, T: Scalar>(
         let product = Product::new(alpha, general(a, b), a.cols(), beta, c, None);
         (alpha != T::ZERO && work > 0 && product.is_small()).then_some((product, work))
     };
-    let two = (count > 1 && machine.takes_shortcuts()).then(|| product(0).zip(product(1)));
+    let two = (count > 1 && machine.has_real_blocks()).then(|| product(0).zip(product(1)));
     let Some(Some(((first, work), (second, _)))) = two else { return false };
-    let (threads, l2) = (machine.threads_for(count.saturating_mul(work) / 4), caches().l2);
-    // SAFETY: the caller's promise, and each problem is in one part.
-    let run = |part| unsafe { first.run_series(&second, machine.kernels(), part, l2) };
+    let threads = machine.threads_for(count.saturating_mul(work) / 4);
+    let l2 = caches().l2;
+    // SAFETY: the problems are evenly spaced, with disjoint outputs. Each has the shape of `first`,
+    // in which no size is zero, and belongs to one part only.
+    let run = |part| unsafe { first.run_series(&second, machine.gemm_kernel(), part, l2) };
     for_parts(threads, 16 * threads, 0..count, 1, run);
     true
 }
@@ -107,30 +112,47 @@ fn multiply<T: Scalar>(
     }
     let machine = Machine::get();
     // SAFETY: the callers have checked the shapes, and no size is zero.
-    unsafe { run(machine, machine.kernels(), &Product::new(alpha, factors, k, beta, c, triangle)) }
+    unsafe {
+        run(machine, machine.gemm_kernel(), &Product::new(alpha, factors, k, beta, c, triangle))
+    }
+}
+
+/// Runs a small product on the stack, and any other by a plan, on this thread's scratch and the
+/// pool.
+///
+/// # Safety
+/// The product is valid, neither factor is prepacked, and the instruction set of `kernel` is
+/// available.
+#[inline(always)]
+pub unsafe fn run<T: SumType, A: Element, B: Element>(
+    machine: Machine,
+    kernel: &GemmKernel<T, A, B>,
+    product: &Product<T, A, B>,
+) {
+    // SAFETY: both ways need a valid product without a prepacked factor, and a kernel that can run.
+    unsafe {
+        match product.is_small() && machine.has_real_blocks() {
+            true => product.run_on_stack(kernel),
+            false => run_planned(machine, kernel, product),
+        }
+    }
 }
 
 /// # Safety
-/// The product is valid, and the instruction set of `kernels` is available.
-#[inline(always)]
-pub unsafe fn run<T: Scalar>(machine: Machine, kernels: &Kernels<T>, product: &Product<T>) {
-    #[inline(never)]
-    unsafe fn planned<T: Scalar>(machine: Machine, kernels: &Kernels<T>, product: &Product<T>) {
-        let plan = Plan::new(product, kernels, &machine.tuning(), threads());
-        // SAFETY: the caller's promise, and the scratch is as long as the plan asks.
-        unsafe {
-            match Loan::new::<T>(plan.scratch_len()) {
-                Some(scratch) => product.run(kernels, &plan, scratch.ptr(), &Pool),
-                None => product.run_on_stack(kernels),
-            }
-        }
-    }
-    // SAFETY: the caller's promise.
-    unsafe {
-        match product.is_small() && machine.takes_shortcuts() {
-            true => product.run_on_stack(kernels),
-            false => planned(machine, kernels, product),
-        }
+/// The product is valid, neither factor is prepacked, and the instruction set of `kernel` is
+/// available.
+#[inline(never)]
+unsafe fn run_planned<T: SumType, A: Element, B: Element>(
+    machine: Machine,
+    kernel: &GemmKernel<T, A, B>,
+    product: &Product<T, A, B>,
+) {
+    let plan = Plan::new(product, kernel, &machine.tuning(), threads());
+    match Loan::new::<T>(plan.scratch_len()) {
+        // SAFETY: the plan is for this product and kernel, and the loan has the length it asks for.
+        Some(scratch) => unsafe { product.run(kernel, &plan, scratch.ptr(), &Pool) },
+        // SAFETY: the product is valid, and no factor is prepacked.
+        None => unsafe { product.run_on_stack(kernel) },
     }
 }
 
@@ -171,8 +193,8 @@ fn mirrored<T: Scalar>(
         let hermitian = form(uplo) == Form::Hermitian(uplo);
         let (from, to) = (Strided::from(a), Strided::columns(square.as_mut_ptr().cast::<T>(), n));
         let (from, to) = if uplo == Uplo::Lower { (from, to) } else { (from.t(), to.t()) };
-        // SAFETY: the stored triangle, and a square of its order, which is filled before it is
-        // read.
+        // SAFETY: only the stored triangle is read. `square` has room for `n <= TINY`, and all its
+        // `n * n` entries are written before the view is made.
         let whole = unsafe {
             for col in 0..n {
                 let entry = *from.at(col, col);
@@ -272,8 +294,9 @@ fn rank_2k<T: Scalar>(
     beta: T,
     mut c: MatMut<T>,
 ) -> Result {
-    /// Up to this order, two triangles waste more on their diagonals than it costs to add up all
-    /// of one W, unless they are shallow.
+    /// Up to this order, it is faster to compute all of W once, and add its transpose, than to
+    /// compute two triangular products, whose tiles on the diagonal are half wasted. That holds
+    /// only if `k` is at least about `n / 2`, since the addition does not shrink with `k`.
     const WHOLE: usize = 128;
     let (n, k) = (a.rows(), a.cols());
     let [at, bt] = [a, b].map(|factor| if hermitian { factor.adjoint() } else { factor.t() });
@@ -282,15 +305,18 @@ fn rank_2k<T: Scalar>(
         gemmtr(uplo, alpha, a, bt, beta, c.as_mut())?;
         return gemmtr(uplo, if hermitian { alpha.conj() } else { alpha }, b, at, T::ONE, c);
     };
-    let (w, combine) = (Strided::columns(loan.ptr::<T>(), n), Machine::get().kernels().combine);
-    let (mirror, diagonals) = (w.skip(0, n), Diagonals::ALL.triangle(uplo, Diag::NonUnit));
-    // SAFETY: two squares of scratch, each written before it is read, and the triangle of C.
+    let w = Strided::columns(loan.ptr::<T>(), n);
+    let axpby = Machine::get().host_kernels().axpby;
+    let mirror = w.skip(0, n);
+    let diagonals = Diagonals::ALL.triangle(uplo, Diag::NonUnit);
+    // SAFETY: the loan holds the two squares `w` and `mirror`, each of which is written before it
+    // is read. C has the order `n`, and only its triangle is touched.
     unsafe {
         let whole = MatMut::from_raw_parts(w.ptr, n, n, 1, w.cs);
         multiply(alpha, general(a, bt), k, T::ZERO, whole, None);
-        combine(&Combine { conjugate: hermitian, ..Combine::copy(n, n, w.t(), mirror) });
-        combine(&Combine { beta: T::ONE, ..Combine::copy(n * n, 1, w, mirror) });
-        combine(&Combine { beta, diagonals, ..Combine::copy(n, n, mirror, c.into()) }.along_y());
+        axpby(&Axpby { conjugate: hermitian, ..Axpby::copy(n, n, w.t(), mirror) });
+        axpby(&Axpby { beta: T::ONE, ..Axpby::copy(n * n, 1, w, mirror) });
+        axpby(&Axpby { beta, diagonals, ..Axpby::copy(n, n, mirror, c.into()) }.along_y());
     }
     Ok(())
 }

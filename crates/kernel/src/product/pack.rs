@@ -1,26 +1,28 @@
-//! Copies an operand into micro-panels, which a tile reads from start to end.
+//! Copies an operand into micro-panels, in the order that [`PackedLayout`](super::PackedLayout)
+//! describes, so that a tile reads each from start to end.
 //!
-//! Line `i` of a micro-panel of `width` lines has its entry for depth `p` at `p * width + i`. The
-//! last micro-panel may have fewer lines; tiles never read the gaps, so nothing is padded.
+//! There are three loops. If the source is contiguous across the lines, vectors are copied as they
+//! are. If it is contiguous along the depth, it is transposed in registers. Otherwise it is copied
+//! entry by entry.
 
-use super::Tiling;
+use super::tile::Tiling;
 use crate::simd::native::{Floats, Lanes, prefetch};
 use crate::strided::Strided;
 use ferroblas_types::Scalar;
 
-/// A piece of an operand to pack. Its entries must be readable, and its micro-panels writable
-/// whole.
+/// A piece of an operand to pack, from entries of type `E` to words of the size of `T`. It is valid
+/// when its entries are readable, and its micro-panels are writable whole.
 #[derive(Clone, Copy)]
-pub struct Packing<T> {
+pub struct Packing<E, T = E> {
     /// Where the first entry goes.
     pub to: *mut T,
-    /// The depth of the micro-panels, of which this piece may be a part.
+    /// The steps in a micro-panel, of which this piece may fill only a part.
     pub panel_depth: usize,
     /// The piece, with a row for each line.
-    pub from: Strided<T>,
-    /// Its number of rows.
+    pub from: Strided<E>,
+    /// The number of lines.
     pub rows: usize,
-    /// Its number of columns.
+    /// The number of entries in each line.
     pub depth: usize,
     /// Whether to pack its conjugate.
     pub conjugate: bool,
@@ -29,13 +31,13 @@ pub struct Packing<T> {
 /// How many source columns are read side by side: enough to write whole cache lines of a narrow
 /// micro-panel, and few enough for the hardware to prefetch them all.
 const STREAMS: usize = 8;
-/// How far ahead the place that B is packed to is prefetched. Fitted on Skylake.
+/// How many micro-panels ahead the destination of B is prefetched. Fitted on Skylake.
 const PANELS_AHEAD: usize = 4;
 
 /// Packs a piece of A, or else of the transpose of B.
 ///
 /// # Safety
-/// As [`Packing`] says.
+/// The piece is valid, as [`Packing`] describes.
 #[inline(always)]
 pub unsafe fn pack<T: Scalar, S: Floats<T::Real>, const IS_A: bool>(
     lanes: Lanes<T, S>,
@@ -48,13 +50,15 @@ pub unsafe fn pack<T: Scalar, S: Floats<T::Real>, const IS_A: bool>(
     while start < depth {
         let cols = run.min(depth - start);
         let mut row = 0;
-        // SAFETY: parts of the matrix go to their places in the micro-panels. The full ones are
-        // apart so that their height is a constant.
+        // Full micro-panels have a call of their own, in which the height is a constant.
+        // SAFETY: each call reads rows and columns of the piece, and writes those columns of one
+        // micro-panel, which is writable whole.
         unsafe {
             while row < whole {
                 let to = to.add(row * panel_depth + start * width);
                 if !IS_A && run < depth {
-                    // The hardware cannot follow so short a piece of each micro-panel.
+                    // Only `STREAMS` steps of each micro-panel are written at a time, which is too
+                    // little for the hardware prefetcher to follow.
                     let ahead = to.wrapping_add(PANELS_AHEAD * width * panel_depth);
                     for line in 0..(STREAMS * width * size_of::<T>()).div_ceil(64) {
                         prefetch(ahead.wrapping_byte_add(64 * line));
@@ -88,9 +92,11 @@ unsafe fn panel<T: Scalar, S: Floats<T::Real>>(
     conjugate: bool,
 ) {
     let conjugator = lanes.conjugator(conjugate);
-    let (len, block) = (Lanes::<T, S>::LEN, Lanes::<T, S>::BLOCK);
-    // The lanes of a vector at `row` that are above `end`, or `None` for all of them.
-    macro_rules! above {
+    let len = Lanes::<T, S>::LEN;
+    let block = Lanes::<T, S>::BLOCK;
+    // The mask of the lanes, in a vector that starts at `$row`, that come before `$end`. It is
+    // `None` if all do.
+    macro_rules! lanes_before {
         ($end:expr, $row:expr) => {
             if $row + len <= $end { None } else { Some(lanes.first($end - $row)) }
         };
@@ -103,11 +109,11 @@ unsafe fn panel<T: Scalar, S: Floats<T::Real>>(
                 for vector in 0..width.div_ceil(len) {
                     let row = vector * len;
                     if row < rows {
-                        let v = lanes.load_some(from.at(0, col).add(row), above!(rows, row));
+                        let v = lanes.load_some(from.at(0, col).add(row), lanes_before!(rows, row));
                         lanes.store_some(
                             to.add(col * width + row),
                             lanes.simd.xor(v, conjugator),
-                            above!(width, row),
+                            lanes_before!(width, row),
                         );
                     }
                 }
@@ -128,7 +134,7 @@ unsafe fn panel<T: Scalar, S: Floats<T::Real>>(
                         lanes.store_some(
                             to,
                             lanes.simd.xor(columns[j], conjugator),
-                            above!(width, row),
+                            lanes_before!(width, row),
                         );
                     }
                     start += block;

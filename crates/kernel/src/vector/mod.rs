@@ -1,24 +1,26 @@
 //! The kernels that make one pass over their data: Levels 1 and 2, and sums of matrices.
-//!
-//! Every kernel here is `unsafe` on the same terms: the instruction set is available, the entries
-//! that it names are readable, and those that it writes are writable and used by no other thread.
+//! # Safety
+//! The kernels of Level 1 take a length `n`, and some vectors. Each vector must have `n` readable
+//! entries. One that the kernel writes must also be writable, and used by no other thread. A
+//! kernel's `Lanes` argument proves that its instruction set is available.
 
 mod columns;
 mod edge;
 mod elementwise;
+mod gemv;
 mod reduce;
-mod solve;
-mod sweep;
+mod trsv;
 mod update;
 mod walk;
 
 pub use columns::Columns;
-pub use elementwise::Combine;
-pub(crate) use elementwise::{axpy, combine, multiply, rotate, scale, scale_real, swap};
-pub(crate) use reduce::{asum, dot, extreme, sum_squares};
-pub use solve::Solve;
-pub(crate) use solve::solve;
-pub use sweep::{GROUP, Sweep, WINDOW_BYTES};
-pub(crate) use sweep::{sweep, symmetric};
-pub(crate) use update::update;
-pub use update::{Term, Update};
+pub use elementwise::Axpby;
+pub(crate) use elementwise::{axpby, axpy, multiply, rotate, scale, scale_real, swap};
+pub use gemv::{GROUP, Gemv, WINDOW_BYTES};
+pub(crate) use gemv::{gemv, symv};
+pub(crate) use reduce::{argmax, asum, dot, sum_squares};
+pub use trsv::Trsv;
+pub(crate) use trsv::trsv;
+pub(crate) use update::rank_update;
+pub use update::{RankUpdate, Term};
+pub(crate) use walk::{Step, walk};

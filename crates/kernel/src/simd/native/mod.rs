@@ -17,8 +17,8 @@ mod portable;
 #[cfg(target_arch = "x86_64")]
 pub use {avx2::Avx2, avx512::Avx512, avx512::Avx512Bf16};
 pub use {
-    elements::Lanes,
-    portable::{Baseline, Plain, PlainBf16},
+    elements::{Factor, Lanes},
+    portable::{Baseline, EmulatedBf16, ScalarToken},
 };
 
 use ferroblas_types::Real;
@@ -144,10 +144,10 @@ pub trait Native<T: Copy>: Token {
     fn less(self, a: Self::Register, b: Self::Register) -> Self::Mask;
     /// `a` in the chosen lanes, and `b` in the others.
     fn select(self, mask: Self::Mask, a: Self::Register, b: Self::Register) -> Self::Register;
-    fn both(self, mask: Self::Mask, other: Self::Mask) -> Self::Mask;
-    fn either(self, mask: Self::Mask, other: Self::Mask) -> Self::Mask;
-    fn just_one(self, mask: Self::Mask, other: Self::Mask) -> Self::Mask;
-    fn invert(self, mask: Self::Mask) -> Self::Mask;
+    fn mask_and(self, mask: Self::Mask, other: Self::Mask) -> Self::Mask;
+    fn mask_or(self, mask: Self::Mask, other: Self::Mask) -> Self::Mask;
+    fn mask_xor(self, mask: Self::Mask, other: Self::Mask) -> Self::Mask;
+    fn mask_not(self, mask: Self::Mask) -> Self::Mask;
     /// A bit for each lane.
     fn bits(self, mask: Self::Mask) -> u32;
 }
@@ -191,7 +191,7 @@ pub trait Floats<R: Real>: Native<R> {
     #[inline(always)]
     fn mask_of(self, bits: u32) -> Self::Mask {
         let ones: [R; 16] = core::array::from_fn(|at| [R::ZERO, R::ONE][bits as usize >> at & 1]);
-        // SAFETY: no vector has more lanes.
+        // SAFETY: `ones` has 16 elements, and no vector has more lanes.
         self.less(self.zero(), unsafe { self.load(ones.as_ptr()) })
     }
 
@@ -202,7 +202,7 @@ pub trait Floats<R: Real>: Native<R> {
     }
 }
 
-/// What a tile does with a vector of A and an entry of B.
+/// A tile's step: what it adds to a sum, given a vector of A and a broadcast word of B.
 pub trait Accumulate<R: Real, S: Floats<R>> {
     /// Whether the operands are always packed, so that tiles for others need not be compiled.
     const ALWAYS_PACKED: bool = false;
@@ -210,21 +210,21 @@ pub trait Accumulate<R: Real, S: Floats<R>> {
     /// [`Token::vectorize`], with any further features that `accumulate` needs.
     ///
     /// # Safety
-    /// Those are available.
+    /// Those features are available.
     #[inline(always)]
     unsafe fn vectorize(simd: S, kernel: impl FnOnce()) {
         simd.vectorize(kernel);
     }
 
     /// # Safety
-    /// As for `vectorize`.
+    /// This is called within [`vectorize`](Self::vectorize).
     unsafe fn accumulate(simd: S, a: S::Register, b: S::Register, sum: S::Register) -> S::Register;
 }
 
 /// One multiply-add in each lane.
-pub struct Products;
+pub struct MulAdd;
 
-impl<R: Real, S: Floats<R>> Accumulate<R, S> for Products {
+impl<R: Real, S: Floats<R>> Accumulate<R, S> for MulAdd {
     #[inline(always)]
     unsafe fn accumulate(simd: S, a: S::Register, b: S::Register, sum: S::Register) -> S::Register {
         simd.mul_add(a, b, sum)
@@ -255,7 +255,7 @@ pub fn prefetch<T>(address: *const T) {
 #[allow(unused_mut)]
 pub fn opaque(mut offset: isize) -> isize {
     #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
-    // SAFETY: there is no instruction.
+    // SAFETY: the assembly is only a comment, so it touches nothing.
     unsafe {
         core::arch::asm!(
             "/* {} */", inout(reg) offset, options(pure, nomem, nostack, preserves_flags)
