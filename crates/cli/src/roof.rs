@@ -1,5 +1,6 @@
 //! What this machine can do at best, measured.
 
+use ferroblas_flops::internal::KnownType;
 use ferroblas_host::internal::{Pool, caches};
 use ferroblas_host::{ElementType, VecMut, VecRef, axpy, isa, threads};
 use ferroblas_kernel::internal::Workers;
@@ -7,7 +8,7 @@ use std::time::Instant;
 
 /// Whether sums of `element` are formed in double precision.
 pub fn is_double(element: ElementType) -> bool {
-    matches!(element, ElementType::F64 | ElementType::C64)
+    KnownType::of(element).real_part() == ElementType::F64
 }
 
 /// The bytes a second that all threads move through arrays much larger than the caches.

@@ -1,7 +1,8 @@
 //! Turns a routine's views back into the arguments that the column-major BLAS would have been
 //! given. A row-major call becomes its transposed twin, as it does inside any CBLAS.
 
-use ferroblas_flops::{Batching, Call, Rotation, Routine, Routine::*, Scaling};
+use ferroblas_flops::internal::{Choice, KnownRoutine, Level, Signature, Size};
+use ferroblas_flops::{Batching, Call, Rotation, Routine, Scaling};
 use ferroblas_types::{
     BandRef, Diag, Element, ElementType, Layout, MatMut, MatRef, Op, PackedMut, PackedRef, Shape,
     Side, Uplo, VecMut, VecRef, c64, internal::widened,
@@ -207,98 +208,149 @@ impl Arguments {
     /// The call that the arguments make.
     #[inline(never)]
     pub fn call(&mut self) -> &Call {
-        match self.call.routine.level() {
-            1 => self.level1(),
-            2 => self.level2(),
-            _ => self.level3(),
+        let signature = Signature::of(self.call.routine);
+        match signature.level {
+            Level::One => self.level1(),
+            Level::Two => self.level2(signature),
+            Level::Three => self.level3(signature),
         }
-        let call = &mut self.call;
-        call.routine = call.routine.for_type(call.element);
-        if call.routine.level() < 3 {
-            (call.incx, call.incy) = (self.b_or_x.strides.0, self.c_or_y.strides.0);
-        }
-        call
+        self.call.routine = self.call.routine.for_type(self.call.element);
+        &self.call
     }
 
     fn level1(&mut self) {
         let Self { call, b_or_x: x, c_or_y: y, .. } = self;
         call.n = x.shape.rows;
-        (call.element, call.output) =
-            (x.element, if call.routine == Axpy { y.element } else { x.element });
+        call.element = x.element;
+        // Only axpy may have an output of another type.
+        call.output = if call.routine == Routine::Axpy { y.element } else { x.element };
+        (call.incx, call.incy) = (x.strides.0, y.strides.0);
     }
 
-    fn level2(&mut self) {
-        let Self { call, b_or_x: x, c_or_y: y, .. } = self;
-        let (op, a) = (self.a.make_stored(), &self.a);
+    fn level2(&mut self, signature: &Signature) {
+        let Self { call, a, b_or_x: x, c_or_y: y } = self;
+        let op = a.make_stored();
         let is_transposed = op != Op::NoTrans;
-        (call.element, call.output, call.n) = (a.element, a.element, a.shape.cols);
-        (call.lda, call.scattered) = (a.padding(), a.is_scattered());
-        match (call.routine, a.storage) {
-            (Gemv | Gbmv, storage) => {
-                (call.m, call.op_a, call.output) = (a.shape.rows, op, y.element);
-                if let Storage::Band(below, above) = storage {
-                    (call.kl, call.ku) = (below, above);
-                }
-            }
-            (Ger | Geru, _) => {
-                call.m = a.shape.rows;
-                if is_transposed {
-                    std::mem::swap(x, y);
-                }
-            }
-            (_, Storage::Packed(uplo)) => call.uplo = uplo,
-            (_, storage) => {
-                call.uplo = if is_transposed { call.uplo.flip() } else { call.uplo };
-                if let Storage::Band(below, above) = storage {
-                    call.k = if call.uplo == Uplo::Lower { below } else { above };
-                    let leading = call.lda.max(below.saturating_add(above).saturating_add(1));
-                    call.lda = if leading > call.k.saturating_add(1) { leading } else { 0 };
-                }
-            }
-        }
-        if matches!(call.routine, Trmv | Tbmv | Tpmv | Trsv | Tbsv | Tpsv) {
+        (call.element, call.output) = (a.element, a.element);
+        call.n = a.shape.cols;
+        call.lda = a.padding();
+        call.scattered = a.is_scattered();
+        let has_op = signature.has_choice(Choice::TransA);
+        if has_op {
             call.op_a = op;
         }
+        if signature.has_size(Size::M) {
+            call.m = a.shape.rows;
+            if has_op {
+                call.output = y.element;
+            } else if is_transposed {
+                // The transpose of an outer product has its vectors in the other order.
+                std::mem::swap(x, y);
+            }
+            if let Storage::Band(below, above) = a.storage {
+                (call.kl, call.ku) = (below, above);
+            }
+        } else {
+            call.uplo = match a.storage {
+                Storage::Packed(uplo) => uplo,
+                _ if is_transposed => call.uplo.flip(),
+                _ => call.uplo,
+            };
+            // The diagonals on the other side of a half band are padding.
+            if let Storage::Band(below, above) = a.storage {
+                call.k = if call.uplo == Uplo::Lower { below } else { above };
+                let leading = call.lda.max(below.saturating_add(above).saturating_add(1));
+                call.lda = if leading > call.k.saturating_add(1) { leading } else { 0 };
+            }
+        }
+        (call.incx, call.incy) = (x.strides.0, y.strides.0);
     }
 
-    fn level3(&mut self) {
+    fn level3(&mut self, signature: &Signature) {
         let Self { call, a, b_or_x: b, c_or_y: c } = self;
-        let routine = call.routine;
-        if routine == Dgmm {
+        let shape = Level3Shape::of(call.routine);
+        if shape == Level3Shape::Scaling {
             call.incx = std::mem::replace(b, Array::ABSENT).strides.0;
         }
-        let in_place = matches!(routine, Trmm | Trsm);
-        let is_sided = in_place || matches!(routine, Symm | Hemm);
-        let sets_triangle = matches!(routine, Gemmtr | Syrk | Herk | Syr2k | Her2k);
-        if if in_place { b.lies_by_rows() } else { c.lies_by_rows() } {
+        let is_in_place = shape == Level3Shape::InPlace;
+        if if is_in_place { b.lies_by_rows() } else { c.lies_by_rows() } {
+            // The column-major call computes the transpose of the output.
             *c = c.t();
-            match routine {
-                Syrk | Herk | Syr2k | Her2k => {}
-                Gemm | Gemmtr => (*a, *b) = (b.t(), a.t()),
-                _ => (*a, *b) = (a.t(), b.t()),
+            match shape {
+                Level3Shape::RankUpdate(_) => {}
+                Level3Shape::Product => (*a, *b) = (b.t(), a.t()),
+                Level3Shape::Sum
+                | Level3Shape::Scaling
+                | Level3Shape::Mirrored
+                | Level3Shape::InPlace => {
+                    (*a, *b) = (a.t(), b.t());
+                }
             }
-            call.side = if is_sided || routine == Dgmm { call.side.flip() } else { call.side };
-            call.uplo = if is_sided || sets_triangle { call.uplo.flip() } else { call.uplo };
+            if signature.has_choice(Choice::Side) {
+                call.side = call.side.flip();
+            }
+            if signature.has_choice(Choice::Uplo) {
+                call.uplo = call.uplo.flip();
+            }
         }
-        let output = if in_place { &b } else { &c };
-        (call.element, call.output, call.n) = (a.element, output.element, output.shape.cols);
-        call.m = if sets_triangle { 0 } else { output.shape.rows };
-        call.k = if sets_triangle || routine == Gemm { a.shape.cols } else { 0 };
+        let output = if is_in_place { &b } else { &c };
+        (call.element, call.output) = (a.element, output.element);
+        call.m = if signature.has_size(Size::M) { output.shape.rows } else { 0 };
+        call.n = output.shape.cols;
+        call.k = if signature.has_size(Size::K) { a.shape.cols } else { 0 };
+
         let (op_a, op_b) = (a.make_stored(), b.make_stored());
-        if is_sided && op_a != Op::NoTrans {
+        if (is_in_place || shape == Level3Shape::Mirrored) && op_a != Op::NoTrans {
             call.uplo = call.uplo.flip();
         }
-        call.op_a = match routine {
-            Symm | Hemm | Dgmm => Op::NoTrans,
-            _ if op_a == Op::NoTrans => op_a,
-            Herk | Her2k if a.element.is_complex() => Op::ConjTrans,
-            Syrk | Syr2k => Op::Trans,
+        call.op_a = match shape {
+            _ if op_a == Op::NoTrans || !signature.has_choice(Choice::TransA) => Op::NoTrans,
+            Level3Shape::RankUpdate(Op::Trans) => Op::Trans,
+            Level3Shape::RankUpdate(mirror) if a.element.is_complex() => mirror,
             _ => op_a,
         };
-        call.op_b = if matches!(routine, Gemm | Gemmtr | Geam) { op_b } else { Op::NoTrans };
+        call.op_b = if signature.has_choice(Choice::TransB) { op_b } else { Op::NoTrans };
         (call.lda, call.ldb, call.ldc) = (a.padding(), b.padding(), c.padding());
         call.scattered = a.is_scattered() || b.is_scattered() || c.is_scattered();
         (call.stride_a, call.stride_b, call.stride_c) = (a.spacing, b.spacing, c.spacing);
+    }
+}
+
+/// How a Level 3 routine's operands change when its output is transposed.
+#[derive(Clone, Copy, PartialEq)]
+enum Level3Shape {
+    /// `C = A B`: the factors are transposed, and change places.
+    Product,
+    /// `C = A op(A)`, with this operation: the factors stay as they are.
+    RankUpdate(Op),
+    /// A symmetric or Hermitian A times B.
+    Mirrored,
+    /// A triangular A, with B as the output.
+    InPlace,
+    /// geam.
+    Sum,
+    /// dgmm, whose vector is in B's place.
+    Scaling,
+}
+
+impl Level3Shape {
+    fn of(routine: Routine) -> Self {
+        use KnownRoutine::*;
+        match KnownRoutine::of(routine) {
+            Gemm | Gemmtr => Self::Product,
+            Syrk | Syr2k => Self::RankUpdate(Op::Trans),
+            Herk | Her2k => Self::RankUpdate(Op::ConjTrans),
+            Symm | Hemm => Self::Mirrored,
+            Trmm | Trsm => Self::InPlace,
+            Geam => Self::Sum,
+            Dgmm => Self::Scaling,
+            Asum | Axpby | Axpy | Copy | Dot | Dotu | Dsdot | Iamax | Iamin | Nrm2 | Rot | Rotg
+            | Rotm | Rotmg | Scal | ScalReal | Sdsdot | Swap | Gbmv | Gemv | Ger | Geru | Hbmv
+            | Hemv | Her | Her2 | Hpmv | Hpr | Hpr2 | Sbmv | Spmv | Spr | Spr2 | Symv | Syr
+            | Syr2 | Tbmv | Tbsv | Tpmv | Tpsv | Trmv | Trsv => {
+                unreachable!("{routine} is not of Level 3")
+            }
+        }
     }
 }
 

@@ -1,80 +1,40 @@
 //! A call in words: its BLAS name, and the arguments that its routine has.
 
-use crate::{Batching, Call, Rotation, Routine, Routine::*, Scaling};
+use crate::signature::{Naming, Signature};
+use crate::{Batching, Call, Rotation, Routine, Scaling};
 use core::fmt::{self, Display};
-use ferroblas_types::ElementType;
+use ferroblas_types::{ElementType, internal::KnownType};
 
 impl Routine {
     /// The name that BLAS gives the routine for `element`, such as `dgemm`, `izamax` or `zdotc`.
     pub fn name(self, element: ElementType) -> impl Display {
-        let (routine, letter) = (self.for_type(element), element.prefix());
-        let (real, conjugates) = match element {
-            ElementType::C32 => ("s", "c"),
-            ElementType::C64 => ("d", "c"),
-            _ => ("", ""),
+        let routine = self.for_type(element);
+        let letter = element.prefix();
+        let (real_letter, conjugation) = match element.is_complex() {
+            true => (KnownType::of(element).real_part().prefix(), "c"),
+            false => ("", ""),
         };
-        let parts = match (routine, routine.as_str()) {
-            (Asum | Nrm2, name) => [real, letter, name],
-            (Iamax | Iamin, name) => ["i", letter, &name[1..]],
-            (Dot | Ger, name) => [letter, name, conjugates],
-            (Dsdot | Sdsdot, name) => [name, "", ""],
-            (Rot, name) => [letter, real, name],
-            (ScalReal, _) => [letter, real, "scal"],
-            (_, name) => [letter, name, ""],
+        let parts = match Signature::of(routine).naming {
+            Naming::Plain => [letter, routine.as_str(), ""],
+            Naming::RealResult => [real_letter, letter, routine.as_str()],
+            Naming::RealScalar(stem) => [letter, real_letter, stem],
+            Naming::Index(stem) => ["i", letter, stem],
+            Naming::Conjugating => [letter, routine.as_str(), conjugation],
+            Naming::Fixed => [routine.as_str(), "", ""],
         };
         fmt::from_fn(move |f| parts.iter().try_for_each(|part| f.write_str(part)))
-    }
-
-    /// Whether the routine has a beta.
-    pub fn has_beta(self) -> bool {
-        matches!(self, Axpby | Gbmv | Gemv | Hbmv | Hemv | Hpmv | Sbmv | Spmv | Symv)
-            || (self.level() == 3 && !matches!(self, Dgmm | Trmm | Trsm))
-    }
-
-    /// The routine's character arguments and its sizes, in BLAS's order, a letter each.
-    fn parameters(self) -> (&'static str, &'static str) {
-        match self {
-            Rotg | Rotmg => ("", ""),
-            _ if self.level() == 1 => ("", "n"),
-            Gemv => ("a", "mn"),
-            Gbmv => ("a", "mnlu"),
-            Ger | Geru => ("", "mn"),
-            Sbmv | Hbmv => ("u", "nk"),
-            Tbmv | Tbsv => ("uad", "nk"),
-            Trmv | Tpmv | Trsv | Tpsv => ("uad", "n"),
-            Gemm => ("ab", "mnk"),
-            Gemmtr => ("uab", "nk"),
-            Symm | Hemm => ("su", "mn"),
-            Syrk | Herk | Syr2k | Her2k => ("ua", "nk"),
-            Trmm | Trsm => ("suad", "mn"),
-            Geam => ("ab", "mn"),
-            Dgmm => ("s", "mn"),
-            _ => ("u", "n"),
-        }
     }
 }
 
 impl Call {
     /// The character arguments that the routine has, in BLAS's order, under hipBLAS's names.
     pub fn options(&self) -> impl Iterator<Item = (&'static str, char)> {
-        self.routine.parameters().0.chars().map(|parameter| match parameter {
-            's' => ("side", self.side.to_char()),
-            'u' => ("uplo", self.uplo.to_char()),
-            'a' => ("transposeA", self.op_a.to_char()),
-            'b' => ("transposeB", self.op_b.to_char()),
-            _ => ("diag", self.diag.to_char()),
-        })
+        Signature::of(self.routine).choices().map(|choice| (choice.name(), choice.of(self)))
     }
 
     /// The sizes that the routine has, in BLAS's order, with their names.
     pub fn sizes(&self) -> impl Iterator<Item = (&'static str, usize)> {
-        self.routine.parameters().1.chars().map(|parameter| match parameter {
-            'm' => ("m", self.m),
-            'n' => ("n", self.n),
-            'k' => ("k", self.k),
-            'l' => ("kl", self.kl),
-            _ => ("ku", self.ku),
-        })
+        Signature::of(self.routine).sizes().map(|size| (size.name(), size.of(self)))
     }
 }
 

@@ -18,8 +18,20 @@ mod cost;
 mod label;
 mod named;
 mod routine;
+mod signature;
 
 pub use call::{Batching, Call, Rotation, Scaling};
 pub use cost::Cost;
 pub use ferroblas_types::{Diag, ElementType, Error, Op, Scalar, Side, Uplo};
 pub use routine::Routine;
+
+/// For the other ferroblas crates only. Anything here may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::routine::KnownRoutine;
+    pub use crate::signature::{
+        Access, Choice, Domain, Factor, Level, Naming, Operand, Parameter, Signature, Size,
+        Storage, Structure,
+    };
+    pub use ferroblas_types::internal::{KnownType, hipblas_name};
+}

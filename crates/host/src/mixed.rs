@@ -7,10 +7,8 @@ use ferroblas_counters::{Routine, record};
 use ferroblas_kernel::internal::{
     Conversion, Convert, Form, Operand, Product, StackBuffer, Strided, pieces,
 };
-use ferroblas_types::internal::check;
-use ferroblas_types::{
-    Element, ElementType, MatMut, MatRef, Mixed, Result, Scalar, Shape, VecMut, VecRef,
-};
+use ferroblas_types::internal::{KnownType, check};
+use ferroblas_types::{Element, MatMut, MatRef, Mixed, Result, Scalar, Shape, VecMut, VecRef};
 use std::ops::Range;
 
 /// The entries of a vector that are converted at a time.
@@ -27,10 +25,23 @@ fn to_f32<S: Element>(scalar: S) -> f32 {
 }
 
 fn widening<E: Element>() -> Conversion {
-    match E::TYPE {
-        ElementType::F16 => Conversion::WidenF16,
-        ElementType::Bf16 => Conversion::WidenBf16,
-        _ => Conversion::WidenF32,
+    match KnownType::of(E::TYPE) {
+        KnownType::F16 => Conversion::WidenF16,
+        KnownType::Bf16 => Conversion::WidenBf16,
+        KnownType::F32 => Conversion::WidenF32,
+        KnownType::F64 | KnownType::C32 | KnownType::C64 => unreachable!("no routine widens it"),
+    }
+}
+
+/// How an `f32` sum becomes a result of type `O`, unless that is `f32` too.
+fn narrowing<O: Element>() -> Option<Conversion> {
+    match KnownType::of(O::TYPE) {
+        KnownType::F16 => Some(Conversion::NarrowF16),
+        KnownType::Bf16 => Some(Conversion::NarrowBf16),
+        KnownType::F32 => None,
+        KnownType::F64 | KnownType::C32 | KnownType::C64 => {
+            unreachable!("no `Mixed` type gives it")
+        }
     }
 }
 
@@ -78,11 +89,7 @@ unsafe fn with_f32_view<O: Element>(
 ) -> Result {
     let shape = c.shape();
     let c = Strided::from(c);
-    let narrowing = match O::TYPE {
-        ElementType::F16 => Some(Conversion::NarrowF16),
-        ElementType::Bf16 => Some(Conversion::NarrowBf16),
-        _ => None,
-    };
+    let narrowing = narrowing::<O>();
     let sums = if narrowing.is_some() { Strided::columns(space, shape.rows) } else { c.cast() };
     // SAFETY: `c` is a mutable view, and `space` has room for its entries. A result of a `Mixed`
     // type that needs no narrowing is `f32`, so then the cast changes nothing.
@@ -161,7 +168,7 @@ pub fn gemm_mixed<I: Mixed<O>, O: Element>(
         return Ok(());
     }
     let kernel = ferroblas_tables::half_gemm_kernel::<I>(machine.isa());
-    let narrow = O::TYPE != ElementType::F32;
+    let narrow = narrowing::<O>().is_some();
     let (m, n) = (c.rows(), c.cols());
     let side = if narrow { machine.block(RESULT_BLOCK) } else { usize::MAX };
     let loan = Loan::new::<f32>(if narrow { m.min(side) * n.min(side) } else { 0 });

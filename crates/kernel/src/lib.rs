@@ -56,4 +56,5 @@ pub mod internal {
     pub use crate::triangle::{Pivot, Triangle, quotient};
     pub use crate::vector::{Axpby, Columns, GROUP, Gemv, RankUpdate, Term, Trsv, WINDOW_BYTES};
     pub use crate::{__for_each_isa as for_each_isa, __static_table as static_table};
+    pub use ferroblas_types::internal::KnownType;
 }

@@ -75,19 +75,19 @@ macro_rules! __for_each_isa {
 #[doc(hidden)]
 macro_rules! __static_table {
     ($table:ident<$scalar:ty>, $index:expr) => {{
-        use $crate::{ElementType, Isa, c32, c64};
+        use $crate::{Isa, c32, c64, internal::KnownType};
         type Tables<E> = [$table<E>; Isa::ALL.len()];
         static F32: Tables<f32> = $crate::__for_each_isa!(|S| $table::new::<S>());
         static F64: Tables<f64> = $crate::__for_each_isa!(|S| $table::new::<S>());
         static C32: Tables<c32> = $crate::__for_each_isa!(|S| $table::new::<S>());
         static C64: Tables<c64> = $crate::__for_each_isa!(|S| $table::new::<S>());
         let index = usize::from($index);
-        let table: *const () = match <$scalar as $crate::Element>::TYPE {
-            ElementType::F32 => (&raw const F32[index]).cast(),
-            ElementType::F64 => (&raw const F64[index]).cast(),
-            ElementType::C32 => (&raw const C32[index]).cast(),
-            ElementType::C64 => (&raw const C64[index]).cast(),
-            _ => unreachable!("`Scalar` is sealed"),
+        let table: *const () = match KnownType::of(<$scalar as $crate::Element>::TYPE) {
+            KnownType::F32 => (&raw const F32[index]).cast(),
+            KnownType::F64 => (&raw const F64[index]).cast(),
+            KnownType::C32 => (&raw const C32[index]).cast(),
+            KnownType::C64 => (&raw const C64[index]).cast(),
+            KnownType::F16 | KnownType::Bf16 => unreachable!("the 16-bit types are not `Scalar`"),
         };
         // SAFETY: `Element` is sealed, so its `TYPE` identifies a type, and the static that it has
         // chosen holds tables for that type.

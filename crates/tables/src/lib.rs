@@ -11,7 +11,7 @@ use ferroblas_kernel::internal::{
     EmulatedBf16, GemmKernel, HostKernels, for_each_isa, static_table,
 };
 use ferroblas_kernel::{Isa, simd};
-use ferroblas_types::{Element, ElementType, Scalar, bf16, f16};
+use ferroblas_types::{Element, Scalar, bf16, f16, internal::KnownType};
 
 /// The table for `Isa::ALL[index]`.
 #[doc(hidden)]
@@ -25,10 +25,12 @@ pub fn host_kernels<T: Scalar>(index: u8) -> &'static HostKernels<T> {
 #[doc(hidden)]
 #[inline]
 pub fn half_gemm_kernel<E: Element>(isa: Isa) -> &'static GemmKernel<f32, E> {
-    let kernel: *const () = match E::TYPE {
-        ElementType::F16 => core::ptr::from_ref(f16_kernel(isa)).cast(),
-        ElementType::Bf16 => core::ptr::from_ref(bf16_kernel(isa)).cast(),
-        _ => unreachable!("only `f16` and `bf16` are `Mixed`"),
+    let kernel: *const () = match KnownType::of(E::TYPE) {
+        KnownType::F16 => core::ptr::from_ref(f16_kernel(isa)).cast(),
+        KnownType::Bf16 => core::ptr::from_ref(bf16_kernel(isa)).cast(),
+        KnownType::F32 | KnownType::F64 | KnownType::C32 | KnownType::C64 => {
+            unreachable!("only `f16` and `bf16` are `Mixed`")
+        }
     };
     // SAFETY: `Element` is sealed, so `E::TYPE` identifies `E`, and this is a static for `E`.
     unsafe { &*kernel.cast() }

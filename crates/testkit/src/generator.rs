@@ -1,7 +1,7 @@
 //! Generates test matrices from a seed.
 
 use crate::{Matrix, Part, Value};
-use ferroblas_types::{Diag, Scalar, Uplo};
+use ferroblas_types::{Diag, Scalar, Uplo, internal::KnownType};
 use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
 
 /// The distribution of the entries. Real and imaginary parts have the same one.
@@ -36,7 +36,7 @@ impl Generator {
     }
 
     fn entry<T: Value>(&mut self, row: usize, col: usize) -> T {
-        let largest = if size_of::<T>() == 2 { 3 } else { 10 };
+        let largest = if KnownType::of(T::TYPE).is_narrow() { 3 } else { 10 };
         let sign = if (row + col).is_multiple_of(2) { 1.0 } else { -1.0 };
         let mut part = || match self.pattern {
             Pattern::Integers => self.random.random_range(1..=largest).into(),

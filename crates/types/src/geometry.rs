@@ -35,6 +35,26 @@ impl Geometry {
         Self::new(self.shape.cols, self.shape.rows, self.col_stride, self.row_stride)
     }
 
+    /// A vector of `len` adjacent entries.
+    #[inline]
+    pub const fn column(len: usize) -> Self {
+        Self::new(len, 1, 1, 0)
+    }
+
+    /// Column-major, with no padding.
+    #[inline]
+    pub const fn tight(rows: usize, cols: usize) -> Self {
+        Self::new(rows, cols, 1, rows as isize)
+    }
+
+    /// Whether the entries of a row are closer in memory than those of a column. A stride that is
+    /// never taken has no say: one column is column-major, and one row is row-major.
+    #[inline]
+    pub const fn is_row_major(self) -> bool {
+        let Self { shape, row_stride, col_stride } = self;
+        shape.cols > 1 && (shape.rows == 1 || col_stride.unsigned_abs() < row_stride.unsigned_abs())
+    }
+
     /// The offset of an entry. It wraps only where the entry does not exist.
     #[inline]
     pub const fn offset(self, row: usize, col: usize) -> isize {

@@ -21,6 +21,7 @@ mod error;
 mod fault;
 mod foreign;
 mod geometry;
+mod halving;
 mod matrix;
 mod options;
 mod packed;
@@ -46,7 +47,8 @@ pub use vector::{VecMut, VecRef};
 /// For the other ferroblas crates only. Anything here may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::{each::Spread, geometry::Geometry, scalar::widened, shape::check};
+    pub use crate::scalar::{KnownType, hipblas_name, widened};
+    pub use crate::{each::Spread, geometry::Geometry, halving::Halves, shape::check};
 
     /// The error for a failed allocation.
     pub fn memory_error(bytes: usize) -> crate::Error {

@@ -39,6 +39,7 @@ impl ElementType {
     /// Every element type.
     pub const ALL: &[Self] = &[Self::F16, Self::Bf16, Self::F32, Self::F64, Self::C32, Self::C64];
 
+    /// The Rust type's name, BLAS's prefix and hipBLAS's name.
     const fn names(self) -> [&'static str; 3] {
         match self {
             Self::F16 => ["f16", "h", "f16_r"],
@@ -72,7 +73,10 @@ impl ElementType {
 
     /// Whether elements have an imaginary part.
     pub const fn is_complex(self) -> bool {
-        matches!(self, Self::C32 | Self::C64)
+        match self {
+            Self::F16 | Self::Bf16 | Self::F32 | Self::F64 => false,
+            Self::C32 | Self::C64 => true,
+        }
     }
 }
 
@@ -91,6 +95,73 @@ impl FromStr for ElementType {
             what: "element type",
             expected: "s, d, c, z, h, f32_r, f64_r, f32_c, f64_c, f16_r or bf16_r",
         })
+    }
+}
+
+/// The name that hipBLAS's benchmark gives a type, such as `f64_c`.
+pub const fn hipblas_name(element: ElementType) -> &'static str {
+    element.names()[2]
+}
+
+/// [`ElementType`] without `#[non_exhaustive]`. Sibling crates match on this with no wildcard, so
+/// that the compiler finds every place that a new type needs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum KnownType {
+    /// [`ElementType::F16`].
+    F16,
+    /// [`ElementType::Bf16`].
+    Bf16,
+    /// [`ElementType::F32`].
+    F32,
+    /// [`ElementType::F64`].
+    F64,
+    /// [`ElementType::C32`].
+    C32,
+    /// [`ElementType::C64`].
+    C64,
+}
+
+impl KnownType {
+    /// The twin of `element`.
+    #[inline(always)]
+    pub const fn of(element: ElementType) -> Self {
+        match element {
+            ElementType::F16 => Self::F16,
+            ElementType::Bf16 => Self::Bf16,
+            ElementType::F32 => Self::F32,
+            ElementType::F64 => Self::F64,
+            ElementType::C32 => Self::C32,
+            ElementType::C64 => Self::C64,
+        }
+    }
+
+    /// Whether it is only stored, and widened before any arithmetic. Otherwise it is a [`Scalar`].
+    #[inline(always)]
+    pub const fn is_narrow(self) -> bool {
+        match self {
+            Self::F16 | Self::Bf16 => true,
+            Self::F32 | Self::F64 | Self::C32 | Self::C64 => false,
+        }
+    }
+
+    /// The type in which products of this type are summed, which is also that of alpha and beta.
+    #[inline(always)]
+    pub const fn sum_type(self) -> ElementType {
+        match self {
+            Self::F16 | Self::Bf16 | Self::F32 => ElementType::F32,
+            Self::F64 => ElementType::F64,
+            Self::C32 => ElementType::C32,
+            Self::C64 => ElementType::C64,
+        }
+    }
+
+    /// The real type of the parts of a sum.
+    #[inline(always)]
+    pub const fn real_part(self) -> ElementType {
+        match self {
+            Self::F16 | Self::Bf16 | Self::F32 | Self::C32 => ElementType::F32,
+            Self::F64 | Self::C64 => ElementType::F64,
+        }
     }
 }
 
@@ -255,10 +326,11 @@ pub fn widened<T: Element>(value: T) -> c64 {
         value.downcast_ref::<S>().map(|it| c64::new(it.re().into_f64(), it.im().into_f64()))
     }
     let wide = match T::TYPE {
+        ElementType::F16 | ElementType::Bf16 => None,
+        ElementType::F32 => from::<f32>(&value),
         ElementType::F64 => from::<f64>(&value),
         ElementType::C32 => from::<c32>(&value),
         ElementType::C64 => from::<c64>(&value),
-        _ => from::<f32>(&value),
     };
     wide.expect("a 16-bit number is never a scalar")
 }

@@ -1,5 +1,6 @@
 //! One benchmark case: the flags of hipblas-bench and rocblas-bench.
 
+use super::census::Drawn;
 use clap::{Args, ValueEnum};
 use ferroblas_host::{Diag, ElementType, Op, Side, Uplo};
 
@@ -167,6 +168,9 @@ pub struct Case {
     /// Where the case was read, to begin a message with.
     #[arg(skip)]
     pub origin: String,
+    /// What the census knows of it, if it was drawn at random.
+    #[arg(skip)]
+    pub census: Option<Drawn>,
 }
 
 /// Declares flags that are accepted so that other clients' lines run, and are not shown in help.

@@ -1,4 +1,5 @@
-//! Draws a race: a sweep as speed against size, and other cases as bars of ratios.
+//! Draws a race: a sweep as speed against size, the census as a histogram, and other cases as bars of
+//! ratios.
 
 use super::report::{Race, Row};
 use crate::drawing::{COLOURS, FONT, axes, svg};
@@ -21,7 +22,8 @@ pub fn draw(race: &Race) -> Result<String> {
     }
     let fastest = if peers.len() > 1 { "the fastest of " } else { "" };
     let machine = race.libraries[0].machine();
-    bars(&format!("Speed over {fastest}{}, on {machine}", peers.join(", ")), &ratios)
+    let title = format!("Speed over {fastest}{}, on {machine}", peers.join(", "));
+    super::census::histogram(race, &title).unwrap_or_else(|| bars(&title, &ratios))
 }
 
 /// A curve for each library and kind of case.

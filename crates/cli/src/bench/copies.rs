@@ -5,8 +5,7 @@ use super::race::{Lap, TURN, time_turn};
 use super::{case::Case, report::Row};
 use anyhow::{Result, bail, ensure};
 use ferroblas_device::{MatMut, Queue, bf16, c32, c64, f16, host};
-use ferroblas_flops::{Call, Routine};
-use ferroblas_host::ElementType;
+use ferroblas_flops::{Call, Routine, internal::KnownType};
 use ferroblas_testkit::{Generator, Part, Pattern, Placement, Stored, Value, check::Mismatch};
 
 /// `None` if the case is another.
@@ -36,13 +35,13 @@ pub fn run(case: &Case, libraries: &[Library], rounds: usize) -> Option<Result<R
         let operand = format!("an operand of {rows}x{cols}");
         ensure!(bytes < memory, "there is not enough memory on the device for {operand}");
         crate::memory::require([5, bytes as usize], operand)?;
-        let time = match element {
-            ElementType::F16 => time::<f16>,
-            ElementType::Bf16 => time::<bf16>,
-            ElementType::F32 => time::<f32>,
-            ElementType::F64 => time::<f64>,
-            ElementType::C32 => time::<c32>,
-            _ => time::<c64>,
+        let time = match KnownType::of(element) {
+            KnownType::F16 => time::<f16>,
+            KnownType::Bf16 => time::<bf16>,
+            KnownType::F32 => time::<f32>,
+            KnownType::F64 => time::<f64>,
+            KnownType::C32 => time::<c32>,
+            KnownType::C64 => time::<c64>,
         };
         let mut laps: Vec<_> = libraries.iter().map(|_| None).collect();
         laps[0] = Some(time(queue, case, shape, strides, rounds)?);

@@ -3,6 +3,7 @@
 
 use super::race::Lap;
 use super::report::{Race, Row, verdict, workload};
+use ferroblas_flops::internal::hipblas_name;
 use ferroblas_host::threads;
 use serde_json::{Map, Value, json};
 
@@ -23,17 +24,12 @@ fn record(row: &Row, library: &str, lap: &Lap) -> [Value; COLUMNS.len()] {
     let option = |name| json!(call.options().find(|it| it.0 == name).map(|it| it.1));
     let size = |name| json!(call.sizes().find(|it| it.0 == name).map(|it| it.1));
     let given = |value: usize| json!((value != 0).then_some(value));
-    let (real_bits, kind) = match call.element.is_complex() {
-        true => (4 * call.element.size(), 'c'),
-        false => (8 * call.element.size(), 'r'),
-    };
-    let family = if call.element.as_str().starts_with('b') { "bf" } else { "f" };
     #[rustfmt::skip]
     let all = [
         json!(row.label), json!(library), json!(threads()), rounded(lap.seconds * 1e6, 4),
         rounded(row.gflops(lap), 3), rounded(row.gbytes(lap), 3), json!(verdict(lap)),
         json!(case.calls.unwrap_or(1)), rounded(lap.spread, 3), json!(case.routine()),
-        json!(format!("{family}{real_bits}_{kind}")), option("transposeA"), option("transposeB"),
+        json!(hipblas_name(call.element)), option("transposeA"), option("transposeB"),
         option("side"), option("uplo"), option("diag"), size("m"), size("n"), size("k"),
         json!(case.alpha), given(call.lda), given(call.ldb),
         json!(call.routine.has_beta().then_some(case.beta)), given(call.ldc),

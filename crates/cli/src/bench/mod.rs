@@ -1,6 +1,7 @@
 //! `ferroblas bench`: times and verifies cases, alone or in a race against other libraries.
 
 mod case;
+mod census;
 mod chart;
 mod copies;
 mod cublas;
@@ -28,6 +29,7 @@ const EXAMPLES: &str = "\
 Examples:
   ferroblas bench -f gemm -r d -m 1000 -n 1000 -k 1000 --verify
   ferroblas bench --suite small --threads 1 --peer openblas=libopenblas.so.0
+  ferroblas bench --suite census --seed 7 --peer mkl=libmkl_rt.so --svg census.svg
   ferroblas bench -f trsm -r d --start 100 --end 2000 --svg trsm.svg
   ferroblas bench --suite gpu --device cuda:0 --peer cublas
   ferroblas bench --replay calls.txt --csv
@@ -51,6 +53,13 @@ pub struct Options {
     /// Run a built-in list of cases
     #[arg(long, value_enum, conflicts_with_all = ["yaml", "data"])]
     suite: Vec<replay::Suite>,
+    /// Which random cases the census draws [default: 1]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// How many it draws [default: 1200 on the host, 280 on a GPU]
+    #[arg(id = "case_count", long = "cases", value_name = "N")]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..=100_000))]
+    case_count: Option<u32>,
     /// Race another BLAS, or `cublas`. Libraries that it needs first go before it, as in a PATH
     #[arg(long, value_name = "NAME=LIBRARY")]
     peer: Vec<Peer>,
@@ -67,7 +76,7 @@ pub struct Options {
     /// Hand a GPU's general products to cuBLAS or rocBLAS
     #[arg(long, requires = "device")]
     vendor: bool,
-    /// Draw speed against size, or with peers and no sweep, each case's ratio
+    /// Draw speed against size; with peers, each case's ratio, or a histogram of the census's
     #[arg(long, value_name = "FILE")]
     svg: Option<PathBuf>,
     /// Print comma-separated values instead of a table
@@ -84,10 +93,19 @@ impl Options {
     /// With a file or a suite, `-f` picks among its cases, and the flags of the method apply to
     /// all.
     fn cases(&self) -> anyhow::Result<Vec<Case>> {
+        let has_census = self.suite.contains(&replay::Suite::Census);
+        let has_census_flag = self.seed.is_some() || self.case_count.is_some();
+        anyhow::ensure!(has_census || !has_census_flag, "--seed and --cases need --suite census");
         if self.replay.is_empty() && self.suite.is_empty() {
             return self.case.clone().swept();
         }
         let mut cases: Vec<Case> = self.suite.iter().flat_map(|suite| suite.cases()).collect();
+        if has_census {
+            let is_host = |name: &str| name.parse() == Ok(ferroblas_host::DeviceId::Host);
+            let is_gpu = self.case.device.as_deref().is_some_and(|name| !is_host(name));
+            let count = self.case_count.map(|count| count as usize);
+            cases.extend(census::cases(is_gpu, self.seed.unwrap_or(1), count));
+        }
         for path in &self.replay {
             cases.extend(replay::read(path, self.shapes)?);
         }

@@ -47,6 +47,8 @@ pub fn run(
     }
     let mut order = (0..copies.len()).cycle();
     let has_pools = libraries.iter().any(|library| matches!(library.kind, Kind::Loaded(_)));
+    let usual_length = if case.calls.is_some() { WORKLOAD_TURN } else { TURN };
+    let length = case.census.as_ref().and_then(|drawn| drawn.turn).unwrap_or(usual_length);
     for round in 0..rounds {
         // Each round starts with the next library, so that none always follows the same one.
         for turn in 0..libraries.len() {
@@ -71,7 +73,6 @@ pub fn run(
                 }
                 entries[0].finish()
             };
-            let length = if case.calls.is_some() { WORKLOAD_TURN } else { TURN };
             times.push(time_turn(&mut calls, length, case.cold_iters, case.iters)?);
         }
     }

@@ -5,7 +5,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use clap::{Parser, ValueEnum};
 use std::path::Path;
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Suite {
     /// A short tour
     Quick,
@@ -17,11 +17,15 @@ pub enum Suite {
     Vector,
     /// Large calls and batches, for a GPU
     Gpu,
+    /// Random cases from the whole BLAS, or with a GPU from what GPUs are used for
+    Census,
 }
 
 impl Suite {
+    /// The cases of a fixed list. The census has none.
     pub fn cases(self) -> Vec<Case> {
         let text = match self {
+            Self::Census => "",
             Self::Quick => include_str!("../../suites/quick.txt"),
             Self::Large => include_str!("../../suites/large.txt"),
             Self::Small => include_str!("../../suites/small.txt"),
@@ -71,7 +75,8 @@ pub fn parse(name: &str, text: &str) -> Result<Vec<Case>> {
     Ok(cases)
 }
 
-fn parse_line(line: &str) -> Result<Option<Case>> {
+/// The case on a line, or `None` if it is blank.
+pub fn parse_line(line: &str) -> Result<Option<Case>> {
     let words = shlex::split(line).context("a quotation mark is not closed")?;
     if words.is_empty() {
         return Ok(None);

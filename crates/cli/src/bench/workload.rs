@@ -1,6 +1,6 @@
 //! Turns a profile into lines of flags, each with the number of calls that it stands for.
 
-use ferroblas_flops::{Batching, Call, Routine, Scaling};
+use ferroblas_flops::{Batching, Call, Routine, Scaling, internal::Signature};
 use ferroblas_host::counters::{Profile, internal::work};
 use std::collections::BTreeMap;
 
@@ -28,10 +28,7 @@ fn line(call: &Call, calls: u64) -> String {
     for (name, leading) in [("lda", call.lda), ("ldb", call.ldb), ("ldc", call.ldc)] {
         flag(leading != 0, name, &leading);
     }
-    let only_forward = {
-        use Routine::*;
-        matches!(call.routine, Asum | Iamax | Iamin | Scal | ScalReal)
-    };
+    let only_forward = Signature::of(call.routine).needs_positive_increment;
     for (name, increment) in [("incx", call.incx), ("incy", call.incy)] {
         let increment = if only_forward { increment.saturating_abs() } else { increment };
         flag(!matches!(increment, 0 | 1), name, &increment);

@@ -1,7 +1,9 @@
 //! The program as a user runs it.
 
+mod census;
 mod client;
 mod configuration;
+mod peers;
 mod released;
 mod shell;
 mod stress;
@@ -127,33 +129,6 @@ fn the_small_suite_verifies() {
     let bench = run_with(&[], "bench --suite small -v -i 1 -j 0 --rounds 1", b"");
     assert_eq!(bench.status, 0, "{}", bench.err);
     assert!(bench.out.matches(" ok ").count() >= 24, "{}", bench.out);
-}
-
-#[test]
-fn a_peer_with_a_wrong_answer_is_status_1() {
-    let folder = std::path::Path::new(env!("CARGO_TARGET_TMPDIR"));
-    let source = folder.join("idle.rs");
-    let library = folder.join("idle.so");
-    std::fs::write(&source, "#[no_mangle] pub extern \"C\" fn sgemm_() {}").unwrap();
-    let rustc = Command::new("rustc")
-        .arg("--crate-type=cdylib")
-        .arg(&source)
-        .arg("-o")
-        .arg(&library)
-        .status();
-    assert!(rustc.unwrap().success());
-    let mut bench = Command::new(env!("CARGO_BIN_EXE_ferroblas"));
-    bench.args([
-        "bench",
-        "-f",
-        "gemm",
-        "-v",
-        "--rounds=1",
-        &format!("--peer=idle={}", library.display()),
-    ]);
-    let output = bench.output().unwrap();
-    assert_eq!(output.status.code(), Some(1));
-    assert!(String::from_utf8_lossy(&output.stderr).contains("on idle: 16384 of 16384"));
 }
 
 /// Lines for every routine in every type.
@@ -323,4 +298,12 @@ fn a_long_band_is_timed_and_a_total_without_a_case_says_so() {
     let lines = b"-f tbsv -r d -n 300000 -k 2 --calls 2\n-f getrf --calls 1";
     let bench = run_with(&[], "bench --replay - --csv --rounds 1", lines);
     assert_eq!(results(&bench), ["dtbsv UNN 300000x2 -", "partial total -"]);
+}
+
+#[test]
+fn a_long_band_is_verified_in_memory_proportional_to_the_band() {
+    // As a dense matrix, each would take 12.8 GB.
+    let line = |name| format!("-f {name} -r d -m 40000 -n 40000 -k 2 --kl 1 --ku 2\n");
+    let bench = replay(["gbmv", "sbmv", "tbmv", "tbsv"].map(line).concat().as_bytes());
+    assert_eq!((bench.status, bench.out.matches(",ok,").count()), (0, 4), "{}", bench.err);
 }

@@ -3,6 +3,7 @@
 use crate::{machine::Machine, threads::for_parts};
 use ferroblas_counters::{Routine, record};
 use ferroblas_kernel::internal::{Axpby, Diagonals, Strided, StridedVec, pieces};
+use ferroblas_types::internal::Geometry;
 use ferroblas_types::{
     Diag, MatMut, MatRef, Result, Scalar, Shape, Side, Uplo, VecRef, internal::check,
 };
@@ -14,8 +15,8 @@ const TRANSPOSED_BLOCK: usize = 32;
 const BLOCK: usize = 1024;
 
 /// Whether `c` is better taken transposed, so that its columns are the contiguous direction.
-fn lies_by_rows<T: Scalar>(c: &MatMut<T>) -> bool {
-    c.cols() > 1 && (c.rows() == 1 || c.row_stride().unsigned_abs() > c.col_stride().unsigned_abs())
+fn is_row_major<T: Scalar>(c: &MatMut<T>) -> bool {
+    Geometry::new(c.rows(), c.cols(), c.row_stride(), c.col_stride()).is_row_major()
 }
 
 /// Runs `work` on blocks that cover a matrix, on threads if it is large.
@@ -53,7 +54,7 @@ pub(crate) fn scale_matrix<T: Scalar>(beta: T, c: MatMut<T>, triangle: Option<Up
         return;
     }
     let (c, triangle) =
-        if lies_by_rows(&c) { (c.t(), triangle.map(Uplo::flip)) } else { (c, triangle) };
+        if is_row_major(&c) { (c.t(), triangle.map(Uplo::flip)) } else { (c, triangle) };
     let region =
         triangle.map_or(Diagonals::ALL, |uplo| Diagonals::ALL.triangle(uplo, Diag::NonUnit));
     let shape = c.shape();
@@ -100,7 +101,7 @@ unsafe fn axpby<T: Scalar>(
 pub fn geam<T: Scalar>(alpha: T, a: MatRef<T>, beta: T, b: MatRef<T>, c: MatMut<T>) -> Result {
     check::geam("geam", a.shape(), b.shape(), c.shape())?;
     let _call = record!(Routine::Geam, alpha, a, beta, b, c);
-    let (a, b, c) = if lies_by_rows(&c) { (a.t(), b.t(), c.t()) } else { (a, b, c) };
+    let (a, b, c) = if is_row_major(&c) { (a.t(), b.t(), c.t()) } else { (a, b, c) };
     let terms = [(alpha, a), (beta, b)].into_iter().filter(|(scalar, _)| *scalar != T::ZERO);
     if terms.clone().next().is_none() {
         scale_matrix(T::ZERO, c, None);
@@ -125,7 +126,7 @@ pub fn geam<T: Scalar>(alpha: T, a: MatRef<T>, beta: T, b: MatRef<T>, c: MatMut<
 pub fn dgmm<T: Scalar>(side: Side, a: MatRef<T>, x: VecRef<T>, c: MatMut<T>) -> Result {
     check::dgmm("dgmm", side, a.shape(), x.len(), c.shape())?;
     let _call = record!(Routine::Dgmm, side, a, x, c);
-    let (side, a, c) = if lies_by_rows(&c) { (side.flip(), a.t(), c.t()) } else { (side, a, c) };
+    let (side, a, c) = if is_row_major(&c) { (side.flip(), a.t(), c.t()) } else { (side, a, c) };
     let shape = c.shape();
     let c = Strided::from(c);
     let factors = StridedVec::from(x);

@@ -7,7 +7,8 @@ use super::{geam::scale_matrix, gemm};
 use crate::{machine::Machine, scratch::Loan, threads::for_parts, trmv, trsv};
 use ferroblas_counters::{Routine, record};
 use ferroblas_kernel::internal::{Axpby, Diagonals, StackBuffer, Strided, Triangle};
-use ferroblas_types::{Diag, MatMut, MatRef, Result, Scalar, Side, Uplo, internal::check};
+use ferroblas_types::internal::{Halves, check};
+use ferroblas_types::{Diag, MatMut, MatRef, Result, Scalar, Side, Uplo};
 
 /// Computes `B = alpha A B` or `B = alpha B A` for the triangle `uplo` of A, on `side`.
 ///
@@ -84,22 +85,21 @@ impl Job {
             self.leaf(alpha, a, b);
             return Ok(());
         }
-        let half = n.div_ceil(leaf) / 2 * leaf;
-        let (head, tail) = (a.submatrix(..half, ..half)?, a.submatrix(half.., half..)?);
-        let (left, right) = b.split_at_col(half)?;
-        // The half `source` of B depends only on itself. The half `sink` depends on it too, through
-        // the off-diagonal block `link` of A.
-        let ((source_a, mut source), link, (sink_a, mut sink)) = match self.uplo {
-            Uplo::Upper => ((head, left), a.submatrix(..half, half..)?, (tail, right)),
-            Uplo::Lower => ((tail, right), a.submatrix(half.., ..half)?, (head, left)),
-        };
+        // `Halves` describes a triangle on the left, which is this one's transpose.
+        let halves = Halves::new(self.uplo.flip(), n, leaf);
+        let source_a = a.submatrix(halves.source.clone(), halves.source.clone())?;
+        let sink_a = a.submatrix(halves.sink.clone(), halves.sink.clone())?;
+        let rectangle = a.submatrix(halves.source.clone(), halves.sink.clone())?;
+        let (left, right) = b.split_at_col(halves.source.start.max(halves.sink.start))?;
+        let (mut source, mut sink) =
+            if halves.source.start == 0 { (left, right) } else { (right, left) };
         if self.solves {
             self.halve(alpha, source_a, source.as_mut())?;
-            between(-T::ONE, source.as_ref(), link, alpha, sink.as_mut())?;
+            between(-T::ONE, source.as_ref(), rectangle, alpha, sink.as_mut())?;
             self.halve(T::ONE, sink_a, sink)
         } else {
             self.halve(alpha, sink_a, sink.as_mut())?;
-            between(alpha, source.as_ref(), link, T::ONE, sink)?;
+            between(alpha, source.as_ref(), rectangle, T::ONE, sink)?;
             self.halve(alpha, source_a, source)
         }
     }

@@ -2,7 +2,7 @@
 
 use super::{Mismatch, Verdict, compare_entries, modulus, norm, normwise, same_shape};
 use crate::{Generator, Matrix, Part, Pattern, Value, reference};
-use ferroblas_types::{Scalar, Side, Uplo};
+use ferroblas_types::{Scalar, Side, Uplo, internal::KnownType};
 use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
 
 /// A product with more multiplications than this is sampled, instead of being recomputed in full.
@@ -217,8 +217,11 @@ impl<W: Value<Wide = W> + Scalar<Real = f64>> Product<W> {
             let routine_error = sum_epsilon::<T>() * ((k + 2) as f64).sqrt();
             let check_error = f64::EPSILON * ((k + n) as f64).sqrt();
             // Narrowing to 16 bits errs relative to the results, which are far smaller than `size`.
-            let narrowing_error =
-                if size_of::<T>() == 2 { narrowing::<T>() * got_squares.sqrt() } else { 0.0 };
+            let narrowing_error = if KnownType::of(T::TYPE).is_narrow() {
+                narrowing::<T>() * got_squares.sqrt()
+            } else {
+                0.0
+            };
             let estimate = (routine_error + check_error) * size + narrowing_error;
             let bound = PROJECTION_MARGIN * estimate + self.bound::<T>(0.0) * n as f64;
             ((row, 0), got_x, self.alpha * product + self.beta * c_x, bound)
@@ -241,5 +244,5 @@ fn sum_epsilon<T: Value>() -> f64 {
 
 /// The relative error of rounding an `f32` sum to a 16-bit result.
 fn narrowing<T: Value>() -> f64 {
-    if size_of::<T>() == 2 { T::EPSILON / 2.0 } else { 0.0 }
+    if KnownType::of(T::TYPE).is_narrow() { T::EPSILON / 2.0 } else { 0.0 }
 }

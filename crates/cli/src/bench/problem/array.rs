@@ -1,39 +1,12 @@
 //! Operands: as the test kit stores one problem's, and as calls find a whole batch's.
 
 use anyhow::Result;
-use ferroblas_flops::Routine;
+use ferroblas_flops::internal::Access;
 use ferroblas_host::{
     BatchMut, BatchRef, Element, ElementType, Layout, MatMut, MatRef, VecMut, VecRef,
 };
 use ferroblas_testkit::{Matrix, Stored, Value, check::Mismatch, check::Verdict};
 use std::{cell::RefCell, ptr, slice};
-
-/// What a routine does with an operand.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Access {
-    Read,
-    Update,
-    /// Written without being read, so it starts as NaN.
-    Write,
-}
-
-/// How a routine's matrix is stored, which in Level 2 is the second letter of its name.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Storage {
-    Dense,
-    Band,
-    Packed,
-}
-
-impl Storage {
-    pub fn of(routine: Routine) -> Self {
-        match (routine.level(), routine.as_str().as_bytes()[1]) {
-            (2, b'b') => Self::Band,
-            (2, b'p') => Self::Packed,
-            _ => Self::Dense,
-        }
-    }
-}
 
 /// How an operand lies in its array.
 #[derive(Clone, Copy)]
@@ -44,6 +17,7 @@ pub struct ArrayLayout {
     /// The leading dimension, or a vector's increment.
     pub step: isize,
     pub element: ElementType,
+    /// An operand that is only written starts as NaN.
     pub access: Access,
 }
 
@@ -91,7 +65,7 @@ impl<T: Value> Array for Operand<T> {
     fn take_result(&self, bytes: &[u8]) {
         let mut last = self.first.clone();
         let data = last.data_mut();
-        // SAFETY: as above, and any bits are a number.
+        // SAFETY: elements are plain numbers with no padding, and any bits are a number.
         unsafe { slice::from_raw_parts_mut(data.as_mut_ptr().cast(), size_of_val(data)) }
             .copy_from_slice(bytes);
         self.last.replace(Some(last));
@@ -183,8 +157,10 @@ impl Slot {
     }
 }
 
-/// Views, for the routines that are called through the Rust API. Each is sound if `T` is the
-/// operand's type, and a mutable one is the only view of its slot.
+/// Views, for the routines that are called through the Rust API.
+///
+/// # Safety
+/// For each of these, `T` is the operand's type, and a mutable view is the only view of its slot.
 impl Slot {
     fn elements<T>(&self) -> *mut [T] {
         let bytes = self.stride * (self.count - 1) + self.len;
@@ -194,7 +170,7 @@ impl Slot {
     pub unsafe fn batch<T: Element>(&self) -> ferroblas_host::Result<BatchRef<'_, T>> {
         let (ArrayLayout { rows, cols, step, .. }, stride) =
             (self.layout, self.stride / size_of::<T>());
-        // SAFETY: the caller's promise.
+        // SAFETY: the buffer holds arrays of `T` in this layout, and no other view conflicts.
         BatchRef::new(
             unsafe { &*self.elements() },
             Layout::ColMajor,
@@ -209,7 +185,7 @@ impl Slot {
     pub unsafe fn batch_mut<T: Element>(&self) -> ferroblas_host::Result<BatchMut<'_, T>> {
         let (ArrayLayout { rows, cols, step, .. }, stride) =
             (self.layout, self.stride / size_of::<T>());
-        // SAFETY: the caller's promise.
+        // SAFETY: the buffer holds arrays of `T` in this layout, and no other view conflicts.
         BatchMut::new(
             unsafe { &mut *self.elements() },
             Layout::ColMajor,
@@ -222,24 +198,24 @@ impl Slot {
     }
 
     pub unsafe fn matrix<T: Element>(&self, problem: usize) -> MatRef<'_, T> {
-        // SAFETY: the caller's promise.
+        // SAFETY: the buffer holds arrays of `T` in this layout, and no other view conflicts.
         unsafe { self.matrix_mut(problem) }.into()
     }
 
     pub unsafe fn matrix_mut<T: Element>(&self, problem: usize) -> MatMut<'_, T> {
         let ArrayLayout { rows, cols, step, .. } = self.layout;
-        // SAFETY: the caller's promise, for this problem's array.
+        // SAFETY: the buffer holds arrays of `T` in this layout, and no other view conflicts.
         unsafe { MatMut::from_raw_parts(self.address(problem).cast(), rows, cols, 1, step) }
     }
 
     pub unsafe fn vector<T: Element>(&self, problem: usize) -> VecRef<'_, T> {
-        // SAFETY: the caller's promise.
+        // SAFETY: the buffer holds arrays of `T` in this layout, and no other view conflicts.
         unsafe { self.vector_mut(problem) }.into()
     }
 
     pub unsafe fn vector_mut<T: Element>(&self, problem: usize) -> VecMut<'_, T> {
         let ArrayLayout { rows, step, .. } = self.layout;
-        // SAFETY: the caller's promise, for this problem's array.
+        // SAFETY: the buffer holds arrays of `T` in this layout, and no other view conflicts.
         let lowest_first =
             unsafe { VecMut::from_raw_parts(self.address(problem).cast(), rows, step.abs()) };
         if step < 0 { lowest_first.reverse() } else { lowest_first }
@@ -247,7 +223,7 @@ impl Slot {
 
     /// The array of a band or packed matrix.
     pub unsafe fn data<'a, T>(&self, problem: usize) -> &'a mut [T] {
-        // SAFETY: the caller's promise, for this problem's array.
+        // SAFETY: the buffer holds arrays of `T` in this layout, and no other view conflicts.
         unsafe {
             slice::from_raw_parts_mut(self.address(problem).cast(), self.len / size_of::<T>())
         }

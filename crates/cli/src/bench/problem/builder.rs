@@ -1,25 +1,20 @@
-//! Collects one problem's arguments in Fortran's order, drawing its operands on the way.
+//! Draws one problem's operands, and puts its arguments in the order of the routine's signature.
 
-use super::array::{Access, Array, ArrayLayout, Operand, Slot, Storage};
-use super::{Form, fortran::Returns};
+use super::arguments::Argument;
+use super::array::{Array, ArrayLayout, Operand, Slot};
+use super::{Form, band::Band, fortran::Returns};
 use crate::bench::case::{Case, Initialization};
 use anyhow::Result;
+use ferroblas_flops::internal::{Access, Domain, Factor, Parameter, Signature, Structure};
 use ferroblas_flops::{Call, Routine, Scaling};
 use ferroblas_host::{Layout, Scalar, Uplo};
 use ferroblas_testkit::{
     Generator, Matrix, Part, Pattern, Placement, Stored, Value, check::Verdict,
 };
-use std::{any::Any, ffi::c_void, rc::Rc};
+use std::{any::Any, rc::Rc};
 
 /// hipblas-bench's seed.
 const SEED: u64 = 69069;
-
-pub enum Argument {
-    Scalar(Rc<dyn Any>),
-    /// An integer that a CBLAS routine takes by value.
-    Immediate(isize),
-    Array(usize),
-}
 
 /// A call through the Rust API, which gives the routine's result or zero. In Level 3 it does the
 /// whole batch, and else the problem with the given index.
@@ -30,6 +25,8 @@ pub struct Single {
     pub label: String,
     pub call: Call,
     pub symbol: String,
+    /// Whether the symbol is CBLAS's, which takes integers by value.
+    pub is_cblas: bool,
     pub returns: Returns,
     pub native: Option<Native>,
     pub arrays: Vec<Rc<dyn Array>>,
@@ -40,30 +37,20 @@ pub struct Single {
     pub case: Case,
 }
 
-impl Single {
-    /// The Fortran arguments, for a problem whose arrays are in `slots`.
-    pub fn arguments(&self, slots: &[Slot], problem: usize) -> Vec<*mut c_void> {
-        let address = |argument: &Argument| match *argument {
-            Argument::Scalar(ref value) => Rc::as_ptr(value).cast_mut().cast(),
-            Argument::Immediate(value) => std::ptr::without_provenance_mut(value as usize),
-            Argument::Array(index) => slots[index].address(problem).cast(),
-        };
-        self.arguments.iter().map(address).collect()
-    }
-}
-
+/// What the table of routines cannot supply comes from the methods here: scalars and operands.
+/// Operands get their slots in the order in which they are passed.
 pub struct Builder {
     pub case: Case,
     pub generator: Generator,
     pub form: Form,
-    /// The symbol's name without its underscore.
-    pub name: String,
-    /// Whether integers go by value, as to a CBLAS routine.
-    pub is_cblas: bool,
+    pub signature: &'static Signature,
     pub single: Single,
+    scalars: Vec<(Factor, Box<dyn Any>)>,
+    /// Each operand's name, and its argument.
+    operands: Vec<(char, Argument)>,
+    /// Whether this is the first problem of its batch, which gives the warnings.
     is_first: bool,
-    letters: String,
-    sizes: Vec<String>,
+    /// The end of the label: what is not at its default.
     notes: String,
 }
 
@@ -86,16 +73,15 @@ impl Builder {
         };
         (call.alpha, call.beta) =
             (scaling(case.alpha, case.alphai), scaling(case.beta, case.betai));
-        let [label, symbol, letters, notes] = Default::default();
-        let (returns, check) = (Returns::Nothing, Box::new(|_| unreachable!("`finish` sets it")));
         let single = Single {
-            label,
+            label: String::new(),
             call,
-            symbol,
-            returns,
+            symbol: String::new(),
+            is_cblas: false,
+            returns: Returns::Nothing,
             native: None,
             arrays: Vec::new(),
-            check,
+            check: Box::new(|_| unreachable!("`finish` sets it")),
             arguments: Vec::new(),
             case: case.clone(),
         };
@@ -103,13 +89,12 @@ impl Builder {
             case: case.clone(),
             generator: Generator::new(SEED + seed as u64, pattern),
             form,
-            name: routine.name(element).to_string(),
-            is_cblas: false,
+            signature: Signature::of(routine),
             single,
+            scalars: Vec::new(),
+            operands: Vec::new(),
             is_first: seed == 0,
-            letters,
-            sizes: Vec::new(),
-            notes,
+            notes: String::new(),
         })
     }
 
@@ -117,54 +102,29 @@ impl Builder {
         self.single.call.routine
     }
 
-    /// Whether the routine is one of those whose names begin with `he`, `hb` or `hp`.
     pub fn is_hermitian(&self) -> bool {
-        self.routine().as_str().starts_with('h')
+        self.signature.structure() == Structure::Hermitian
     }
 
-    /// Passes a value that the routine only reads.
-    pub fn pass<V: Copy + 'static>(&mut self, value: V) -> V {
-        self.single.arguments.push(Argument::Scalar(Rc::new(value)));
+    /// Passes a scalar.
+    pub fn pass<V: Copy + 'static>(&mut self, factor: Factor, value: V) -> V {
+        self.scalars.push((factor, Box::new(value)));
         value
     }
 
-    fn integer(&mut self, value: isize) {
-        if self.is_cblas {
-            self.single.arguments.push(Argument::Immediate(value));
-        } else {
-            self.pass(value as i32);
+    /// Passes the case's alpha or beta as an `S`. For a real `S`, that is its real part.
+    pub fn scalar_as<S: Value>(&mut self, factor: Factor) -> S {
+        let Case { alpha, alphai, beta, betai, .. } = self.case;
+        let value = if factor == Factor::Alpha { S::of(alpha, alphai) } else { S::of(beta, betai) };
+        self.pass(factor, value)
+    }
+
+    /// Passes the case's alpha or beta in the type that the signature says.
+    pub fn scalar<T: super::Tested>(&mut self, factor: Factor) -> T {
+        match self.signature.scalar(factor).expect("the routine has this scalar") {
+            Domain::Element => self.scalar_as(factor),
+            Domain::Real => T::from_real(self.scalar_as(factor)),
         }
-    }
-
-    /// Passes the character arguments.
-    pub fn options(&mut self, letters: &[char]) {
-        for &letter in letters {
-            self.letters.push(letter);
-            self.pass(letter as u8);
-        }
-    }
-
-    /// Passes the sizes.
-    pub fn sizes(&mut self, sizes: &[usize]) {
-        for &size in sizes {
-            self.sizes.push(size.to_string());
-            self.integer(size as isize);
-        }
-    }
-
-    /// Passes alpha. For a real `T`, that is its real part.
-    pub fn alpha<T: Value>(&mut self) -> T {
-        self.pass(T::of(self.case.alpha, self.case.alphai))
-    }
-
-    pub fn beta<T: Value>(&mut self) -> T {
-        self.pass(T::of(self.case.beta, self.case.betai))
-    }
-
-    /// Passes a scalar that is of the real type if `real`.
-    pub fn scalar<T: super::Tested>(&mut self, real: bool, of: fn(&Case) -> (f64, f64)) -> T {
-        let (re, im) = of(&self.case);
-        if real { T::from_real(self.pass(T::Real::of(re, 0.0))) } else { self.pass(T::of(re, im)) }
     }
 
     /// Refuses, before the allocator would abort, an operand that spans `rows` by `cols` elements
@@ -198,34 +158,46 @@ impl Builder {
     pub fn triangular<T: Value>(&mut self, n: usize) -> Result<Matrix<T>> {
         self.reserve(n, n)?;
         let drawn = self.generator.triangular::<T>(n, self.case.uplo, self.case.diag);
-        let shrink = T::Wide::from_real(if T::EPSILON > 1e-10 { 1e-2 } else { 1e-5 });
+        let shrink = T::Wide::from_real(off_diagonal::<T>());
         Ok(Matrix::from_fn(n, n, |row, col| match drawn[(row, col)].widen() {
             entry if row == col => T::of(entry.re().signum(), 0.0),
             entry => T::narrow(entry * shrink),
         }))
     }
 
-    /// Passes `part` of `matrix` as an array.
+    /// The routine's band matrix, with `rows` rows. A triangular one is nearly diagonal too.
+    pub fn draw_band<T: Value>(
+        &mut self,
+        rows: usize,
+        (below, above): (usize, usize),
+    ) -> Result<Band<T>> {
+        let diagonals = self.general(below + above + 1, self.case.n)?;
+        let drawn = Band { diagonals, rows, above, structure: self.signature.structure() };
+        Ok(drawn.conditioned(self.case.diag, off_diagonal::<T>()))
+    }
+
+    /// Passes `part` of `matrix` as an array, with its leading dimension or increment if it has one.
     fn array<T: Value>(
         &mut self,
         name: char,
         matrix: &Matrix<T>,
         placement: Placement,
-        step: isize,
+        step: Option<isize>,
         part: Part,
         access: Access,
     ) -> Rc<Operand<T>> {
         let (rows, cols, element) = (matrix.rows(), matrix.cols(), T::TYPE);
-        let layout = ArrayLayout { name, rows, cols, step, element, access };
+        let layout = ArrayLayout { name, rows, cols, step: step.unwrap_or(1), element, access };
         let operand = Rc::new(Operand::new(layout, Stored::new(matrix, placement, part)));
-        self.single.arguments.push(Argument::Array(self.single.arrays.len()));
+        let step = step.map(|step| Box::new(step as i32));
+        self.operands.push((name, Argument::Array(self.single.arrays.len(), step)));
         self.single.arrays.push(operand.clone());
         operand
     }
 
     /// Passes a few numbers as an array.
     pub fn numbers<T: Value>(&mut self, numbers: &[T], access: Access) -> Rc<Operand<T>> {
-        self.array('p', &Matrix::column(numbers), Placement::vector(1), 1, Part::ALL, access)
+        self.array('p', &Matrix::column(numbers), Placement::vector(1), None, Part::ALL, access)
     }
 
     /// The leading dimension that the case gives operand `name`, raised to `least`.
@@ -258,38 +230,12 @@ impl Builder {
     ) -> Result<Rc<Operand<T>>> {
         let leading = self.leading(name, matrix.rows(), matrix.cols())?;
         let placement = Placement::dense(Layout::ColMajor, leading);
-        let operand = self.array(name, matrix, placement, leading as isize, part, access);
-        self.integer(leading as isize);
-        Ok(operand)
+        Ok(self.array(name, matrix, placement, Some(leading as isize), part, access))
     }
 
-    /// The size to draw a side of the routine's matrix with. A band may be far too long to hold as
-    /// a whole matrix, so unless it is to be checked, only a corner is drawn.
-    pub fn drawn(&self, size: usize) -> usize {
-        let is_band = Storage::of(self.routine()) == Storage::Band;
-        if is_band && self.case.verify == 0 { size.min(2) } else { size }
-    }
-
-    /// Passes `part` of a band matrix A, or one that repeats its corner, and its leading dimension.
-    pub fn band<T: Value>(
-        &mut self,
-        matrix: &Matrix<T>,
-        (below, above): (usize, usize),
-        part: Part,
-    ) -> Result<Rc<Operand<T>>> {
-        if self.case.verify == 0 {
-            self.reserve(below + above + 1, self.case.n)?;
-            let storage = Matrix::from_fn(below + above + 1, self.case.n, |diagonal, col| {
-                let at = if diagonal == above { 0 } else { 1 + (diagonal + col) % 2 };
-                matrix.entries().get(at).copied().unwrap_or_default()
-            });
-            return self.dense('a', &storage, Part::ALL, Access::Read);
-        }
-        let leading = self.leading('a', below + above + 1, matrix.cols())?;
-        let placement = Placement::Band { layout: Layout::ColMajor, below, above, leading };
-        let operand = self.array('a', matrix, placement, leading as isize, part, Access::Read);
-        self.integer(leading as isize);
-        Ok(operand)
+    /// Passes `part` of a band matrix A, and its leading dimension.
+    pub fn band<T: Value>(&mut self, band: &Band<T>, part: Part) -> Result<()> {
+        self.dense('a', &band.poisoned(part), Part::ALL, Access::Read).map(drop)
     }
 
     /// Passes `part` of a packed matrix A.
@@ -300,7 +246,7 @@ impl Builder {
         part: Part,
         access: Access,
     ) -> Rc<Operand<T>> {
-        self.array('a', matrix, Placement::Packed(Layout::ColMajor, uplo), 0, part, access)
+        self.array('a', matrix, Placement::Packed(Layout::ColMajor, uplo), None, part, access)
     }
 
     /// Draws and passes vector `x` or `y`, and its increment. It is NaN if it must not be `read`.
@@ -316,11 +262,10 @@ impl Builder {
         if increment != 1 {
             self.notes += &format!(" inc{name}={increment}");
         }
-        let (vector, part) =
-            (self.generator.general(len, 1), if read { Part::ALL } else { Part::NONE });
-        let operand =
-            self.array(name, &vector, Placement::vector(increment), increment, part, access);
-        self.integer(increment);
+        let vector = self.generator.general(len, 1);
+        let part = if read { Part::ALL } else { Part::NONE };
+        let placement = Placement::vector(increment);
+        let operand = self.array(name, &vector, placement, Some(increment), part, access);
         Ok((vector, operand))
     }
 
@@ -337,17 +282,44 @@ impl Builder {
 
     /// Apart from `finish`, so that it is compiled once.
     #[inline(never)]
-    fn labelled(self, check: Box<dyn Fn(f64) -> Verdict>) -> Single {
-        let Self { name, letters, sizes, mut notes, single, is_cblas, case, .. } = self;
-        if single.call.output != single.call.element {
-            notes += &format!(" to {}", single.call.output);
+    fn labelled(mut self, check: Box<dyn Fn(f64) -> Verdict>) -> Single {
+        let call = self.single.call;
+        let mut arguments: Vec<_> =
+            self.signature.parameters.iter().map(|&it| self.take_argument(it)).collect();
+        // CBLAS's complex dot also takes the place for its result.
+        arguments.extend(self.operands.into_iter().map(|(_, argument)| argument));
+
+        let name = call.routine.name(call.element).to_string();
+        let letters: String = call.options().map(|(_, letter)| letter).collect();
+        let sizes: Vec<_> = call.sizes().map(|(_, size)| size.to_string()).collect();
+        let words = [name.clone(), letters, sizes.join("x")];
+        let words: Vec<_> = words.into_iter().filter(|word| !word.is_empty()).collect();
+        let mut label = words.join(" ") + &self.notes;
+        if call.output != call.element {
+            label += &format!(" to {}", call.output);
         }
-        let words =
-            [name.clone(), letters, sizes.join("x")].into_iter().filter(|word| !word.is_empty());
-        let label = words.collect::<Vec<_>>().join(" ") + &notes;
-        let symbol = if is_cblas { format!("cblas_{name}_sub") } else { format!("{name}_") };
-        Single { label, symbol, check, case, ..single }
+        let symbol = if self.single.is_cblas { format!("cblas_{name}_sub") } else { name + "_" };
+        Single { label, symbol, check, arguments, case: self.case, ..self.single }
     }
+
+    fn take_argument(&mut self, parameter: Parameter) -> Argument {
+        fn take<K: PartialEq, V>(passed: &mut Vec<(K, V)>, key: K) -> V {
+            let index = passed.iter().position(|(each, _)| *each == key);
+            passed.remove(index.expect("every parameter of the signature was passed")).1
+        }
+        let call = &self.single.call;
+        match parameter {
+            Parameter::Choice(choice) => Argument::Choice(choice, Box::new(choice.of(call) as u8)),
+            Parameter::Size(size) => Argument::Size(Box::new(size.of(call) as i32)),
+            Parameter::Scalar(factor, _) => Argument::Scalar(take(&mut self.scalars, factor)),
+            Parameter::Operand(operand) => take(&mut self.operands, operand.name),
+        }
+    }
+}
+
+/// How large the rest of a triangle's row is beside its diagonal entry.
+fn off_diagonal<T: Value>() -> f64 {
+    if T::EPSILON > 1e-10 { 1e-2 } else { 1e-5 }
 }
 
 /// The access to an output, given the scalar that multiplies it.

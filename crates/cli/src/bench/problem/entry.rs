@@ -1,16 +1,19 @@
 //! How each kind of library makes a problem's call.
 
 use super::resident::{self, Mirror, Operands, is_output};
-use super::{Form, Problem, fortran, vendor::VendorCalls};
+use super::{Form, Problem, fortran, peer_batch::PeerBatch, vendor::VendorCalls};
 use crate::bench::library::{Kind, Library};
 use anyhow::{Context, Result};
 use ferroblas_device::Queue;
+use ferroblas_flops::internal::{KnownRoutine, KnownType};
 
 pub enum Entry<'a> {
     /// Through our Rust API.
     Native,
     /// By a symbol, once for each problem of a batch.
     Symbol(*const ()),
+    /// By one call of a peer for the whole batch.
+    PeerBatch(PeerBatch),
     /// On copies of the operands in a device's memory.
     Device(&'a Queue, Vec<Box<dyn Mirror>>, Caller),
 }
@@ -52,17 +55,19 @@ impl Problem {
                 calls.map(|calls| Entry::Device(&cublas.queue, mirrors, Caller::Vendor(calls)))
             }
             // No standard says what a symbol such as `hgemm_` takes.
-            Kind::Loaded(_) if single.call.element.size() == 2 => None,
-            kind => match library.symbol(&single.symbol) {
-                symbol
-                    if matches!(kind, Kind::Host)
-                        && single.native.is_some()
-                        && (self.is_one_batch_call() || symbol.is_none()) =>
-                {
-                    Some(Entry::Native)
-                }
-                symbol => symbol.map(Entry::Symbol),
+            Kind::Loaded(_) if KnownType::of(single.call.element).is_narrow() => None,
+            Kind::Loaded(_) => match self.peer_batch(library) {
+                Some(call) => Some(Entry::PeerBatch(call)),
+                None => library.symbol(&single.symbol).map(Entry::Symbol),
             },
+            Kind::Host => {
+                let symbol = library.symbol(&single.symbol);
+                let prefers_native = self.is_one_batch_call() || symbol.is_none();
+                match prefers_native && single.native.is_some() {
+                    true => Some(Entry::Native),
+                    false => symbol.map(Entry::Symbol),
+                }
+            }
         })
     }
 
@@ -97,7 +102,8 @@ impl Problem {
 
     /// The same, but a device may still be working.
     pub fn start(&mut self, entry: &mut Entry, count: u32) -> Result<f64> {
-        let (single, mut result) = (&self.singles[0], 0.0);
+        let single = &self.singles[0];
+        let mut result = 0.0;
         let (form, turns) = match self.is_one_batch_call() {
             true => (self.form, 1),
             false => (Form::Single, self.arguments.len()),
@@ -121,15 +127,18 @@ impl Problem {
                     }
                 };
             }
+            Entry::PeerBatch(call) => {
+                // SAFETY: the words were built for this function, over this problem's operands.
+                unsafe { fortran::call(call.function, single.returns, &call.words, count) };
+            }
             Entry::Device(queue, mirrors, caller) => {
                 for _ in 0..count {
                     match caller {
                         Caller::Ours(call) => {
                             for problem in 0..turns {
-                                let operands =
-                                    Operands(mirrors.iter_mut().zip(&self.slots), problem);
-                                result =
-                                    call(queue, single.call.routine, form, &single.case, operands)?;
+                                let operands = Operands::new(mirrors, &self.slots, problem);
+                                let routine = KnownRoutine::of(single.call.routine);
+                                result = call(queue, routine, form, &single.case, operands)?;
                             }
                         }
                         Caller::Vendor(calls) => result = calls.run()?,

@@ -24,7 +24,7 @@ pub unsafe fn call(
     arguments: &[*mut c_void],
     count: u32,
 ) -> f64 {
-    // SAFETY: the caller's promise.
+    // SAFETY: the function takes these arguments, and `repeat` gets the type that it returns.
     unsafe {
         match returns {
             Returns::Nothing => {
@@ -50,8 +50,8 @@ unsafe fn repeat<R: Default>(function: *const (), arguments: &[*mut c_void], cou
                         unsafe extern "C" fn(
                             $($argument: *mut c_void,)+ usize, usize, usize, usize
                         ) -> R;
-                    // SAFETY: the caller's promise. In the C convention the caller clears the
-                    // stack, so lengths that the routine does not take do no harm.
+                    // SAFETY: the function takes these arguments. In the C convention the caller
+                    // clears the stack, so lengths that the routine does not take do no harm.
                     unsafe {
                         let routine = std::mem::transmute::<*const (), Routine<R>>(function);
                         for _ in 0..count {
@@ -66,7 +66,9 @@ unsafe fn repeat<R: Default>(function: *const (), arguments: &[*mut c_void], cou
     arities!(
         [a b c] [a b c d] [a b c d e] [a b c d e f] [a b c d e f g] [a b c d e f g h]
         [a b c d e f g h i] [a b c d e f g h i j] [a b c d e f g h i j k]
-        [a b c d e f g h i j k l] [a b c d e f g h i j k l m]
+        [a b c d e f g h i j k l] [a b c d e f g h i j k l m] [a b c d e f g h i j k l m n]
+        [a b c d e f g h i j k l m n o] [a b c d e f g h i j k l m n o p]
+        [a b c d e f g h i j k l m n o p q]
     );
     result
 }

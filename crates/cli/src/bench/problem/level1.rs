@@ -1,42 +1,33 @@
 //! The Level 1 problems.
 
-use super::array::Access::{Read, Update, Write};
 use super::builder::{Builder, Single, scaled_by};
-use super::{Build, Tested, fortran::Returns};
+use super::{Tested, fortran::Returns};
 use anyhow::{Result, ensure};
-use ferroblas_flops::Routine::{self, *};
-use ferroblas_host::{ElementType, Real, Scalar};
+use ferroblas_flops::Routine::*;
+use ferroblas_flops::internal::Access::{Read, Update, Write};
+use ferroblas_flops::internal::Factor::{Alpha, Beta, Cosine, Sine};
+use ferroblas_host::{Element, ElementType, Real, Scalar};
 use ferroblas_testkit::Matrix;
 use ferroblas_testkit::check::{self, Product, exact};
 
-pub fn find<T: Tested>(routine: Routine) -> Option<Build> {
-    Some(match routine {
-        Asum | Nrm2 | Iamax | Iamin => reduction::<T>,
-        Dot | Dotu => dot::<T>,
-        Dsdot | Sdsdot if T::TYPE == ElementType::F32 => wide_dot,
-        Axpy | Axpby | Copy => sum::<T>,
-        Scal | ScalReal => scal::<T>,
-        Swap | Rot => pair::<T>,
-        Rotm if !T::IS_COMPLEX => pair::<T>,
-        Rotg => rotg::<T>,
-        Rotmg if !T::IS_COMPLEX => rotmg::<T>,
-        _ => return None,
-    })
-}
+/// The cosine and the sine of the rotation that rot and rotm apply.
+pub const ROTATION: [f64; 2] = [0.6, 0.8];
 
 fn real_result<T: Scalar>() -> Returns {
-    if size_of::<T::Real>() == 4 { Returns::Single } else { Returns::Double }
+    if T::Real::TYPE == ElementType::F32 { Returns::Single } else { Returns::Double }
 }
 
-fn reduction<T: Tested>(mut call: Builder) -> Result<Single> {
+fn check_increment(call: &Builder, name: &str) -> Result<()> {
+    let does_nothing = call.signature.needs_positive_increment && call.case.incx < 0;
+    ensure!(!does_nothing, "{name} does nothing unless incx is positive");
+    Ok(())
+}
+
+pub fn reduction<T: Tested>(mut call: Builder) -> Result<Single> {
     let (routine, n) = (call.routine(), call.case.n);
-    ensure!(
-        call.case.incx > 0 || routine == Nrm2,
-        "{routine} does nothing unless incx is positive"
-    );
+    check_increment(&call, routine.as_str())?;
     call.single.returns =
         if matches!(routine, Iamax | Iamin) { Returns::Integer } else { real_result::<T>() };
-    call.sizes(&[n]);
     let (x, _) = call.vector::<T>('x', n, true, Read)?;
     call.finish(move |got| match routine {
         Asum => check::asum(&x, got),
@@ -46,11 +37,10 @@ fn reduction<T: Tested>(mut call: Builder) -> Result<Single> {
 }
 
 /// Libraries disagree on how Fortran returns a complex number, so those dots go through CBLAS.
-fn dot<T: Tested>(mut call: Builder) -> Result<Single> {
+pub fn dot<T: Tested>(mut call: Builder) -> Result<Single> {
     let (conjugates, n) = (call.routine() == Dot, call.case.n);
-    call.is_cblas = T::IS_COMPLEX;
+    call.single.is_cblas = T::IS_COMPLEX;
     call.single.returns = if T::IS_COMPLEX { Returns::Nothing } else { real_result::<T>() };
-    call.sizes(&[n]);
     let ((x, _), (y, _)) =
         (call.vector::<T>('x', n, true, Read)?, call.vector('y', n, true, Read)?);
     let result = T::IS_COMPLEX.then(|| call.numbers(&[T::ZERO], Write));
@@ -62,11 +52,10 @@ fn dot<T: Tested>(mut call: Builder) -> Result<Single> {
     })
 }
 
-fn wide_dot(mut call: Builder) -> Result<Single> {
+pub fn wide_dot(mut call: Builder) -> Result<Single> {
     let (adds, n) = (call.routine() == Sdsdot, call.case.n);
     call.single.returns = if adds { Returns::Single } else { Returns::Double };
-    call.sizes(&[n]);
-    let start = Matrix::column(&[if adds { call.alpha::<f32>() } else { 0.0 }]);
+    let start = Matrix::column(&[if adds { call.scalar_as::<f32>(Alpha) } else { 0.0 }]);
     let ((x, _), (y, _)) =
         (call.vector::<f32>('x', n, true, Read)?, call.vector('y', n, true, Read)?);
     call.finish(move |got| {
@@ -79,13 +68,12 @@ fn wide_dot(mut call: Builder) -> Result<Single> {
     })
 }
 
-fn sum<T: Tested>(mut call: Builder) -> Result<Single> {
+pub fn sum<T: Tested>(mut call: Builder) -> Result<Single> {
     let (routine, n) = (call.routine(), call.case.n);
-    call.sizes(&[n]);
-    let alpha = if routine == Copy { T::ONE } else { call.alpha() };
+    let alpha = if routine == Copy { T::ONE } else { call.scalar(Alpha) };
     let (x, _) = call.vector::<T>('x', n, alpha != T::ZERO, Read)?;
     let beta = match routine {
-        Axpby => call.beta(),
+        Axpby => call.scalar(Beta),
         Axpy => T::ONE,
         _ => T::ZERO,
     };
@@ -96,28 +84,26 @@ fn sum<T: Tested>(mut call: Builder) -> Result<Single> {
     })
 }
 
-fn scal<T: Tested>(mut call: Builder) -> Result<Single> {
-    let (real, n) = (call.routine() == ScalReal, call.case.n);
-    ensure!(call.case.incx > 0, "scal does nothing unless incx is positive");
-    call.sizes(&[n]);
+pub fn scal<T: Tested>(mut call: Builder) -> Result<Single> {
+    let n = call.case.n;
+    check_increment(&call, "scal")?;
     // Libraries return at once for an alpha of one, which is the default, so that is timed as -1.
     if (call.case.alpha, call.case.alphai) == (1.0, 0.0) {
         call.case.alpha = -1.0;
     }
-    let alpha = call.scalar::<T>(real, |case| (case.alpha, case.alphai));
+    let alpha = call.scalar::<T>(Alpha);
     let (x, result) = call.vector::<T>('x', n, true, Update)?;
     call.finish(move |_| Product::sum(alpha, &x, T::ZERO, &x).check(&result.read()?))
 }
 
-fn pair<T: Tested>(mut call: Builder) -> Result<Single> {
+pub fn pair<T: Tested>(mut call: Builder) -> Result<Single> {
     let (routine, n) = (call.routine(), call.case.n);
-    call.sizes(&[n]);
     let ((x, new_x), (y, new_y)) =
         (call.vector::<T>('x', n, true, Update)?, call.vector('y', n, true, Update)?);
-    let [c, s] = if routine == Swap { [0.0, 1.0] } else { [0.6, 0.8] }.map(T::Real::from_f64);
+    let [c, s] = if routine == Swap { [0.0, 1.0] } else { ROTATION }.map(T::Real::from_f64);
     if routine == Rot {
-        call.pass(c);
-        call.pass(s);
+        call.pass(Cosine, c);
+        call.pass(Sine, s);
     } else if routine == Rotm {
         call.numbers(&[-T::Real::ONE, c, -s, s, c], Read);
     }
@@ -131,7 +117,7 @@ fn pair<T: Tested>(mut call: Builder) -> Result<Single> {
     })
 }
 
-fn rotg<T: Tested>(mut call: Builder) -> Result<Single> {
+pub fn rotg<T: Tested>(mut call: Builder) -> Result<Single> {
     let drawn = call.general::<T>(2, 1)?;
     let (a, b) = (drawn[(0, 0)], drawn[(1, 0)]);
     let (r, _) = (call.numbers(&[a], Update), call.numbers(&[b], Update));
@@ -145,7 +131,7 @@ fn rotg<T: Tested>(mut call: Builder) -> Result<Single> {
     })
 }
 
-fn rotmg<T: Tested>(mut call: Builder) -> Result<Single> {
+pub fn rotmg<T: Tested>(mut call: Builder) -> Result<Single> {
     let drawn = call.general::<T>(2, 1)?;
     let (x, y) = (drawn[(0, 0)], drawn[(1, 0)]);
     let [_, _, new_x] = [T::ONE, T::ONE + T::ONE, x].map(|value| call.numbers(&[value], Update));

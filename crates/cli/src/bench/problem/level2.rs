@@ -1,129 +1,139 @@
 //! The Level 2 problems. The complex symmetric ones have no BLAS symbol, so they have native calls.
 
-use super::array::{Access, Operand, Storage};
+use super::Tested;
+use super::array::Operand;
 use super::builder::{Builder, Single, scaled_by};
-use super::{Build, Tested};
 use crate::bench::case::Case;
 use anyhow::Result;
-use ferroblas_flops::Routine::{self, *};
+use ferroblas_flops::Routine;
+use ferroblas_flops::internal::Factor::{Alpha, Beta};
+use ferroblas_flops::internal::{Access, Storage};
 use ferroblas_host::{self as host, BandRef, Layout::ColMajor, Op, PackedMut, PackedRef, Side};
-use ferroblas_testkit::check::{self, Product};
+use ferroblas_testkit::check::{self, Product, Verdict};
 use ferroblas_testkit::{Matrix, Part, Value};
 use std::rc::Rc;
 
-pub fn find<T: Tested>(routine: Routine) -> Option<Build> {
-    Some(match routine {
-        Gemv | Gbmv => |call| general::<T, T, T>(call),
-        Symv | Sbmv | Spmv | Hemv | Hbmv | Hpmv => symmetric::<T>,
-        Trmv | Tbmv | Tpmv | Trsv | Tbsv | Tpsv => triangular::<T>,
-        Ger | Geru => outer::<T>,
-        _ => update::<T>,
-    })
-}
+/// Checks that its last argument is `alpha op(A) x + beta y`, given `x` and `(beta, y)`.
+type ProductCheck<I, S, O> = Box<dyn Fn(&Matrix<I>, (S, &Matrix<O>), &Matrix<O>) -> Verdict>;
 
 impl Builder {
-    /// Passes the sizes of a square matrix. Returns its storage, and the diagonals on each side.
-    fn square(&mut self) -> (Storage, usize) {
-        let (n, k) = (self.case.n, self.case.k);
-        let storage = Storage::of(self.routine());
-        let (sizes, width): (&[usize], _) =
-            if storage == Storage::Band { (&[n, k], k) } else { (&[n], usize::MAX) };
-        self.sizes(sizes);
-        (storage, width)
+    fn has_band(&self) -> bool {
+        self.signature.storage() == Some(Storage::Band)
     }
 
+    /// Passes `part` of a dense or packed triangle.
     fn triangle<T: Value>(
         &mut self,
-        storage: Storage,
         a: &Matrix<T>,
         part: Part,
         access: Access,
     ) -> Result<Rc<Operand<T>>> {
-        match storage {
-            Storage::Dense => self.dense('a', a, part, access),
-            Storage::Band => self.band(a, self.case.uplo.band(self.case.k), part),
-            Storage::Packed => Ok(self.packed(a, self.case.uplo, part, access)),
+        match self.signature.storage() {
+            Some(Storage::Packed) => Ok(self.packed(a, self.case.uplo, part, access)),
+            _ => self.dense('a', a, part, access),
         }
     }
 }
 
-/// With inputs `I`, scalars `S` and an output `O`.
+/// Passes x, beta and y, and finishes a product whose matrix has been passed.
+fn finish_product<I: Value, S: Value, O: Value>(
+    mut call: Builder,
+    (y_len, x_len): (usize, usize),
+    alpha: S,
+    check: ProductCheck<I, S, O>,
+) -> Result<Single> {
+    let (x, _) = call.vector::<I>('x', x_len, alpha != S::default(), Access::Read)?;
+    let beta = call.scalar_as::<S>(Beta);
+    let (y, result) = call.vector::<O>('y', y_len, true, scaled_by(beta))?;
+    call.finish(move |_| check(&x, (beta, &y), &result.read()?))
+}
+
+/// gemv or gbmv, with inputs `I`, scalars `S` and an output `O`.
 pub fn general<I: Value, S: Value<Wide = I::Wide>, O: Value<Wide = I::Wide>>(
     mut call: Builder,
 ) -> Result<Single> {
-    let (Case { transa, m, n, kl, ku, .. }, is_band) = (call.case.clone(), call.routine() == Gbmv);
-    let part = if is_band { Part::band(kl, ku) } else { Part::ALL };
-    let a = call.general::<I>(call.drawn(m), call.drawn(n))?.within(part);
-    call.options(&[transa.to_char()]);
-    call.sizes(&[m, n, kl, ku][..if is_band { 4 } else { 2 }]);
-    let alpha = call.alpha::<S>();
-    let part = part.unless_zero(alpha);
-    if is_band {
-        call.band(&a, (kl, ku), part)?
+    let Case { transa, m, n, kl, ku, .. } = call.case;
+    let alpha = call.scalar_as::<S>(Alpha);
+    let part = Part::ALL.unless_zero(alpha);
+    let check: ProductCheck<I, S, O> = if call.has_band() {
+        let a = call.draw_band::<I>(m, (kl, ku))?;
+        call.band(&a, part)?;
+        Box::new(move |x, scaled_y, got| a.check_product((alpha, transa, x), scaled_y, got))
     } else {
-        call.dense('a', &a, part, Access::Read)?
+        let a = call.general::<I>(m, n)?;
+        call.dense('a', &a, part, Access::Read)?;
+        Box::new(move |x, (beta, y), got| {
+            Product::new(alpha, &a.op(transa), x).plus(beta, y).check(got)
+        })
     };
     let (rows, cols) = if transa == Op::NoTrans { (m, n) } else { (n, m) };
-    let (x, _) = call.vector::<I>('x', cols, alpha != S::default(), Access::Read)?;
     // The Fortran interface does not scale y for an empty matrix.
     if cols == 0 {
         (call.case.beta, call.case.betai) = (1.0, 0.0);
     }
-    let beta = call.beta::<S>();
-    let (y, result) = call.vector::<O>('y', rows, true, scaled_by(beta))?;
-    call.finish(move |_| {
-        Product::new(alpha, &a.op(transa), &x).plus(beta, &y).check(&result.read()?)
-    })
+    finish_product(call, (rows, cols), alpha, check)
 }
 
-fn symmetric<T: Tested>(mut call: Builder) -> Result<Single> {
-    let (Case { uplo, n, k, .. }, hermitian) = (call.case.clone(), call.is_hermitian());
-    call.options(&[uplo.to_char()]);
-    let (storage, width) = call.square();
-    let (a, alpha) = (
-        call.mirrored::<T>(hermitian, call.drawn(n))?.within(Part::band(width, width)),
-        call.alpha::<T>(),
-    );
-    call.triangle(storage, &a, Part::half_band(uplo, width).unless_zero(alpha), Access::Read)?;
-    let (x, _) = call.vector::<T>('x', n, alpha != T::ZERO, Access::Read)?;
-    let beta = call.beta::<T>();
-    let (y, result) = call.vector::<T>('y', n, true, scaled_by(beta))?;
-    // SAFETY: the slots are those passed above, of `T`, and each has one view.
+pub fn symmetric<T: Tested>(mut call: Builder) -> Result<Single> {
+    let Case { uplo, n, k, .. } = call.case;
+    let alpha = call.scalar::<T>(Alpha);
+    let part = Part::triangle(uplo).unless_zero(alpha);
+    let check: ProductCheck<T, T, T> = if call.has_band() {
+        let a = call.draw_band::<T>(n, uplo.band(k))?;
+        call.band(&a, part)?;
+        Box::new(move |x, scaled_y, got| a.check_product((alpha, Op::NoTrans, x), scaled_y, got))
+    } else {
+        let a = call.mirrored::<T>(call.is_hermitian(), n)?;
+        call.triangle(&a, part, Access::Read)?;
+        Box::new(move |x, (beta, y), got| Product::new(alpha, &a, x).plus(beta, y).check(got))
+    };
+    let beta = T::of(call.case.beta, call.case.betai);
+    let storage = call.signature.storage();
+    // SAFETY: the slots are A, x and y, all of `T`, and each has one view.
     call.native(move |slots, at| unsafe {
-        let (a, x, y, (below, above)) =
-            (&slots[0], slots[1].vector(at), slots[2].vector_mut(at), uplo.band(k));
+        let (a, x, y) = (&slots[0], slots[1].vector(at), slots[2].vector_mut(at));
         match storage {
-            Storage::Dense => host::symv(uplo, alpha, a.matrix(at), x, beta, y),
-            Storage::Packed => {
+            Some(Storage::Packed) => {
                 host::spmv(alpha, PackedRef::new(a.data(at), ColMajor, uplo, n)?, x, beta, y)
             }
-            Storage::Band => {
+            Some(Storage::Band) => {
+                let (below, above) = uplo.band(k);
                 let a = BandRef::new(a.data(at), ColMajor, n, n, below, above, a.leading())?;
                 host::sbmv(uplo, alpha, a, x, beta, y)
             }
+            _ => host::symv(uplo, alpha, a.matrix(at), x, beta, y),
         }
     });
-    call.finish(move |_| Product::new(alpha, &a, &x).plus(beta, &y).check(&result.read()?))
+    finish_product(call, (n, n), alpha, check)
 }
 
-fn triangular<T: Tested>(mut call: Builder) -> Result<Single> {
-    let (Case { uplo, transa, diag, n, .. }, solves) =
-        (call.case.clone(), call.name.ends_with("sv"));
-    call.options(&[uplo.to_char(), transa.to_char(), diag.to_char()]);
-    let (storage, width) = call.square();
-    let a = call.triangular::<T>(call.drawn(n))?.within(Part::half_band(uplo, width));
-    call.triangle(storage, &a, Part::half_band(uplo, width).with_diag(diag), Access::Read)?;
+/// A solve with a triangle if `SOLVES`, and else a product.
+pub fn triangular<T: Tested, const SOLVES: bool>(mut call: Builder) -> Result<Single> {
+    let Case { uplo, transa, diag, n, k, .. } = call.case;
+    let part = Part::triangle(uplo).with_diag(diag);
+    if call.has_band() {
+        let a = call.draw_band::<T>(n, uplo.band(k))?;
+        call.band(&a, part)?;
+        let (x, result) = call.vector::<T>('x', n, true, Access::Update)?;
+        return call.finish(move |_| match SOLVES {
+            true => a.check_solution(transa, &x, &result.read()?),
+            false => a.check_product((T::ONE, transa, &x), (T::ZERO, &x), &result.read()?),
+        });
+    }
+    let a = call.triangular::<T>(n)?;
+    call.triangle(&a, part, Access::Read)?;
     let (x, result) = call.vector::<T>('x', n, true, Access::Update)?;
-    call.finish(move |_| match solves {
+    call.finish(move |_| match SOLVES {
         true => check::solved(Side::Left, &a.op(transa), T::ONE, &x, &result.read()?),
         false => Product::new(T::ONE, &a.op(transa), &x).check(&result.read()?),
     })
 }
 
-fn outer<T: Tested>(mut call: Builder) -> Result<Single> {
-    let (Case { m, n, .. }, conjugates) = (call.case.clone(), call.routine() == Ger);
-    call.sizes(&[m, n]);
-    let (a, alpha) = (call.general::<T>(m, n)?, call.alpha::<T>());
+pub fn outer<T: Tested>(mut call: Builder) -> Result<Single> {
+    let Case { m, n, .. } = call.case;
+    let conjugates = call.routine() == Routine::Ger;
+    let a = call.general::<T>(m, n)?;
+    let alpha = call.scalar::<T>(Alpha);
     let (x, _) = call.vector::<T>('x', m, alpha != T::ZERO, Access::Read)?;
     let (y, _) = call.vector::<T>('y', n, alpha != T::ZERO, Access::Read)?;
     let result = call.dense('a', &a, Part::ALL, Access::Update)?;
@@ -131,27 +141,25 @@ fn outer<T: Tested>(mut call: Builder) -> Result<Single> {
     call.finish(move |_| Product::new(alpha, &x, &row).plus(T::ONE, &a).check(&result.read()?))
 }
 
-fn update<T: Tested>(mut call: Builder) -> Result<Single> {
-    let (Case { uplo, n, .. }, hermitian) = (call.case.clone(), call.is_hermitian());
-    let two = call.name.ends_with('2');
-    call.options(&[uplo.to_char()]);
-    let (storage, _) = call.square();
+pub fn update<T: Tested>(mut call: Builder) -> Result<Single> {
+    let Case { uplo, n, .. } = call.case;
+    let hermitian = call.is_hermitian();
+    let has_y = call.signature.operand('y').is_some();
+    let is_dense = call.signature.storage() == Some(Storage::Dense);
     let a = call.mirrored::<T>(hermitian, n)?;
-    let alpha = call.scalar::<T>(hermitian && !two, |case| (case.alpha, case.alphai));
+    let alpha = call.scalar::<T>(Alpha);
     let (x, _) = call.vector::<T>('x', n, alpha != T::ZERO, Access::Read)?;
-    let y = two.then(|| call.vector::<T>('y', n, alpha != T::ZERO, Access::Read)).transpose()?;
-    let result = call.triangle(storage, &a, Part::triangle(uplo), Access::Update)?;
+    let y = has_y.then(|| call.vector::<T>('y', n, alpha != T::ZERO, Access::Read)).transpose()?;
+    let result = call.triangle(&a, Part::triangle(uplo), Access::Update)?;
     // SAFETY: the slots are those passed above, of `T`, and each has one view.
     call.native(move |slots, at| unsafe {
         let (x, a) = (slots[0].vector(at), &slots[slots.len() - 1]);
         let packed = || PackedMut::new(a.data(at), ColMajor, uplo, n);
-        match (storage, two) {
-            (Storage::Dense, false) => host::syr(uplo, alpha, x, a.matrix_mut(at)),
-            (Storage::Dense, true) => {
-                host::syr2(uplo, alpha, x, slots[1].vector(at), a.matrix_mut(at))
-            }
-            (_, false) => host::spr(alpha, x, packed()?),
-            (_, true) => host::spr2(alpha, x, slots[1].vector(at), packed()?),
+        match (is_dense, has_y) {
+            (true, false) => host::syr(uplo, alpha, x, a.matrix_mut(at)),
+            (true, true) => host::syr2(uplo, alpha, x, slots[1].vector(at), a.matrix_mut(at)),
+            (false, false) => host::spr(alpha, x, packed()?),
+            (false, true) => host::spr2(alpha, x, slots[1].vector(at), packed()?),
         }
     });
     call.finish(move |_| {

@@ -1,25 +1,15 @@
 //! The Level 3 problems, each with the batch call that serves for its batches.
 
-use super::array::Access::{Read, Write};
 use super::builder::{Builder, Single, scaled_by};
-use super::{Build, Form, Tested};
+use super::{Form, Tested};
 use crate::bench::case::Case;
 use anyhow::{Result, ensure};
-use ferroblas_flops::Routine::{self, *};
+use ferroblas_flops::Routine::*;
+use ferroblas_flops::internal::Access::{Read, Write};
+use ferroblas_flops::internal::Factor::{Alpha, Beta};
 use ferroblas_host::{Op, Side, batch};
 use ferroblas_testkit::check::{self, Product};
 use ferroblas_testkit::{Matrix, Part, Value};
-
-pub fn find<T: Tested>(routine: Routine) -> Option<Build> {
-    Some(match routine {
-        Gemm | Gemmtr => gemm::<T>,
-        Symm | Hemm => symm::<T>,
-        Syrk | Herk | Syr2k | Her2k => rank_k::<T>,
-        Trmm | Trsm => triangular::<T>,
-        Geam => geam::<T>,
-        _ => dgmm::<T>,
-    })
-}
 
 /// Sets the native call: `$body` with the first slots as inputs, each under an operation, and the
 /// last as the output. They are strided batches, or lists if the case asks for those.
@@ -50,8 +40,9 @@ macro_rules! batched {
 }
 pub(super) use batched;
 
-fn gemm<T: Tested>(mut call: Builder) -> Result<Single> {
-    let (Case { uplo, transa, transb, .. }, whole) = (call.case.clone(), call.routine() == Gemm);
+pub fn gemm<T: Tested>(mut call: Builder) -> Result<Single> {
+    let Case { uplo, transa, transb, .. } = call.case;
+    let whole = call.routine() == Gemm;
     let (alpha, beta) =
         (T::of(call.case.alpha, call.case.alphai), T::of(call.case.beta, call.case.betai));
     batched!(call, |a: T = transa, b: T = transb; c: T| match whole {
@@ -67,14 +58,12 @@ pub fn product<I: Value, S: Value<Wide = I::Wide>, O: Value<Wide = I::Wide>>(
 ) -> Result<Single> {
     let Case { uplo, transa, transb, m, n, k, .. } = call.case;
     let triangle = (call.routine() == Gemmtr).then_some(uplo);
-    let (m, skipped) = if triangle.is_some() { (n, 1) } else { (m, 0) };
+    let m = if triangle.is_some() { n } else { m };
     let (a, b, c) = (call.factor::<I>(m, k)?, call.factor(k, n)?, call.general::<O>(m, n)?);
-    call.options(&[uplo.to_char(), transa.to_char(), transb.to_char()][1 - skipped..]);
-    call.sizes(&[m, n, k][skipped..]);
-    let alpha = call.alpha::<S>();
+    let alpha = call.scalar_as::<S>(Alpha);
     call.dense('a', &a.op(transa), Part::ALL.unless_zero(alpha), Read)?;
     call.dense('b', &b.op(transb), Part::ALL.unless_zero(alpha), Read)?;
-    let beta = call.beta::<S>();
+    let beta = call.scalar_as::<S>(Beta);
     let result =
         call.dense('c', &c, triangle.map_or(Part::ALL, Part::triangle), scaled_by(beta))?;
     call.finish(move |_| {
@@ -83,16 +72,15 @@ pub fn product<I: Value, S: Value<Wide = I::Wide>, O: Value<Wide = I::Wide>>(
     })
 }
 
-fn symm<T: Tested>(mut call: Builder) -> Result<Single> {
-    let (Case { side, uplo, m, n, .. }, hermitian) = (call.case.clone(), call.is_hermitian());
+pub fn symm<T: Tested>(mut call: Builder) -> Result<Single> {
+    let Case { side, uplo, m, n, .. } = call.case;
+    let hermitian = call.is_hermitian();
     let a = call.mirrored::<T>(hermitian, if side == Side::Left { m } else { n })?;
     let (b, c) = (call.general::<T>(m, n)?, call.general::<T>(m, n)?);
-    call.options(&[side.to_char(), uplo.to_char()]);
-    call.sizes(&[m, n]);
-    let alpha = call.alpha::<T>();
+    let alpha = call.scalar::<T>(Alpha);
     call.dense('a', &a, Part::triangle(uplo).unless_zero(alpha), Read)?;
     call.dense('b', &b, Part::ALL.unless_zero(alpha), Read)?;
-    let beta = call.beta::<T>();
+    let beta = call.scalar::<T>(Beta);
     let result = call.dense('c', &c, Part::ALL, scaled_by(beta))?;
     batched!(call, |a: T = Op::NoTrans, b: T = Op::NoTrans; c: T| match hermitian {
         true => batch::hemm(side, uplo, alpha, a, b, beta, c),
@@ -101,23 +89,27 @@ fn symm<T: Tested>(mut call: Builder) -> Result<Single> {
     call.finish(move |_| Product::sided(side, alpha, &a, &b).plus(beta, &c).check(&result.read()?))
 }
 
-fn rank_k<T: Tested>(mut call: Builder) -> Result<Single> {
-    let (Case { uplo, transa, n, k, .. }, hermitian) = (call.case.clone(), call.is_hermitian());
-    let (two, mirror) =
-        (call.name.ends_with("2k"), if hermitian { Op::ConjTrans } else { Op::Trans });
+pub fn rank_k<T: Tested>(mut call: Builder) -> Result<Single> {
+    let Case { uplo, transa, n, k, .. } = call.case;
+    let hermitian = call.is_hermitian();
+    let has_b = call.signature.operand('b').is_some();
+    let mirror = if hermitian { Op::ConjTrans } else { Op::Trans };
     let allowed = !T::IS_COMPLEX || transa == Op::NoTrans || transa == mirror;
-    ensure!(allowed, "{} takes --transposeA N or {}", call.name, mirror.to_char());
+    ensure!(
+        allowed,
+        "{} takes --transposeA N or {}",
+        call.routine().name(T::TYPE),
+        mirror.to_char()
+    );
     let (a, c) = (call.general::<T>(n, k)?, call.mirrored::<T>(hermitian, n)?);
-    let b = two.then(|| call.general::<T>(n, k)).transpose()?;
-    call.options(&[uplo.to_char(), transa.to_char()]);
-    call.sizes(&[n, k]);
-    let alpha = call.scalar::<T>(hermitian && !two, |case| (case.alpha, case.alphai));
+    let b = has_b.then(|| call.general::<T>(n, k)).transpose()?;
+    let alpha = call.scalar::<T>(Alpha);
     for (name, factor) in ['a', 'b'].into_iter().zip([&a].into_iter().chain(&b)) {
         call.dense(name, &factor.op(transa), Part::ALL.unless_zero(alpha), Read)?;
     }
-    let beta = call.scalar::<T>(hermitian, |case| (case.beta, case.betai));
+    let beta = call.scalar::<T>(Beta);
     let result = call.dense('c', &c, Part::triangle(uplo), scaled_by(beta))?;
-    if two {
+    if has_b {
         batched!(call, |a: T = transa, b: T = transa; c: T| match hermitian {
             true => batch::her2k(uplo, alpha, a, b, beta.re(), c),
             false => batch::syr2k(uplo, alpha, a, b, beta, c),
@@ -137,14 +129,12 @@ fn rank_k<T: Tested>(mut call: Builder) -> Result<Single> {
     })
 }
 
-fn triangular<T: Tested>(mut call: Builder) -> Result<Single> {
-    let (Case { side, uplo, transa, diag, m, n, .. }, solves) =
-        (call.case.clone(), call.routine() == Trsm);
+pub fn triangular<T: Tested>(mut call: Builder) -> Result<Single> {
+    let Case { side, uplo, transa, diag, m, n, .. } = call.case;
+    let solves = call.routine() == Trsm;
     let (a, b) =
         (call.triangular::<T>(if side == Side::Left { m } else { n })?, call.general::<T>(m, n)?);
-    call.options(&[side.to_char(), uplo.to_char(), transa.to_char(), diag.to_char()]);
-    call.sizes(&[m, n]);
-    let alpha = call.alpha::<T>();
+    let alpha = call.scalar::<T>(Alpha);
     call.dense('a', &a, Part::triangle(uplo).with_diag(diag).unless_zero(alpha), Read)?;
     let result = call.dense('b', &b, Part::ALL, scaled_by(alpha))?;
     let uplo = if transa == Op::NoTrans { uplo } else { uplo.flip() };
@@ -158,12 +148,10 @@ fn triangular<T: Tested>(mut call: Builder) -> Result<Single> {
     })
 }
 
-fn geam<T: Tested>(mut call: Builder) -> Result<Single> {
+pub fn geam<T: Tested>(mut call: Builder) -> Result<Single> {
     let Case { transa, transb, m, n, .. } = call.case;
     let (a, b) = (call.general::<T>(m, n)?, call.general::<T>(m, n)?);
-    call.options(&[transa.to_char(), transb.to_char()]);
-    call.sizes(&[m, n]);
-    let (alpha, beta) = (call.alpha::<T>(), call.beta::<T>());
+    let (alpha, beta) = (call.scalar::<T>(Alpha), call.scalar::<T>(Beta));
     call.dense('a', &a.op(transa), Part::ALL.unless_zero(alpha), Read)?;
     call.dense('b', &b.op(transb), Part::ALL.unless_zero(beta), Read)?;
     let result = call.dense('c', &a, Part::ALL, Write)?;
@@ -173,11 +161,9 @@ fn geam<T: Tested>(mut call: Builder) -> Result<Single> {
     })
 }
 
-fn dgmm<T: Tested>(mut call: Builder) -> Result<Single> {
+pub fn dgmm<T: Tested>(mut call: Builder) -> Result<Single> {
     let Case { side, m, n, .. } = call.case;
     let a = call.general::<T>(m, n)?;
-    call.options(&[side.to_char()]);
-    call.sizes(&[m, n]);
     call.dense('a', &a, Part::ALL, Read)?;
     let (x, _) = call.vector::<T>('x', if side == Side::Left { m } else { n }, true, Read)?;
     let result = call.dense('c', &a, Part::ALL, Write)?;

@@ -1,6 +1,8 @@
 //! Turns a case into a call that can be made, repeated and checked.
 
+mod arguments;
 mod array;
+mod band;
 mod builder;
 mod entry;
 mod fortran;
@@ -8,6 +10,7 @@ mod level1;
 mod level2;
 mod level3;
 mod mixed;
+mod peer_batch;
 mod resident;
 mod vendor;
 
@@ -15,12 +18,13 @@ pub use entry::Entry;
 
 use super::case::Case;
 use anyhow::{Result, bail, ensure};
+use arguments::Word;
 use array::{Array, Slot};
 use builder::{Builder, Single};
+use ferroblas_flops::internal::{KnownRoutine, KnownType};
 use ferroblas_flops::{Call, Routine};
 use ferroblas_host::{ElementType, bf16, c32, c64, f16};
 use ferroblas_testkit::{Tested, check::Mismatch, check::Verdict};
-use std::ffi::c_void;
 
 /// The different problems that a batch cycles through. A prime, so that no likely mistake in a
 /// stride lands on an equal one.
@@ -35,7 +39,7 @@ pub struct Problem {
     /// The memory that calls work on, an array for each operand.
     slots: Vec<Slot>,
     /// The Fortran arguments of each problem in the batch.
-    arguments: Vec<Vec<*mut c_void>>,
+    arguments: Vec<Vec<Word>>,
     form: Form,
 }
 
@@ -82,6 +86,52 @@ pub enum Form {
     Lists,
 }
 
+/// The builder for a routine in one of the four standard types, if there is such a routine.
+fn find_standard<T: Tested>(routine: Routine) -> Option<Build> {
+    use KnownRoutine::*;
+    Some(match KnownRoutine::of(routine) {
+        Dsdot | Sdsdot if T::TYPE != ElementType::F32 => return None,
+        Rotm | Rotmg if T::IS_COMPLEX => return None,
+
+        Asum | Nrm2 | Iamax | Iamin => level1::reduction::<T>,
+        Dot | Dotu => level1::dot::<T>,
+        Dsdot | Sdsdot => level1::wide_dot,
+        Axpy | Axpby | Copy => level1::sum::<T>,
+        Scal | ScalReal => level1::scal::<T>,
+        Swap | Rot | Rotm => level1::pair::<T>,
+        Rotg => level1::rotg::<T>,
+        Rotmg => level1::rotmg::<T>,
+
+        Gemv | Gbmv => level2::general::<T, T, T>,
+        Symv | Sbmv | Spmv | Hemv | Hbmv | Hpmv => level2::symmetric::<T>,
+        Trmv | Tbmv | Tpmv => level2::triangular::<T, false>,
+        Trsv | Tbsv | Tpsv => level2::triangular::<T, true>,
+        Ger | Geru => level2::outer::<T>,
+        Syr | Spr | Her | Hpr | Syr2 | Spr2 | Her2 | Hpr2 => level2::update::<T>,
+
+        Gemm | Gemmtr => level3::gemm::<T>,
+        Symm | Hemm => level3::symm::<T>,
+        Syrk | Herk | Syr2k | Her2k => level3::rank_k::<T>,
+        Trmm | Trsm => level3::triangular::<T>,
+        Geam => level3::geam::<T>,
+        Dgmm => level3::dgmm::<T>,
+    })
+}
+
+fn find(routine: Routine, input: ElementType, output: ElementType) -> Option<Build> {
+    match KnownType::of(input) {
+        KnownType::F16 if output == ElementType::F32 => mixed::find::<f16, f32>(routine),
+        KnownType::Bf16 if output == ElementType::F32 => mixed::find::<bf16, f32>(routine),
+        _ if output != input => None,
+        KnownType::F16 => mixed::find::<f16, f16>(routine),
+        KnownType::Bf16 => mixed::find::<bf16, bf16>(routine),
+        KnownType::F32 => find_standard::<f32>(routine),
+        KnownType::F64 => find_standard::<f64>(routine),
+        KnownType::C32 => find_standard::<c32>(routine),
+        KnownType::C64 => find_standard::<c64>(routine),
+    }
+}
+
 fn parse(case: &Case) -> Result<(Routine, Form, Build)> {
     let has_file = case.other.yaml.is_some() || case.other.data.is_some();
     ensure!(!has_file, "there is no reader for --yaml or --data; --replay reads lines of flags");
@@ -102,27 +152,13 @@ fn parse(case: &Case) -> Result<(Routine, Form, Build)> {
         "gemmt" => Some(Routine::Gemmtr),
         _ => name.parse().ok(),
     };
-    fn standard<T: Tested>(routine: Routine) -> Option<Build> {
-        [level1::find::<T>, level2::find::<T>, level3::find::<T>][usize::from(routine.level()) - 1](
-            routine,
-        )
-    }
+    // Of the 16-bit routines, only gemm has batches.
+    let has_form = |routine: &Routine| {
+        form == Form::Single || routine.level() == 3 || !KnownType::of(input).is_narrow()
+    };
     let found = routine
-        .filter(|it| form == Form::Single || it.level() == 3 || input.size() > 2)
-        .and_then(|routine| {
-            let find = match (input, output) {
-                (ElementType::F16, ElementType::F16) => mixed::find::<f16, f16>,
-                (ElementType::F16, ElementType::F32) => mixed::find::<f16, f32>,
-                (ElementType::Bf16, ElementType::Bf16) => mixed::find::<bf16, bf16>,
-                (ElementType::Bf16, ElementType::F32) => mixed::find::<bf16, f32>,
-                (ElementType::F32, ElementType::F32) => standard::<f32>,
-                (ElementType::F64, ElementType::F64) => standard::<f64>,
-                (ElementType::C32, ElementType::C32) => standard::<c32>,
-                (ElementType::C64, ElementType::C64) => standard::<c64>,
-                _ => return None,
-            };
-            Some((routine, form, find(routine)?))
-        });
+        .filter(has_form)
+        .and_then(|routine| Some((routine, form, find(routine, input, output)?)));
     let Some(found) = found else {
         let result =
             if input == output { String::new() } else { format!(" with a result in {output}") };
@@ -148,14 +184,21 @@ pub fn build(case: &Case, offset: usize) -> Result<Problem> {
         .collect::<Result<Vec<_>>>()?;
 
     let first = &singles[0];
-    // Each problem has a vector of addresses, to which the allocator adds two words.
-    crate::memory::require([count, first.arguments.len() + 5, size_of::<usize>()], "the batch")?;
+    // Each problem has a vector of at most two words for each argument, and the allocator adds two.
+    crate::memory::require(
+        [count, 2 * first.arguments.len() + 2, size_of::<usize>()],
+        "the batch",
+    )?;
     let slot = |index: usize| {
         let array = |problem: usize| &*singles[problem % singles.len()].arrays[index];
         Slot::new(array, count, stride(array(0)), offset)
     };
     let slots = (0..first.arrays.len()).map(slot).collect::<Result<Vec<_>>>()?;
-    let arguments = (0..count).map(|problem| first.arguments(&slots, problem)).collect();
+    let words_of = |problem| {
+        let address = |slot: &Slot| (slot.address(problem).cast(), None);
+        arguments::words(&first.arguments, first.is_cblas, &slots, address)
+    };
+    let arguments = (0..count).map(words_of).collect();
     let (mut call, mut label) = (first.call, first.label.clone());
     call.batch = count;
     if form != Form::Single {

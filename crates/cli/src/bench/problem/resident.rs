@@ -1,13 +1,15 @@
 //! A problem's operands in a device's memory, and our routines on them.
 
-use super::array::{Access, ArrayLayout, MARGIN, Slot, Storage};
-use super::{Form, Tested};
+use super::array::{ArrayLayout, MARGIN, Slot};
+use super::{Form, Tested, level1::ROTATION};
 use crate::bench::case::Case;
 use ferroblas_device::{
     BatchMut, BatchRef, Buffer, Element, ElementType, Layout, MatMut, MatRef, Mixed, Op, Queue,
     Real, Result, SliceMut, VecMut, bf16, c32, c64, f16,
 };
-use ferroblas_flops::Routine::{self, *};
+use ferroblas_flops::Routine;
+use ferroblas_flops::internal::KnownRoutine::{self, *};
+use ferroblas_flops::internal::{Access, KnownType};
 use ferroblas_testkit::Value;
 use std::any::Any;
 
@@ -26,7 +28,7 @@ impl<T: Element> Mirror for Buffer<T> {
     }
 
     fn fetch(&self, queue: &Queue, slot: &mut Slot) -> Result {
-        // SAFETY: as above.
+        // SAFETY: the mirror has the slot's type, and the slot is borrowed exclusively.
         queue.read(self, unsafe { &mut *slot.with_margins() })
     }
 
@@ -40,33 +42,37 @@ pub fn mirror(queue: &Queue, slot: &Slot) -> Result<Box<dyn Mirror>> {
         // SAFETY: it is the slot's type, and no call is running.
         Ok(Box::new(queue.upload::<T>(unsafe { &*slot.with_margins() })?))
     }
-    match slot.layout().element {
-        ElementType::F16 => of::<f16>(queue, slot),
-        ElementType::Bf16 => of::<bf16>(queue, slot),
-        ElementType::F32 => of::<f32>(queue, slot),
-        ElementType::F64 => of::<f64>(queue, slot),
-        ElementType::C32 => of::<c32>(queue, slot),
-        _ => of::<c64>(queue, slot),
+    match KnownType::of(slot.layout().element) {
+        KnownType::F16 => of::<f16>(queue, slot),
+        KnownType::Bf16 => of::<bf16>(queue, slot),
+        KnownType::F32 => of::<f32>(queue, slot),
+        KnownType::F64 => of::<f64>(queue, slot),
+        KnownType::C32 => of::<c32>(queue, slot),
+        KnownType::C64 => of::<c64>(queue, slot),
     }
 }
 
 /// Hands out the operands, in the order in which they were passed.
-pub struct Operands<'a>(
-    pub std::iter::Zip<std::slice::IterMut<'a, Box<dyn Mirror>>, std::slice::Iter<'a, Slot>>,
+pub struct Operands<'a> {
+    remaining: std::iter::Zip<std::slice::IterMut<'a, Box<dyn Mirror>>, std::slice::Iter<'a, Slot>>,
     /// The problem of a batch that they start at.
-    pub usize,
-);
+    first_problem: usize,
+}
 
 impl<'a> Operands<'a> {
+    pub fn new(
+        mirrors: &'a mut [Box<dyn Mirror>],
+        slots: &'a [Slot],
+        first_problem: usize,
+    ) -> Self {
+        Self { remaining: mirrors.iter_mut().zip(slots), first_problem }
+    }
+
     fn next<T: Element>(&mut self) -> Result<(SliceMut<'a, T>, &'a Slot)> {
-        let (mirror, slot) = self.0.next().expect("the routine has this operand");
+        let (mirror, slot) = self.remaining.next().expect("the routine has this operand");
         let buffer = (&mut **mirror as &mut dyn Any).downcast_mut::<Buffer<T>>();
-        Ok((
-            buffer
-                .expect("it has this type")
-                .slice_mut(MARGIN / size_of::<T>() + self.1 * slot.stride()..)?,
-            slot,
-        ))
+        let start = MARGIN / size_of::<T>() + self.first_problem * slot.stride();
+        Ok((buffer.expect("it has this type").slice_mut(start..)?, slot))
     }
 
     fn vector<T: Element>(&mut self) -> Result<VecMut<'a, T>> {
@@ -131,25 +137,47 @@ impl<'a> Operands<'a> {
 }
 
 /// Makes a call on a queue, and gives the routine's result or zero.
-pub type Call = fn(&Queue, Routine, Form, &Case, Operands) -> Result<f64>;
+pub type Call = fn(&Queue, KnownRoutine, Form, &Case, Operands) -> Result<f64>;
+
+/// A pattern for the routines that no device has.
+macro_rules! host_only {
+    () => {
+        Dsdot
+            | Sdsdot
+            | Iamin
+            | Dgmm
+            | Gbmv
+            | Sbmv
+            | Hbmv
+            | Tbmv
+            | Tbsv
+            | Spmv
+            | Hpmv
+            | Tpmv
+            | Tpsv
+            | Spr
+            | Hpr
+            | Spr2
+            | Hpr2
+    };
+}
 
 /// The call for a routine, if devices have it.
 pub fn find(routine: Routine, input: ElementType, output: ElementType) -> Option<Call> {
-    use ElementType::*;
-    let is_banded_or_packed = Storage::of(routine) != Storage::Dense;
-    Some(match (routine, input, output) {
-        (Gemm, F16, F16) => mixed::<f16, f16>,
-        (Gemm, F16, _) => mixed::<f16, f32>,
-        (Gemm, Bf16, Bf16) => mixed::<bf16, bf16>,
-        (Gemm, Bf16, _) => mixed::<bf16, f32>,
-        (Dsdot | Sdsdot | Iamin | Dgmm, ..) | (_, F16 | Bf16, _) => return None,
-        _ if is_banded_or_packed => return None,
-        (Rotm | Rotmg, F32, _) => modified::<f32>,
-        (Rotm | Rotmg, ..) => modified::<f64>,
-        (_, F32, _) => standard::<f32>,
-        (_, F64, _) => standard::<f64>,
-        (_, C32, _) => standard::<c32>,
-        _ => standard::<c64>,
+    use KnownType::*;
+    let is_widened = output != input;
+    Some(match (KnownRoutine::of(routine), KnownType::of(input)) {
+        (Gemm, F16) if is_widened => mixed::<f16, f32>,
+        (Gemm, F16) => mixed::<f16, f16>,
+        (Gemm, Bf16) if is_widened => mixed::<bf16, f32>,
+        (Gemm, Bf16) => mixed::<bf16, bf16>,
+        (host_only!(), _) | (_, F16 | Bf16) | (Rotm | Rotmg, C32 | C64) => return None,
+        (Rotm | Rotmg, F32) => modified::<f32>,
+        (Rotm | Rotmg, F64) => modified::<f64>,
+        (_, F32) => standard::<f32>,
+        (_, F64) => standard::<f64>,
+        (_, C32) => standard::<c32>,
+        (_, C64) => standard::<c64>,
     })
 }
 
@@ -175,7 +203,7 @@ macro_rules! in_form {
 
 fn mixed<T: Mixed<O, Sum = f32>, O: Element>(
     queue: &Queue,
-    _: Routine,
+    _: KnownRoutine,
     form: Form,
     case: &Case,
     mut from: Operands,
@@ -203,29 +231,31 @@ fn mixed<T: Mixed<O, Sum = f32>, O: Element>(
 
 fn modified<R: Real>(
     queue: &Queue,
-    routine: Routine,
+    routine: KnownRoutine,
     _: Form,
     _: &Case,
     mut from: Operands,
 ) -> Result<f64> {
     let mut next = || from.vector::<R>();
-    match routine {
-        Rotm => queue.rotm(next()?, next()?, next()?.as_ref()),
-        _ => queue.rotmg(next()?, next()?, next()?, next()?.as_ref(), next()?),
+    match routine == Rotm {
+        true => queue.rotm(next()?, next()?, next()?.as_ref()),
+        false => queue.rotmg(next()?, next()?, next()?, next()?.as_ref(), next()?),
     }
     .map(|()| 0.0)
 }
 
 fn standard<T: Tested>(
     queue: &Queue,
-    routine: Routine,
+    routine: KnownRoutine,
     form: Form,
     case: &Case,
     mut from: Operands,
 ) -> Result<f64> {
     let &Case { side, uplo, diag, transa, transb, .. } = case;
     let (alpha, beta) = (T::of(case.alpha, case.alphai), T::of(case.beta, case.betai));
-    let (stored, plain) = (if transa == Op::NoTrans { uplo } else { uplo.flip() }, Op::NoTrans);
+    let stored = if transa == Op::NoTrans { uplo } else { uplo.flip() };
+    let plain = Op::NoTrans;
+    let [cosine, sine] = ROTATION;
     let (real_alpha, real_beta) = (alpha.re(), beta.re());
     macro_rules! x {
         () => {
@@ -245,7 +275,9 @@ fn standard<T: Tested>(
         Scal => queue.scal(alpha, from.vector()?),
         ScalReal => queue.scal(T::from_real(real_alpha), from.vector()?),
         Swap => queue.swap::<T>(from.vector()?, from.vector()?),
-        Rot => queue.rot(from.vector()?, from.vector()?, T::Real::from_f64(0.6), T::of(0.8, 0.0)),
+        Rot => {
+            queue.rot(from.vector()?, from.vector()?, T::Real::from_f64(cosine), T::of(sine, 0.0))
+        }
         Rotg => queue.rotg::<T>(from.vector()?, from.vector()?, from.vector()?, from.vector()?),
 
         Gemv => queue.gemv(alpha, from.input(transa)?, x!(), beta, from.vector()?),
@@ -270,7 +302,9 @@ fn standard<T: Tested>(
         Her2k => in_form!(queue, form, from, her2k(uplo, alpha, [transa], [transa], real_beta)),
         Trmm => in_form!(queue, form, from, trmm(side, stored, diag, alpha, [transa])),
         Trsm => in_form!(queue, form, from, trsm(side, stored, diag, alpha, [transa])),
-        _ => in_form!(queue, form, from, geam(alpha, [transa], beta, [transb])),
+        Geam => in_form!(queue, form, from, geam(alpha, [transa], beta, [transb])),
+
+        Rotm | Rotmg | host_only!() => unreachable!("`find` does not send {routine:?} here"),
     }
     .map(|()| 0.0)
 }

@@ -1,124 +1,155 @@
-//! A problem as calls of cuBLAS.
+//! A problem as calls of cuBLAS. Its functions take a handle, and then BLAS's arguments, with the
+//! integers by value.
 
-use super::builder::Argument;
+use super::arguments::{Argument, by_reference};
 use super::{Form, Problem, fortran::Returns, resident::Mirror};
 use crate::bench::cublas::{Cublas, Symbol};
 use anyhow::{Context, Result};
-use ferroblas_device::{Buffer, ElementType};
-use ferroblas_flops::Routine::*;
-use std::rc::Rc;
+use ferroblas_device::Buffer;
+use ferroblas_flops::Routine;
+use ferroblas_flops::internal::{Choice, KnownType, Signature, Storage};
 
-/// `CUBLAS_COMPUTE_32F` and `CUBLAS_GEMM_DEFAULT`.
-const SUMS_IN_F32: usize = 68;
-const ANY_ALGORITHM: usize = usize::MAX;
+const CUBLAS_COMPUTE_32F: usize = 68;
+const CUBLAS_GEMM_DEFAULT: usize = -1isize as usize;
 
 /// The calls that solve a problem.
 pub struct VendorCalls {
     symbol: Symbol,
+    /// The arguments of each call.
     calls: Vec<Vec<usize>>,
     returns: Returns,
-    set_mode: (Symbol, [usize; 2]),
+    /// The call that says whether scalars are on the host or on the device.
+    set_pointer_mode: (Symbol, [usize; 2]),
     /// The tables of addresses that the calls refer to.
     _tables: Vec<Buffer<f64>>,
 }
 
-/// An option as cuBLAS numbers it.
-fn code((name, letter): (&str, char)) -> usize {
-    let letters = match name {
-        "side" => "LR",
-        "uplo" => "LU",
-        "diag" => "NU",
-        _ => "NTC",
+/// The value of cuBLAS's enum for a character argument.
+fn enum_value(choice: Choice, letter: u8) -> usize {
+    let in_order = match choice {
+        Choice::Side => "LR",
+        Choice::Uplo => "LU",
+        Choice::Diag => "NU",
+        Choice::TransA | Choice::TransB => "NTC",
     };
-    letters.find(letter).expect("it is one of them")
+    in_order.find(char::from(letter)).expect("the letter was parsed as this choice")
+}
+
+/// The `cudaDataType` of a type.
+fn data_type(element: KnownType) -> usize {
+    match element {
+        KnownType::F32 => 0,
+        KnownType::F64 => 1,
+        KnownType::F16 => 2,
+        KnownType::C32 => 4,
+        KnownType::C64 => 5,
+        KnownType::Bf16 => 14,
+    }
+}
+
+/// How one of cuBLAS's functions takes each array.
+#[derive(Clone, Copy, Default)]
+struct ArrayForm {
+    /// Its `cudaDataType` follows its address.
+    has_type: bool,
+    /// Its batch stride follows its leading dimension or increment.
+    has_stride: bool,
 }
 
 impl Problem {
-    /// The arguments of one problem of the batch, in BLAS's order, after the handle.
+    /// The arguments of one call. `address` gives the word for the operand in a slot.
     fn vendor_arguments(
         &self,
-        handle: usize,
-        mirrors: &[Box<dyn Mirror>],
-        problem: usize,
+        cublas: &Cublas,
+        form: ArrayForm,
+        address: impl Fn(usize) -> usize,
     ) -> Vec<usize> {
-        let (single, mut options) = (&self.singles[0], self.singles[0].call.options());
-        let word = |argument: &Argument| match argument {
-            Argument::Immediate(value) => *value as usize,
-            Argument::Array(index) => {
-                let slot = &self.slots[*index];
-                mirrors[*index].address() + problem * slot.stride() * slot.layout().element.size()
+        let mut words = vec![cublas.handle];
+        for argument in &self.singles[0].arguments {
+            match argument {
+                Argument::Choice(choice, letter) => words.push(enum_value(*choice, **letter)),
+                Argument::Size(size) => words.push(**size as usize),
+                Argument::Scalar(value) => words.push(by_reference(&**value).expose_provenance()),
+                Argument::Array(index, step) => {
+                    let slot = &self.slots[*index];
+                    let element = KnownType::of(slot.layout().element);
+                    words.push(address(*index));
+                    words.extend(form.has_type.then(|| data_type(element)));
+                    words.extend(step.as_deref().map(|&step| step as usize));
+                    words.extend(form.has_stride.then(|| slot.stride()));
+                }
             }
-            Argument::Scalar(value) if value.is::<u8>() => options.next().map_or(0, code),
-            Argument::Scalar(value) => match value.downcast_ref::<i32>() {
-                Some(&integer) => integer as usize,
-                None => Rc::as_ptr(value).cast::<()>() as usize,
-            },
-        };
-        let mut words: Vec<_> =
-            [handle].into_iter().chain(single.arguments.iter().map(word)).collect();
-        match single.call.routine {
-            // Its result is a third matrix, which may be the second.
-            Trmm => words.extend_from_within(10..),
-            // Its beta stands before B.
-            Geam => words[6..9].rotate_left(1),
-            _ => {}
+        }
+        if self.call.routine == Routine::Trmm {
+            // cuBLAS's trmm writes a third matrix, which may be B.
+            words.extend_from_within(words.len() - 2..);
         }
         words
     }
 
-    /// `None` if cuBLAS lacks the routine.
+    /// `None` if cuBLAS lacks the routine. It gets a batch in one call wherever it has one.
     pub fn vendor_calls(
         &self,
         cublas: &Cublas,
         mirrors: &[Box<dyn Mirror>],
     ) -> Result<Option<VendorCalls>> {
-        let (single, count, mut tables) = (&self.singles[0], self.arguments.len(), Vec::new());
-        let (call, arguments) =
-            (single.call, |problem| self.vendor_arguments(cublas.handle, mirrors, problem));
-        let (mut name, mut words) = (call.routine.name(call.element).to_string(), arguments(0));
-        let (is_narrow, is_batch) = (call.element.size() == 2, self.form != Form::Single);
-        let calls = if call.routine == Gemm && (is_narrow || is_batch) {
-            // Each matrix is followed by its type if that is not in the name, and by its stride.
-            for (slot, at) in self.slots.iter().zip([7, 9, 12]).rev() {
-                let kind = match slot.layout().element {
-                    ElementType::F16 => 2,
-                    ElementType::Bf16 => 14,
-                    _ => 0,
-                };
-                words.splice(at + 2..at + 2, is_batch.then_some(slot.stride()));
-                words.splice(at + 1..at + 1, is_narrow.then_some(kind));
-            }
-            words.extend(is_batch.then_some(count).into_iter().chain([SUMS_IN_F32, ANY_ALGORITHM]));
-            let form = if is_batch { "StridedBatched" } else { "" };
-            name = if is_narrow { format!("gemm{form}Ex") } else { name + form };
-            vec![words]
-        } else if call.routine == Trsm && is_batch {
-            for at in [8, 10] {
-                let addresses =
-                    (0..count).map(|problem| f64::from_bits(arguments(problem)[at] as u64));
-                let table = cublas.queue.upload(&addresses.collect::<Vec<_>>())?;
-                words[at] = table.as_raw() as usize;
-                tables.push(table);
-            }
-            name += "Batched";
-            words.push(count);
-            vec![words]
-        } else {
-            (0..count).map(arguments).collect()
+        let (routine, count) = (self.call.routine, self.call.batch);
+        let address = |index: usize, problem: usize| {
+            let slot = &self.slots[index];
+            mirrors[index].address() + problem * slot.stride() * slot.layout().element.size()
         };
-        // These routines' scalars are among the arrays.
-        let on_device =
-            matches!(call.routine, Rotg | Rotm | Rotmg) || single.symbol.ends_with("_sub");
-        let set_mode = (
+        let is_narrow = KnownType::of(self.call.element).is_narrow();
+        let is_batch = self.form != Form::Single;
+        let mut name = routine.name(self.call.element).to_string();
+        let mut tables = Vec::new();
+        let calls = match routine {
+            Routine::Gemm | Routine::Gemv if is_narrow || is_batch => {
+                let form = ArrayForm { has_type: is_narrow, has_stride: is_batch };
+                let mut words = self.vendor_arguments(cublas, form, |index| address(index, 0));
+                words.extend(is_batch.then_some(count));
+                let suffix = if is_batch { "StridedBatched" } else { "" };
+                if is_narrow {
+                    words.extend([CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT]);
+                    name = format!("{routine}{suffix}Ex");
+                } else {
+                    name += suffix;
+                }
+                vec![words]
+            }
+            Routine::Trsm if is_batch => {
+                for index in 0..self.slots.len() {
+                    let bits =
+                        (0..count).map(|problem| f64::from_bits(address(index, problem) as u64));
+                    tables.push(cublas.queue.upload(&bits.collect::<Vec<_>>())?);
+                }
+                let table = |index: usize| tables[index].as_raw() as usize;
+                let mut words = self.vendor_arguments(cublas, ArrayForm::default(), table);
+                words.push(count);
+                name += "Batched";
+                vec![words]
+            }
+            _ => {
+                let single = |problem| {
+                    self.vendor_arguments(cublas, ArrayForm::default(), |it| address(it, problem))
+                };
+                (0..count).map(single).collect()
+            }
+        };
+        // A rotation's numbers and the result of a complex dot are arrays, and so are on the device.
+        let has_numbers =
+            Signature::of(routine).operands().any(|it| it.storage == Storage::Numbers);
+        let scalars_are_on_device = has_numbers || self.singles[0].is_cblas;
+        let set_pointer_mode = (
             cublas.symbol("setPointerMode").context("it is no cuBLAS")?,
-            [cublas.handle, on_device.into()],
+            [cublas.handle, scalars_are_on_device.into()],
         );
-        let returns = single.returns;
-        Ok(cublas.symbol(&name).map(|symbol| VendorCalls {
+        let returns = self.singles[0].returns;
+        let found = cublas.symbol(&name);
+        Ok(found.map(|symbol| VendorCalls {
             symbol,
             calls,
             returns,
-            set_mode,
+            set_pointer_mode,
             _tables: tables,
         }))
     }
@@ -129,9 +160,9 @@ impl VendorCalls {
     pub fn run(&self) -> Result<f64> {
         let mut result = 0u64;
         // SAFETY: the arguments were built for these functions, over buffers that are still there.
-        // One that has a result takes its address last.
+        // A function that has a result takes its address last, and the others ignore that word.
         unsafe {
-            self.set_mode.0.call(&self.set_mode.1)?;
+            self.set_pointer_mode.0.call(&self.set_pointer_mode.1)?;
             for words in &self.calls {
                 self.symbol.call(&[words, &[&raw mut result as usize][..]].concat())?;
             }
