@@ -40,6 +40,16 @@ int hipMemcpy2DAsync(CUdeviceptr to, size_t to_pitch, CUdeviceptr from, size_t f
     return kind == HIP_MEMCPY_DEFAULT ? cuMemcpy2DAsync(&copy, stream) : CUDA_ERROR_INVALID_VALUE;
 }
 
+/* AMD numbers the attributes its own way. */
+int hipDeviceGetAttribute(int *value, int attribute, int index) {
+    CUdevice_attribute same = attribute == 19   ? CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE
+                              : attribute == 63 ? CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT
+                              : attribute == 74 ? CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK
+                              : attribute == 87 ? CU_DEVICE_ATTRIBUTE_WARP_SIZE
+                                                : CU_DEVICE_ATTRIBUTE_MAX;
+    return cuDeviceGetAttribute(value, same, index);
+}
+
 FORWARD(hipGetDeviceCount, (int *count), cuInit(0) ?: cuDeviceGetCount(count))
 FORWARD(hipDeviceGet, (CUdevice *device, int index), cuDeviceGet(device, index))
 FORWARD(hipDeviceGetPCIBusId, (char *id, int size, int of), cuDeviceGetPCIBusId(id, size, of))

@@ -50,33 +50,35 @@
 
 #![cfg_attr(not(all(feature = "cuda", feature = "hip", feature = "vulkan")), allow(unused))]
 
-mod args;
-mod backend;
+// Each of these imports only from those above it.
+mod lock;
+
 mod catalog;
-mod device;
-mod launch;
+
+mod backend;
+
+mod timeline;
+
 mod memory;
+
+mod plan;
+
+mod queue;
+
+mod routines;
+
 #[cfg(test)]
 mod mock;
-mod operand;
-mod overlap;
-mod queue;
-mod routines;
-mod staging;
-mod timeline;
-mod transfer;
-mod view;
 
-pub use device::{Backend, Device, DeviceInfo};
+pub use backend::{Backend, Device, DeviceInfo};
 pub use ferroblas_counters as counters;
 pub use ferroblas_types::{
     Argument, Complex, DeviceId, Diag, Element, ElementType, Error, Fault, Layout, Mixed, Op, Real,
     Result, Scalar, Shape, Side, Uplo, bf16, c32, c64, f16,
 };
+pub use memory::{BatchMut, BatchRef, MatMut, MatRef, VecMut, VecRef};
 pub use memory::{Buffer, MaybeIndex, Pinned, Plain, Slice, SliceMut};
-pub use queue::{Event, Queue};
-pub use routines::vendor::Products;
-pub use view::{BatchMut, BatchRef, MatMut, MatRef, VecMut, VecRef};
+pub use queue::{Event, Products, Queue};
 
 /// Many Level 3 problems in one call, through [`Queue::batch`].
 pub mod batch {
@@ -106,7 +108,7 @@ pub mod internal {
 
     /// How many products a queue has handed to a vendor's library.
     pub fn handed_over(queue: &crate::Queue) -> u64 {
-        queue.timeline.lock().handed_over
+        crate::lock::lock(&queue.resources).vendor_products
     }
 }
 
@@ -118,8 +120,3 @@ const _: () = {
     is_shareable::<(MatRef<f32>, MatMut<f32>, VecRef<f32>, VecMut<f32>)>();
     is_shareable::<(BatchRef<f32>, BatchMut<f32>)>();
 };
-
-/// No lock here guards data that a panic could leave half changed.
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}

@@ -1,21 +1,22 @@
-//! What makes a queue safe, with no help from destructors.
+//! What makes a queue memory-safe, even if a buffer is dropped early or a destructor never runs.
 //!
 //! A queue numbers its operations. Each allocation remembers the last ones that used it, so another
 //! queue or the host knows what to wait for. A queue holds the allocations until a marker after
 //! their use has been reached. A queue's lock is taken before an allocation's, and never while
 //! another queue's is held.
 
-use crate::backend::{Handle, vendor::Vendor};
-use crate::{device::Context, lock, memory::Allocation};
+use crate::backend::{Context, Handle};
+use crate::lock::lock;
 use ferroblas_counters::{Call, internal::shares};
 use ferroblas_types::Result;
 use std::sync::{Arc, Mutex, MutexGuard, Weak};
 use std::{collections::VecDeque, mem, ops::Range, time::Duration};
 
-/// The things that a queue holds before it marks its place, so that it can let them go.
+/// When a queue holds this many resources since its last checkpoint, it makes one, so that they can
+/// be released.
 const MAX_UNMARKED: usize = 256;
 
-/// A place in a stream.
+/// An event on a stream.
 pub struct Marker {
     pub context: Arc<Context>,
     handle: Handle,
@@ -30,7 +31,7 @@ impl Marker {
     /// # Safety
     /// Both are timed markers of one device that have been reached.
     pub unsafe fn since(&self, earlier: &Self) -> Result<Duration> {
-        // SAFETY: the caller's promise.
+        // SAFETY: both markers are alive, timed and reached, and belong to this driver.
         let seconds =
             self.context.call(|driver| unsafe { driver.seconds(earlier.handle, self.handle) })?;
         Ok(Duration::try_from_secs_f64(seconds).unwrap_or_default())
@@ -44,7 +45,7 @@ impl Drop for Marker {
     }
 }
 
-/// A marker after the first so many operations of a queue.
+/// A marker that follows a queue's first `operations` operations.
 #[derive(Clone)]
 pub struct Checkpoint {
     pub operations: u64,
@@ -52,11 +53,15 @@ pub struct Checkpoint {
 }
 
 /// Calls that are being timed, between two markers.
-pub struct Timing(pub Vec<Call>, pub [Arc<Marker>; 2]);
+pub struct Timing {
+    pub calls: Vec<Call>,
+    pub start: Arc<Marker>,
+    pub end: Arc<Marker>,
+}
 
-/// What must wait for a checkpoint to be reached.
+/// What is released, or counted, when a checkpoint is reached.
 #[derive(Default)]
-struct Burden {
+struct Pending {
     held: Vec<Arc<dyn Send + Sync>>,
     timings: Vec<Timing>,
 }
@@ -65,27 +70,22 @@ pub struct State {
     pub context: Arc<Context>,
     pub stream: Handle,
     owns_stream: bool,
+    /// The operations that have been queued, and those that are known to have run.
     operations: u64,
     finished: u64,
-    checkpoints: VecDeque<(Checkpoint, Burden)>,
-    unmarked: Burden,
+    checkpoints: VecDeque<(Checkpoint, Pending)>,
+    unmarked: Pending,
     /// Once another queue has depended on this one, each operation gets a checkpoint, so that a
     /// wait for it is not also a wait for later ones.
     is_watched: bool,
     /// The operations of other queues that this one already follows.
     followed: Vec<(Weak<Timeline>, u64)>,
-    pub workspace: Option<Arc<Allocation>>,
-    /// Who general products are handed to, if anyone.
-    pub vendor: Option<Arc<Vendor>>,
-    pub handed_over: u64,
-    pub allows_tf32: bool,
 }
 
 pub struct Timeline(Mutex<State>);
 
 impl Drop for State {
     fn drop(&mut self) {
-        self.vendor = None;
         if self.owns_stream {
             // SAFETY: its queue has waited for it, or the device is lost.
             unsafe { self.context.driver().destroy_stream(self.stream) };
@@ -94,8 +94,9 @@ impl Drop for State {
 }
 
 impl State {
-    pub fn keep(&mut self, thing: Arc<dyn Send + Sync>) {
-        self.unmarked.held.push(thing);
+    /// Keeps a resource alive until the commands so far have run.
+    pub fn keep(&mut self, resource: Arc<dyn Send + Sync>) {
+        self.unmarked.held.push(resource);
     }
 
     pub fn time(&mut self, timing: Timing) {
@@ -110,9 +111,9 @@ impl State {
         Ok(marker)
     }
 
-    fn flush(&mut self, must: bool) -> Result {
+    fn flush(&mut self, force: bool) -> Result {
         // SAFETY: the stream is alive and locked.
-        self.context.call(|driver| unsafe { driver.flush(self.stream, must) })
+        self.context.call(|driver| unsafe { driver.flush(self.stream, force) })
     }
 
     /// Marks the end of the stream.
@@ -123,7 +124,8 @@ impl State {
         Ok(checkpoint)
     }
 
-    /// The first checkpoint after so many operations, unless they are known to have run.
+    /// The first checkpoint after the first `operations` operations, unless they are known to have
+    /// run.
     pub fn checkpoint_after(&mut self, operations: u64) -> Result<Option<Checkpoint>> {
         match self.checkpoints.iter().find(|it| it.0.operations >= operations) {
             _ if operations <= self.finished => Ok(None),
@@ -132,14 +134,14 @@ impl State {
         }
     }
 
-    /// Lets go of what the checkpoints that have been reached held, and counts their calls.
+    /// Releases the resources of the checkpoints that have been reached, and counts their calls.
     pub fn retire(&mut self) -> Result {
         while let Some((checkpoint, _)) = self.checkpoints.front()
             && checkpoint.marker.is_reached(false)?
-            && let Some((checkpoint, burden)) = self.checkpoints.pop_front()
+            && let Some((checkpoint, pending)) = self.checkpoints.pop_front()
         {
             self.finished = checkpoint.operations;
-            for Timing(calls, [start, end]) in &burden.timings {
+            for Timing { calls, start, end } in &pending.timings {
                 // SAFETY: they are timed, and lie before the checkpoint.
                 let time = unsafe { end.since(start) }?;
                 for (call, share) in shares(calls) {
@@ -161,7 +163,7 @@ impl State {
         self.keep(checkpoint.marker.clone());
         let marker = checkpoint.marker.handle;
         // SAFETY: the stream is alive and locked, and the marker is kept and of the same device.
-        self.context.call(|driver| unsafe { driver.hold(self.stream, marker) })?;
+        self.context.call(|driver| unsafe { driver.wait_for_marker(self.stream, marker) })?;
         self.followed.retain(|it| it.0.strong_count() > 0 && !it.0.ptr_eq(other));
         self.followed.push((other.clone(), checkpoint.operations));
         Ok(())
@@ -180,12 +182,13 @@ impl State {
 /// A range of an allocation's addresses that an operation reads, or also writes.
 #[derive(Clone)]
 pub struct Access<'a> {
-    pub allocation: &'a Arc<Allocation>,
+    /// The allocation's record of its uses.
+    pub uses: &'a Uses,
     pub span: Range<u64>,
     pub writes: bool,
 }
 
-/// What the first so many operations of a queue may still be reading, or writing.
+/// A range that a queue's first `operations` operations may still be reading, or writing.
 struct Use {
     timeline: Weak<Timeline>,
     operations: u64,
@@ -193,6 +196,7 @@ struct Use {
     writes: bool,
 }
 
+/// The queued uses of one allocation.
 #[derive(Default)]
 pub struct Uses(Mutex<Vec<Use>>);
 
@@ -211,8 +215,10 @@ impl Uses {
     }
 
     fn add(&self, timeline: &Arc<Timeline>, state: &State, Access { span, writes, .. }: &Access) {
-        let (mut uses, mut span, timeline) =
-            (lock(&self.0), span.clone(), Arc::downgrade(timeline));
+        let mut uses = lock(&self.0);
+        let mut span = span.clone();
+        let timeline = Arc::downgrade(timeline);
+        // A queue has at most one use for reads and one for writes, which grows to cover new ones.
         uses.retain(|it| {
             let is_alike = it.timeline.ptr_eq(&timeline) && it.writes == *writes;
             if is_alike && it.operations > state.finished {
@@ -222,17 +228,14 @@ impl Uses {
         });
         uses.push(Use { timeline, operations: state.operations, span, writes: *writes });
     }
-}
 
-impl Allocation {
-    /// Waits until the host may read it, or write it too.
-    pub(crate) fn wait_to_use(&self, writes: bool) -> Result {
-        for (timeline, operations) in self.uses.conflicts(&(0..u64::MAX), writes) {
+    /// Waits until the host may read the allocation, or with `writes` write it too.
+    pub fn wait(&self, writes: bool) -> Result {
+        for (timeline, operations) in self.conflicts(&(0..u64::MAX), writes) {
             let checkpoint = timeline.lock().checkpoint_after(operations)?;
             checkpoint.map_or(Ok(()), |checkpoint| timeline.wait(&checkpoint))?;
         }
-        // A queue that was dropped on a lost device has left its results undone.
-        self.context.call(|_| Ok(()))
+        Ok(())
     }
 }
 
@@ -245,13 +248,9 @@ impl Timeline {
             operations: 0,
             finished: 0,
             checkpoints: VecDeque::new(),
-            unmarked: Burden::default(),
+            unmarked: Pending::default(),
             is_watched: false,
             followed: Vec::new(),
-            workspace: None,
-            vendor: None,
-            handed_over: 0,
-            allows_tf32: false,
         })))
     }
 
@@ -265,10 +264,10 @@ impl Timeline {
         self.lock().retire()
     }
 
-    /// Begins an operation, after those of other queues that it depends on.
+    /// Begins an operation, after those of other queues that it depends on. The caller must have
+    /// the state [`keep`](State::keep) the allocations.
     pub fn begin(self: &Arc<Self>, accesses: &[Access]) -> Result<MutexGuard<'_, State>> {
-        let conflicts =
-            accesses.iter().flat_map(|it| it.allocation.uses.conflicts(&it.span, it.writes));
+        let conflicts = accesses.iter().flat_map(|it| it.uses.conflicts(&it.span, it.writes));
         for (other, operations) in conflicts.filter(|conflict| !Arc::ptr_eq(&conflict.0, self)) {
             let weak = Arc::downgrade(&other);
             if self.lock().followed.iter().any(|it| it.0.ptr_eq(&weak) && it.1 >= operations) {
@@ -283,8 +282,7 @@ impl Timeline {
         let mut state = self.lock();
         state.operations += 1;
         for access in accesses {
-            access.allocation.uses.add(self, &state, access);
-            state.keep(access.allocation.clone());
+            access.uses.add(self, &state, access);
         }
         Ok(state)
     }

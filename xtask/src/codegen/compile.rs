@@ -52,19 +52,23 @@ impl Output {
         }
     }
 
+    pub fn source(&self) -> String {
+        match self {
+            Self::Ptx(kernel, _) => kernel.source(Dialect::Cuda),
+            Self::Spirv(kernel) => kernel.source(Dialect::Glsl),
+        }
+    }
+
     /// All that the file is made from: the source, the compiler and its options. Comments and the
     /// amount of whitespace are left out.
     pub fn inputs(&self) -> String {
-        let (source, compiler) = match *self {
-            Self::Ptx(kernel, architecture) => {
-                let compiler = format!("{} {architecture} {:?}", nvrtc::WHEEL, nvrtc::OPTIONS);
-                (kernel.source(Dialect::Cuda), compiler)
+        let compiler = match self {
+            Self::Ptx(_, architecture) => {
+                format!("{} {architecture} {:?}", nvrtc::WHEEL, nvrtc::OPTIONS)
             }
-            Self::Spirv(kernel) => {
-                let compiler = format!("{GLSLANG} {GLSLANG_OPTIONS:?} {SPIRV_PASSES:?}");
-                (kernel.source(Dialect::Glsl), compiler)
-            }
+            Self::Spirv(_) => format!("{GLSLANG} {GLSLANG_OPTIONS:?} {SPIRV_PASSES:?}"),
         };
+        let source = self.source();
         let words = source.lines().map(without_comment).flat_map(str::split_whitespace);
         words.chain([&*compiler]).collect::<Vec<_>>().join(" ")
     }
@@ -96,7 +100,7 @@ impl Output {
         let lines = log.lines().filter(|line| line.contains("spill") || line.contains("registers"));
         let report = lines.map(|line| line.rsplit(": ").next().unwrap_or(line).trim());
         let report = report.collect::<Vec<_>>().join("; ");
-        let is_product = ["product", "structured"].iter().any(|part| kernel.name().contains(part));
+        let is_product = kernel.family.name().ends_with("gemm");
         let is_clean = report.starts_with("0 bytes stack frame, 0 bytes spill stores");
         ensure!(is_clean || !is_product, "it spills registers: {report}");
         Ok(Some(report))

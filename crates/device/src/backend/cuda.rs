@@ -1,8 +1,10 @@
 //! NVIDIA's driver API, on each device's primary context, which CUDA's runtime and libraries share.
 
-use super::{Driver, Handle, Memory, NOT_READY, Outcome, Runs, Tensor, fault_of, text};
-use crate::catalog::{Kernel, Tier};
-use crate::{DeviceInfo, args::Args};
+use super::driver::{CopyEnd, Driver, Handle, Launch, Memory, Outcome, TensorLayout};
+use super::driver::{NOT_READY, fault_of, pci_address, text};
+use super::info::DeviceInfo;
+use crate::catalog::{Kernel, Profile, Tier};
+use crate::lock::lock;
 use cudarc::driver::sys::{self, CUdevice_attribute::*, CUresult};
 use ferroblas_types::{DeviceId, Fault};
 use flate2::read::GzDecoder;
@@ -78,46 +80,54 @@ pub fn devices() -> Outcome<Vec<DeviceInfo>> {
         let mut info = DeviceInfo::new(DeviceId::Cuda(index as u32), text(&name), memory as u64);
         let address =
             get([0u8; 32], |to| sys::cuDeviceGetPCIBusId(to.as_mut_ptr().cast(), 31, device));
-        info.pci_address = address.ok().and_then(|it| super::pci_address(&it));
+        info.pci_address = address.ok().and_then(|it| pci_address(&it));
         match highest_tier(device)? {
             Some(tier) => info.kernels = tier.architecture().unwrap_or_default(),
             None => info.lacks = Some("its compute capability is under 7.5"),
         }
         Ok(info)
     };
-    // SAFETY: as above.
+    // SAFETY: the driver has started, and `count` is writable.
     (0..get(0, |count| unsafe { sys::cuDeviceGetCount(count) })?).map(describe).collect()
 }
+
+/// A `CUtensorMap`.
+#[repr(C, align(64))]
+struct TensorMap([u64; 16]);
 
 struct Cuda {
     device: sys::CUdevice,
     context: Handle,
-    tier: Tier,
-    multiprocessors: u32,
+    profile: Profile,
     modules: Mutex<Vec<Handle>>,
 }
 
 /// Opens one of the `devices` that lacks nothing.
 pub fn open(index: u32) -> Outcome<Box<dyn Driver>> {
-    // SAFETY: the driver has started.
+    // SAFETY: the driver has started, and each call gets room for its answer.
     unsafe {
         let device = get(0, |to| sys::cuDeviceGet(to, index as i32))?;
-        let tier = highest_tier(device)?.unwrap_or(Tier::Portable);
-        let which = CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT;
-        let multiprocessors = get(0, |to| sys::cuDeviceGetAttribute(to, which, device))? as u32;
+        let attribute =
+            |which| get(0, |to| sys::cuDeviceGetAttribute(to, which, device)).map(|it| it as usize);
+        let profile = Profile {
+            tier: highest_tier(device)?.unwrap_or(Tier::Portable),
+            multiprocessors: attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
+            shared_bytes: attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?,
+            warp_size: attribute(CU_DEVICE_ATTRIBUTE_WARP_SIZE)?,
+            l2_bytes: attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)?,
+        };
         let context = get(null_mut(), |to| sys::cuDevicePrimaryCtxRetain(to, device))?;
         Ok(Box::new(Cuda {
             device,
             context: Handle(context.cast()),
-            tier,
-            multiprocessors,
+            profile,
             modules: Mutex::default(),
         }))
     }
 }
 
 impl Cuda {
-    /// Runs `calls` in our context, and gives the thread its own back.
+    /// Runs `calls` in our context, and then restores the thread's current one.
     fn within<T>(&self, calls: impl FnOnce() -> Outcome<T>) -> Outcome<T> {
         // SAFETY: the context is retained, and is popped only if it was pushed.
         unsafe {
@@ -128,36 +138,31 @@ impl Cuda {
         }
     }
 
-    /// # Safety
-    /// As for `Driver::launch`, with the addresses of the kernel's parameters.
-    unsafe fn start(
-        &self,
-        stream: Handle,
-        (kernel, function): (Kernel, Handle),
-        blocks: u32,
-        parameters: &mut [*const ()],
-    ) -> Outcome {
-        // Only the kernels with tensor maps wait for the one before by themselves.
-        let mut overlaps = sys::CUlaunchAttribute {
-            id: sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
-            pad: [0; 4],
-            value: sys::CUlaunchAttributeValue { programmaticStreamSerializationAllowed: 1 },
-        };
-        let configuration = sys::CUlaunchConfig {
-            gridDimX: blocks,
-            gridDimY: 1,
-            gridDimZ: 1,
-            blockDimX: kernel.tile().threads as u32,
-            blockDimY: 1,
-            blockDimZ: 1,
-            sharedMemBytes: kernel.shared_bytes() as u32,
-            hStream: stream.0.cast(),
-            attrs: &mut overlaps,
-            numAttrs: kernel.is_mapped().into(),
-        };
-        let (function, all) = (function.0.cast(), parameters.as_mut_ptr().cast());
-        // SAFETY: the caller's promise.
-        self.call(|| unsafe { sys::cuLaunchKernelEx(&configuration, function, all, null_mut()) })
+    /// Encodes the tensor map that `kernels/sm90/gemm.cu` expects: boxes of 64 by 64 entries of 16
+    /// bits, with the 128-byte swizzle.
+    fn tensor_map(&self, layout: &TensorLayout) -> Outcome<TensorMap> {
+        const BOX: [u32; 3] = [64, 64, 1];
+        const ELEMENT_STRIDES: [u32; 3] = [1; 3];
+        self.within(|| {
+            // SAFETY: the map is as large and aligned as a CUtensorMap, and each array has the
+            // length that a rank of 3 implies.
+            get(TensorMap([0; 16]), |map| unsafe {
+                sys::cuTensorMapEncodeTiled(
+                    (&raw mut *map).cast(),
+                    sys::CUtensorMapDataType::CU_TENSOR_MAP_DATA_TYPE_UINT16,
+                    3,
+                    layout.address as _,
+                    layout.sizes.as_ptr(),
+                    layout.strides.as_ptr(),
+                    BOX.as_ptr(),
+                    ELEMENT_STRIDES.as_ptr(),
+                    sys::CUtensorMapInterleave::CU_TENSOR_MAP_INTERLEAVE_NONE,
+                    sys::CUtensorMapSwizzle::CU_TENSOR_MAP_SWIZZLE_128B,
+                    sys::CUtensorMapL2promotion::CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
+                    sys::CUtensorMapFloatOOBfill::CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE,
+                )
+            })
+        })
     }
 
     fn call(&self, call: impl FnOnce() -> CUresult) -> Outcome {
@@ -167,7 +172,7 @@ impl Cuda {
 
 impl Drop for Cuda {
     fn drop(&mut self) {
-        for module in crate::lock(&self.modules).iter() {
+        for module in lock(&self.modules).iter() {
             // SAFETY: no stream is left to run its kernel.
             let _ = self.call(|| unsafe { sys::cuModuleUnload(module.0.cast()) });
         }
@@ -176,16 +181,16 @@ impl Drop for Cuda {
     }
 }
 
-// Each call below passes on what the trait's caller promises, and gives the driver room for its
-// answer.
-#[expect(clippy::undocumented_unsafe_blocks, reason = "the comment above is that of all")]
+// SAFETY, for every block below: the trait's contract makes each handle live and of the right kind,
+// and each address valid until the command has run. Each out-parameter points to a local.
+#[expect(clippy::undocumented_unsafe_blocks, reason = "the comment above covers them all")]
 impl Driver for Cuda {
     fn as_current(&self, calls: &mut dyn FnMut() -> Outcome) -> Outcome {
         self.within(calls)
     }
 
-    fn tier(&self) -> Tier {
-        self.tier
+    fn profile(&self) -> Profile {
+        self.profile
     }
 
     fn max_blocks(&self) -> u32 {
@@ -199,7 +204,7 @@ impl Driver for Cuda {
         let shared = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
         self.within(|| unsafe {
             let module = get(null_mut(), |to| sys::cuModuleLoadData(to, ptx.as_ptr().cast()))?;
-            crate::lock(&self.modules).push(Handle(module.cast()));
+            lock(&self.modules).push(Handle(module.cast()));
             let function =
                 get(null_mut(), |to| sys::cuModuleGetFunction(to, module, c"run".as_ptr()))?;
             check(sys::cuFuncSetAttribute(function, shared, kernel.shared_bytes() as i32))?;
@@ -239,70 +244,44 @@ impl Driver for Cuda {
         let _ = self.call(|| unsafe { sys::cuStreamDestroy_v2(stream.0.cast()) });
     }
 
-    unsafe fn launch(
-        &self,
-        stream: Handle,
-        kernel: (Kernel, Handle),
-        blocks: u32,
-        args: &Args,
-    ) -> Outcome {
-        unsafe { self.start(stream, kernel, blocks, &mut [(&raw const *args).cast()]) }
-    }
-
-    unsafe fn launch_mapped(
-        &self,
-        stream: Handle,
-        kernel: (Kernel, Handle),
-        blocks: u32,
-        args: &Args,
-        tensors: [Tensor; 2],
-    ) -> Outcome {
-        #[repr(C, align(64))]
-        struct Map([u64; 16]);
-        let encode = |Tensor { address, sizes, strides }| {
-            self.within(|| {
-                get(Map([0; 16]), |map| unsafe {
-                    sys::cuTensorMapEncodeTiled(
-                        (&raw mut *map).cast(),
-                        sys::CUtensorMapDataType::CU_TENSOR_MAP_DATA_TYPE_UINT16,
-                        3,
-                        address as _,
-                        sizes.as_ptr(),
-                        strides.as_ptr(),
-                        [64, 64, 1].as_ptr(),
-                        [1; 3].as_ptr(),
-                        sys::CUtensorMapInterleave::CU_TENSOR_MAP_INTERLEAVE_NONE,
-                        sys::CUtensorMapSwizzle::CU_TENSOR_MAP_SWIZZLE_128B,
-                        sys::CUtensorMapL2promotion::CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
-                        sys::CUtensorMapFloatOOBfill::CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE,
-                    )
-                })
-            })
-        };
-        let (a, b) = (encode(tensors[0])?, encode(tensors[1])?);
-        // Clusters are of two.
-        let tiles = blocks / 2;
-        let mut parameters = [
-            (&raw const *args).cast(),
-            (&raw const a).cast(),
-            (&raw const b).cast(),
-            (&raw const tiles).cast(),
-        ];
-        unsafe {
-            self.start(
-                stream,
-                kernel,
-                blocks.min(self.multiprocessors.max(2) & !1),
-                &mut parameters,
-            )
+    unsafe fn launch(&self, stream: Handle, launch: Launch) -> Outcome {
+        // The address of each of the kernel's arguments. The driver reads only those that it has.
+        let mut arguments = [launch.params.as_slice().as_ptr().cast::<()>(), null(), null()];
+        let maps;
+        if let Some([a, b]) = launch.tensors {
+            maps = [self.tensor_map(a)?, self.tensor_map(b)?];
+            arguments[1..].copy_from_slice(&maps.each_ref().map(|map| (&raw const *map).cast()));
         }
+        // Programmatic dependent launch, for the kernels that call `wait_for_previous_kernel`.
+        let mut may_start_early = sys::CUlaunchAttribute {
+            id: sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+            pad: [0; 4],
+            value: sys::CUlaunchAttributeValue { programmaticStreamSerializationAllowed: 1 },
+        };
+        let configuration = sys::CUlaunchConfig {
+            gridDimX: launch.blocks,
+            gridDimY: 1,
+            gridDimZ: 1,
+            blockDimX: launch.kernel.tile().threads as u32,
+            blockDimY: 1,
+            blockDimZ: 1,
+            sharedMemBytes: launch.kernel.shared_bytes() as u32,
+            hStream: stream.0.cast(),
+            attrs: &mut may_start_early,
+            numAttrs: launch.kernel.uses_tma().into(),
+        };
+        let function = launch.function.0.cast();
+        let arguments = arguments.as_mut_ptr().cast();
+        self.call(|| unsafe {
+            sys::cuLaunchKernelEx(&configuration, function, arguments, null_mut())
+        })
     }
 
     unsafe fn copy(
         &self,
         stream: Handle,
-        from: Runs,
-        to: Runs,
+        from: CopyEnd,
+        to: CopyEnd,
         width: usize,
         count: usize,
     ) -> Outcome {
@@ -346,7 +325,7 @@ impl Driver for Cuda {
         let _ = self.call(|| unsafe { sys::cuEventDestroy_v2(marker.0.cast()) });
     }
 
-    unsafe fn hold(&self, stream: Handle, marker: Handle) -> Outcome {
+    unsafe fn wait_for_marker(&self, stream: Handle, marker: Handle) -> Outcome {
         self.call(|| unsafe { sys::cuStreamWaitEvent(stream.0.cast(), marker.0.cast(), 0) })
     }
 
@@ -359,7 +338,7 @@ impl Driver for Cuda {
     }
 
     unsafe fn seconds(&self, from: Handle, to: Handle) -> Outcome<f64> {
-        let (from, to) = (from.0.cast(), to.0.cast());
+        let [from, to] = [from, to].map(|marker| marker.0.cast());
         let elapsed =
             self.within(|| get(0.0, |ms| unsafe { sys::cuEventElapsedTime(ms, from, to) }));
         Ok(f64::from(elapsed?) / 1e3)

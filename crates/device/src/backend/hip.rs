@@ -2,11 +2,13 @@
 //!
 //! This has never run on AMD hardware: only on a library that forwards its calls to CUDA.
 
+use super::driver::{CopyEnd, Driver, Handle, Launch, Memory, Outcome};
+use super::driver::{NOT_READY, fault_of, pci_address, text};
 use super::hip_api::{self as api, Runtime};
+use super::info::DeviceInfo;
 use super::library::Pointer;
-use super::{Driver, Handle, Memory, NOT_READY, Outcome, Runs, fault_of, text};
-use crate::catalog::{Kernel, THREADS};
-use crate::{DeviceInfo, args::Args};
+use crate::catalog::{Kernel, Profile, THREADS, Tier};
+use crate::lock::lock;
 use ferroblas_types::DeviceId;
 use std::ffi::{CStr, c_int, c_uint};
 use std::{ptr::null_mut, sync::Mutex};
@@ -40,29 +42,45 @@ pub fn devices() -> Outcome<Vec<DeviceInfo>> {
         let mut info = DeviceInfo::new(DeviceId::Hip(index as u32), name, memory as u64);
         let address =
             |to: &mut [u8; 32]| (hip.hipDeviceGetPCIBusId)(to.as_mut_ptr().cast(), 31, index);
-        info.pci_address = hip.answer([0; 32], address).ok().and_then(|it| super::pci_address(&it));
-        (info.kernels, info.lacks) = ("hiprtc", api::Compiler::get().err().map(|it| it.1));
+        info.pci_address = hip.answer([0; 32], address).ok().and_then(|it| pci_address(&it));
+        info.kernels = "hiprtc";
+        info.lacks = api::Compiler::get().err().map(|(_, cause)| cause);
         Ok(info)
     };
-    // SAFETY: as above.
+    // SAFETY: `count` is writable.
     (0..hip.answer(0, |count| unsafe { (hip.hipGetDeviceCount)(count) })?).map(describe).collect()
 }
 
 struct Hip {
     api: &'static Runtime,
     index: c_int,
+    profile: Profile,
     /// Each with its code, which the runtime may read again.
     modules: Mutex<Vec<(Handle, Vec<u8>)>>,
 }
 
 pub fn open(index: u32) -> Outcome<Box<dyn Driver>> {
-    Ok(Box::new(Hip { api: Runtime::get()?, index: index as c_int, modules: Mutex::default() }))
+    let hip = Runtime::get()?;
+    let index = index as c_int;
+    let attribute = |which| {
+        // SAFETY: the call writes one int, to a local.
+        let value = hip.answer(0, |to| unsafe { (hip.hipDeviceGetAttribute)(to, which, index) });
+        value.map(|value| value as usize)
+    };
+    let profile = Profile {
+        tier: Tier::Portable,
+        multiprocessors: attribute(api::MULTIPROCESSOR_COUNT)?.max(1),
+        shared_bytes: attribute(api::MAX_SHARED_MEMORY_PER_BLOCK)?,
+        warp_size: attribute(api::WARP_SIZE)?,
+        l2_bytes: attribute(api::L2_CACHE_SIZE)?,
+    };
+    Ok(Box::new(Hip { api: hip, index, profile, modules: Mutex::default() }))
 }
 
 impl Hip {
-    /// Runs `calls` on our device, and gives the thread its own back.
+    /// Runs `calls` on our device, and then restores the thread's current one.
     fn within<T>(&self, calls: impl FnOnce(&Runtime) -> Outcome<T>) -> Outcome<T> {
-        // SAFETY: plain numbers, and room for one.
+        // SAFETY: these calls take device numbers, and the one out-parameter is a local.
         unsafe {
             let own = self.api.answer(0, |to| (self.api.hipGetDevice)(to))?;
             self.api.check((self.api.hipSetDevice)(self.index))?;
@@ -83,17 +101,21 @@ impl Hip {
 
 impl Drop for Hip {
     fn drop(&mut self) {
-        for (module, _) in crate::lock(&self.modules).iter() {
+        for (module, _) in lock(&self.modules).iter() {
             // SAFETY: no stream is left to run its kernel.
             let _ = self.call(|hip| unsafe { (hip.hipModuleUnload)(module.0) });
         }
     }
 }
 
-// Each call below passes on what the trait's caller promises, and gives the runtime room for its
-// answer.
-#[expect(clippy::undocumented_unsafe_blocks, reason = "the comment above is that of all")]
+// SAFETY, for every block below: the trait's contract makes each handle live and of the right kind,
+// and each address valid until the command has run. Each out-parameter points to a local.
+#[expect(clippy::undocumented_unsafe_blocks, reason = "the comment above covers them all")]
 impl Driver for Hip {
+    fn profile(&self) -> Profile {
+        self.profile
+    }
+
     fn as_current(&self, calls: &mut dyn FnMut() -> Outcome) -> Outcome {
         self.within(|_| calls())
     }
@@ -107,7 +129,7 @@ impl Driver for Hip {
         let code = self.within(|_| api::compile(kernel, None))?;
         let module =
             self.make(|hip, to| unsafe { (hip.hipModuleLoadData)(to, code.as_ptr().cast()) })?;
-        crate::lock(&self.modules).push((module, code));
+        lock(&self.modules).push((module, code));
         self.make(|hip, to| unsafe { (hip.hipModuleGetFunction)(to, module.0, c"run".as_ptr()) })
     }
 
@@ -133,31 +155,28 @@ impl Driver for Hip {
         let _ = self.call(|hip| unsafe { (hip.hipStreamDestroy)(stream.0) });
     }
 
-    unsafe fn launch(
-        &self,
-        stream: Handle,
-        kernel: (Kernel, Handle),
-        blocks: u32,
-        args: &Args,
-    ) -> Outcome {
-        let (mut args, threads) = ((&raw const *args).cast_mut().cast(), THREADS as u32);
-        let (launch, none) = (self.api.hipModuleLaunchKernel, null_mut());
+    unsafe fn launch(&self, stream: Handle, launch: Launch) -> Outcome {
+        let Launch { function, blocks, params, .. } = launch;
+        let mut argument = params.as_slice().as_ptr().cast_mut().cast();
+        let threads = THREADS as u32;
+        let start = self.api.hipModuleLaunchKernel;
         self.call(|_| unsafe {
-            launch(kernel.1.0, blocks, 1, 1, threads, 1, 1, 0, stream.0, &mut args, none)
+            start(function.0, blocks, 1, 1, threads, 1, 1, 0, stream.0, &mut argument, null_mut())
         })
     }
 
     unsafe fn copy(
         &self,
         stream: Handle,
-        from: Runs,
-        to: Runs,
+        from: CopyEnd,
+        to: CopyEnd,
         width: usize,
         count: usize,
     ) -> Outcome {
         let [source, target] =
             [from, to].map(|end| (end.memory.address as usize + end.offset) as Pointer);
-        let (kind, stream) = (api::MEMCPY_DEFAULT, stream.0);
+        let kind = api::MEMCPY_DEFAULT;
+        let stream = stream.0;
         self.call(|hip| match count {
             1 => unsafe { (hip.hipMemcpyAsync)(target, source, width, kind, stream) },
             _ => unsafe {
@@ -180,7 +199,7 @@ impl Driver for Hip {
         let _ = self.call(|hip| unsafe { (hip.hipEventDestroy)(marker.0) });
     }
 
-    unsafe fn hold(&self, stream: Handle, marker: Handle) -> Outcome {
+    unsafe fn wait_for_marker(&self, stream: Handle, marker: Handle) -> Outcome {
         self.call(|hip| unsafe { (hip.hipStreamWaitEvent)(stream.0, marker.0, 0) })
     }
 

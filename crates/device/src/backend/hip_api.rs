@@ -1,7 +1,7 @@
 //! The functions of AMD's runtime and compiler, loaded at run time.
 
+use super::driver::{NOT_READY, Outcome, fault_of, text};
 use super::library::{Pointer, library};
-use super::{Outcome, text};
 use crate::catalog::{Dialect, Kernel, Tier};
 use ferroblas_types::Fault;
 use std::ffi::{CString, c_char, c_int, c_uint, c_void};
@@ -16,6 +16,7 @@ library!(Runtime, "AMD" amd("amdhip64") {
     hipDeviceGetName(*mut c_char, c_int, c_int) -> c_uint;
     hipDeviceGetPCIBusId(*mut c_char, c_int, c_int) -> c_uint;
     hipDeviceTotalMem(*mut usize, c_int) -> c_uint;
+    hipDeviceGetAttribute(*mut c_int, c_uint, c_int) -> c_uint;
     hipGetDevice(*mut c_int) -> c_uint;
     hipSetDevice(c_int) -> c_uint;
     hipModuleLoadData(*mut Pointer, *const c_void) -> c_uint;
@@ -56,6 +57,10 @@ pub const HOST_MALLOC_MAPPED: c_uint = 2;
 pub const STREAM_NON_BLOCKING: c_uint = 1;
 pub const EVENT_DISABLE_TIMING: c_uint = 2;
 pub const MEMCPY_DEFAULT: c_uint = 4;
+pub const L2_CACHE_SIZE: c_uint = 19;
+pub const MULTIPROCESSOR_COUNT: c_uint = 63;
+pub const MAX_SHARED_MEMORY_PER_BLOCK: c_uint = 74;
+pub const WARP_SIZE: c_uint = 87;
 
 /// C++ that compiles after AMD's headers only if our declarations and constants agree with them.
 pub fn header_check() -> String {
@@ -64,7 +69,11 @@ pub fn header_check() -> String {
         ("hipStreamNonBlocking", STREAM_NON_BLOCKING),
         ("hipEventDisableTiming", EVENT_DISABLE_TIMING),
         ("hipMemcpyDefault", MEMCPY_DEFAULT),
-        ("hipErrorNotReady", super::NOT_READY),
+        ("hipDeviceAttributeL2CacheSize", L2_CACHE_SIZE),
+        ("hipDeviceAttributeMultiprocessorCount", MULTIPROCESSOR_COUNT),
+        ("hipDeviceAttributeMaxSharedMemoryPerBlock", MAX_SHARED_MEMORY_PER_BLOCK),
+        ("hipDeviceAttributeWarpSize", WARP_SIZE),
+        ("hipErrorNotReady", NOT_READY),
     ];
     let faults = [
         ("hipErrorOutOfMemory", Fault::OutOfMemory),
@@ -79,15 +88,15 @@ pub fn header_check() -> String {
         format!("static_assert({}, \"\");\n", equal.join(" || "))
     };
     let constants = constants.map(|(name, value)| one_of(name, &mut [value].into_iter()));
-    let faults = faults.map(|(name, fault)| {
-        one_of(name, &mut (1..1000).filter(|&it| super::fault_of(it) == fault))
-    });
+    let faults = faults
+        .map(|(name, fault)| one_of(name, &mut (1..1000).filter(|&it| fault_of(it) == fault)));
     Runtime::assertions() + &Compiler::assertions() + &constants.concat() + &faults.concat()
 }
 
 /// Compiles a kernel for `architecture`, or else for the current device.
 pub fn compile(kernel: Kernel, architecture: Option<&str>) -> Outcome<Vec<u8>> {
-    let (compiler, mut program) = (Compiler::get()?, null_mut());
+    let compiler = Compiler::get()?;
+    let mut program = null_mut();
     let c_string = |text: String| CString::new(text).expect("there is no zero byte");
     let source = c_string(kernel.source(Dialect::Cuda));
     let target = architecture.map(|name| c_string(format!("--offload-arch={name}")));
@@ -95,7 +104,8 @@ pub fn compile(kernel: Kernel, architecture: Option<&str>) -> Outcome<Vec<u8>> {
     let options: Vec<_> = options.map(|option| option.as_ptr()).collect();
     // SAFETY: the strings outlive the program, and each text gets the room that it asks for.
     unsafe {
-        let (source, name) = (source.as_ptr(), c"kernel".as_ptr());
+        let source = source.as_ptr();
+        let name = c"kernel".as_ptr();
         if (compiler.hiprtcCreateProgram)(&mut program, source, name, 0, null(), null()) != 0 {
             return Err((Fault::Driver, "hiprtc cannot create a program"));
         }

@@ -1,151 +1,23 @@
-//! The little that a GPU's driver is asked to do. Everything above this is written once.
+//! CUDA, HIP and Vulkan behind one small trait: bytes and numbers go in, and errors come out.
 
+mod context;
 #[cfg(feature = "cuda")]
-pub mod cuda;
+mod cuda;
+mod device;
+mod driver;
 #[cfg(feature = "hip")]
-pub mod hip;
+mod hip;
 #[cfg(feature = "hip")]
 pub mod hip_api;
+mod info;
 pub mod library;
 pub mod vendor;
 #[cfg(feature = "vulkan")]
-pub mod vulkan;
+mod vulkan;
 
-use crate::{args::Args, catalog::Kernel, catalog::Tier};
-use ferroblas_types::Fault;
-use std::ffi::c_void;
-
-/// A fault, and its cause in the driver's words.
-pub type Failure = (Fault, &'static str);
-pub type Outcome<T = ()> = Result<T, Failure>;
-
-/// A stream, a marker or a loaded kernel, as its driver knows it.
-#[derive(Clone, Copy)]
-pub struct Handle(pub *mut c_void);
-
-// SAFETY: the drivers' objects belong to no thread.
-unsafe impl Send for Handle {}
-// SAFETY: as above, and a handle alone can do nothing.
-unsafe impl Sync for Handle {}
-
-/// An allocation.
-pub struct Memory {
-    /// Where kernels find it.
-    pub address: u64,
-    /// Where the host finds it, if it is pinned. Otherwise null.
-    pub host: Handle,
-    /// Whatever else the driver keeps.
-    pub handle: Handle,
-}
-
-/// One end of a copy: an offset, and the distance between the runs, in bytes.
-#[derive(Clone, Copy)]
-pub struct Runs<'a> {
-    pub memory: &'a Memory,
-    pub offset: usize,
-    pub pitch: usize,
-}
-
-/// 16-bit matrices as a tensor map describes them: the entries of a contiguous line, the lines of a
-/// matrix and the matrices, and the bytes from a line and from a matrix to the next.
-#[derive(Clone, Copy)]
-pub struct Tensor {
-    pub address: u64,
-    pub sizes: [u64; 3],
-    pub strides: [u64; 2],
-}
-
-/// An open device. Its streams run their commands in order.
-///
-/// The unsafe methods take live handles of the right kind that this driver made, and memory that is
-/// valid until the command has run. One stream is used by one thread at a time, and nothing is
-/// destroyed while a stream needs it.
-pub trait Driver: Send + Sync {
-    /// The highest tier of kernels that it uses.
-    fn tier(&self) -> Tier {
-        Tier::Portable
-    }
-    /// Makes calls of a library that works on the thread's current device.
-    fn as_current(&self, _calls: &mut dyn FnMut() -> Outcome) -> Outcome {
-        Err((Fault::Unsupported, "only CUDA and HIP have a vendor's library"))
-    }
-    /// The most blocks of one launch.
-    fn max_blocks(&self) -> u32;
-    /// A kernel, which lasts as long as the driver.
-    fn load(&self, kernel: Kernel) -> Outcome<Handle>;
-    /// At least one byte, aligned for any element, with any contents.
-    fn allocate(&self, bytes: usize, is_pinned: bool) -> Outcome<Memory>;
-    unsafe fn free(&self, memory: &Memory);
-
-    fn create_stream(&self) -> Outcome<Handle>;
-    unsafe fn destroy_stream(&self, stream: Handle);
-    unsafe fn launch(
-        &self,
-        stream: Handle,
-        kernel: (Kernel, Handle),
-        blocks: u32,
-        args: &Args,
-    ) -> Outcome;
-    /// Launches a kernel of tier sm_90a that takes two tensor maps, on as many of `blocks` as the
-    /// device holds at once.
-    unsafe fn launch_mapped(
-        &self,
-        _stream: Handle,
-        _kernel: (Kernel, Handle),
-        _blocks: u32,
-        _args: &Args,
-        _tensors: [Tensor; 2],
-    ) -> Outcome {
-        Err((Fault::Unsupported, "it has no tensor maps"))
-    }
-    /// Copies `count` runs of `width` bytes. With several, the pitches are at least that, and under
-    /// 2^31.
-    unsafe fn copy(
-        &self,
-        stream: Handle,
-        from: Runs,
-        to: Runs,
-        width: usize,
-        count: usize,
-    ) -> Outcome;
-    /// Sends off the commands that a driver gathers, if it `must` or thinks it time.
-    unsafe fn flush(&self, _stream: Handle, _must: bool) -> Outcome {
-        Ok(())
-    }
-
-    /// A marker after the stream's commands so far. It is reached only after a `flush` that must.
-    unsafe fn mark(&self, stream: Handle, is_timed: bool) -> Outcome<Handle>;
-    unsafe fn destroy_marker(&self, marker: Handle);
-    /// Holds the stream's later commands back until the marker is reached.
-    unsafe fn hold(&self, stream: Handle, marker: Handle) -> Outcome;
-    /// Whether the marker has been reached, once it has if `waits`.
-    unsafe fn is_reached(&self, marker: Handle, waits: bool) -> Outcome<bool>;
-    /// The seconds from one timed marker that has been reached to another.
-    unsafe fn seconds(&self, from: Handle, to: Handle) -> Outcome<f64>;
-}
-
-/// The text in a buffer that a driver filled.
-pub fn text(bytes: &[u8]) -> String {
-    String::from_utf8_lossy(bytes.split(|&byte| byte == 0).next().unwrap_or(bytes)).into()
-}
-
-/// A PCI address as Linux writes it, from a driver's text.
-pub fn pci_address(bytes: &[u8]) -> Option<String> {
-    let text = text(bytes).to_lowercase();
-    let (domain, rest) = text.split_once(':')?;
-    Some(format!("{:04x}:{rest}", u32::from_str_radix(domain, 16).ok()?))
-}
-
-/// The fault of a status of CUDA or HIP, which number these alike.
-pub fn fault_of(status: u32) -> Fault {
-    match status {
-        2 => Fault::OutOfMemory,
-        100 | 101 => Fault::NoDevice,
-        // Uncorrectable errors, and those of kernels, after which a context cannot be used.
-        214 | 220 | 226 | 700 | 702 | 709 | 710 | 714..=719 | 721 | 999 => Fault::Lost,
-        _ => Fault::Driver,
-    }
-}
-
-/// The status of a marker that has not been reached, likewise.
-pub const NOT_READY: u32 = 600;
+pub use context::Context;
+pub use device::{Backend, Device};
+pub use driver::{CopyEnd, Handle, Launch, Memory, TensorLayout};
+#[cfg(test)]
+pub use driver::{Driver, Outcome};
+pub use info::DeviceInfo;

@@ -2,17 +2,14 @@
 //!
 //! The calls of rocBLAS follow its documentation, and have never run on it.
 
+use super::context::Context;
+use super::driver::{Handle, Outcome};
 use super::library::{Pointer, library};
-use super::{Handle, Outcome};
-use crate::device::Context;
-use ferroblas_types::{DeviceId, ElementType, Fault, Op, Result};
+use crate::catalog::params::ScalarBits;
+use ferroblas_types::{DeviceId, ElementType, Fault, Op, Result, internal::KnownType};
 use std::{ffi::c_int, ptr::null_mut, sync::Arc};
 
-/// The bits of a scalar in the type of the sums, aligned as a `cuDoubleComplex` is.
-#[repr(C, align(16))]
-pub struct Bits(pub [u64; 2]);
-
-type Scalar = *const Bits;
+type Scalar = *const ScalarBits;
 
 library!(Cublas, "NVIDIA" nvidia("cublas") {
     cublasCreate_v2(*mut Pointer) -> c_int;
@@ -49,19 +46,23 @@ const IN_TF32: c_int = 77;
 const ANY_ALGORITHM: c_int = -1;
 
 /// A batch of matrices with contiguous columns.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Matrices {
     pub address: u64,
     pub element: ElementType,
     pub op: Op,
     pub leading: i32,
-    pub spacing: i64,
+    pub stride: i64,
 }
 
 /// `C = alpha A B + beta C`, for a strided batch.
+#[derive(Clone, PartialEq)]
 pub struct Gemm {
+    /// m, n and k.
     pub sizes: [i32; 3],
-    pub scalars: [Bits; 2],
+    pub alpha: ScalarBits,
+    pub beta: ScalarBits,
+    /// A, B and C.
     pub matrices: [Matrices; 3],
     pub count: i32,
     pub uses_tf32: bool,
@@ -90,13 +91,13 @@ impl Api {
 
     /// Its `cudaDataType` or `rocblas_datatype`.
     fn type_of(self, element: ElementType) -> c_int {
-        let (cublas, rocblas) = match element {
-            ElementType::F16 => (2, 150),
-            ElementType::Bf16 => (14, 168),
-            ElementType::F32 => (0, 151),
-            ElementType::F64 => (1, 152),
-            ElementType::C32 => (4, 154),
-            _ => (5, 155),
+        let (cublas, rocblas) = match KnownType::of(element) {
+            KnownType::F16 => (2, 150),
+            KnownType::Bf16 => (14, 168),
+            KnownType::F32 => (0, 151),
+            KnownType::F64 => (1, 152),
+            KnownType::C32 => (4, 154),
+            KnownType::C64 => (5, 155),
         };
         if matches!(self, Self::Cublas(_)) { cublas } else { rocblas }
     }
@@ -133,9 +134,9 @@ impl Vendor {
         // SAFETY: there is room for the handle.
         call(context, api, || unsafe { create(&mut handle) })?;
         let vendor = Self { context: context.clone(), api, handle: Handle(handle) };
-        // SAFETY: the handle was just made, and the stream is the caller's promise.
+        // SAFETY: the handle was just made, and the stream belongs to the same device.
         call(context, api, || unsafe { set_stream(handle, stream.0) })?;
-        // SAFETY: as above.
+        // SAFETY: the handle was just made, and the mode is one of its library's.
         call(context, api, || unsafe { set_mode(handle, mode) })?;
         Ok(vendor)
     }
@@ -144,31 +145,33 @@ impl Vendor {
     /// The stream is locked, and the matrices are held until the product has run.
     pub unsafe fn gemm(&self, gemm: &Gemm) -> Result {
         let Gemm { sizes: [m, n, k], matrices: [a, b, c], count, .. } = *gemm;
-        let ([alpha, beta], handle) = (&gemm.scalars, self.handle.0);
+        let Gemm { alpha, beta, .. } = gemm;
+        let handle = self.handle.0;
         let [op_a, op_b] = [a, b]
             .map(|it| c_int::from(it.op != Op::NoTrans) + c_int::from(it.op == Op::ConjTrans));
         let [input, output] = [a, c].map(|it| self.api.type_of(it.element));
         let [at_a, at_b, at_c] = [a, b, c].map(|it| it.address as Pointer);
-        let (sums, computed) = match a.element {
-            ElementType::F64 | ElementType::C64 => (a.element, IN_F64),
-            ElementType::F32 if gemm.uses_tf32 => (a.element, IN_TF32),
-            ElementType::C32 => (a.element, IN_F32),
-            _ => (ElementType::F32, IN_F32),
+        let sums = KnownType::of(a.element).sum_type();
+        let computed = match KnownType::of(a.element) {
+            KnownType::F64 | KnownType::C64 => IN_F64,
+            KnownType::F32 if gemm.uses_tf32 => IN_TF32,
+            KnownType::F16 | KnownType::Bf16 | KnownType::F32 | KnownType::C32 => IN_F32,
         };
-        // SAFETY: the caller's promise. The scalars are read before the call returns.
+        // SAFETY: the handle is used by one thread, since the stream is locked, and the matrices
+        // outlive the product. The scalars are read before the call returns.
         #[rustfmt::skip]
         let multiply = || unsafe {
             match self.api {
                 Api::Cublas(cublas) => (cublas.cublasGemmStridedBatchedEx)(
                     handle, op_a, op_b, m, n, k, alpha,
-                    at_a, input, a.leading, a.spacing, at_b, input, b.leading, b.spacing, beta,
-                    at_c, output, c.leading, c.spacing, count, computed, ANY_ALGORITHM,
+                    at_a, input, a.leading, a.stride, at_b, input, b.leading, b.stride, beta,
+                    at_c, output, c.leading, c.stride, count, computed, ANY_ALGORITHM,
                 ),
                 // Its operations count from 111, and its result is a fourth matrix, which may be C.
                 Api::Rocblas(rocblas) => (rocblas.rocblas_gemm_strided_batched_ex)(
                     handle, 111 + op_a, 111 + op_b, m, n, k, alpha,
-                    at_a, input, a.leading, a.spacing, at_b, input, b.leading, b.spacing, beta,
-                    at_c, output, c.leading, c.spacing, at_c, output, c.leading, c.spacing,
+                    at_a, input, a.leading, a.stride, at_b, input, b.leading, b.stride, beta,
+                    at_c, output, c.leading, c.stride, at_c, output, c.leading, c.stride,
                     count, self.api.type_of(sums), 0, 0, 0,
                 ),
             }

@@ -1,7 +1,7 @@
 //! The faults that no device at hand has.
 
 use super::Controls;
-use crate::device::Context;
+use crate::backend::Context;
 use crate::{Buffer, Device, DeviceId, DeviceInfo, Diag, MatRef, Queue, Uplo, VecMut, VecRef};
 use std::sync::{Arc, atomic::Ordering::Relaxed};
 

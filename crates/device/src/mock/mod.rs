@@ -3,9 +3,8 @@
 mod faults;
 mod planning;
 
-use crate::args::Args;
-use crate::backend::{Driver, Handle, Memory, Outcome, Runs, Tensor};
-use crate::catalog::{Kernel, Tier};
+use crate::backend::{CopyEnd, Driver, Handle, Launch, Memory, Outcome};
+use crate::catalog::{Kernel, Profile, Tier};
 use ferroblas_types::Fault;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicIsize, Ordering::Relaxed};
@@ -27,8 +26,8 @@ struct Controls {
 }
 
 impl Driver for Arc<Controls> {
-    fn tier(&self) -> Tier {
-        self.tier.unwrap_or(Tier::Portable)
+    fn profile(&self) -> Profile {
+        Profile { tier: self.tier.unwrap_or(Tier::Portable), ..Profile::H100 }
     }
     fn max_blocks(&self) -> u32 {
         1000
@@ -55,22 +54,11 @@ impl Driver for Arc<Controls> {
         Ok(NOTHING)
     }
     unsafe fn destroy_stream(&self, _: Handle) {}
-    unsafe fn launch(&self, _: Handle, _: (Kernel, Handle), _: u32, _: &Args) -> Outcome {
+    unsafe fn launch(&self, _: Handle, _: Launch) -> Outcome {
         self.launches.fetch_add(1, Relaxed);
         Ok(())
     }
-    unsafe fn launch_mapped(
-        &self,
-        _: Handle,
-        _: (Kernel, Handle),
-        _: u32,
-        _: &Args,
-        _: [Tensor; 2],
-    ) -> Outcome {
-        self.launches.fetch_add(1, Relaxed);
-        Ok(())
-    }
-    unsafe fn copy(&self, _: Handle, _: Runs, _: Runs, _: usize, _: usize) -> Outcome {
+    unsafe fn copy(&self, _: Handle, _: CopyEnd, _: CopyEnd, _: usize, _: usize) -> Outcome {
         self.copies.fetch_add(1, Relaxed);
         Ok(())
     }
@@ -78,7 +66,7 @@ impl Driver for Arc<Controls> {
         Ok(NOTHING)
     }
     unsafe fn destroy_marker(&self, _: Handle) {}
-    unsafe fn hold(&self, _: Handle, _: Handle) -> Outcome {
+    unsafe fn wait_for_marker(&self, _: Handle, _: Handle) -> Outcome {
         Ok(())
     }
     unsafe fn is_reached(&self, _: Handle, waits: bool) -> Outcome<bool> {

@@ -1,8 +1,8 @@
 //! The planner's choices on the tiers that CI has no device for.
 
 use super::Controls;
+use crate::backend::Context;
 use crate::catalog::Tier;
-use crate::device::Context;
 use crate::{Device, DeviceId, DeviceInfo, Diag, Element, MatMut, MatRef, Queue, Result, Scalar};
 use crate::{Side, Uplo, bf16, c32, c64, f16};
 use std::sync::Arc;

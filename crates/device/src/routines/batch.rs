@@ -1,17 +1,19 @@
 //! Many Level 3 problems in one call.
 
-use super::level3::Problem;
-use crate::operand::{Operand, Spacing};
-use crate::{BatchMut, MatMut, MatRef, Queue, Slice, lock};
+use super::problem::Problem;
+use crate::lock::lock;
+use crate::memory::{Batch, BatchMut, MatMut, MatRef, Untyped};
+use crate::queue::{Argument, Queue};
 use ferroblas_counters::internal::batches;
-use ferroblas_types::internal::{Spread, check};
-use ferroblas_types::{Element, Result, c32};
+use ferroblas_types::internal::{Geometry, Spread, check};
+use ferroblas_types::{Element, ElementType, Result};
 
 /// A queue's batched routines, from [`Queue::batch`].
 ///
-/// Each has the parameters of its namesake, and the output sets the number of problems. The output
-/// is a strided [`BatchMut`] or a list `&mut [MatMut]`. Any other argument is one value for all
-/// problems, a slice with one for each, or, for a matrix, a strided [`BatchRef`](crate::BatchRef).
+/// Each has the parameters of the single routine, and the output sets the number of problems. The
+/// output is a strided [`BatchMut`] or a list `&mut [MatMut]`. Any other argument is one value for
+/// all problems, a slice with one for each, or, for a matrix, a strided
+/// [`BatchRef`](crate::BatchRef).
 ///
 /// A batch is checked whole before anything is queued, and an error names the problem. A strided
 /// batch takes as many launches as one problem does, and so does each run of neighbours in a list
@@ -70,63 +72,67 @@ impl<T: Element> sealed::Outputs<T> for &mut [MatMut<'_, T>] {
 }
 
 impl Batches<'_> {
-    /// Runs `count` problems. Unless they may `differ`, the first describes them all.
-    pub(super) fn solve<'a>(
+    /// Queues `count` problems. Unless they are a list, the first describes the whole batch.
+    pub(super) fn enqueue<'a>(
         self,
-        routine: &'static str,
+        name: &'static str,
         count: usize,
-        differ: bool,
+        is_list: bool,
         problem: &dyn Fn(usize) -> Problem<'a>,
     ) -> Result {
-        let problems: Vec<_> =
-            (0..if differ { count } else { count.min(1) }).map(problem).collect();
+        let described = if is_list { count } else { count.min(1) };
+        let problems: Vec<_> = (0..described).map(problem).collect();
         for (index, problem) in problems.iter().enumerate() {
-            problem.check(routine).map_err(|error| check::in_problem(index, error))?;
+            problem.check(name).map_err(|error| check::in_problem(index, error))?;
         }
         match &problems[..] {
             [] => Ok(()),
-            [first] if !differ => self.0.solve(routine, first, Some(count)),
-            list => self.solve_list(routine, list),
+            [first] if !is_list => first.enqueue(self.0, name, Some(count)),
+            list => self.enqueue_list(name, list),
         }
     }
 
-    fn solve_list(self, routine: &'static str, problems: &[Problem]) -> Result {
-        // For each operand, a table of every problem's distance from the first of its run. Kernels
-        // read it from the workspace, which no batch has another use for.
-        let (count, runs) = (problems.len(), problems.chunk_by(Problem::is_like));
-        let mut staging = lock(&self.0.staging);
-        let staged = staging.next(self.0, 3 * count * size_of::<u64>())?;
-        let distances = (0..3).flat_map(|operand| {
-            let address = move |problem: &Problem| problem.operands[operand].address();
+    /// Adjacent problems that differ only in their addresses are a run, which is planned as one
+    /// batch. Its kernels find a problem's operands through tables of offsets from the run's first.
+    fn enqueue_list(self, name: &'static str, problems: &[Problem]) -> Result {
+        /// An element type with the size of an offset.
+        const OFFSET: ElementType = ElementType::C32;
+        let queue = self.0;
+        let count = problems.len();
+        let runs = problems.chunk_by(Problem::is_like);
+
+        // The tables of A, B and C are the columns of one matrix.
+        let mut staging = lock(&queue.staging);
+        let buffer = staging.next(&queue.device().0, 3 * count * size_of::<u64>())?;
+        let offsets = (0..3).flat_map(|operand| {
+            let address = move |problem: &Problem| problem.views[operand].operand.address;
             runs.clone().flat_map(move |run| {
-                run.iter().map(move |it| address(it).wrapping_sub(address(&run[0])))
+                run.iter().map(move |problem| address(problem).wrapping_sub(address(&run[0])))
             })
         });
-        for (index, distance) in distances.enumerate() {
-            // SAFETY: the buffer has room for them, and nothing else uses it.
-            unsafe { staged.memory.host.0.cast::<u64>().add(index).write(distance) };
+        for (index, offset) in offsets.enumerate() {
+            // SAFETY: the buffer has room for `3 * count` offsets, and its last use has ended.
+            unsafe { buffer.memory.host.0.cast::<u64>().add(index).write(offset) };
         }
-        let tables = Operand::from(Slice::<c32>::new(&staged, 3 * count));
-        let operands: Vec<_> =
-            problems.iter().flat_map(Problem::named).chain([("", tables, false)]).collect();
-        let calls = || batches(problems.iter().map(|problem| problem.call(None)));
-        self.0.run(routine, &operands, calls, |launcher| {
-            let workspace = launcher.workspace(&[3, count, size_of::<u64>()])?;
-            let copied = Operand::new(&workspace, tables.element, tables.geometry);
-            launcher.copy(tables, copied)?;
-            launcher.rehearsed(|launcher| {
-                let mut done = 0;
+        let staged = Untyped::new(&buffer, OFFSET, Geometry::tight(count, 3));
+
+        let mut arguments: Vec<_> = problems.iter().flat_map(Problem::arguments).collect();
+        arguments.push(Argument::input("tables", staged));
+        let calls = || batches(problems.iter().map(|problem| problem.counted_as(None)));
+        queue.run(name, &arguments, calls, |planner| {
+            planner.with_scratch(OFFSET, [count, 3], |planner, tables| {
+                planner.copy(staged.operand, tables);
+                let mut first = 0;
                 for run in runs.clone() {
-                    let mut first = run[0];
-                    for (index, operand) in first.operands.iter_mut().enumerate() {
-                        operand.spacing =
-                            Spacing::Listed(copied.address() + 8 * (index * count + done) as u64);
+                    let mut call = run[0].for_planner();
+                    for (column, operand) in call.operands.iter_mut().enumerate() {
+                        let table = tables.part(first..count, column..column + 1).address;
+                        operand.batch = Batch::Listed { count: run.len(), table };
                     }
-                    (launcher.problems, done) = (run.len(), done + run.len());
-                    first.run(launcher)?;
+                    planner.level3(call);
+                    first += run.len();
                 }
-                Ok(())
-            })
+            });
         })
     }
 }

@@ -1,8 +1,9 @@
-//! Compares results where they are, for the stress test.
+//! Compares results on the device, for the stress test.
 
-use crate::catalog::{Family, THREADS};
-use crate::{Buffer, Element, Queue, Slice, args::Args, operand::Operand};
-use ferroblas_types::Result;
+use crate::catalog::{Family, THREADS, params::DifferParams};
+use crate::memory::{Buffer, Slice, Untyped};
+use crate::queue::{Argument, Queue};
+use ferroblas_types::{Element, ElementType, Result};
 
 /// Sets the first number of `mark` to one if two buffers differ in any bit, and else leaves it.
 ///
@@ -20,15 +21,19 @@ pub fn mark_if_different<T: Element>(
 ) -> Result {
     let bytes = a.len() * size_of::<T>();
     assert!(a.len() == b.len() && bytes.is_multiple_of(8) && !mark.is_empty());
-    let ([a, b], mark) =
-        ([a, b].map(|it| Operand::from(Slice::from(it))), Operand::from(Slice::from(&*mark)));
+    let [a, b] = [a, b].map(|buffer| Untyped::from(Slice::from(buffer)));
+    let mark = Untyped::from(Slice::from(&*mark));
     assert!(!a.allocation.is_foreign && !b.allocation.is_foreign);
-    queue.run("differ", &[("a", a, false), ("b", b, false), ("mark", mark, true)], Vec::new, |on| {
-        let (kernel, m) = (on.kernel(Family::Differ, mark.element), bytes / 8);
-        on.launch(
-            kernel,
-            m.div_ceil(THREADS * kernel.items()),
-            Args { m, ..Args::new(a, b, mark, 0) },
-        )
+    let params = DifferParams {
+        a: a.operand.address,
+        b: b.operand.address,
+        mark: mark.operand.address,
+        word_count: bytes / 8,
+    };
+    let arguments =
+        [Argument::input("a", a), Argument::input("b", b), Argument::output("mark", mark)];
+    queue.run("differ", &arguments, Vec::new, |planner| {
+        let kernel = planner.kernel(Family::Differ, ElementType::F32);
+        planner.launch(kernel, params.word_count.div_ceil(THREADS * kernel.items()), &params);
     })
 }

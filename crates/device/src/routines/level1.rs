@@ -1,16 +1,17 @@
 //! Level 1: operations on vectors.
 
-use super::enqueue;
-use crate::args::Args;
-use crate::catalog::{Family, flag};
-use crate::launch::Launcher;
-use crate::memory::{MaybeIndex, Plain};
-use crate::{Queue, Slice, SliceMut, VecMut, VecRef, lock, operand::Operand};
+use super::enqueue::{enqueue, scalars};
+use crate::catalog::Family;
+use crate::catalog::params::{RotgParams, RotmgParams};
+use crate::lock::lock;
+use crate::memory::{MaybeIndex, Plain, Slice, SliceMut, Untyped, VecMut, VecRef};
+use crate::plan;
+use crate::queue::{Argument, Queue};
 use ferroblas_counters::{Rotation, Routine, describe};
 use ferroblas_types::internal::check::{self, vector};
-use ferroblas_types::{Element, Real, Result, Scalar, c64, internal::widened};
+use ferroblas_types::{Element, Real, Result, Scalar, internal::widened};
 
-/// Checks that each of some arguments has its fixed length.
+/// Checks arguments of a fixed length, each given as its name, its length and the required one.
 fn check_fixed(routine: Routine, arguments: &[(&'static str, usize, usize)]) -> Result {
     let check = |&(name, len, needed): &_| {
         check::same(routine.as_str(), vector(name, len), vector("its required size", needed))
@@ -18,20 +19,12 @@ fn check_fixed(routine: Routine, arguments: &[(&'static str, usize, usize)]) -> 
     arguments.iter().try_for_each(check)
 }
 
-impl Launcher<'_> {
-    fn rotate(&mut self, flags: u32, matrix: &[c64], [x, param, y]: [Operand; 3]) -> Result {
-        let kernel = self.kernel(Family::Rotate, x.element);
-        self.elementwise(kernel, [x, x, y], |x, _, y, more| {
-            Args::new(x, param, y, flags | more).with(kernel, matrix)
-        })
-    }
-}
-
 /// Defines a reduction that waits for its result, and one that leaves it on the device.
 macro_rules! reductions {
     ($(
         $(#[$doc:meta])+
-        fn $name:ident, $into:ident($($vector:ident),+) -> $stored:ty as $result:ty, $routine:ident;
+        fn $name:ident, $into:ident($($vector:ident),+) -> $stored:ty as $result:ty,
+        $routine:ident by $family:ident;
     )+) => {$(
         $(#[$doc])+
         /// This waits for the result.
@@ -51,53 +44,61 @@ macro_rules! reductions {
         pub fn $into<'a, T: Scalar>(
             &self, $($vector: VecRef<T>,)+ result: impl Into<SliceMut<'a, $stored>>
         ) -> Result {
-            self.reduce(Routine::$routine, &[$($vector.into()),+], result.into().0.into())
+            let vectors = [$($vector.into()),+];
+            self.reduce(Routine::$routine, Family::$family, &vectors, result.into().0.into())
         }
     )+};
 }
 
 impl Queue {
-    /// The one value that `routine` writes.
+    /// Has `routine` write one value to pinned memory, and waits for it.
     fn fetch<V: Plain>(&self, routine: impl FnOnce(SliceMut<V>) -> Result) -> Result<V> {
         let mut staging = lock(&self.staging);
-        let buffer = staging.next(self, size_of::<V>())?;
+        let buffer = staging.next(&self.device().0, size_of::<V>())?;
         routine(SliceMut(Slice::new(&buffer, 1)))?;
         buffer.wait_to_use(false)?;
         // SAFETY: pinned memory that the device has written, and any bits are a value.
         Ok(unsafe { buffer.memory.host.0.cast::<V>().read() })
     }
 
-    fn reduce(&self, routine: Routine, vectors: &[Operand], result: Operand) -> Result {
-        let (x, y) = (vectors[0], vectors[vectors.len() - 1]);
+    /// `vectors` is x, or for a dot product x and y.
+    fn reduce(
+        &self,
+        routine: Routine,
+        family: Family,
+        vectors: &[Untyped],
+        result: Untyped,
+    ) -> Result {
+        let arguments = [
+            Argument::input("x", vectors[0]),
+            Argument::input("y", vectors[vectors.len() - 1]),
+            Argument::output("result", result),
+        ];
+        let [x, y, result] = arguments.map(|argument| argument.view.operand);
         check::same_length(routine.as_str(), x.rows(), y.rows())?;
         check_fixed(routine, &[("result", result.rows(), 1)])?;
-        let family = match routine {
-            Routine::Asum => Family::Asum,
-            Routine::Nrm2 => Family::Nrm2,
-            Routine::Iamax => Family::Iamax,
-            _ => Family::Dot,
+        let calls = || match vectors.len() {
+            1 => vec![*describe!(routine, x)],
+            _ => vec![*describe!(routine, x, y)],
         };
-        let calls = || match family {
-            Family::Dot => vec![*describe!(routine, x, y)],
-            _ => vec![*describe!(routine, x)],
-        };
-        let operands = [("x", x, false), ("y", y, false), ("result", result, true)];
         let x = x.conj_if(routine == Routine::Dot);
-        self.run(routine.as_str(), &operands, calls, |on| on.reduce(family, [x, y, result]))
+        self.run(routine.as_str(), &arguments, calls, |planner| {
+            planner.reduce(family, x, y, result)
+        })
     }
 
     reductions! {
         /// The sum of `|re| + |im|` over the entries.
-        fn asum, asum_into(x) -> T::Real as T::Real, Asum;
+        fn asum, asum_into(x) -> T::Real as T::Real, Asum by Asum;
         /// The Euclidean norm, with no overflow or underflow on the way.
-        fn nrm2, nrm2_into(x) -> T::Real as T::Real, Nrm2;
+        fn nrm2, nrm2_into(x) -> T::Real as T::Real, Nrm2 by Nrm2;
         /// The index, from zero, of the first entry with the largest `|re| + |im|`, or `None` if
         /// there are no entries. A NaN wins if it is first, and is otherwise passed over.
-        fn iamax, iamax_into(x) -> MaybeIndex as Option<usize>, Iamax;
+        fn iamax, iamax_into(x) -> MaybeIndex as Option<usize>, Iamax by Iamax;
         /// The sum of `conj(x[i]) y[i]`.
-        fn dot, dot_into(x, y) -> T as T, Dot;
+        fn dot, dot_into(x, y) -> T as T, Dot by Dot;
         /// The sum of `x[i] y[i]`.
-        fn dotu, dotu_into(x, y) -> T as T, Dotu;
+        fn dotu, dotu_into(x, y) -> T as T, Dotu by Dot;
     }
 
     /// Computes `y = alpha x + y`. If `alpha` is zero, `x` is not read.
@@ -106,9 +107,10 @@ impl Queue {
     /// [`Error::Shape`](crate::Error::Shape) if the lengths differ.
     pub fn axpy<T: Scalar>(&self, alpha: T, x: VecRef<T>, y: VecMut<T>) -> Result {
         check::same_length("axpy", x.len(), y.len())?;
-        enqueue!(self, Routine::Axpy, [x; mut y] as (alpha, x, y), |on| match alpha == T::ZERO {
-            true => Ok(()),
-            false => on.combine(0, [widened(alpha), c64::ONE], [x, y, y]),
+        enqueue!(self, Routine::Axpy, [x; mut y] as (alpha, x, y), |planner| {
+            if alpha != T::ZERO {
+                planner.geam(scalars(alpha, T::ONE), [x, y, y]);
+            }
         })
     }
 
@@ -118,8 +120,8 @@ impl Queue {
     /// [`Error::Shape`](crate::Error::Shape) if the lengths differ.
     pub fn axpby<T: Scalar>(&self, alpha: T, x: VecRef<T>, beta: T, y: VecMut<T>) -> Result {
         check::same_length("axpby", x.len(), y.len())?;
-        enqueue!(self, Routine::Axpby, [x; mut y] as (alpha, x, beta, y), |on| {
-            on.combine(0, [alpha, beta].map(widened), [x, y, y])
+        enqueue!(self, Routine::Axpby, [x; mut y] as (alpha, x, beta, y), |planner| {
+            planner.geam(scalars(alpha, beta), [x, y, y]);
         })
     }
 
@@ -129,7 +131,7 @@ impl Queue {
     /// [`Error::Shape`](crate::Error::Shape) if the lengths differ.
     pub fn copy<T: Element>(&self, x: VecRef<T>, y: VecMut<T>) -> Result {
         check::same_length("copy", x.len(), y.len())?;
-        enqueue!(self, Routine::Copy, [x; mut y] as (x, y), |on| on.copy(x, y))
+        enqueue!(self, Routine::Copy, [x; mut y] as (x, y), |planner| planner.copy(x, y))
     }
 
     /// Computes `x = alpha x`. Unlike other routines, it multiplies by a zero, so NaN stays NaN.
@@ -138,9 +140,8 @@ impl Queue {
     /// [`Error::OtherDevice`](crate::Error::OtherDevice) if `x` is another device's, as for every
     /// routine.
     pub fn scal<T: Scalar>(&self, alpha: T, x: VecMut<T>) -> Result {
-        enqueue!(self, Routine::Scal, [; mut x] as (alpha, x), |on| match alpha == T::ONE {
-            true => Ok(()),
-            false => on.combine(flag::MULTIPLY, [widened(alpha), c64::ZERO], [x; 3]),
+        enqueue!(self, Routine::Scal, [; mut x] as (alpha, x), |planner| {
+            planner.scal(widened(alpha), x);
         })
     }
 
@@ -150,8 +151,8 @@ impl Queue {
     /// [`Error::Shape`](crate::Error::Shape) if the lengths differ.
     pub fn swap<T: Scalar>(&self, x: VecMut<T>, y: VecMut<T>) -> Result {
         check::same_length("swap", x.len(), y.len())?;
-        enqueue!(self, Routine::Swap, [; mut x, y] as (x, y), |on| {
-            on.rotate(flag::SWAP, &[], [x, x, y])
+        enqueue!(self, Routine::Swap, [; mut x, y] as (x, y), |planner| {
+            planner.rotate(plan::Rotation::Swap, x, y);
         })
     }
 
@@ -163,8 +164,8 @@ impl Queue {
         check::same_length("rot", x.len(), y.len())?;
         let matrix = [widened(c), widened(s), -widened(s).conj(), widened(c)];
         let rotation = Rotation::of_sine(s);
-        enqueue!(self, Routine::Rot, [; mut x, y] as (x, y, rotation), |on| {
-            on.rotate(0, &matrix, [x, x, y])
+        enqueue!(self, Routine::Rot, [; mut x, y] as (x, y, rotation), |planner| {
+            planner.rotate(plan::Rotation::Matrix(matrix), x, y);
         })
     }
 
@@ -175,8 +176,8 @@ impl Queue {
     pub fn rotm<R: Real>(&self, x: VecMut<R>, y: VecMut<R>, param: VecRef<R>) -> Result {
         check::same_length("rotm", x.len(), y.len())?;
         check_fixed(Routine::Rotm, &[("param", param.len(), 5)])?;
-        enqueue!(self, Routine::Rotm, [param; mut x, y] as (x, y), |on| {
-            on.rotate(flag::MODIFIED, &[], [x, param, y])
+        enqueue!(self, Routine::Rotm, [param; mut x, y] as (x, y), |planner| {
+            planner.rotate(plan::Rotation::Modified(param), x, y);
         })
     }
 
@@ -195,9 +196,9 @@ impl Queue {
     ) -> Result {
         let lengths = [("a", a.len(), 1), ("b", b.len(), 1), ("c", c.len(), 1), ("s", s.len(), 1)];
         check_fixed(Routine::Rotg, &lengths)?;
-        enqueue!(self, Routine::Rotg, [; mut a, b, c, s] as (element = T::TYPE), |on| {
-            let args = Args { d: s.into(), ..Args::new(a, b, c, 0) };
-            on.launch(on.kernel(Family::Givens, T::TYPE), 1, args)
+        enqueue!(self, Routine::Rotg, [; mut a, b, c, s] as (element = T::TYPE), |planner| {
+            let params = RotgParams { a: a.address, b: b.address, c: c.address, s: s.address };
+            planner.launch(planner.kernel(Family::Rotg, T::TYPE), 1, &params);
         })
     }
 
@@ -218,10 +219,16 @@ impl Queue {
             [("d1", d1.len(), 1), ("d2", d2.len(), 1), ("x", x.len(), 1), ("y", y.len(), 1)];
         check_fixed(Routine::Rotmg, &lengths)?;
         check_fixed(Routine::Rotmg, &[("param", param.len(), 5)])?;
-        enqueue!(self, Routine::Rotmg, [y; mut d1, d2, x, param] as (element = R::TYPE), |on| {
-            let (d, chunk) = (param.into(), y.address() as usize);
-            let args = Args { d, chunk, ..Args::new(d1, d2, x, flag::MODIFIED) };
-            on.launch(on.kernel(Family::Givens, R::TYPE), 1, args)
+        enqueue!(self, Routine::Rotmg, [y; mut d1, d2, x, param] as (element = R::TYPE), |planner| {
+            let params = RotmgParams {
+                d1: d1.address,
+                d2: d2.address,
+                x: x.address,
+                y: y.address,
+                result: param.address,
+                result_stride: param.bytes(param.geometry.row_stride),
+            };
+            planner.launch(planner.kernel(Family::Rotmg, R::TYPE), 1, &params);
         })
     }
 }

@@ -1,176 +1,15 @@
-//! Level 3. A routine's arguments become a `Problem`, which serves for one call and for a batch.
+//! Level 3, as single calls and as batches.
 
 use super::batch::{Batches, Outputs};
-use crate::args::{flipped, triangle, when};
-use crate::catalog::flag;
-use crate::launch::Launcher;
-use crate::operand::{Operand, Spacing};
-use crate::{MatMut, MatRef, Queue, queue::Named};
-use ferroblas_counters::{Call, Routine, Routine::*, internal::Arguments};
-use ferroblas_types::internal::{check, widened};
-use ferroblas_types::{Diag, Each, Element, Mixed, Result, Scalar, Side, Uplo, c64};
-
-/// The arguments of any Level 3 routine. A routine that has no B or no C has its output there.
-#[derive(Clone, Copy)]
-pub struct Problem<'a> {
-    routine: Routine,
-    side: Side,
-    uplo: Uplo,
-    diag: Diag,
-    alpha: c64,
-    beta: c64,
-    /// A, B and C.
-    pub operands: [Operand<'a>; 3],
-}
-
-impl<'a> Problem<'a> {
-    fn new(routine: Routine, output: impl Into<Operand<'a>>) -> Self {
-        let (side, uplo, diag) = (Side::Left, Uplo::Upper, Diag::NonUnit);
-        Self {
-            routine,
-            side,
-            uplo,
-            diag,
-            alpha: c64::ONE,
-            beta: c64::ONE,
-            operands: [output.into(); 3],
-        }
-    }
-
-    // Each parameter is set by the method of its name, with the spacing of its strided batch.
-    fn side(self, side: Side, _: Spacing) -> Self {
-        Self { side, ..self }
-    }
-    fn uplo(self, uplo: Uplo, _: Spacing) -> Self {
-        Self { uplo, ..self }
-    }
-    fn diag(self, diag: Diag, _: Spacing) -> Self {
-        Self { diag, ..self }
-    }
-    fn alpha(self, alpha: impl Element, _: Spacing) -> Self {
-        Self { alpha: widened(alpha), ..self }
-    }
-    fn beta(self, beta: impl Element, _: Spacing) -> Self {
-        Self { beta: widened(beta), ..self }
-    }
-    fn a(mut self, a: impl Into<Operand<'a>>, spacing: Spacing) -> Self {
-        self.operands[0] = Operand { spacing, ..a.into() };
-        self
-    }
-    fn b(mut self, b: impl Into<Operand<'a>>, spacing: Spacing) -> Self {
-        self.operands[1] = Operand { spacing, ..b.into() };
-        self
-    }
-
-    fn has_three(&self) -> bool {
-        !matches!(self.routine, Syrk | Herk | Trmm | Trsm)
-    }
-
-    pub fn check(&self, routine: &'static str) -> Result {
-        let [a, b, c] = self.operands.map(|operand| operand.shape());
-        match self.routine {
-            Gemm => check::gemm(routine, a, b, c),
-            Gemmtr => check::gemmtr(routine, a, b, c),
-            Symm | Hemm => check::symm(routine, self.side, a, b, c),
-            Syrk | Herk => check::rank_k(routine, a, a, c),
-            Syr2k | Her2k => check::rank_k(routine, a, b, c),
-            Trmm | Trsm => check::sided(routine, self.side, a, c),
-            _ => check::geam(routine, a, b, c),
-        }
-    }
-
-    pub fn named(&self) -> impl Iterator<Item = Named<'a>> + use<'a> {
-        let ([a, b, c], in_place) = (self.operands, matches!(self.routine, Trmm | Trsm));
-        let output = (if in_place { "b" } else { "c" }, c, true);
-        [("a", a, false), output].into_iter().chain(self.has_three().then_some(("b", b, false)))
-    }
-
-    /// What it counts as, in a strided batch of `count` if that is given.
-    pub fn call(&self, count: Option<usize>) -> Call {
-        let mut arguments = Arguments::new(self.routine);
-        arguments
-            .side(&self.side)
-            .uplo(&self.uplo)
-            .diag(&self.diag)
-            .alpha(&self.alpha)
-            .beta(&self.beta);
-        for (name, operand, _) in self.named() {
-            match name {
-                "a" => arguments.a(&operand),
-                "b" => arguments.b(&operand),
-                _ => arguments.c(&operand),
-            };
-            if let (Some(count), Spacing::Strided(_, stride)) = (count, operand.spacing) {
-                arguments.strided(count).spacing(name, stride);
-            }
-        }
-        *arguments.call()
-    }
-
-    /// Whether two problems of a list differ in their addresses alone.
-    pub fn is_like(&self, other: &Self) -> bool {
-        let form = |it: &Self| {
-            let layouts = it.operands.map(|it| {
-                (it.shape(), it.geometry.row_stride, it.geometry.col_stride, it.conjugated)
-            });
-            (it.side, it.uplo, it.diag, it.alpha, it.beta, layouts)
-        };
-        form(self) == form(other)
-    }
-
-    pub fn run(&self, on: &mut Launcher) -> Result {
-        let &Self { routine, side, uplo, diag, alpha, beta, operands: [a, b, c] } = self;
-        let mirrors = matches!(routine, Hemm | Herk | Her2k);
-        let flags = triangle(uplo) | when(mirrors, flag::HERMITIAN);
-        on.is_gemm = routine == Gemm;
-        match (routine, side) {
-            _ if c.shape().is_empty() => Ok(()),
-            (Gemm, _) => on.product(0, alpha, [a, b, c], beta),
-            (Gemmtr, _) => on.product(flags, alpha, [a, b, c], beta),
-            (Syrk | Herk, _) => on.product(flags, alpha, [a, a.t().conj_if(mirrors), c], beta),
-            (Syr2k | Her2k, _) => {
-                on.product(flags, alpha, [a, b.t().conj_if(mirrors), c], beta)?;
-                let alpha = if mirrors { alpha.conj() } else { alpha };
-                on.product(flags, alpha, [b, a.t().conj_if(mirrors), c], c64::ONE)
-            }
-            // Transposing turns a right side into a left one.
-            (Symm | Hemm, Side::Left) => {
-                on.structured(flag::SYMMETRIC | flags, alpha, [a, b, c], beta)
-            }
-            (Symm | Hemm, Side::Right) => {
-                on.structured(flag::SYMMETRIC | flipped(flags), alpha, [a.t(), b.t(), c.t()], beta)
-            }
-            (Trmm | Trsm, Side::Left) => on.triangular(routine == Trsm, (uplo, diag), alpha, a, c),
-            (Trmm | Trsm, Side::Right) => {
-                on.triangular(routine == Trsm, (uplo.flip(), diag), alpha, a.t(), c.t())
-            }
-            _ => on.combine(0, [alpha, beta], [a, b, c]),
-        }
-    }
-}
-
-impl Queue {
-    /// Runs one problem, or a strided batch of `count`.
-    pub(super) fn solve(
-        &self,
-        routine: &'static str,
-        problem: &Problem,
-        count: Option<usize>,
-    ) -> Result {
-        let (operands, calls): (Vec<_>, _) =
-            (problem.named().collect(), || vec![problem.call(count)]);
-        self.run(routine, &operands, calls, |launcher| {
-            launcher.problems = count.unwrap_or(1);
-            match problem.routine {
-                Trmm | Trsm => launcher.rehearsed(|on| problem.run(on)),
-                _ => problem.run(launcher),
-            }
-        })
-    }
-}
+use super::problem::Problem;
+use crate::memory::{Batch, MatMut, MatRef};
+use crate::plan::Level3Routine::*;
+use crate::queue::Queue;
+use ferroblas_types::internal::check;
+use ferroblas_types::{Diag, Each, Element, Mixed, Result, Scalar, Side, Uplo};
 
 /// Defines each routine on a queue, and its batch.
-macro_rules! routines {
+macro_rules! level3_routines {
     ($(
         $(#[$doc:meta])+ fn $name:ident[$($generics:tt)+]
         ($($parameter:ident: $type:ty),+; $output:ident: $element:ty) as $routine:ident;
@@ -184,10 +23,10 @@ macro_rules! routines {
             pub fn $name<'a, $($generics)+>(
                 &self, $($parameter: $type,)+ $output: MatMut<'a, $element>
             ) -> Result {
-                let alone = Spacing::Strided(1, 0);
-                let problem = Problem::new($routine, $output)$(.$parameter($parameter, alone))+;
+                let problem = Problem::new($routine, $output, Batch::SINGLE)
+                    $(.$parameter($parameter, Batch::SINGLE))+;
                 problem.check(stringify!($name))?;
-                self.solve(stringify!($name), &problem, None)
+                problem.enqueue(self, stringify!($name), None)
             }
         )+}
 
@@ -200,22 +39,23 @@ macro_rules! routines {
             pub fn $name<'a, $($generics)+>(
                 self, $($parameter: impl Each<$type>,)+ $output: impl Outputs<$element>
             ) -> Result {
-                let (routine, count) = (concat!("batch::", stringify!($name)), $output.count());
-                $(check::count(routine, stringify!($parameter), $parameter.count(), count)?;)+
-                let differ = $output.varies() $(|| $parameter.varies())+;
-                let spaced = |stride| Spacing::Strided(if differ { 1 } else { count }, stride);
+                let name = concat!("batch::", stringify!($name));
+                let count = $output.count();
+                $(check::count(name, stringify!($parameter), $parameter.count(), count)?;)+
+                let is_list = $output.varies() $(|| $parameter.varies())+;
+                let strided_count = if is_list { 1 } else { count };
+                let batch = |stride| Batch::Strided { count: strided_count, stride };
                 let problem = |index| {
-                    let spacing = spaced($output.spacing());
-                    Problem::new($routine, Operand { spacing, ..$output.at(index).into() })
-                        $(.$parameter($parameter.at(index), spaced($parameter.spacing())))+
+                    Problem::new($routine, $output.at(index), batch($output.spacing()))
+                        $(.$parameter($parameter.at(index), batch($parameter.spacing())))+
                 };
-                self.solve(routine, count, differ, &problem)
+                self.enqueue(name, count, is_list, &problem)
             }
         )+}
     };
 }
 
-routines! {
+level3_routines! {
     /// Computes `C = alpha A B + beta C`, in full precision unless [TF32](Self::allow_tf32) is
     /// allowed.
     ///

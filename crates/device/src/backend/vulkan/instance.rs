@@ -1,30 +1,13 @@
-//! The process's Vulkan instance, and what its physical devices have.
+//! The physical devices, and what they have.
 
-use super::{failure, matrices::Matrices};
-use crate::backend::{Outcome, text};
-use crate::{DeviceInfo, args::Args};
+use super::loader::{failure, has_extension, instance};
+use super::matrices::Matrices;
+use crate::backend::driver::{Outcome, text};
+use crate::backend::info::DeviceInfo;
+use crate::catalog::{Profile, Tier};
 use ash::vk;
-use ferroblas_types::{DeviceId, Fault};
-use std::{ffi::CStr, sync::OnceLock};
-
-pub fn instance() -> Outcome<&'static ash::Instance> {
-    started().map(|started| &started.1)
-}
-
-pub fn started() -> Outcome<&'static (ash::Entry, ash::Instance)> {
-    static STARTED: OnceLock<Outcome<(ash::Entry, ash::Instance)>> = OnceLock::new();
-    // SAFETY: the system's loader, which is kept for as long as the instance.
-    let start = || unsafe {
-        let missing = (Fault::NoDriver, "Vulkan's loader, libvulkan, cannot be loaded");
-        let entry = ash::Entry::load().map_err(|_| missing)?;
-        let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_3);
-        let info = vk::InstanceCreateInfo::default().application_info(&application);
-        let none = (Fault::NoDriver, "Vulkan's loader found no driver of version 1.2 or later");
-        let instance = entry.create_instance(&info, None).map_err(|_| none)?;
-        Ok((entry, instance))
-    };
-    STARTED.get_or_init(start).as_ref().map_err(|failure| *failure)
-}
+use ferroblas_types::DeviceId;
+use std::ffi::CStr;
 
 /// A physical device.
 pub struct Physical {
@@ -33,7 +16,7 @@ pub struct Physical {
     pub limits: vk::PhysicalDeviceLimits,
     pub max_buffer_size: u64,
     pub memory: vk::PhysicalDeviceMemoryProperties,
-    /// The family of queues that is used, and its index.
+    /// The index and the properties of the queue family that is used.
     pub family: (u32, vk::QueueFamilyProperties),
     pub matrices: Option<Matrices>,
     /// The extension that makes timestamps comparable between hardware queues, if it has one.
@@ -51,12 +34,6 @@ pub fn physical_devices() -> Outcome<Vec<Physical>> {
         .collect())
 }
 
-pub fn has_extension(instance: &ash::Instance, device: vk::PhysicalDevice, name: &CStr) -> bool {
-    // SAFETY: one of the instance's devices.
-    let all = unsafe { instance.enumerate_device_extension_properties(device) };
-    all.is_ok_and(|all| all.iter().any(|it| it.extension_name_as_c_str() == Ok(name)))
-}
-
 fn pci_address(instance: &ash::Instance, device: vk::PhysicalDevice) -> Option<String> {
     has_extension(instance, device, ash::ext::pci_bus_info::NAME).then(|| {
         let mut bus = vk::PhysicalDevicePCIBusInfoPropertiesEXT::default();
@@ -68,6 +45,33 @@ fn pci_address(instance: &ash::Instance, device: vk::PhysicalDevice) -> Option<S
             bus.pci_domain, bus.pci_bus, bus.pci_device, bus.pci_function
         )
     })
+}
+
+impl Physical {
+    /// Core Vulkan reports neither multiprocessors nor caches. NVIDIA and AMD each have an
+    /// extension for the first. The device must be of Vulkan 1.2 or later.
+    pub fn profile(&self, instance: &ash::Instance) -> Profile {
+        let mut subgroup = vk::PhysicalDeviceSubgroupProperties::default();
+        let mut nvidia = vk::PhysicalDeviceShaderSMBuiltinsPropertiesNV::default();
+        let mut amd = vk::PhysicalDeviceShaderCoreProperties2AMD::default();
+        let mut all = vk::PhysicalDeviceProperties2::default().push_next(&mut subgroup);
+        if has_extension(instance, self.handle, ash::nv::shader_sm_builtins::NAME) {
+            all = all.push_next(&mut nvidia);
+        }
+        if has_extension(instance, self.handle, ash::amd::shader_core_properties2::NAME) {
+            all = all.push_next(&mut amd);
+        }
+        // SAFETY: each struct in the chain belongs to Vulkan 1.1 or to an extension that it has.
+        unsafe { instance.get_physical_device_properties2(self.handle, &mut all) };
+        let reported = nvidia.shader_sm_count.max(amd.active_compute_unit_count) as usize;
+        Profile {
+            tier: self.matrices.map_or(Tier::Portable, |_| Tier::Cooperative),
+            multiprocessors: if reported > 0 { reported } else { Profile::H100.multiprocessors },
+            shared_bytes: self.limits.max_compute_shared_memory_size as usize,
+            warp_size: subgroup.subgroup_size as usize,
+            ..Profile::H100
+        }
+    }
 }
 
 fn describe(instance: &ash::Instance, handle: vk::PhysicalDevice, index: u32) -> Physical {
@@ -89,7 +93,8 @@ fn describe(instance: &ash::Instance, handle: vk::PhysicalDevice, index: u32) ->
         let families = instance.get_physical_device_queue_family_properties(handle);
         (properties, instance.get_physical_device_memory_properties(handle), families)
     };
-    let (core, limits) = (features.features, properties.limits);
+    let core = features.features;
+    let limits = properties.limits;
     let computes = |family: &(u32, vk::QueueFamilyProperties)| {
         family.1.queue_flags.contains(vk::QueueFlags::COMPUTE) && family.1.timestamp_valid_bits > 0
     };
@@ -117,10 +122,6 @@ fn describe(instance: &ash::Instance, handle: vk::PhysicalDevice, index: u32) ->
         (of_1_2.buffer_device_address == vk::TRUE, "it lacks buffer device addresses"),
         (core.shader_int64 == vk::TRUE, "it lacks 64-bit integers"),
         (family.is_some(), "it has no compute queue with timestamps"),
-        (
-            limits.max_push_constants_size as usize >= size_of::<Args>(),
-            "it takes under 256 bytes of push constants",
-        ),
         (limits.max_compute_shared_memory_size >= 32 << 10, "it has under 32 KiB of shared memory"),
         (limits.max_compute_work_group_invocations >= 256, "its workgroups have under 256 threads"),
     ];

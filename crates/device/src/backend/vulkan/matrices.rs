@@ -1,30 +1,31 @@
-//! Whether a device has cooperative matrices that `kernels/cooperative_product.h` can use.
+//! Whether a device has cooperative matrices that `kernels/vulkan/cooperative_gemm.comp` can use.
 
-use super::instance::{has_extension, started};
+use super::loader::{entry_and_instance, has_extension};
 use crate::catalog::THREADS;
 use ash::{khr::cooperative_matrix, vk};
 
 /// What the kernel is specialised for on one device.
 #[derive(Clone, Copy, Default)]
 pub struct Matrices {
-    /// One multiplication gives `m` by `n` sums over `k` depths.
+    /// The shape of one matrix multiplication.
     m: u32,
     n: u32,
     k: u32,
     /// The threads of a subgroup.
     pub lanes: u32,
-    /// The depths of a tile in shared memory.
-    depth: u32,
+    /// The values of k in a tile in shared memory.
+    tile_k: u32,
 }
 
 impl Matrices {
     /// In the order of the kernel's `constant_id`s.
     pub fn constants(self) -> [u32; 5] {
-        [self.m, self.n, self.k, self.lanes, self.depth]
+        [self.m, self.n, self.k, self.lanes, self.tile_k]
     }
 
     pub fn of(device: vk::PhysicalDevice, it: &vk::PhysicalDeviceProperties) -> Option<Self> {
-        let (entry, instance) = started().ok().filter(|_| it.api_version >= vk::API_VERSION_1_3)?;
+        let (entry, instance) =
+            entry_and_instance().ok().filter(|_| it.api_version >= vk::API_VERSION_1_3)?;
         has_extension(instance, device, cooperative_matrix::NAME).then_some(())?;
 
         let mut own = vk::PhysicalDeviceCooperativeMatrixFeaturesKHR::default();
@@ -52,13 +53,13 @@ impl Matrices {
             && of_1_2.shader_float16 == vk::TRUE
             && limits.required_subgroup_size_stages.contains(vk::ShaderStageFlags::COMPUTE)
             && (4..=limits.max_compute_workgroup_subgroups.min(32)).contains(&subgroups);
-        // The subgroups' matrices of results must fit in the room of the tiles.
+        // The epilogue passes one accumulator of each subgroup through the tiles' shared memory.
         let fits = |&[m, n, k]: &[u32; 3]| {
             [m, n, k].iter().all(|size| [8, 16].contains(size)) && subgroups * m * n <= 4096
         };
         let [m, n, k] = shapes.into_iter().filter(fits).max().filter(|_| has_all)?;
-        let depth = if it.limits.max_compute_shared_memory_size >= 36 << 10 { 64 } else { 32 };
-        Some(Self { m, n, k, lanes, depth })
+        let tile_k = if it.limits.max_compute_shared_memory_size >= 36 << 10 { 64 } else { 32 };
+        Some(Self { m, n, k, lanes, tile_k })
     }
 }
 

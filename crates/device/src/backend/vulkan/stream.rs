@@ -1,17 +1,18 @@
 //! An in-order stream, made of batches of commands and a timeline semaphore that counts them.
 
-use super::failure;
-use crate::backend::Outcome;
+use super::{loader::failure, memory::Allocator, params::Page};
+use crate::backend::driver::Outcome;
+use crate::{catalog::ParamBytes, lock::lock};
 use ash::vk;
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 
-/// A submission costs about as much as a few dispatches, so small ones are gathered while the
-/// device has this many batches to do, up to so many blocks.
+/// A submission costs about as much as a few dispatches, so an open batch of fewer than
+/// `ENOUGH_BLOCKS` blocks waits for more while the device has `ENOUGH_BATCHES` still to run.
 const ENOUGH_BATCHES: u64 = 2;
 const ENOUGH_BLOCKS: u64 = 256;
 
-/// Markers keep it after its stream is gone.
+/// Counts the batches that have run. Markers keep it alive after its stream is gone.
 pub struct Semaphore {
     device: ash::Device,
     pub handle: vk::Semaphore,
@@ -45,10 +46,20 @@ pub struct Stream {
     /// What the open batch waits for, and the blocks in it.
     awaited: Vec<(vk::Semaphore, u64)>,
     pub blocks: u64,
+    allocator: Arc<Allocator>,
+    set_layout: vk::DescriptorSetLayout,
+    /// The oldest first. The last is being filled.
+    param_pages: VecDeque<Page>,
 }
 
 impl Stream {
-    pub fn new(device: &ash::Device, family: u32, queue: Arc<Mutex<vk::Queue>>) -> Outcome<Self> {
+    pub fn new(
+        allocator: &Arc<Allocator>,
+        set_layout: vk::DescriptorSetLayout,
+        family: u32,
+        queue: Arc<Mutex<vk::Queue>>,
+    ) -> Outcome<Self> {
+        let device = &allocator.device;
         let mut timeline =
             vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
         let semaphore = vk::SemaphoreCreateInfo::default().push_next(&mut timeline);
@@ -60,30 +71,65 @@ impl Stream {
             let handle = device.create_semaphore(&semaphore, None).map_err(failure)?;
             let semaphore = Arc::new(Semaphore { device: device.clone(), handle });
             let pool = device.create_command_pool(&pool, None).map_err(failure)?;
-            let (device, used, awaited) = (device.clone(), VecDeque::new(), Vec::new());
             Ok(Self {
-                device,
+                device: device.clone(),
                 queue,
                 pool,
                 semaphore,
                 submitted: 0,
-                used,
+                used: VecDeque::new(),
                 open: None,
-                awaited,
+                awaited: Vec::new(),
                 blocks: 0,
+                allocator: allocator.clone(),
+                set_layout,
+                param_pages: VecDeque::new(),
             })
         }
     }
 
-    /// Orders what follows, on the device or with `host` on the host, after all that came before.
+    /// Stores the parameters of the next launch, and returns the set and the offset to bind. It may
+    /// submit the open batch.
+    pub fn store_params(&mut self, params: &ParamBytes) -> Outcome<(vk::DescriptorSet, u32)> {
+        if self.param_pages.back().is_none_or(Page::is_full) {
+            let mut page = self.idle_page()?;
+            page.reset();
+            self.param_pages.push_back(page);
+        }
+        let page = self.param_pages.back_mut().expect("there is a page with room");
+        Ok(page.push(params, self.submitted + 1))
+    }
+
+    /// A page that no launch reads. If there is no memory for another, it waits for the oldest.
+    fn idle_page(&mut self) -> Outcome<Page> {
+        let done = self.semaphore.value()?;
+        if let Some(page) = self.param_pages.pop_front_if(|page| page.last_batch <= done) {
+            return Ok(page);
+        }
+        Page::new(&self.allocator, self.set_layout).or_else(|no_memory| {
+            self.flush(true)?;
+            self.wait_for_all()?;
+            self.param_pages.pop_front().ok_or(no_memory)
+        })
+    }
+
+    fn wait_for_all(&self) -> Outcome {
+        let own = [self.semaphore.handle];
+        let last = [self.submitted];
+        let all_done = vk::SemaphoreWaitInfo::default().semaphores(&own).values(&last);
+        // SAFETY: the semaphore is alive, and the batch that signals this value has been submitted.
+        unsafe { self.device.wait_semaphores(&all_done, u64::MAX) }.map_err(failure)
+    }
+
+    /// Orders all earlier commands before later ones, or with `host` before the host's reads.
     fn barrier(&self, commands: vk::CommandBuffer, host: bool) {
         use vk::{AccessFlags as Access, PipelineStageFlags as Stage};
-        let (work, any) =
-            (Stage::COMPUTE_SHADER | Stage::TRANSFER, Access::MEMORY_READ | Access::MEMORY_WRITE);
+        let work = Stage::COMPUTE_SHADER | Stage::TRANSFER;
         let barrier = [vk::MemoryBarrier::default()
             .src_access_mask(Access::MEMORY_WRITE)
-            .dst_access_mask(any)];
-        let (next, flags) = (if host { Stage::HOST } else { work }, vk::DependencyFlags::empty());
+            .dst_access_mask(Access::MEMORY_READ | Access::MEMORY_WRITE)];
+        let next = if host { Stage::HOST } else { work };
+        let flags = vk::DependencyFlags::empty();
         // SAFETY: a command buffer that is being recorded.
         unsafe {
             self.device.cmd_pipeline_barrier(commands, work, next, flags, &barrier, &[], &[])
@@ -117,22 +163,24 @@ impl Stream {
         self.batch().inspect(|&commands| self.barrier(commands, false))
     }
 
-    pub fn hold(&mut self, semaphore: vk::Semaphore, value: u64) -> Outcome {
+    pub fn wait_for(&mut self, semaphore: vk::Semaphore, value: u64) -> Outcome {
         self.flush(true)?;
         self.awaited.push((semaphore, value));
         Ok(())
     }
 
-    pub fn flush(&mut self, must: bool) -> Outcome {
+    pub fn flush(&mut self, force: bool) -> Outcome {
         let Some(commands) = self.open else { return Ok(()) };
-        let is_small = !must && self.blocks < ENOUGH_BLOCKS;
+        let is_small = !force && self.blocks < ENOUGH_BLOCKS;
         if is_small && self.submitted - self.semaphore.value()? >= ENOUGH_BATCHES {
             return Ok(());
         }
         self.barrier(commands, true);
         let (awaited, values): (Vec<_>, Vec<_>) = self.awaited.drain(..).unzip();
         let stages = vec![vk::PipelineStageFlags::ALL_COMMANDS; awaited.len()];
-        let (buffers, own, number) = ([commands], [self.semaphore.handle], [self.submitted + 1]);
+        let buffers = [commands];
+        let own = [self.semaphore.handle];
+        let number = [self.submitted + 1];
         let mut numbers = vk::TimelineSemaphoreSubmitInfo::default()
             .wait_semaphore_values(&values)
             .signal_semaphore_values(&number);
@@ -142,11 +190,12 @@ impl Stream {
             .command_buffers(&buffers)
             .signal_semaphores(&own)
             .push_next(&mut numbers);
-        (self.open, self.blocks) = (None, 0);
+        self.open = None;
+        self.blocks = 0;
         // SAFETY: the queue is locked, and what is awaited has been submitted and is kept alive.
         let sent = unsafe {
             self.device.end_command_buffer(commands).and_then(|()| {
-                let queue = crate::lock(&self.queue);
+                let queue = lock(&self.queue);
                 self.device.queue_submit(*queue, &[submission], vk::Fence::null())
             })
         };
@@ -160,13 +209,10 @@ impl Stream {
 
 impl Drop for Stream {
     fn drop(&mut self) {
-        let (own, last) = ([self.semaphore.handle], [self.submitted]);
-        let all_done = vk::SemaphoreWaitInfo::default().semaphores(&own).values(&last);
-        // SAFETY: its batches have run or never will, once the wait is over. A queue does not wait
-        // on a device that it takes for lost, which after a failed submission may still be working.
-        unsafe {
-            let _ = self.device.wait_semaphores(&all_done, u64::MAX);
-            self.device.destroy_command_pool(self.pool, None);
-        }
+        // A queue does not wait for a device that it takes for lost. After a failed submission,
+        // such a device may still be running earlier batches.
+        let _ = self.wait_for_all();
+        // SAFETY: after the wait, its batches have run or never will.
+        unsafe { self.device.destroy_command_pool(self.pool, None) };
     }
 }

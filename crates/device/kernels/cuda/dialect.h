@@ -1,0 +1,98 @@
+// The CUDA and HIP half of the portable subset. vulkan/dialect.h defines the same names for GLSL.
+//
+// No system header is included, so the run-time compilers need no include path.
+#pragma once
+
+typedef long long i64;
+typedef unsigned int uint;
+typedef unsigned short u16;
+// A boolean among a kernel's parameters. It has 4 bytes, as in GLSL.
+typedef uint Bool;
+
+#define FUNCTION static __device__ inline __attribute__((always_inline))
+// An array argument that the function modifies, and a struct or scalar argument that it modifies.
+#define INOUT
+#define REFERENCE(type) type &
+#define UNROLL _Pragma("unroll")
+#define ROLLED _Pragma("unroll 1")
+// Forbids reassociation, which only GLSL's compilers would do.
+#define PRECISE
+#define THREAD int(threadIdx.x)
+// A grid that is larger than the driver allows takes several launches.
+#define BLOCK (params.first_block + i64(blockIdx.x))
+#define OFFSET_TABLE(matrix) (matrix.offset_table)
+#define SHARED(type, name, length) __shared__ __attribute__((aligned(16))) type name[length]
+// The structs in params/ follow GLSL's std140 rules, which align every struct to 16 bytes.
+#define STRUCT struct __attribute__((aligned(16)))
+
+#ifdef __AMDGCN__
+#define LAUNCH_BOUNDS __launch_bounds__(THREADS)
+#else
+#define LAUNCH_BOUNDS __launch_bounds__(THREADS, BLOCKS_PER_SM)
+#endif
+#define KERNEL(Params) extern "C" __global__ LAUNCH_BOUNDS void run(const Params params)
+
+// T is the type that sums are kept in, and R is its real part.
+#if defined(F64) || defined(C64)
+typedef double R;
+FUNCTION R power_of_two(int exponent) { return __longlong_as_double(i64(1023 + exponent) << 52); }
+FUNCTION R abs_real(R x) { return fabs(x); }
+FUNCTION R max_real(R a, R b) { return fmax(a, b); }
+FUNCTION R sqrt_real(R x) { return sqrt(x); }
+FUNCTION R fma_real(R a, R b, R c) { return fma(a, b, c); }
+#else
+typedef float R;
+FUNCTION R power_of_two(int exponent) { return __int_as_float((127 + exponent) << 23); }
+FUNCTION R abs_real(R x) { return fabsf(x); }
+FUNCTION R max_real(R a, R b) { return fmaxf(a, b); }
+FUNCTION R sqrt_real(R x) { return sqrtf(x); }
+FUNCTION R fma_real(R a, R b, R c) { return fmaf(a, b, c); }
+#endif
+
+#ifdef COMPLEX
+struct __attribute__((aligned(2 * sizeof(R)))) T {
+    R x, y;
+};
+FUNCTION T from_parts(R x, R y) { return T{x, y}; }
+FUNCTION T operator+(T a, T b) { return T{a.x + b.x, a.y + b.y}; }
+FUNCTION T operator-(T a) { return T{-a.x, -a.y}; }
+FUNCTION T operator*(T a, R b) { return T{a.x * b, a.y * b}; }
+FUNCTION T operator/(T a, R b) { return T{a.x / b, a.y / b}; }
+#else
+typedef R T;
+#endif
+
+FUNCTION void barrier() { __syncthreads(); }
+FUNCTION bool is_nan(R x) { return x != x; }
+FUNCTION uint bits_of(float x) { return __float_as_uint(x); }
+FUNCTION float from_bits(uint bits) { return __uint_as_float(bits); }
+
+// The value of the f16 in the low 16 bits.
+FUNCTION float from_f16(uint bits) {
+#ifdef __AMDGCN__
+    return float(__builtin_bit_cast(_Float16, u16(bits)));
+#else
+    float value;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(u16(bits)));
+    return value;
+#endif
+}
+
+// The object at an address that the compiler then knows to be in global memory.
+template <class Type>
+FUNCTION Type &global(i64 address) {
+#ifdef __AMDGCN__
+    return *(Type *)(__attribute__((address_space(1))) Type *)address;
+#else
+    return *(Type *)__cvta_global_to_generic(address);
+#endif
+}
+
+FUNCTION T load_scalar(i64 address) { return global<T>(address); }
+FUNCTION R load_real(i64 address) { return global<R>(address); }
+FUNCTION i64 load_int64(i64 address) { return global<i64>(address); }
+FUNCTION uint load_u16(i64 address) { return global<u16>(address); }
+FUNCTION void store_scalar(i64 address, T value) { global<T>(address) = value; }
+FUNCTION void store_real(i64 address, R value) { global<R>(address) = value; }
+FUNCTION void store_int64(i64 address, i64 value) { global<i64>(address) = value; }
+FUNCTION void store_u16(i64 address, uint value) { global<u16>(address) = u16(value); }

@@ -1,0 +1,7 @@
+// The tiled product of f16, bf16 and TF32 from sm_80 on: GEMM and SMALL_GEMM.
+#include "sm80/fragments_narrow.h"
+
+using Fragments = NarrowFragments;
+#include "sm80/pipeline.h"
+
+#include "common/gemm_kernel.h"

@@ -1,0 +1,214 @@
+//! Which kernels exist. A kernel is a family, compiled for one type and one tier.
+
+/// The type of a kernel's inputs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Type {
+    F16,
+    Bf16,
+    /// Stored as `f32`, and rounded to 11 significant bits for the tensor cores.
+    Tf32,
+    F32,
+    F64,
+    C32,
+    C64,
+}
+
+impl Type {
+    const ALL: [Self; 7] =
+        [Self::F16, Self::Bf16, Self::Tf32, Self::F32, Self::F64, Self::C32, Self::C64];
+
+    pub fn is_complex(self) -> bool {
+        match self {
+            Self::C32 | Self::C64 => true,
+            Self::F16 | Self::Bf16 | Self::Tf32 | Self::F32 | Self::F64 => false,
+        }
+    }
+
+    /// The bytes of the real part of a sum.
+    pub fn real_bytes(self) -> usize {
+        match self {
+            Self::F16 | Self::Bf16 | Self::Tf32 | Self::F32 | Self::C32 => 4,
+            Self::F64 | Self::C64 => 8,
+        }
+    }
+
+    /// The bytes of a sum.
+    pub fn scalar_bytes(self) -> usize {
+        self.real_bytes() * if self.is_complex() { 2 } else { 1 }
+    }
+}
+
+macro_rules! families {
+    ($($(#[$doc:meta])+ $family:ident = $name:literal,)+) => {
+        /// What a kernel does. Its source, in `kernels/`, says how.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum Family { $($(#[$doc])+ $family),+ }
+
+        impl Family {
+            const ALL: &[Self] = &[$(Self::$family),+];
+
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$family => $name),+ }
+            }
+        }
+    };
+}
+
+families! {
+    /// Copies or fills a matrix.
+    Copy = "copy",
+    /// `alpha A + beta B`, which also serves axpy, axpby and scal.
+    Geam = "geam",
+    /// rot, rotm and swap.
+    Rotate = "rotate",
+    /// ger, syr, syr2 and their Hermitian forms.
+    RankUpdate = "rank_update",
+    /// asum.
+    Asum = "asum",
+    /// dot and dotu.
+    Dot = "dot",
+    /// iamax.
+    Iamax = "iamax",
+    /// nrm2.
+    Nrm2 = "nrm2",
+    /// rotg.
+    Rotg = "rotg",
+    /// rotmg.
+    Rotmg = "rotmg",
+    /// Compares two buffers, for the stress test.
+    Differ = "differ",
+    /// gemv and trmv.
+    Gemv = "gemv",
+    /// symv and hemv.
+    Symv = "symv",
+    /// A solve with a small triangle, and a barrier for each row.
+    Trsm = "trsm",
+    /// The same for one column, which leaves registers for a longer prefetch.
+    Trsv = "trsv",
+    /// A solve in which each warp has columns of its own, and needs no barrier.
+    WarpTrsm = "warp_trsm",
+    /// The same with a smaller triangle and more columns to a warp.
+    SmallWarpTrsm = "small_warp_trsm",
+    /// A solve with one column and any order, in one launch.
+    ChainedTrsv = "chained_trsv",
+    /// A general product in large tiles.
+    Gemm = "gemm",
+    /// A general product in small tiles.
+    SmallGemm = "small_gemm",
+    /// A product whose A is symmetric or triangular: symm and trmm.
+    StructuredGemm = "structured_gemm",
+    /// A 16-bit product on TMA and wgmma, in large tiles.
+    HopperGemm = "hopper_gemm",
+    /// The same in small tiles.
+    SmallHopperGemm = "small_hopper_gemm",
+    /// An `f16` product on Vulkan's cooperative matrices.
+    CooperativeGemm = "cooperative_gemm",
+    /// A batch of products whose factors fit in shared memory whole, on the `f64` tensor cores.
+    StagedGemm = "staged_gemm",
+    /// The same for problems of one tile.
+    SmallStagedGemm = "small_staged_gemm",
+    /// A batch of products with a few rows and columns, and a thread for each entry.
+    TinyGemm = "tiny_gemm",
+    /// Adds up the partial products of split-K, and runs the epilogue.
+    SplitKReduce = "split_k_reduce",
+}
+
+/// What a kernel is compiled for. A device uses the highest tier that both it and the kernel have.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Tier {
+    /// Every backend. For CUDA, that is sm_75.
+    Portable,
+    Sm80,
+    Sm90a,
+    /// Vulkan with cooperative matrices.
+    Cooperative,
+}
+
+impl Tier {
+    /// CUDA's tiers, with the names of their architectures.
+    pub const OF_CUDA: [(Self, &str); 3] =
+        [(Self::Portable, "sm_75"), (Self::Sm80, "sm_80"), (Self::Sm90a, "sm_90a")];
+
+    pub fn architecture(self) -> Option<&'static str> {
+        Self::OF_CUDA.iter().find(|(tier, _)| *tier == self).map(|(_, name)| *name)
+    }
+
+    /// Whether a device of this tier can run a kernel of the `other`.
+    fn runs(self, other: Self) -> bool {
+        other == self || other == Self::Portable || (self, other) == (Self::Sm90a, Self::Sm80)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Kernel {
+    pub family: Family,
+    pub element: Type,
+    pub tier: Tier,
+}
+
+/// The tiers in which a family is compiled for a type, from the lowest.
+fn tiers(family: Family, element: Type) -> &'static [Tier] {
+    use {Family::*, Tier::*, Type::*};
+    let only_if = |condition, tiers: &'static [Tier]| if condition { tiers } else { &[] };
+    let is_standard = match element {
+        F32 | F64 | C32 | C64 => true,
+        F16 | Bf16 | Tf32 => false,
+    };
+    // sm_90a has larger f64 tensor-core instructions than sm_80.
+    let tiled: &[Tier] = match element {
+        F64 | C64 => &[Portable, Sm80, Sm90a],
+        F16 | Bf16 | F32 | C32 => &[Portable, Sm80],
+        Tf32 => &[Sm80],
+    };
+    match family {
+        Geam | Rotate | RankUpdate | Asum | Dot | Iamax | Nrm2 | Rotg | Gemv | Symv | Trsm
+        | Trsv | TinyGemm => only_if(is_standard, &[Portable]),
+        Copy => only_if(is_standard || element == F16, &[Portable]),
+        Rotmg => only_if(matches!(element, F32 | F64), &[Portable]),
+        Differ => only_if(element == F32, &[Portable]),
+        SplitKReduce => only_if(element != Tf32, &[Portable]),
+        WarpTrsm | SmallWarpTrsm | ChainedTrsv => only_if(is_standard, &[Sm80]),
+        Gemm | SmallGemm => tiled,
+        StructuredGemm => only_if(is_standard, tiled),
+        HopperGemm | SmallHopperGemm => only_if(matches!(element, F16 | Bf16), &[Sm90a]),
+        CooperativeGemm => only_if(element == F16, &[Cooperative]),
+        StagedGemm => only_if(matches!(element, F64 | C64), &[Sm80, Sm90a]),
+        SmallStagedGemm => only_if(element == F64, &[Sm80, Sm90a]),
+    }
+}
+
+impl Kernel {
+    /// The best kernel for a device of `tier`, if there is one.
+    pub fn best(family: Family, element: Type, tier: Tier) -> Option<Self> {
+        // Copying does not tell the 16-bit types apart.
+        let is_bf16_copy = (family, element) == (Family::Copy, Type::Bf16);
+        let element = if is_bf16_copy { Type::F16 } else { element };
+        let tier = *tiers(family, element).iter().rfind(|&&compiled| tier.runs(compiled))?;
+        Some(Self { family, element, tier })
+    }
+
+    pub fn all() -> Vec<Self> {
+        let mut kernels = Vec::new();
+        for &family in Family::ALL {
+            for element in Type::ALL {
+                let compiled = tiers(family, element).iter();
+                kernels.extend(compiled.map(|&tier| Self { family, element, tier }));
+            }
+        }
+        kernels
+    }
+
+    /// Such as `small_gemm_f64_sm_80`.
+    pub fn name(self) -> String {
+        let name = format!("{}_{:?}", self.family.name(), self.element).to_lowercase();
+        match self.tier.architecture() {
+            Some(architecture) if self.tier != Tier::Portable => format!("{name}_{architecture}"),
+            _ => name,
+        }
+    }
+
+    /// Whether it reads its factors through TMA.
+    pub fn uses_tma(self) -> bool {
+        matches!(self.family, Family::HopperGemm | Family::SmallHopperGemm)
+    }
+}

@@ -1,0 +1,371 @@
+//! The parameters of each family of kernels. The headers in `kernels/params` are made from these.
+//!
+//! Addresses are the device's, and strides are in bytes.
+
+use super::encoding::{Declaration, Field, KernelParams, ParamBytes, declare};
+use super::kernel::Type;
+
+/// What a kernel must know about one matrix, beside where it is.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Flags(u32);
+
+macro_rules! flags {
+    ($(#[doc = $doc:literal] $name:ident = $bit:literal;)+) => {
+        impl Flags {
+            $(#[doc = $doc] pub const $name: Self = Self(1 << $bit);)+
+            /// The comment, the name and the value of each.
+            pub(super) const ALL: &[(&str, &str, u32)] =
+                &[$(($doc, stringify!($name), 1 << $bit)),+];
+        }
+    };
+}
+
+flags! {
+    /// Its entries are the conjugates of what is stored.
+    CONJUGATED = 0;
+    /// The entries of a row are closer in memory than those of a column.
+    ROW_MAJOR = 1;
+    /// Only its lower triangle is read or written.
+    LOWER = 2;
+    /// Only its upper triangle is read or written.
+    UPPER = 3;
+    /// Its diagonal is ones, and is not read.
+    UNIT_DIAGONAL = 4;
+    /// Its other triangle is zeros.
+    TRIANGULAR = 5;
+    /// Its other triangle is the mirror image of the stored one.
+    SYMMETRIC = 6;
+    /// Its diagonal is real, and any mirror image is conjugated.
+    HERMITIAN = 7;
+    /// It is an output of f32, although the inputs have 16 bits.
+    HOLDS_F32 = 8;
+}
+
+impl Flags {
+    pub const NONE: Self = Self(0);
+
+    /// These flags if `condition` holds, and otherwise none.
+    pub fn when(self, condition: bool) -> Self {
+        if condition { self } else { Self::NONE }
+    }
+
+    /// Whether it has any of the `wanted` flags.
+    pub fn has(self, wanted: Self) -> bool {
+        self.0 & wanted.0 != 0
+    }
+
+    pub fn without(self, unwanted: Self) -> Self {
+        Self(self.0 & !unwanted.0)
+    }
+
+    /// The same flags with the other triangle.
+    pub fn flip_triangle(self) -> Self {
+        let both = Self::LOWER | Self::UPPER;
+        Self(self.0 ^ both.when(self.has(both)).0)
+    }
+}
+
+impl std::ops::BitOr for Flags {
+    type Output = Self;
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
+impl Field for Flags {
+    const TYPE: &str = "uint";
+    #[inline]
+    fn encode(&self, bytes: &mut ParamBytes) {
+        self.0.encode(bytes);
+    }
+}
+
+/// A number in the type of a kernel's sums, at the start of 16 bytes. It is aligned as a
+/// `cuDoubleComplex` is, so a vendor's library can read it too.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[repr(C, align(16))]
+pub struct ScalarBits(pub [u64; 2]);
+
+impl ScalarBits {
+    pub fn new(element: Type, re: f64, im: f64) -> Self {
+        let im = if element.is_complex() { im } else { 0.0 };
+        let single = |part: f64| u64::from((part as f32).to_bits());
+        match element.real_bytes() == size_of::<f64>() {
+            true => Self([re.to_bits(), im.to_bits()]),
+            false => Self([single(re) | single(im) << 32, 0]),
+        }
+    }
+}
+
+impl Field for ScalarBits {
+    const TYPE: &str = "Scalar";
+    #[inline]
+    fn encode(&self, bytes: &mut ParamBytes) {
+        bytes.align_for_struct();
+        self.0.iter().for_each(|word| word.encode(bytes));
+    }
+}
+
+declare! {
+    SHARED, shared,
+
+    /// A matrix, or a batch of them. A vector is one column. Strides are in bytes.
+    struct Matrix {
+        /// Of entry (0, 0).
+        address: u64,
+        row_stride: i64,
+        col_stride: i64,
+        /// From one matrix of a strided batch to the next.
+        batch_stride: i64,
+        /// For a list, the address of each problem's offset from `address`. Otherwise zero.
+        offset_table: u64,
+        flags: Flags,
+    }
+
+    /// What turns a product's sum into an entry of the result.
+    struct Epilogue {
+        alpha: ScalarBits,
+        beta: ScalarBits,
+    }
+
+    /// How an elementwise kernel's blocks cover a matrix.
+    struct ElementwiseGrid {
+        rows: usize,
+        cols: usize,
+        blocks_down: usize,
+        blocks_per_problem: usize,
+        log2_thread_rows: u32,
+        /// Whether a thread's entries are adjacent in a row, or spread down a column.
+        items_along_row: bool,
+    }
+}
+
+declare! {
+    OF_KERNELS, kernel,
+
+    /// target = source
+    struct CopyParams in "copy" {
+        /// Whether every entry becomes `fill_value` instead.
+        fills: bool,
+        grid: ElementwiseGrid,
+        source: Matrix,
+        target: Matrix,
+        /// It starts with the bytes of an element.
+        fill_value: ScalarBits,
+    }
+
+    /// C = alpha A + beta B. A matrix whose scalar is zero is not read.
+    struct GeamParams in "geam" {
+        /// For scal, which multiplies by zero too, so that NaN stays NaN.
+        always_reads_a: bool,
+        grid: ElementwiseGrid,
+        a: Matrix,
+        b: Matrix,
+        c: Matrix,
+        alpha: ScalarBits,
+        beta: ScalarBits,
+    }
+
+    /// (x, y) = (h11 x + h12 y, h21 x + h22 y)
+    struct RotateParams in "rotate" {
+        /// Whether x and y are exchanged instead.
+        swaps: bool,
+        /// Whether H comes from rotm's array of five numbers instead.
+        is_modified: bool,
+        rotm_address: u64,
+        rotm_stride: i64,
+        grid: ElementwiseGrid,
+        x: Matrix,
+        y: Matrix,
+        h11: ScalarBits,
+        h12: ScalarBits,
+        h21: ScalarBits,
+        h22: ScalarBits,
+    }
+
+    /// A += alpha x yᵀ
+    struct RankUpdateParams in "rank_update" {
+        /// Whether mirror_alpha y xᵀ is added too.
+        is_rank_2: bool,
+        grid: ElementwiseGrid,
+        x: Matrix,
+        y: Matrix,
+        a: Matrix,
+        alpha: ScalarBits,
+        mirror_alpha: ScalarBits,
+    }
+
+    /// Reduces x, or for dot x and y, to one number.
+    struct ReduceParams in "reduce" {
+        /// Whether the entries are an earlier launch's partial results.
+        reads_partials: bool,
+        /// Whether the one block stores the result. Otherwise each stores a partial result.
+        is_final: bool,
+        x: Matrix,
+        y: Matrix,
+        entry_count: usize,
+        entries_per_block: usize,
+        partials: u64,
+        result: u64,
+    }
+
+    /// The addresses of rotg's arguments.
+    struct RotgParams in "rotg" {
+        a: u64,
+        b: u64,
+        c: u64,
+        s: u64,
+    }
+
+    /// The addresses of rotmg's arguments.
+    struct RotmgParams in "rotmg" {
+        d1: u64,
+        d2: u64,
+        x: u64,
+        y: u64,
+        /// The five numbers for rotm.
+        result: u64,
+        result_stride: i64,
+    }
+
+    /// The addresses of two buffers, and of the f32 that marks a difference.
+    struct DifferParams in "differ" {
+        a: u64,
+        b: u64,
+        mark: u64,
+        /// In words of 8 bytes.
+        word_count: usize,
+    }
+
+    /// y = alpha A x + beta y, for an m by k matrix A.
+    struct GemvParams in "gemv" {
+        /// Whether x is taken to be ones, and is not read.
+        sums_rows: bool,
+        log2_thread_rows: u32,
+        a: Matrix,
+        x: Matrix,
+        /// It has a column for each range of A's columns.
+        y: Matrix,
+        epilogue: Epilogue,
+        m: usize,
+        k: usize,
+        blocks_down: usize,
+        cols_per_block: usize,
+        /// For symv, a tight m by `blocks_down` matrix for the sums down A's columns.
+        mirror_sums: u64,
+    }
+
+    /// Solves A X = alpha B for a lower triangle A, and overwrites B.
+    struct TrsmParams in "trsm" {
+        order: u32,
+        /// A group of threads takes TILE_N columns. It has at least `order` threads.
+        log2_group_threads: u32,
+        a: Matrix,
+        b: Matrix,
+        alpha: ScalarBits,
+        cols: usize,
+        groups_per_problem: usize,
+        group_count: usize,
+    }
+
+    /// Solves A X = alpha B for a lower triangle A, and overwrites B.
+    struct WarpTrsmParams in "warp_trsm" {
+        order: u32,
+        a: Matrix,
+        b: Matrix,
+        alpha: ScalarBits,
+        cols: usize,
+        blocks_per_problem: usize,
+    }
+
+    /// Solves A x = alpha b for a lower triangle A, and overwrites b.
+    struct ChainedTrsvParams in "chained_trsv" {
+        order: usize,
+        a: Matrix,
+        b: Matrix,
+        alpha: ScalarBits,
+        /// Zeroed memory through which the blocks pass on the unknowns.
+        mailbox: u64,
+    }
+
+    /// C = alpha A Bᵀ + beta C, for an m by k matrix A and an n by k matrix B.
+    struct GemmParams in "gemm" {
+        a: Matrix,
+        b: Matrix,
+        c: Matrix,
+        epilogue: Epilogue,
+        m: usize,
+        n: usize,
+        k: usize,
+        /// The tiles down C, and across it.
+        tiles_m: usize,
+        tiles_n: usize,
+        /// For split-K, problem i takes the i-th range of this many values of k. Otherwise zero.
+        k_per_split: usize,
+    }
+
+    /// C = alpha A Bᵀ + beta C. The tensor maps of A and B follow as arguments of their own.
+    struct HopperGemmParams in "hopper_gemm" {
+        c: Matrix,
+        epilogue: Epilogue,
+        m: u32,
+        n: u32,
+        k: u32,
+        /// A cluster's tiles down C, across it, and in the whole batch.
+        tiles_m: u32,
+        tiles_n: u32,
+        tile_count: u32,
+        /// For split-K, problem i takes the i-th range of this many values of k. Otherwise zero.
+        k_per_split: u32,
+        /// Whether k is the factor's contiguous dimension.
+        a_is_k_major: bool,
+        b_is_k_major: bool,
+        /// Whether each problem has a factor of its own, or all share one.
+        a_is_batched: bool,
+        b_is_batched: bool,
+    }
+
+    /// C = alpha A Bᵀ + beta C for each problem of a batch.
+    struct StagedGemmParams in "staged_gemm" {
+        problem_count: usize,
+        a: Matrix,
+        b: Matrix,
+        c: Matrix,
+        epilogue: Epilogue,
+        m: u32,
+        n: u32,
+        k: u32,
+        problems_per_block: u32,
+        /// A team is the warps that share a problem.
+        log2_team_warps: u32,
+        /// In entries of shared memory: from line to line of a factor, and from problem to problem.
+        a_pitch: u32,
+        b_pitch: u32,
+        entries_per_problem: u32,
+    }
+
+    /// C = alpha A Bᵀ + beta C for each problem of a batch.
+    struct TinyGemmParams in "tiny_gemm" {
+        problem_count: usize,
+        a: Matrix,
+        b: Matrix,
+        c: Matrix,
+        epilogue: Epilogue,
+        m: u32,
+        n: u32,
+        k: u32,
+        /// The entries of the largest of the three matrices.
+        group_threads: u32,
+        groups_per_block: u32,
+    }
+
+    /// C = alpha S + beta C, where S is the sum of a batch of m by n partial products.
+    struct SplitKReduceParams in "split_k_reduce" {
+        split_count: u32,
+        partials: Matrix,
+        c: Matrix,
+        epilogue: Epilogue,
+        m: usize,
+        n: usize,
+    }
+}

@@ -1,0 +1,34 @@
+//! What the planner knows about a device.
+
+use super::kernel::{Family, Kernel, Tier, Type};
+
+/// A backend fills this in when it opens a device. A plan depends on nothing else about the device.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Profile {
+    pub tier: Tier,
+    /// NVIDIA's SMs, or AMD's compute units.
+    pub multiprocessors: usize,
+    /// The most shared memory that a block can have.
+    pub shared_bytes: usize,
+    /// The threads of a warp, wavefront or subgroup.
+    pub warp_size: usize,
+    pub l2_bytes: usize,
+}
+
+impl Profile {
+    /// The card that the tiles and the planner's constants were fitted to. Its figures stand in for
+    /// those that a driver does not report.
+    pub const H100: Self = Self {
+        tier: Tier::Sm90a,
+        multiprocessors: 132,
+        shared_bytes: 227 << 10,
+        warp_size: 32,
+        l2_bytes: 50 << 20,
+    };
+
+    /// The best kernel of a family that this device can run, if there is one.
+    pub fn kernel(&self, family: Family, element: Type) -> Option<Kernel> {
+        Kernel::best(family, element, self.tier)
+            .filter(|kernel| kernel.shared_bytes() <= self.shared_bytes)
+    }
+}

@@ -1,0 +1,201 @@
+//! What a plan is, and what every part of the planner works with.
+
+use crate::backend::{TensorLayout, vendor};
+use crate::catalog::params::{Epilogue, Flags, Matrix, ScalarBits};
+use crate::catalog::{Family, Kernel, KernelParams, ParamBytes, Profile, Type};
+use crate::memory::{Batch, Operand};
+use ferroblas_types::internal::{Geometry, KnownType};
+use ferroblas_types::{ElementType, Uplo, c64};
+
+/// Pieces of the workspace are aligned as an allocation of CUDA's is.
+const WORKSPACE_ALIGNMENT: usize = 256;
+
+/// All that one operation queues, in order.
+#[derive(Clone, Default, PartialEq)]
+pub struct Plan {
+    pub steps: Vec<Step>,
+    /// The most workspace that is in use at once. It saturates if no memory could hold that.
+    pub workspace_bytes: usize,
+}
+
+#[derive(Clone, PartialEq)]
+#[expect(clippy::large_enum_variant, reason = "nearly every step is a launch")]
+pub enum Step {
+    Launch(Launch),
+    Copy(EngineCopy),
+    VendorGemm(vendor::Gemm),
+}
+
+#[derive(Clone, PartialEq)]
+pub struct Launch {
+    pub kernel: Kernel,
+    /// At least one.
+    pub blocks: usize,
+    pub params: ParamBytes,
+    /// The layouts of A and B, for a kernel that uses TMA.
+    pub tensors: Option<[TensorLayout; 2]>,
+}
+
+/// A copy of contiguous runs of bytes, by the device's copy engine.
+#[derive(Clone, PartialEq)]
+pub struct EngineCopy {
+    pub source: u64,
+    pub source_pitch: usize,
+    pub target: u64,
+    pub target_pitch: usize,
+    pub run_bytes: usize,
+    pub run_count: usize,
+}
+
+/// A queue's choices. They apply to gemm itself, and not to the products inside other routines.
+#[derive(Clone, Copy, Default)]
+pub struct GemmChoices {
+    pub allows_tf32: bool,
+    pub uses_vendor: bool,
+}
+
+impl Plan {
+    /// The plan that `build` makes for a device, if the workspace starts at `workspace_address`.
+    pub fn new(
+        profile: &Profile,
+        gemm_choices: GemmChoices,
+        workspace_address: u64,
+        build: &dyn Fn(&mut Planner),
+    ) -> Self {
+        let plan = Self::default();
+        let mut planner =
+            Planner { profile, gemm_choices, plan, workspace_address, workspace_used: 0 };
+        build(&mut planner);
+        planner.plan
+    }
+
+    pub fn launches(&self) -> impl Iterator<Item = &Launch> {
+        self.steps.iter().filter_map(|step| match step {
+            Step::Launch(launch) => Some(launch),
+            Step::Copy(_) | Step::VendorGemm(_) => None,
+        })
+    }
+}
+
+/// A plan in the making. The other files of this module add a method for each kind of operation.
+/// The number of problems in a batch is always that of the output.
+pub struct Planner<'a> {
+    pub(super) profile: &'a Profile,
+    pub(super) gemm_choices: GemmChoices,
+    plan: Plan,
+    workspace_address: u64,
+    /// The workspace is an arena, and this is its top.
+    workspace_used: usize,
+}
+
+impl Planner<'_> {
+    /// A kernel of a family that only some devices and types have.
+    pub(super) fn tuned_kernel(&self, family: Family, element: ElementType) -> Option<Kernel> {
+        self.profile.kernel(family, kernel_type(element))
+    }
+
+    /// A kernel of a family that every device has for this type.
+    pub fn kernel(&self, family: Family, element: ElementType) -> Kernel {
+        self.tuned_kernel(family, element).expect("the family is portable")
+    }
+
+    /// Adds a launch, unless it has no blocks.
+    pub fn launch(&mut self, kernel: Kernel, blocks: usize, params: &impl KernelParams) {
+        if blocks > 0 {
+            let params = ParamBytes::of(params);
+            self.push(Step::Launch(Launch { kernel, blocks, params, tensors: None }));
+        }
+    }
+
+    pub(super) fn push(&mut self, step: Step) {
+        self.plan.steps.push(step);
+    }
+
+    /// Lends `build` a tight, column-major matrix of the workspace, with any contents. Calls may
+    /// nest. Afterwards the room is used again, which is safe because steps run in order.
+    pub fn with_scratch(
+        &mut self,
+        element: ElementType,
+        [rows, cols]: [usize; 2],
+        build: impl FnOnce(&mut Self, Operand),
+    ) {
+        // A view with a stride of zero may have any size, so these sums can overflow.
+        let bytes = rows.saturating_mul(cols).saturating_mul(element.size());
+        let start = self.workspace_used;
+        let end = start.saturating_add(bytes);
+        self.plan.workspace_bytes = self.plan.workspace_bytes.max(end);
+        self.workspace_used =
+            end.checked_next_multiple_of(WORKSPACE_ALIGNMENT).unwrap_or(usize::MAX);
+        let address = self.workspace_address.wrapping_add(start as u64);
+        build(self, Operand::new(address, element, Geometry::tight(rows, cols)));
+        self.workspace_used = start;
+    }
+}
+
+/// The `alpha` and `beta` of `alpha * sum + beta * old`. Any element type converts to `c64`
+/// exactly.
+#[derive(Clone, Copy)]
+pub struct Scalars {
+    pub alpha: c64,
+    pub beta: c64,
+}
+
+impl Scalars {
+    /// The sum is stored as it is.
+    pub const OVERWRITE: Self = Self { alpha: c64::ONE, beta: c64::ZERO };
+
+    pub(super) fn epilogue(self, kernel: Kernel) -> Epilogue {
+        Epilogue { alpha: scalar(kernel, self.alpha), beta: scalar(kernel, self.beta) }
+    }
+}
+
+pub fn kernel_type(element: ElementType) -> Type {
+    match KnownType::of(element) {
+        KnownType::F16 => Type::F16,
+        KnownType::Bf16 => Type::Bf16,
+        KnownType::F32 => Type::F32,
+        KnownType::F64 => Type::F64,
+        KnownType::C32 => Type::C32,
+        KnownType::C64 => Type::C64,
+    }
+}
+
+/// A number as a parameter of `kernel`.
+pub fn scalar(kernel: Kernel, value: c64) -> ScalarBits {
+    ScalarBits::new(kernel.element, value.re, value.im)
+}
+
+/// An operand as a parameter. `flags` gains those that follow from the operand itself.
+pub fn matrix(operand: Operand, flags: Flags) -> Matrix {
+    let (batch_stride, offset_table) = match operand.batch {
+        Batch::Strided { stride, .. } => (operand.bytes(stride as isize), 0),
+        Batch::Listed { table, .. } => (0, table),
+    };
+    Matrix {
+        address: operand.address,
+        row_stride: operand.bytes(operand.geometry.row_stride),
+        col_stride: operand.bytes(operand.geometry.col_stride),
+        batch_stride,
+        offset_table,
+        flags: flags
+            | Flags::CONJUGATED.when(operand.is_conjugated)
+            | Flags::ROW_MAJOR.when(operand.is_row_major()),
+    }
+}
+
+/// The same for a matrix with no structure.
+pub fn general(operand: Operand) -> Matrix {
+    matrix(operand, Flags::NONE)
+}
+
+pub fn triangle(uplo: Uplo) -> Flags {
+    match uplo {
+        Uplo::Lower => Flags::LOWER,
+        Uplo::Upper => Flags::UPPER,
+    }
+}
+
+/// The exponent of the least power of two that is at least `size`, but at most that of `limit`.
+pub fn log2_covering(size: usize, limit: usize) -> u32 {
+    size.min(limit).next_power_of_two().ilog2()
+}

@@ -1,0 +1,51 @@
+//! The description of a product, which all of its strategies take.
+
+use super::planner::{Scalars, matrix};
+use crate::catalog::params::{Flags, Matrix};
+use crate::memory::Operand;
+
+/// `C = alpha A B + beta C`
+#[derive(Clone, Copy)]
+pub struct Product {
+    pub a: Operand,
+    pub b: Operand,
+    pub c: Operand,
+    pub scalars: Scalars,
+    /// The triangle of C that is computed, if not all of it is, and whether C is Hermitian.
+    pub c_flags: Flags,
+}
+
+impl Product {
+    /// A product that computes all of C.
+    pub fn new(a: Operand, b: Operand, c: Operand, scalars: Scalars) -> Self {
+        Self { a, b, c, scalars, c_flags: Flags::NONE }
+    }
+
+    pub fn m(&self) -> usize {
+        self.c.rows()
+    }
+
+    pub fn n(&self) -> usize {
+        self.c.cols()
+    }
+
+    pub fn k(&self) -> usize {
+        self.a.cols()
+    }
+
+    /// The same product as `Cᵀ = Bᵀ Aᵀ`.
+    pub fn transposed(self) -> Self {
+        let c_flags = self.c_flags.flip_triangle();
+        Self { a: self.b.t(), b: self.a.t(), c: self.c.t(), c_flags, ..self }
+    }
+
+    /// Whether it computes all of C, from inputs of the same type.
+    pub fn is_plain(&self) -> bool {
+        self.c_flags == Flags::NONE && !self.a.is_narrow()
+    }
+
+    /// C as a kernel's parameter.
+    pub fn c_param(&self) -> Matrix {
+        matrix(self.c, self.c_flags | Flags::HOLDS_F32.when(self.c.element != self.a.element))
+    }
+}

@@ -1,0 +1,164 @@
+//! trmm, trsm and trsv. The triangle is halved until one launch can take it, with a product between
+//! the halves.
+
+use super::planner::{GemmChoices, Planner, Scalars, general, matrix, scalar, triangle};
+use super::product::Product;
+use crate::catalog::params::{ChainedTrsvParams, Flags, ScalarBits, TrsmParams, WarpTrsmParams};
+use crate::catalog::{Family, Kernel, THREADS};
+use crate::memory::Operand;
+use ferroblas_types::{Diag, ElementType, Uplo, c64, internal::Halves};
+
+// These two were fitted to an H100.
+/// Up to this order, several triangles to a block beat a block for each.
+const MAX_SMALL_ORDER: usize = 32;
+/// From this many columns in the whole batch, a warp should take more of them, with a smaller
+/// triangle.
+const MANY_COLUMNS: usize = 8192;
+/// `kernels/portable/trsm.cu` has shared memory for groups of at least this many threads.
+const MIN_GROUP_THREADS: usize = 4;
+
+/// A triangle on the left of B, which is overwritten.
+#[derive(Clone, Copy)]
+pub struct Triangular {
+    pub uplo: Uplo,
+    pub diag: Diag,
+    pub a: Operand,
+    pub b: Operand,
+}
+
+impl Triangular {
+    fn unit_flag(&self) -> Flags {
+        Flags::UNIT_DIAGONAL.when(self.diag == Diag::Unit)
+    }
+
+    /// The same system with a lower triangle. Reversing the rows and columns of an upper one gives
+    /// that.
+    fn as_lower(self) -> Self {
+        match self.uplo {
+            Uplo::Lower => self,
+            Uplo::Upper => {
+                let a = self.a.reverse_rows().t().reverse_rows().t();
+                Self { uplo: Uplo::Lower, a, b: self.b.reverse_rows(), ..self }
+            }
+        }
+    }
+
+    /// The source's system, the rectangle between, and the sink's system. See [`Halves`].
+    fn halve(self, leaf: usize) -> (Self, Operand, Self) {
+        let Halves { source, sink } = Halves::new(self.uplo, self.a.rows(), leaf);
+        let rectangle = self.a.part(sink.clone(), source.clone());
+        let [source, sink] = [source, sink].map(|rows| Self {
+            a: self.a.part(rows.clone(), rows.clone()),
+            b: self.b.part(rows, 0..self.b.cols()),
+            ..self
+        });
+        (source, rectangle, sink)
+    }
+}
+
+impl Planner<'_> {
+    /// `B = alpha A B`
+    pub(super) fn trmm(&mut self, alpha: c64, system: Triangular) {
+        let Triangular { uplo, a, b, .. } = system;
+        if alpha == c64::ZERO || b.shape().is_empty() {
+            return self.scale(c64::ZERO, b);
+        }
+        // A product can overwrite B only if one tile has all its rows.
+        let leaf = self.kernel(Family::StructuredGemm, b.element).tile().m;
+        if a.rows() <= leaf {
+            let a_flags = Flags::TRIANGULAR | triangle(uplo) | system.unit_flag();
+            let scalars = Scalars { alpha, beta: c64::ZERO };
+            return self.structured_product(a_flags, Product::new(a, b, b, scalars));
+        }
+        let (source, rectangle, sink) = system.halve(leaf);
+        self.trmm(alpha, sink);
+        let scalars = Scalars { alpha, beta: c64::ONE };
+        self.product(Product::new(rectangle, source.b, sink.b, scalars), GemmChoices::default());
+        self.trmm(alpha, source);
+    }
+
+    /// Solves `A X = alpha B`.
+    pub fn trsm(&mut self, alpha: c64, system: Triangular) {
+        if alpha == c64::ZERO || system.b.shape().is_empty() {
+            return self.scale(c64::ZERO, system.b);
+        }
+        let kernel = self.solver(system.b);
+        let leaf = kernel.tile().m;
+        match kernel.family {
+            Family::ChainedTrsv => self.chained_trsv(kernel, alpha, system.as_lower()),
+            _ if system.a.rows() > leaf => {
+                let (source, rectangle, sink) = system.halve(leaf);
+                self.trsm(alpha, source);
+                let scalars = Scalars { alpha: -c64::ONE, beta: alpha };
+                self.product(
+                    Product::new(rectangle, source.b, sink.b, scalars),
+                    GemmChoices::default(),
+                );
+                self.trsm(c64::ONE, sink);
+            }
+            Family::WarpTrsm | Family::SmallWarpTrsm => {
+                self.warp_trsm(kernel, alpha, system.as_lower())
+            }
+            _ => self.portable_trsm(kernel, alpha, system.as_lower()),
+        }
+    }
+
+    fn solver(&self, b: Operand) -> Kernel {
+        let (tuned, portable) = match b.cols() {
+            1 if b.is_single() => (Family::ChainedTrsv, Family::Trsv),
+            1 => (Family::SmallWarpTrsm, Family::Trsv),
+            cols if cols * b.count() >= MANY_COLUMNS => (Family::SmallWarpTrsm, Family::Trsm),
+            _ => (Family::WarpTrsm, Family::Trsm),
+        };
+        let tuned = self.tuned_kernel(tuned, b.element).filter(|_| b.rows() > MAX_SMALL_ORDER);
+        tuned.unwrap_or_else(|| self.kernel(portable, b.element))
+    }
+
+    fn chained_trsv(&mut self, kernel: Kernel, alpha: c64, system: Triangular) {
+        let Triangular { a, b, .. } = system;
+        // A word of 8 bytes for the counter, and one for each 4 bytes of the solution.
+        let words = 1 + b.rows() * b.element.size() / 4;
+        self.with_scratch(ElementType::C32, [words, 1], |planner, mailbox| {
+            planner.fill(ScalarBits::default(), mailbox);
+            let params = ChainedTrsvParams {
+                order: b.rows(),
+                a: matrix(a, system.unit_flag()),
+                b: general(b),
+                alpha: scalar(kernel, alpha),
+                mailbox: mailbox.address,
+            };
+            planner.launch(kernel, b.rows().div_ceil(kernel.tile().m), &params);
+        });
+    }
+
+    fn warp_trsm(&mut self, kernel: Kernel, alpha: c64, system: Triangular) {
+        let Triangular { a, b, .. } = system;
+        let warps = kernel.tile().threads / self.profile.warp_size;
+        let params = WarpTrsmParams {
+            order: b.rows() as u32,
+            a: matrix(a, system.unit_flag()),
+            b: general(b),
+            alpha: scalar(kernel, alpha),
+            cols: b.cols(),
+            blocks_per_problem: b.cols().div_ceil(kernel.tile().n * warps),
+        };
+        self.launch(kernel, params.blocks_per_problem * b.count(), &params);
+    }
+
+    fn portable_trsm(&mut self, kernel: Kernel, alpha: c64, system: Triangular) {
+        let Triangular { a, b, .. } = system;
+        let group_threads = b.rows().max(MIN_GROUP_THREADS).next_power_of_two();
+        let groups_per_problem = b.cols().div_ceil(kernel.tile().n);
+        let params = TrsmParams {
+            order: b.rows() as u32,
+            log2_group_threads: group_threads.ilog2(),
+            a: matrix(a, system.unit_flag()),
+            b: general(b),
+            alpha: scalar(kernel, alpha),
+            cols: b.cols(),
+            groups_per_problem,
+            group_count: groups_per_problem * b.count(),
+        };
+        self.launch(kernel, params.group_count.div_ceil(THREADS / group_threads), &params);
+    }
+}

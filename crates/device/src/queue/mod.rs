@@ -1,0 +1,12 @@
+//! Queues: they check an operation, have it planned, and issue the plan's steps to the driver.
+
+mod check;
+mod choices;
+mod device;
+mod execute;
+mod staging;
+mod submit;
+
+pub use check::Argument;
+pub use choices::Products;
+pub use submit::{Event, Queue};
