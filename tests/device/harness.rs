@@ -3,9 +3,9 @@
 //! Each case runs twice and must give the same bits: once with operands that fill their buffers, so
 //! that a memory checker sees any access past them, and once between margins of NaN.
 
-use ferroblas_device::{Buffer, Device, MatMut, MatRef, Queue, VecMut, VecRef};
-use ferroblas_testkit::{Matrix, Value, check::Mismatch};
-use ferroblas_tests::{Draw, Operand};
+use ferroblas_device::{Buffer, Device, Diag, MatMut, MatRef, Queue, Side, Uplo, VecMut, VecRef};
+use ferroblas_testkit::{Matrix, Value, check::Mismatch, check::Verdict};
+use ferroblas_tests::{Draw, Executor, Operand, Tested, shared_routines};
 use std::{cell::Cell, sync::LazyLock};
 
 pub type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
@@ -27,7 +27,7 @@ pub fn check(cases: u32, property: fn(&mut Draw, &Queue) -> Outcome) {
     let queue = device().queue().unwrap();
     ferroblas_tests::check_twice(cases, |draw, is_second| {
         MARGIN.set(if is_second { 264 } else { 0 });
-        property(draw, &queue).map_err(|error| Mismatch::new(error.to_string()))
+        property(draw, &queue).map_err(mismatch)
     });
 }
 
@@ -77,4 +77,33 @@ impl<T: Value> Placed<T> {
         self.host.data_mut().copy_from_slice(array);
         Ok(self.host.read()?)
     }
+}
+
+fn mismatch(error: impl ToString) -> Mismatch {
+    Mismatch::new(error.to_string())
+}
+
+/// Runs the shared properties on a queue.
+pub struct OnDevice<'q>(pub &'q Queue);
+
+macro_rules! call_queue {
+    ($($name:ident($($parameter:ident: $type:ty),+) => $arguments:tt;)+) => {$(
+        fn $name<T: Tested>(&self, $($parameter: $type),+) -> Verdict {
+            self.0.$name $arguments.map_err(mismatch)
+        }
+    )+};
+}
+
+impl Executor for OnDevice<'_> {
+    type Placed<T: Tested> = Placed<T>;
+
+    fn place<T: Tested>(&self, operand: Operand<T>) -> Result<Placed<T>, Mismatch> {
+        place(self.0, operand).map_err(mismatch)
+    }
+
+    fn read<T: Tested>(&self, placed: &mut Placed<T>) -> Result<Matrix<T>, Mismatch> {
+        placed.read(self.0).map_err(mismatch)
+    }
+
+    shared_routines!(call_queue);
 }

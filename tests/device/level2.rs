@@ -1,11 +1,11 @@
 //! Level 2.
 
 use crate::for_types;
-use crate::harness::{Outcome, place};
-use ferroblas_device::{Diag, Op, Queue, Side, Uplo};
+use crate::harness::{OnDevice, Outcome, place};
+use ferroblas_device::{Diag, Queue, Side, Uplo};
 use ferroblas_testkit::Part;
 use ferroblas_testkit::check::{self, Product};
-use ferroblas_tests::{Draw, Tested, mirror, spoil_diagonal};
+use ferroblas_tests::{Draw, Tested, mirror, properties, spoil_diagonal};
 
 for_types!(40, gemv, symv, triangular, ger, update);
 
@@ -50,16 +50,8 @@ fn triangular<T: Tested>(draw: &mut Draw, queue: &Queue) -> Outcome {
 }
 
 fn ger<T: Tested>(draw: &mut Draw, queue: &Queue) -> Outcome {
-    let (conjugates, alpha) = (draw.pick(&[false, true]), draw.scalar::<T>());
-    let (m, n) = (draw.size(3000), draw.size(60));
-    let (a, x, y) = (draw.general::<T>(m, n), draw.general::<T>(m, 1), draw.general::<T>(n, 1));
-    let sx = place(queue, draw.factor(alpha, &x, Part::ALL))?;
-    let sy = place(queue, draw.factor(alpha, &y, Part::ALL))?;
-    let mut sa = place(queue, draw.output(&a, Part::ALL))?;
-    let routine = if conjugates { Queue::ger } else { Queue::geru };
-    routine(queue, alpha, sx.vector(), sy.vector(), sa.view_mut())?;
-    let row = y.op(if conjugates { Op::ConjTrans } else { Op::Trans });
-    Ok(Product::new(alpha, &x, &row).plus(T::ONE, &a).check(&sa.read(queue)?)?)
+    let sizes = [3000, 60].map(|most| draw.size(most));
+    Ok(properties::ger::<T>(draw, &OnDevice(queue), sizes)?)
 }
 
 fn update<T: Tested>(draw: &mut Draw, queue: &Queue) -> Outcome {

@@ -1,32 +1,20 @@
 //! Level 3.
 
 use crate::for_types;
-use crate::harness::{Outcome, place};
-use ferroblas_device::{Diag, Mixed, Queue, Uplo};
-use ferroblas_testkit::check::{self, Product};
-use ferroblas_testkit::{Matrix, Part, Value};
-use ferroblas_tests::{Draw, Tested, mirror, spoil_diagonal};
+use crate::harness::{OnDevice, Outcome, place};
+use ferroblas_device::{Mixed, Queue, Uplo};
+use ferroblas_testkit::{Part, Value, check::Product};
+use ferroblas_tests::{Draw, Tested, properties};
 
 for_types!(40, gemm, symm, rank_k, triangular, geam);
-for_types!(6, gemm_in_large_tiles, gemm_with_a_split_depth);
+for_types!(6, gemm_in_large_tiles, gemm_with_split_k);
 for_types!(20, narrow_result: f16, bf16);
 for_types!(20, wide_result: f16, bf16);
 
 fn gemm_of<T: Tested>(draw: &mut Draw, queue: &Queue, [m, n, k]: [usize; 3]) -> Outcome {
-    let (alpha, beta) = (draw.scalar::<T>(), draw.scalar::<T>());
     let triangle = draw.pick(&[None, Some(Uplo::Lower), None, Some(Uplo::Upper)]);
     let m = if triangle.is_some() { n } else { m };
-    let (a, b, c) = (draw.general(m, k), draw.general(k, n), draw.general::<T>(m, n));
-    let sa = place(queue, draw.factor(alpha, &a, Part::ALL))?;
-    let sb = place(queue, draw.factor(alpha, &b, Part::ALL))?;
-    let mut sc = place(queue, draw.scaled(beta, &c, triangle.map_or(Part::ALL, Part::triangle)))?;
-    match triangle {
-        Some(uplo) => queue.gemmtr(uplo, alpha, sa.view(), sb.view(), beta, sc.view_mut()),
-        None => queue.gemm(alpha, sa.view(), sb.view(), beta, sc.view_mut()),
-    }?;
-    let want =
-        triangle.into_iter().fold(Product::new(alpha, &a, &b).plus(beta, &c), Product::in_triangle);
-    Ok(want.check(&sc.read(queue)?)?)
+    Ok(properties::gemm::<T>(draw, &OnDevice(queue), [m, n, k], triangle)?)
 }
 
 fn gemm<T: Tested>(draw: &mut Draw, queue: &Queue) -> Outcome {
@@ -46,7 +34,7 @@ fn deep(draw: &mut Draw) -> [usize; 3] {
     [2 + draw.size(70), 2 + draw.size(70), 1024 + draw.size(4000)]
 }
 
-fn gemm_with_a_split_depth<T: Tested>(draw: &mut Draw, queue: &Queue) -> Outcome {
+fn gemm_with_split_k<T: Tested>(draw: &mut Draw, queue: &Queue) -> Outcome {
     let sizes = deep(draw);
     gemm_of::<T>(draw, queue, sizes)
 }
@@ -95,72 +83,19 @@ fn wide_result<I: Value<Wide = f64> + Mixed<f32, Sum = f32>>(
 }
 
 fn symm<T: Tested>(draw: &mut Draw, queue: &Queue) -> Outcome {
-    let (hermitian, uplo) = (draw.pick(&[false, true]), draw.pick(Uplo::ALL));
-    let ((side, order, m, n), alpha, beta) =
-        (draw.sides(450), draw.scalar::<T>(), draw.scalar::<T>());
-    let a =
-        if hermitian { draw.generator.hermitian(order) } else { draw.generator.symmetric(order) };
-    let (b, c) = (draw.general(m, n), draw.general::<T>(m, n));
-    let sa =
-        place(queue, draw.factor(alpha, &spoil_diagonal(hermitian, &a), Part::triangle(uplo)))?;
-    let sb = place(queue, draw.factor(alpha, &b, Part::ALL))?;
-    let mut sc = place(queue, draw.scaled(beta, &c, Part::ALL))?;
-    let routine = if hermitian { Queue::hemm } else { Queue::symm };
-    routine(queue, side, uplo, alpha, sa.view(), sb.view(), beta, sc.view_mut())?;
-    Ok(Product::sided(side, alpha, &a, &b).plus(beta, &c).check(&sc.read(queue)?)?)
+    Ok(properties::symm::<T>(draw, &OnDevice(queue), 450)?)
 }
 
 fn rank_k<T: Tested>(draw: &mut Draw, queue: &Queue) -> Outcome {
-    let (hermitian, two) = (draw.pick(&[false, true]), draw.pick(&[false, true]));
-    let (uplo, n) = (draw.pick(Uplo::ALL), draw.size(200));
-    let k = draw.pick(&[0, 0, 1100]) + draw.size(900);
-    let real_if = |real: bool, x: T| if real { T::from_real(x.re()) } else { x };
-    let (alpha, beta) =
-        (real_if(hermitian && !two, draw.scalar()), real_if(hermitian, draw.scalar()));
-    let c = if hermitian { draw.generator.hermitian::<T>(n) } else { draw.general(n, n) };
-    let (a, b) = (draw.general(n, k), draw.general(n, k));
-    let sa = place(queue, draw.factor(alpha, &a, Part::ALL))?;
-    let sb = place(queue, draw.factor(alpha, &b, Part::ALL))?;
-    let is_idle = (alpha == T::ZERO || k == 0) && beta == T::ONE;
-    let stored = spoil_diagonal(hermitian && !is_idle, &c);
-    let mut sc = place(queue, draw.scaled(beta, &stored, Part::triangle(uplo)))?;
-    match (hermitian, two) {
-        (false, false) => queue.syrk(uplo, alpha, sa.view(), beta, sc.view_mut()),
-        (false, true) => queue.syr2k(uplo, alpha, sa.view(), sb.view(), beta, sc.view_mut()),
-        (true, false) => queue.herk(uplo, alpha.re(), sa.view(), beta.re(), sc.view_mut()),
-        (true, true) => queue.her2k(uplo, alpha, sa.view(), sb.view(), beta.re(), sc.view_mut()),
-    }?;
-    let got = sc.read(queue)?;
-    assert!(!hermitian || (0..n).all(|i| got[(i, i)] == got[(i, i)].conj()));
-    let product = match two {
-        true => Product::rank_2k(hermitian, alpha, &a, &b),
-        false => Product::new(alpha, &a, &a.op(mirror(hermitian))),
-    };
-    Ok(product.plus(beta, &c).in_triangle(uplo).check(&got)?)
+    let sizes = [draw.size(200), draw.pick(&[0, 0, 1100]) + draw.size(900)];
+    Ok(properties::rank_k::<T>(draw, &OnDevice(queue), sizes)?)
 }
 
 fn triangular<T: Tested>(draw: &mut Draw, queue: &Queue) -> Outcome {
-    let (solves, uplo, diag) =
-        (draw.pick(&[false, true]), draw.pick(Uplo::ALL), draw.pick(Diag::ALL));
-    let ((side, order, m, n), alpha) = (draw.sides(450), draw.scalar::<T>());
-    let (a, b) = (draw.generator.triangular(order, uplo, diag), draw.general::<T>(m, n));
-    let sa = place(queue, draw.factor(alpha, &a, Part::triangle(uplo).with_diag(diag)))?;
-    let mut sb = place(queue, draw.scaled(alpha, &b, Part::ALL))?;
-    let routine = if solves { Queue::trsm } else { Queue::trmm };
-    routine(queue, side, uplo, diag, alpha, sa.view(), sb.view_mut())?;
-    Ok(match solves {
-        true => check::solved(side, &a, alpha, &b, &sb.read(queue)?),
-        false => Product::sided(side, alpha, &a, &b).check(&sb.read(queue)?),
-    }?)
+    Ok(properties::triangular::<T>(draw, &OnDevice(queue), 450)?)
 }
 
 fn geam<T: Tested>(draw: &mut Draw, queue: &Queue) -> Outcome {
-    let (m, n, alpha, beta) =
-        (draw.size(2500), draw.size(100), draw.scalar::<T>(), draw.scalar::<T>());
-    let (a, b) = (draw.general::<T>(m, n), draw.general::<T>(m, n));
-    let sa = place(queue, draw.factor(alpha, &a, Part::ALL))?;
-    let sb = place(queue, draw.factor(beta, &b, Part::ALL))?;
-    let mut sc = place(queue, draw.scaled(T::ZERO, &a, Part::ALL))?;
-    queue.geam(alpha, sa.view(), beta, sb.view(), sc.view_mut())?;
-    Ok(Product::sum(alpha, &a, beta, &b).check(&Matrix::column(sc.read(queue)?.entries()))?)
+    let sizes = [2500, 100].map(|most| draw.size(most));
+    Ok(properties::geam::<T>(draw, &OnDevice(queue), sizes)?)
 }

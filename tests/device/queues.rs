@@ -176,3 +176,19 @@ fn calls_are_counted_once_with_the_devices_time() -> Outcome {
     assert!(!rows[0].totals.time.is_zero());
     Ok(())
 }
+
+/// On Vulkan, these launches fill several pages of parameters, some while the first is still in
+/// use.
+#[test]
+#[ignore = "needs a device"]
+fn thousands_of_launches_each_keep_their_own_parameters() -> Outcome {
+    let queue = device().queue()?;
+    let one = queue.upload(&[1.0f32])?;
+    let mut results = queue.zeros::<f32>(5000)?;
+    for index in 0..5000 {
+        let result = VecMut::new(results.slice_mut(index..=index)?);
+        queue.axpy(index as f32, VecRef::new(&one), result)?;
+    }
+    assert!(queue.download(&results)?.into_iter().eq((0..5000).map(|index| index as f32)));
+    Ok(())
+}

@@ -20,7 +20,7 @@ fn slice<T: Tested>(draw: &mut Draw, x: &Matrix<T>, part: Part) -> Operand<T> {
     draw.placed(x, Placement::vector(1), part)
 }
 
-/// So many NaN.
+/// An array of NaN.
 fn room<T: Tested>(draw: &mut Draw, len: usize) -> Operand<T> {
     slice(draw, &Matrix::from_fn(len, 1, |_, _| T::nan()), Part::ALL)
 }

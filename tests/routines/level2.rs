@@ -4,14 +4,14 @@ use crate::{mirror, spoil_diagonal};
 use ferroblas_host::{self as host, BandRef, Diag, Layout, PackedMut, PackedRef, Side, Uplo};
 use ferroblas_testkit::check::{self, Product, Verdict};
 use ferroblas_testkit::{Matrix, Part, Placement};
-use ferroblas_tests::{Draw, Operand, Tested, for_types, quietly};
+use ferroblas_tests::{Draw, Host, Operand, Tested, for_types, properties, quietly};
 
 for_types!(100, general, symmetric, triangular, outer, update);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Storage {
     Dense,
-    /// With so many diagonals below and above the main one.
+    /// The numbers of diagonals below and above the main one.
     Band(usize, usize),
     Packed(Uplo),
 }
@@ -146,14 +146,8 @@ fn triangular<T: Tested>(draw: &mut Draw) -> Verdict {
 }
 
 fn outer<T: Tested>(draw: &mut Draw) -> Verdict {
-    let (conjugates, m, n, alpha) =
-        (draw.pick(&[false, true]), draw.size(200), draw.size(200), draw.scalar::<T>());
-    let (a, x, y) = (draw.general::<T>(m, n), draw.general(m, 1), draw.general(n, 1));
-    let (sx, sy) = (draw.factor(alpha, &x, Part::ALL), draw.factor(alpha, &y, Part::ALL));
-    let (mut sa, routine) =
-        (draw.output(&a, Part::ALL), if conjugates { host::ger } else { host::geru });
-    quietly(|| routine(alpha, sx.vector(), sy.vector(), sa.view_mut()))?;
-    Product::new(alpha, &x, &y.op(mirror(conjugates))).plus(T::ONE, &a).check(&sa.read()?)
+    let sizes = [200, 200].map(|most| draw.size(most));
+    properties::ger::<T>(draw, &Host, sizes)
 }
 
 fn update<T: Tested>(draw: &mut Draw) -> Verdict {

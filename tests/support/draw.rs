@@ -1,7 +1,7 @@
 //! Draws the arguments of a call from a list of numbers. Smaller numbers give simpler calls, so a
 //! failure shrinks well.
 
-use crate::operand::{Operand, Seat};
+use crate::operand::{Guard, Operand};
 use ferroblas_host::Side;
 use ferroblas_testkit::{Generator, Matrix, Part, Pattern, Placement, Stored, Value};
 use std::hash::{DefaultHasher, Hasher};
@@ -16,18 +16,18 @@ pub struct Draw {
     pub generator: Generator,
     choices: Vec<u16>,
     taken: usize,
-    seat: Seat,
+    guard: Guard,
     tiny_blocks: bool,
     log: Vec<String>,
     digest: Rc<RefCell<DefaultHasher>>,
 }
 
 impl Draw {
-    pub(crate) fn new(choices: &[u16], seat: Seat, tiny_blocks: bool) -> Self {
+    pub(crate) fn new(choices: &[u16], guard: Guard, tiny_blocks: bool) -> Self {
         let patterns = [Pattern::Uniform, Pattern::Alternating, Pattern::Trigonometric];
         let generator = Generator::new(choices[0].into(), patterns[usize::from(choices[0]) % 3]);
         let (choices, log, digest) = (choices.to_vec(), Vec::new(), Rc::default());
-        Self { generator, choices, taken: 0, seat, tiny_blocks, log, digest }
+        Self { generator, choices, taken: 0, guard, tiny_blocks, log, digest }
     }
 
     pub(crate) fn log(&self) -> String {
@@ -117,7 +117,7 @@ impl Draw {
         part: Part,
     ) -> Operand<T> {
         let stored = Stored::new(matrix, self.logged(placement), part);
-        Operand::new(stored, false, self.seat, self.digest.clone())
+        Operand::new(stored, false, self.guard, self.digest.clone())
     }
 
     /// Stores `part` of `matrix` with any strides, for reading and writing.
@@ -154,7 +154,7 @@ impl Draw {
         let placement = self.logged(Placement::Strided(down, across));
         let stored =
             Stored::new(&if conjugated { matrix.conj() } else { matrix.clone() }, placement, part);
-        Operand::new(stored, conjugated, self.seat, self.digest.clone())
+        Operand::new(stored, conjugated, self.guard, self.digest.clone())
     }
 
     /// The same for an input that `alpha` multiplies: all NaN if that is zero.

@@ -7,13 +7,16 @@
 
 pub mod allocator;
 mod draw;
+mod executor;
 mod flags;
 #[cfg(doctest)]
 mod manual;
 mod operand;
+pub mod properties;
 mod symmetry;
 
 pub use draw::Draw;
+pub use executor::{Executor, Host};
 pub use ferroblas_testkit::Tested;
 pub use flags::quietly;
 pub use operand::Operand;
@@ -22,7 +25,7 @@ pub use symmetry::{mirror, spoil_diagonal};
 use ferroblas_host::internal::{force, require_a_worker};
 use ferroblas_host::{Isa, with_threads};
 use ferroblas_testkit::{check::Mismatch, check::Verdict};
-use operand::Seat;
+use operand::Guard;
 use proptest::test_runner::{Config, RngSeed, TestCaseError, TestRunner};
 use std::sync::{Mutex, PoisonError};
 use std::{env, panic, thread};
@@ -117,7 +120,7 @@ fn run_without_memory(
 ) -> Verdict {
     on_small_stack(|| {
         flags::CALLS_HAVE_NO_MEMORY.set(true);
-        let mut draw = Draw::new(choices, Seat::PageEnd, tiny_blocks);
+        let mut draw = Draw::new(choices, Guard::PageEnd, tiny_blocks);
         let verdict = with_threads(1, || property(&mut draw));
         verdict.map_err(|wrong| Mismatch::new(format!("{} without memory: {wrong}", draw.log())))
     })
@@ -142,14 +145,14 @@ fn run_twice(
     tiny_blocks: bool,
     property: impl Fn(&mut Draw, bool) -> Verdict,
 ) -> Verdict {
-    let run = |seat, is_second| {
-        let mut draw = Draw::new(choices, seat, tiny_blocks);
+    let run = |guard, is_second| {
+        let mut draw = Draw::new(choices, guard, tiny_blocks);
         let verdict = property(&mut draw, is_second);
         let case = format!("{} in run {}", draw.log(), 1 + u8::from(is_second));
         verdict.map_err(|mismatch| Mismatch::new(format!("{case}: {mismatch}")))?;
         Ok((draw.digest(), case))
     };
-    let ((first, _), (second, case)) = (run(Seat::PageEnd, false)?, run(Seat::PageStart, true)?);
+    let ((first, _), (second, case)) = (run(Guard::PageEnd, false)?, run(Guard::PageStart, true)?);
     match first == second {
         true => Ok(()),
         false => Err(Mismatch::new(format!("{case}: the bits differ from the first run's"))),

@@ -7,7 +7,7 @@ use std::{cell::RefCell, ptr, rc::Rc, slice, sync::LazyLock};
 
 /// Which end of the array touches the unmapped page.
 #[derive(Clone, Copy)]
-pub(crate) enum Seat {
+pub(crate) enum Guard {
     PageEnd,
     PageStart,
 }
@@ -35,7 +35,7 @@ impl<T: Value> Operand<T> {
     pub(crate) fn new(
         stored: Stored<T>,
         conjugated: bool,
-        seat: Seat,
+        guard: Guard,
         digest: Rc<RefCell<DefaultHasher>>,
     ) -> Self {
         let bytes = size_of_val(stored.data());
@@ -48,12 +48,12 @@ impl<T: Value> Operand<T> {
             assert_ne!(base, libc::MAP_FAILED);
             let open = base.byte_add(PAGE);
             assert_eq!(libc::mprotect(open, room, libc::PROT_READ | libc::PROT_WRITE), 0);
-            let (array, margin) = match seat {
-                Seat::PageEnd => {
+            let (array, margin) = match guard {
+                Guard::PageEnd => {
                     let array = open.byte_add(room - *SLACK - bytes);
                     (array, array.byte_sub(MARGIN))
                 }
-                Seat::PageStart => (open, open.byte_add(bytes)),
+                Guard::PageStart => (open, open.byte_add(bytes)),
             };
             let (array, margin) = (array.cast::<T>(), margin.cast::<[u8; MARGIN]>());
             array.copy_from_nonoverlapping(stored.data().as_ptr(), stored.data().len());
@@ -70,7 +70,7 @@ impl<T: Value> Operand<T> {
 
     /// The array, for writing.
     pub fn data_mut(&mut self) -> &mut [T] {
-        // SAFETY: as above, exclusively.
+        // SAFETY: initialised in `new`, and borrowed mutably with `self`.
         unsafe { slice::from_raw_parts_mut(self.array, self.stored.data().len()) }
     }
 

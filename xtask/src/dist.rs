@@ -11,11 +11,12 @@ pub const SYSTEM_LIBRARIES: [&str; 3] = ["-lpthread", "-ldl", "-lm"];
 
 const PROGRAM: &str = "ferroblas-cli";
 
-/// Builds some targets of `ferroblas-abi` and of the package of a `program`, for release. Naming both
-/// each time gives the crates beneath them the same features, so that those are built only once.
+/// Builds some targets of `ferroblas-abi` and of the package of a `program`, for release. Naming
+/// both each time gives the crates beneath them the same features, so that those are built only
+/// once.
 pub fn cargo_build(shell: &Shell, program: &str, targets: &[&str]) -> Result<PathBuf> {
-    // So many units that modules are not merged: in the static library, the error handlers must be
-    // objects of their own.
+    // Enough codegen units that modules are not merged: in the static library, the error handlers
+    // must be objects of their own.
     let units = "--config=profile.release.package.ferroblas-abi.codegen-units=1024";
     cmd!(shell, "cargo build --release --package={program} --package=ferroblas-abi {units}")
         .args(targets)

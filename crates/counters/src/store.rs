@@ -236,8 +236,8 @@ thread_local! {
         const { ManuallyDrop::new(RefCell::new(None)) };
 }
 
-/// Non-null on a thread for which [`enrol_thread`] has succeeded. Once the thread has a shard, it is
-/// the shard's address.
+/// Non-null on a thread for which [`enrol_thread`] has succeeded. Once the thread has a shard, it
+/// is the shard's address.
 static ENROLLED: ThreadKey = ThreadKey::new(Some(release_shard));
 
 /// Runs when an enrolled thread exits: drains its shard, and removes it from the store.

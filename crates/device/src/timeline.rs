@@ -63,6 +63,8 @@ pub struct Timing {
 #[derive(Default)]
 struct Pending {
     held: Vec<Arc<dyn Send + Sync>>,
+    /// Handles that are bound to the stream, and so must be released before it is destroyed.
+    bound: Vec<Arc<dyn Send + Sync>>,
     timings: Vec<Timing>,
 }
 
@@ -86,6 +88,9 @@ pub struct Timeline(Mutex<State>);
 
 impl Drop for State {
     fn drop(&mut self) {
+        // Anything is still pending only if the device was lost.
+        self.unmarked.bound.clear();
+        self.checkpoints.iter_mut().for_each(|(_, pending)| pending.bound.clear());
         if self.owns_stream {
             // SAFETY: its queue has waited for it, or the device is lost.
             unsafe { self.context.driver().destroy_stream(self.stream) };
@@ -97,6 +102,11 @@ impl State {
     /// Keeps a resource alive until the commands so far have run.
     pub fn keep(&mut self, resource: Arc<dyn Send + Sync>) {
         self.unmarked.held.push(resource);
+    }
+
+    /// The same for a handle that must not outlive the stream.
+    pub fn keep_bound(&mut self, handle: Arc<dyn Send + Sync>) {
+        self.unmarked.bound.push(handle);
     }
 
     pub fn time(&mut self, timing: Timing) {

@@ -15,7 +15,8 @@ use ferroblas_types::ElementType;
 macro_rules! routine_table {
     ($($variant:ident $name:literal => $signature:expr;)+) => {
         crate::named::named! {
-            /// A routine, whatever its element type, under the name of its function in the Rust API.
+            /// A routine, whatever its element type, under the name of its function in the Rust
+            /// API.
             Routine, "routine", "a BLAS name without its type letter";
             $($variant $name)+
         }

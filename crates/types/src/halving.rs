@@ -21,8 +21,8 @@ pub struct Halves {
 }
 
 impl Halves {
-    /// Cuts a triangle whose `order` exceeds `leaf`. The cut is at a multiple of `leaf`, so only the
-    /// last leaf of the recursion is partial.
+    /// Cuts a triangle whose `order` exceeds `leaf`. The cut is at a multiple of `leaf`, so only
+    /// the last leaf of the recursion is partial.
     #[inline]
     pub fn new(uplo: Uplo, order: usize, leaf: usize) -> Self {
         let cut = order.div_ceil(leaf) / 2 * leaf;

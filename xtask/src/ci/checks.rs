@@ -18,15 +18,15 @@ pub const FORKING_TESTS: [&str; 2] = ["--skip=process::", "--skip=workers::"];
 /// raises their number.
 pub const MOST_CASES: &str = "FERROBLAS_TEST_MOST_CASES";
 
-/// Lets each property run at `most` so many cases, unless `full`.
+/// Lets each property run no more than `most` cases, unless `full`.
 fn limit_cases(shell: &Shell, full: bool, most: u32) {
     if !full {
         shell.set_var(MOST_CASES, most.to_string());
     }
 }
 
-/// The C libraries, built once for all the jobs that use them. The program beside them is the tests'
-/// build, unless `full`.
+/// The C libraries, built once for all the jobs that use them. The program beside them is the
+/// tests' build, unless `full`.
 fn dist(full: bool) -> Result<&'static Path> {
     static BUILT: OnceLock<Result<PathBuf>> = OnceLock::new();
     let built = BUILT.get_or_init(|| {
@@ -156,6 +156,15 @@ pub fn vulkan(full: bool) -> Result<()> {
         ensure!(said.is_empty(), "the validation layer says:\n{said}");
     }
     Ok(())
+}
+
+pub fn old_vulkan(full: bool) -> Result<()> {
+    let shell = crate::shell()?;
+    let suite = test_program(cmd!(shell, "cargo test --workspace --test device"))?;
+    shell.set_var("VK_ICD_FILENAMES", "/usr/share/vulkan/icd.d/lvp_icd.x86_64.json");
+    shell.set_var("FERROBLAS_TEST_DEVICE", "vulkan:0");
+    limit_cases(&shell, full, 6);
+    Ok(cmd!(shell, "{suite} --ignored --skip huge_ --skip fatal_").run()?)
 }
 
 pub fn hip() -> Result<()> {

@@ -47,6 +47,8 @@ enum Job {
     Outside,
     /// One pass of each criterion benchmark
     Criterion,
+    /// The device tests on Debian's own lavapipe, which has only Vulkan's minimum limits
+    OldVulkan,
     /// AMD's compiler, headers and runtime, without a card
     Hip,
     /// The routines' tests on rayon's threads
@@ -79,6 +81,7 @@ impl Job {
             Self::Bench | Self::Test | Self::Examples | Self::Assembly | Self::Lint => &[],
             Self::Criterion | Self::Rayon | Self::Sanitizer | Self::Stack => &[],
             Self::Vulkan | Self::Install => &[VULKAN_LOADER, Tool::Lavapipe],
+            Self::OldVulkan => &[VULKAN_LOADER, Debian("mesa-vulkan-drivers")],
             Self::Netlib => &[NETLIB],
             Self::Guard | Self::Compiled => &[Tool::OldestRust],
             Self::Codegen => &[Tool::Ptxas],
@@ -126,6 +129,7 @@ impl Job {
             Self::Test => checks::readme_command("cargo test --workspace"),
             Self::Examples => checks::examples(full),
             Self::Vulkan => checks::vulkan(full),
+            Self::OldVulkan => checks::old_vulkan(full),
             Self::Netlib => checks::netlib(full),
             Self::Guard => checks::guard(full),
             Self::Assembly => assembly::check_x86(),

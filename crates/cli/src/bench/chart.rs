@@ -1,5 +1,5 @@
-//! Draws a race: a sweep as speed against size, the census as a histogram, and other cases as bars of
-//! ratios.
+//! Draws a race: a sweep as speed against size, the census as a histogram, and other cases as bars
+//! of ratios.
 
 use super::report::{Race, Row};
 use crate::drawing::{COLOURS, FONT, axes, svg};

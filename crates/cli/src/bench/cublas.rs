@@ -34,7 +34,7 @@ impl Symbol {
         let mut all = [0; ARGUMENTS];
         all[..arguments.len()].copy_from_slice(arguments);
         let [a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, v, w, x] = all;
-        // SAFETY: the caller's promise.
+        // SAFETY: the function's own arguments come first, and in the C ABI it ignores the rest.
         let status = unsafe {
             self.0(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, v, w, x)
         };

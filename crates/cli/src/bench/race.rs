@@ -114,7 +114,7 @@ fn wait_until_idle() {
         let cpu_time = || {
             // SAFETY: all zeros is a valid `timespec`, which the call then fills in.
             let mut now: libc::timespec = unsafe { std::mem::zeroed() };
-            // SAFETY: as above.
+            // SAFETY: the call writes one `timespec`, to a local.
             unsafe { libc::clock_gettime(libc::CLOCK_PROCESS_CPUTIME_ID, &mut now) };
             Duration::new(now.tv_sec as u64, now.tv_nsec as u32)
         };

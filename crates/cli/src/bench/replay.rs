@@ -44,7 +44,7 @@ struct Line {
     case: Case,
 }
 
-/// Reads lines of flags, or a profile, of which so many `shapes` are kept exactly.
+/// Reads lines of flags, or a profile, of which up to `shapes` shapes are kept exactly.
 pub fn read(path: &Path, shapes: usize) -> Result<Vec<Case>> {
     let (name, text) = (path.display().to_string(), crate::text::read(path)?);
     ensure!(!text.starts_with("name,device,"), "{name}: a profile replays from JSON, not CSV");

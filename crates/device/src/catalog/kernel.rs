@@ -178,13 +178,13 @@ fn tiers(family: Family, element: Type) -> &'static [Tier] {
 }
 
 impl Kernel {
-    /// The best kernel for a device of `tier`, if there is one.
-    pub fn best(family: Family, element: Type, tier: Tier) -> Option<Self> {
+    /// The kernels of a family that a device of `tier` can run, from the best.
+    pub fn for_tier(family: Family, element: Type, tier: Tier) -> impl Iterator<Item = Self> {
         // Copying does not tell the 16-bit types apart.
         let is_bf16_copy = (family, element) == (Family::Copy, Type::Bf16);
         let element = if is_bf16_copy { Type::F16 } else { element };
-        let tier = *tiers(family, element).iter().rfind(|&&compiled| tier.runs(compiled))?;
-        Some(Self { family, element, tier })
+        let compiled = tiers(family, element).iter().rev();
+        compiled.filter(move |&&it| tier.runs(it)).map(move |&tier| Self { family, element, tier })
     }
 
     pub fn all() -> Vec<Self> {

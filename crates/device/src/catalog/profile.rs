@@ -28,7 +28,7 @@ impl Profile {
 
     /// The best kernel of a family that this device can run, if there is one.
     pub fn kernel(&self, family: Family, element: Type) -> Option<Kernel> {
-        Kernel::best(family, element, self.tier)
-            .filter(|kernel| kernel.shared_bytes() <= self.shared_bytes)
+        Kernel::for_tier(family, element, self.tier)
+            .find(|kernel| kernel.shared_bytes() <= self.shared_bytes)
     }
 }

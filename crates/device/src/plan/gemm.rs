@@ -13,8 +13,7 @@ use ferroblas_types::{c64, internal::KnownType};
 // These three were fitted to an H100.
 /// Split-K pays if the tiles fill so little of the device that there is room for this many splits.
 const MIN_SPLITS: usize = 4;
-/// With a shorter range of k, a split would spend more time on its partial product than on its
-/// sums.
+/// With a shorter range of k, storing and reducing a partial product costs more than computing it.
 const MIN_K_PER_SPLIT: usize = 256;
 /// With fewer rows or columns, Hopper's tiles are mostly empty.
 const MIN_HOPPER_SIDE: usize = 32;
@@ -76,8 +75,8 @@ impl Planner<'_> {
                 return Strategy::Realigned(hopper);
             }
             _ => {
-                let portable = self.candidates([Family::Gemm, Family::SmallGemm], a, choices);
-                portable.expect("the families are portable")
+                let without_tma = self.candidates([Family::Gemm, Family::SmallGemm], a, choices);
+                without_tma.expect("every tier has these families")
             }
         };
         self.choose_split_k(kernels, product).unwrap_or_else(|| {
@@ -118,7 +117,8 @@ impl Planner<'_> {
             return None;
         }
         // Large tiles need more splits. They are taken if k allows for three quarters of those, and
-        // if they would be faster on a full device.
+        // if they would be faster on a full device. One problem for each multiprocessor has no
+        // partial wave.
         let time_when_full = |kernel| cost::time(self.profile, kernel, shape, multiprocessors);
         let prefers_large = max_splits >= splits_to_fill_device(kernels.large) * 3 / 4
             && time_when_full(kernels.large) < time_when_full(kernels.small);
@@ -145,7 +145,7 @@ impl Planner<'_> {
                 b: shared(product.b),
                 c: partials,
                 scalars: Scalars::OVERWRITE,
-                // A diagonal is real only after alpha has multiplied it.
+                // The reduction makes the diagonal real, after it has applied alpha.
                 c_flags: product.c_flags.without(Flags::HERMITIAN),
             };
             planner.tiled(kernel, partial_products, k_per_split);

@@ -47,7 +47,7 @@ pub struct EngineCopy {
     pub run_count: usize,
 }
 
-/// A queue's choices. They apply to gemm itself, and not to the products inside other routines.
+/// Whether gemm may use TF32 or the vendor's library. The products inside other routines never do.
 #[derive(Clone, Copy, Default)]
 pub struct GemmChoices {
     pub allows_tf32: bool,
@@ -111,7 +111,7 @@ impl Planner<'_> {
         self.plan.steps.push(step);
     }
 
-    /// Lends `build` a tight, column-major matrix of the workspace, with any contents. Calls may
+    /// Lends `build` a tight, column-major, uninitialised matrix of the workspace. Calls may
     /// nest. Afterwards the room is used again, which is safe because steps run in order.
     pub fn with_scratch(
         &mut self,
@@ -195,7 +195,7 @@ pub fn triangle(uplo: Uplo) -> Flags {
     }
 }
 
-/// The exponent of the least power of two that is at least `size`, but at most that of `limit`.
+/// `ceil(log2(min(size, limit)))`
 pub fn log2_covering(size: usize, limit: usize) -> u32 {
     size.min(limit).next_power_of_two().ilog2()
 }

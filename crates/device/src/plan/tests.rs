@@ -135,11 +135,12 @@ fn every_kernel_of_a_cards_tier_fits_its_shared_memory() {
     for (card, kernel) in
         CARDS.iter().flat_map(|card| Kernel::all().into_iter().map(move |it| (card, it)))
     {
-        let of_tier = Kernel::best(kernel.family, kernel.element, card.tier);
+        let of_tier = Kernel::for_tier(kernel.family, kernel.element, card.tier).next();
         assert_eq!(card.kernel(kernel.family, kernel.element), of_tier, "{card:?}");
     }
     let cramped = Profile { shared_bytes: 48 << 10, ..H100 };
     assert_eq!(cramped.kernel(Family::HopperGemm, Type::F16), None);
+    assert_eq!(cramped.kernel(Family::Gemm, Type::F64).unwrap().tier, Tier::Portable);
 }
 
 #[test]

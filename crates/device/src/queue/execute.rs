@@ -135,7 +135,7 @@ impl Executor<'_> {
 
     fn vendor_gemm(&mut self, gemm: &vendor::Gemm) -> Result {
         let vendor = self.resources.vendor.clone().expect("the planner was told that there is one");
-        self.state.keep(vendor.clone());
+        self.state.keep_bound(vendor.clone());
         // SAFETY: the stream is locked, and the memory and the handle are kept.
         unsafe { vendor.gemm(gemm) }?;
         self.resources.vendor_products += 1;

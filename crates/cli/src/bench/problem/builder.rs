@@ -176,7 +176,8 @@ impl Builder {
         Ok(drawn.conditioned(self.case.diag, off_diagonal::<T>()))
     }
 
-    /// Passes `part` of `matrix` as an array, with its leading dimension or increment if it has one.
+    /// Passes `part` of `matrix` as an array, with its leading dimension or increment if it has
+    /// one.
     fn array<T: Value>(
         &mut self,
         name: char,

@@ -135,7 +135,8 @@ impl Problem {
                 (0..count).map(single).collect()
             }
         };
-        // A rotation's numbers and the result of a complex dot are arrays, and so are on the device.
+        // A rotation's numbers and the result of a complex dot are arrays, and so are on the
+        // device.
         let has_numbers =
             Signature::of(routine).operands().any(|it| it.storage == Storage::Numbers);
         let scalars_are_on_device = has_numbers || self.singles[0].is_cblas;

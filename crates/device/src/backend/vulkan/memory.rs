@@ -14,7 +14,9 @@ pub enum Purpose {
     Device,
     Pinned,
     /// The host writes kernels' parameters to it, and the device reads them.
-    Params,
+    Params {
+        is_on_device: bool,
+    },
 }
 
 pub struct Allocator {
@@ -52,8 +54,10 @@ impl Allocator {
         let mappable = Properties::HOST_VISIBLE | Properties::HOST_COHERENT;
         let (required, preferred) = match purpose {
             Purpose::Device => (Properties::empty(), Properties::DEVICE_LOCAL),
-            Purpose::Pinned => (mappable, Properties::HOST_CACHED),
-            Purpose::Params => (mappable, Properties::DEVICE_LOCAL),
+            Purpose::Pinned | Purpose::Params { is_on_device: false } => {
+                (mappable, Properties::HOST_CACHED)
+            }
+            Purpose::Params { is_on_device: true } => (mappable, Properties::DEVICE_LOCAL),
         };
         let types = (0..).zip(self.properties.memory_types_as_slice());
         let fitting = types.filter(|(index, it)| {
@@ -87,7 +91,7 @@ impl Allocator {
         self.memory_type(any_type, purpose)?;
 
         let usage = match purpose {
-            Purpose::Params => Usage::UNIFORM_BUFFER,
+            Purpose::Params { .. } => Usage::UNIFORM_BUFFER,
             _ => Usage::STORAGE_BUFFER | Usage::TRANSFER_SRC | Usage::TRANSFER_DST,
         };
         let buffer =

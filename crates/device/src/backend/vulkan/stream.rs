@@ -60,6 +60,8 @@ impl Stream {
         queue: Arc<Mutex<vk::Queue>>,
     ) -> Outcome<Self> {
         let device = &allocator.device;
+        // With one page in hand, no launch can fail for want of another.
+        let first_page = Page::new(allocator, set_layout)?;
         let mut timeline =
             vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
         let semaphore = vk::SemaphoreCreateInfo::default().push_next(&mut timeline);
@@ -83,7 +85,7 @@ impl Stream {
                 blocks: 0,
                 allocator: allocator.clone(),
                 set_layout,
-                param_pages: VecDeque::new(),
+                param_pages: [first_page].into(),
             })
         }
     }

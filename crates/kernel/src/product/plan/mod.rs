@@ -8,7 +8,8 @@
 //! from the shape, the strides and the processor alone. Addresses affect only what is packed. The
 //! number of threads only moves the cuts between rows and between columns of C.
 //!
-//! Sizes are counted in words, and depths in steps: see [`PackedLayout`](super::PackedLayout).
+//! Sizes are counted in words, and depths in steps. A word has the size of a sum, and a step is the
+//! `kr` entries along k that one word holds: see [`PackedLayout`](super::PackedLayout).
 
 mod strategy;
 mod tasks;
@@ -66,8 +67,11 @@ impl Plan {
         let budget = Budget::new::<T>(tuning.caches);
         let mut blocking = Blocking::choose(product, kernel, &budget);
 
-        let per_column = m.div_ceil(kernel.lanes) * if T::TYPE.is_complex() { 2 } else { 1 };
-        let operations = per_column.saturating_mul(n).saturating_mul(k) >> u8::from(is_triangle);
+        let vectors_per_column =
+            m.div_ceil(kernel.lanes) * if T::TYPE.is_complex() { 2 } else { 1 };
+        // A triangle is half the work.
+        let operations =
+            vectors_per_column.saturating_mul(n).saturating_mul(k) >> u8::from(is_triangle);
         let threads = (operations / tuning.grain).clamp(1, max_threads);
         let grid = match threads {
             1 => TaskGrid::SINGLE,

@@ -42,7 +42,7 @@ pub struct Blocking {
 /// A C of at most this many rows of tiles is *short*. Each entry of B is then used by so few tiles
 /// that packing B never pays.
 pub const SHORT_C_TILES: usize = 2;
-/// A C of at most this many columns of tiles is *narrow*, and the same holds for A.
+/// A C of at most this many columns of tiles is *narrow*. Packing A then never pays.
 const NARROW_C_TILES: usize = 2;
 
 /// With fewer rows than a vector has lanes, dot-product tiles win from a depth of this many
@@ -58,7 +58,8 @@ const STREAM_A_MIN_ROW_TILES: usize = 4;
 const STREAM_A_MAX_COL_TILES: usize = 4;
 /// `StreamB` needs more columns of tiles than this.
 const STREAM_B_MIN_COL_TILES: usize = 16;
-/// The `kc` for an operand that is streamed from memory: as many streams as can be prefetched.
+/// The `kc` for an operand that is streamed from memory. Each of its `kc` columns is one stream
+/// for the hardware prefetcher, which follows only this many.
 pub const MEMORY_STREAMS: usize = 16;
 /// The `kc` for one that is streamed from a cache: enough to make the updates of C cheap.
 const CACHE_STREAMS: usize = 32;
@@ -142,20 +143,20 @@ impl Budget {
 
     /// The largest unpacked operand that stays in L2 while the others pass through it.
     #[inline(always)]
-    fn resident(&self) -> usize {
+    fn max_resident(&self) -> usize {
         self.l2 / 4
     }
 
     /// The most that passes through L2 beside a block of A without needing to be prefetched. It is
     /// also the room for a block of a streamed operand together with its block of C.
     #[inline(always)]
-    fn passing(&self) -> usize {
+    fn max_unprefetched(&self) -> usize {
         self.l2 / 2
     }
 
     /// An operand larger than this is taken to come from memory.
     #[inline(always)]
-    fn cached(&self) -> usize {
+    fn max_cached(&self) -> usize {
         2 * self.l2
     }
 }
@@ -187,7 +188,8 @@ pub fn default_kc<T>(kernel: &GemmKernel<T>, caches: Caches, k: usize) -> usize 
 }
 
 impl<T: SumType, A: Element, B: Element> Product<T, A, B> {
-    /// Whether dot-product tiles are possible, and faster than transposing A for broadcast tiles.
+    /// Whether dot-product tiles are possible, and faster than transposing A for the usual
+    /// broadcast tiles, which add outer products.
     #[inline(always)]
     pub(in crate::product) fn suits_dots(&self, kernel: &GemmKernel<T, A, B>) -> bool {
         let k = self.steps(kernel);
@@ -260,16 +262,18 @@ impl<T: SumType, A: Element, B: Element> Problem<'_, T, A, B> {
         self.m <= SHORT_C_TILES * self.mr
     }
 
-    /// Whether an operand with this many lines is too large to be in a cache of this core.
+    /// Whether an operand is too large to be in a cache of this core. `lines` is the rows of A, or
+    /// the columns of B.
     fn comes_from_memory(&self, lines: usize) -> bool {
-        lines.saturating_mul(self.k) > self.budget.cached()
+        lines.saturating_mul(self.k) > self.budget.max_cached()
     }
 
     /// Whether an operand can be read in place again and again at about the speed of a packed one:
     /// it stays in L2, and its `depth_stride` does not alias in L1.
     fn is_resident(&self, lines: usize, depth_stride: isize) -> bool {
+        // Multiplying the stride by 4 makes the test catch multiples of a quarter of its period.
         let strictness = if self.k > DEEP_ALIASING_STEPS { 4 } else { 1 };
-        lines.saturating_mul(self.k) <= self.budget.resident()
+        lines.saturating_mul(self.k) <= self.budget.max_resident()
             && !aliases_in_l1::<T>(depth_stride.wrapping_mul(strictness))
     }
 
@@ -318,12 +322,12 @@ impl<T: SumType, A: Element, B: Element> Problem<'_, T, A, B> {
     fn dots(&self) -> Blocking {
         let &Self { m, n, k, budget, kernel, .. } = self;
         let nr = kernel.dots.map_or(self.nr, |dots| dots.nr);
-        // One line of a block takes between an eighth of L1 and all of it.
-        let kc_limit = (budget.resident() / m.min(n)).clamp(budget.l1 / 8, budget.l1);
+        // One row of A's block, or column of B's, takes between an eighth of L1 and all of it.
+        let kc_limit = (budget.max_resident() / m.min(n)).clamp(budget.l1 / 8, budget.l1);
         let kc = even_parts(k, kc_limit, kernel.lanes);
         let mut blocking = Blocking { nr, ..self.unblocked(Strategy::Dots, kc) };
         if m < n {
-            blocking.nc = even_parts(n, budget.resident() / kc, nr);
+            blocking.nc = even_parts(n, budget.max_resident() / kc, nr);
         } else if self.comes_from_memory(m) {
             blocking.prefetch = budget.vendor.dots_prefetch;
         }
@@ -336,7 +340,7 @@ impl<T: SumType, A: Element, B: Element> Problem<'_, T, A, B> {
         let from_memory = self.comes_from_memory(self.m);
         let kc = even_parts(self.k, if from_memory { MEMORY_STREAMS } else { CACHE_STREAMS }, 1);
         Blocking {
-            mc: even_parts(self.m, self.budget.passing() / (self.n + kc), self.mr),
+            mc: even_parts(self.m, self.budget.max_unprefetched() / (self.n + kc), self.mr),
             prefetch: if from_memory { Prefetch::A } else { Prefetch::Nothing },
             ..self.unblocked(Strategy::StreamA, kc)
         }
@@ -348,7 +352,7 @@ impl<T: SumType, A: Element, B: Element> Problem<'_, T, A, B> {
     fn stream_b(&self) -> Blocking {
         let kc = even_parts(self.k, MEMORY_STREAMS, 1);
         Blocking {
-            nc: even_parts(self.n, self.budget.passing() / (self.m + kc), self.nr),
+            nc: even_parts(self.n, self.budget.max_unprefetched() / (self.m + kc), self.nr),
             pack_a: true,
             prefetch: Prefetch::B,
             ..self.unblocked(Strategy::StreamB, kc)
@@ -361,8 +365,8 @@ impl<T: SumType, A: Element, B: Element> Problem<'_, T, A, B> {
         let &Self { m, n, k, mr, nr, budget, .. } = self;
         let kc = self.blocked_kc();
         let pack_b = self.should_pack_b();
-        let b_or_c_is_large =
-            m.saturating_mul(n) > budget.passing() || n.saturating_mul(k) > budget.passing();
+        let b_or_c_is_large = m.saturating_mul(n) > budget.max_unprefetched()
+            || n.saturating_mul(k) > budget.max_unprefetched();
         Blocking {
             strategy: Strategy::Blocked,
             mc: even_parts(m, budget.a_block / kc, mr),

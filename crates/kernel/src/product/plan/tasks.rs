@@ -95,24 +95,25 @@ impl TaskGrid {
             .unwrap_or((1, 1));
 
         // Cutting a rectangle between rows is free where its blocks of `mc` rows end anyway.
-        let fewest_row_cuts =
+        let fewest_row_parts =
             if is_triangle { TRIANGLE_MIN_ROW_TASKS.min(row_tiles / thread_rows) } else { 1 };
-        let row_cuts =
-            m.div_ceil(thread_rows * blocking.mc).clamp(fewest_row_cuts, MAX_TASKS_PER_THREAD);
+        let row_parts =
+            m.div_ceil(thread_rows * blocking.mc).clamp(fewest_row_parts, MAX_TASKS_PER_THREAD);
 
         // Cutting it between columns makes several tasks fetch, or pack, the same rows of A.
         let width = col_tiles / thread_cols;
-        let rows_suffice = thread_cols == 1 && row_cuts >= TALL_BLOCKS_PER_THREAD;
-        let col_cuts = if is_tall || (blocking.pack_a && rows_suffice) {
+        // Whether there are enough tasks down C to balance the load.
+        let rows_suffice = thread_cols == 1 && row_parts >= TALL_BLOCKS_PER_THREAD;
+        let col_parts = if is_tall || (blocking.pack_a && rows_suffice) {
             1
         } else if is_triangle && max_threads > 2 {
-            (width / TRIANGLE_MIN_COL_TILES).clamp(1, TRIANGLE_TASKS_PER_THREAD.div_ceil(row_cuts))
+            (width / TRIANGLE_MIN_COL_TILES).clamp(1, TRIANGLE_TASKS_PER_THREAD.div_ceil(row_parts))
         } else {
-            (width / MIN_TASK_COL_TILES).clamp(1, MAX_TASKS_PER_THREAD / row_cuts)
+            (width / MIN_TASK_COL_TILES).clamp(1, MAX_TASKS_PER_THREAD / row_parts)
         };
 
-        let row_tasks = thread_rows * row_cuts;
-        let col_tasks = thread_cols * col_cuts;
+        let row_tasks = thread_rows * row_parts;
+        let col_tasks = thread_cols * col_parts;
         let has_long_tasks =
             col_tasks == 1 && row_tiles >= TAIL_MIN_ROW_TILES * TAIL_PARTS * row_tasks;
         // Splitting would shorten the streams down the columns of an A that comes from memory.
