@@ -177,8 +177,8 @@ fn calls_are_counted_once_with_the_devices_time() -> Outcome {
     Ok(())
 }
 
-/// On Vulkan, these launches fill several pages of parameters, some while the first is still in
-/// use.
+/// On a Vulkan device with few push constants, these launches fill several pages of parameters,
+/// some while the first is still in use.
 #[test]
 #[ignore = "needs a device"]
 fn thousands_of_launches_each_keep_their_own_parameters() -> Outcome {

@@ -13,16 +13,31 @@ use std::{cell::Cell, ffi::c_void, ptr};
 /// much again for a few vectors and the rounding to huge pages.
 const BASE_KEPT_BYTES: usize = 16 << 20;
 
+/// Slot i lends its buffer from i times this offset on. Large buffers all start on a page, and the
+/// copies of x and y in two of them would otherwise suffer from 4K aliasing.
+const STAGGER_BYTES: usize = 11 * 64;
+
 /// The most that a thread keeps between calls. The packed blocks of A take less than twice the size
 /// of L2 for each thread. Only the copy of a long vector is larger, and that is freed at once.
 fn max_kept_bytes() -> usize {
     BASE_KEPT_BYTES + 2 * caches().l2 * threads()
 }
 
-/// One thread's idle buffers, the most recently used first. There are several, because a routine
-/// may hold two loans and call another routine that needs one.
+/// A place for one buffer. The buffer stays in it while it is lent, so that borrowing one and
+/// giving it back move nothing: a small Level 2 call takes only a few dozen nanoseconds in all.
+#[derive(Default)]
+struct Slot {
+    buffer: Cell<Option<Buffer>>,
+    /// The part of the buffer that is lent. An empty slot has no bytes.
+    ptr: Cell<*mut u8>,
+    bytes: Cell<usize>,
+    is_lent: Cell<bool>,
+}
+
+/// One thread's buffers. A routine may hold three loans, and call another routine that needs one.
 struct Store {
-    buffers: [Cell<Option<Buffer>>; 4],
+    slots: [Slot; 6],
+    total_bytes: Cell<usize>,
     source: Source,
 }
 
@@ -36,7 +51,7 @@ unsafe extern "C" fn drop_store(store: *mut c_void) {
 
 impl Store {
     fn new(source: Source) -> Self {
-        Self { buffers: [const { Cell::new(None) }; 4], source }
+        Self { slots: Default::default(), total_bytes: Cell::new(0), source }
     }
 
     /// This thread's store, which lasts until the thread exits. `None` if there is no memory.
@@ -56,34 +71,50 @@ impl Store {
         Some(unsafe { &*store.cast() })
     }
 
-    /// The smallest idle buffer that has `bytes`. If none has, the largest is replaced.
-    fn take(&self, bytes: usize) -> Option<Buffer> {
-        let rank = |slot: &&Cell<_>| (size_in(slot) < bytes, size_in(slot).abs_diff(bytes));
-        let best = self.buffers.iter().min_by_key(rank).and_then(Cell::take);
-        best.filter(|buffer| buffer.bytes() >= bytes).or_else(|| Buffer::new(bytes, self.source))
+    fn idle_slots(&self) -> impl Iterator<Item = &Slot> {
+        self.slots.iter().filter(|slot| !slot.is_lent.get())
     }
 
-    /// Keeps a buffer, and frees those that would take the store past [`max_kept_bytes`].
-    fn keep(&self, buffer: Buffer) {
-        // Each slot passes on what it held, so the first empty slot ends the chain.
-        self.buffers.iter().try_fold(buffer, |held, slot| slot.replace(Some(held)));
-        if self.buffers.iter().map(size_in).sum::<usize>() > BASE_KEPT_BYTES {
-            let mut room = max_kept_bytes();
-            for slot in &self.buffers {
-                match room.checked_sub(size_in(slot)) {
-                    Some(left) => room = left,
-                    None => slot.set(None),
-                }
-            }
+    /// Lends the first idle buffer that has `bytes`. If none has, the largest is replaced.
+    #[inline]
+    fn lend(&self, bytes: usize) -> Option<&Slot> {
+        let fitting = self.idle_slots().find(|slot| slot.bytes.get() >= bytes);
+        let slot = fitting.or_else(|| self.grow(bytes))?;
+        slot.is_lent.set(true);
+        Some(slot)
+    }
+
+    #[cold]
+    fn grow(&self, bytes: usize) -> Option<&Slot> {
+        // Of equals, `max_by_key` takes the last. Reversing keeps the buffers at the front.
+        let idle = self.slots.iter().enumerate().rev().filter(|(_, slot)| !slot.is_lent.get());
+        let (index, slot) = idle.max_by_key(|(_, slot)| slot.bytes.get())?;
+        // The old buffer is freed first, in case its memory is needed.
+        self.empty(slot);
+        let offset = index * STAGGER_BYTES;
+        let buffer = Buffer::new(bytes.saturating_add(offset), self.source)?;
+        slot.ptr.set(buffer.ptr().wrapping_add(offset));
+        slot.bytes.set(buffer.bytes() - offset);
+        slot.buffer.set(Some(buffer));
+        self.total_bytes.set(self.total_bytes.get() + slot.bytes.get());
+        Some(slot)
+    }
+
+    fn empty(&self, slot: &Slot) {
+        self.total_bytes.set(self.total_bytes.get() - slot.bytes.take());
+        slot.buffer.set(None);
+    }
+
+    /// Frees the largest idle buffers, until the idle ones are within [`max_kept_bytes`].
+    #[cold]
+    fn trim(&self) {
+        let limit = max_kept_bytes();
+        while self.idle_slots().map(|slot| slot.bytes.get()).sum::<usize>() > limit
+            && let Some(largest) = self.idle_slots().max_by_key(|slot| slot.bytes.get())
+        {
+            self.empty(largest);
         }
     }
-}
-
-fn size_in(slot: &Cell<Option<Buffer>>) -> usize {
-    let buffer = slot.take();
-    let bytes = buffer.as_ref().map_or(0, Buffer::bytes);
-    slot.set(buffer);
-    bytes
 }
 
 /// Runs the endless loop of one of our workers, with scratch that does not come from `malloc`.
@@ -97,37 +128,36 @@ pub fn as_worker(serve: &dyn Fn() -> std::convert::Infallible) -> ! {
 }
 
 /// Uninitialised memory, aligned to a cache line, that goes back to this thread's store when it is
-/// dropped.
-pub struct Loan(Option<Buffer>);
+/// dropped. The references are not `Send`, so a loan ends on its own thread, and before the store
+/// does.
+pub struct Loan(Option<(&'static Store, &'static Slot)>);
 
 impl Loan {
     /// Room for `len` elements, or `None` if there is no memory. An empty loan costs nothing.
     #[inline(always)]
     pub fn new<T>(len: usize) -> Option<Self> {
         #[inline(never)]
-        fn take(bytes: usize) -> Option<Buffer> {
-            Store::of_this_thread()?.take(bytes)
+        fn borrow(bytes: usize) -> Option<(&'static Store, &'static Slot)> {
+            let store = Store::of_this_thread()?;
+            Some((store, store.lend(bytes)?))
         }
-        Some(Self(if len == 0 { None } else { Some(take(len.saturating_mul(size_of::<T>()))?) }))
+        Some(Self(if len == 0 { None } else { Some(borrow(len.saturating_mul(size_of::<T>()))?) }))
     }
 
     #[inline(always)]
     pub fn ptr<T>(&self) -> *mut T {
-        self.0.as_ref().map_or(ptr::dangling_mut(), |buffer| buffer.ptr().cast())
+        self.0.map_or(ptr::dangling_mut(), |(_, slot)| slot.ptr.get().cast())
     }
 }
 
 impl Drop for Loan {
     #[inline(always)]
     fn drop(&mut self) {
-        #[inline(never)]
-        fn give_back(buffer: Buffer) {
-            if let Some(store) = Store::of_this_thread() {
-                store.keep(buffer);
+        if let Some((store, slot)) = self.0 {
+            slot.is_lent.set(false);
+            if store.total_bytes.get() > BASE_KEPT_BYTES {
+                store.trim();
             }
-        }
-        if let Some(buffer) = self.0.take() {
-            give_back(buffer);
         }
     }
 }
@@ -137,7 +167,7 @@ mod tests {
     use super::*;
 
     fn kept() -> Vec<usize> {
-        let sizes = Store::of_this_thread().unwrap().buffers.iter().map(size_in);
+        let sizes = Store::of_this_thread().unwrap().slots.iter().map(|slot| slot.bytes.get());
         sizes.filter(|&bytes| bytes > 0).collect()
     }
 

@@ -23,8 +23,9 @@
 #define SHARED(type, name, length) shared type name[length]
 #define STRUCT struct
 
-// The parameters are in a uniform buffer: Vulkan guarantees only 128 bytes of push constants.
-#define KERNEL(Params) layout(binding = 0, std140) uniform Block { Params params; }; void main()
+// On a device with too few push constants, the backend turns this block into a uniform buffer when
+// it loads the kernel. std140 is the layout that both can have.
+#define KERNEL(Params) layout(push_constant, std140) uniform Block { Params params; }; void main()
 
 layout(local_size_x = THREADS) in;
 

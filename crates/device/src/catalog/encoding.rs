@@ -13,7 +13,7 @@ pub struct ParamBytes {
 }
 
 impl ParamBytes {
-    /// The size of a slot in the Vulkan backend's uniform buffer.
+    /// The push constants that most Vulkan devices have.
     pub const MAX: usize = 256;
 
     pub fn of(value: &impl Field) -> Self {

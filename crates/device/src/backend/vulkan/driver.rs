@@ -7,7 +7,7 @@ use super::params;
 use super::stream::{Semaphore, Stream};
 use crate::backend::driver::{CopyEnd, Driver, Handle, Launch, Memory, Outcome};
 use crate::backend::info::DeviceInfo;
-use crate::catalog::{Kernel, Profile, Tier};
+use crate::catalog::{Kernel, ParamBytes, Profile, Tier};
 use crate::lock::lock;
 use ash::vk::{self, Handle as _};
 use ferroblas_types::Fault;
@@ -34,7 +34,8 @@ struct Vulkan {
     streams_made: AtomicUsize,
     profile: Profile,
     allocator: Arc<Allocator>,
-    set_layout: vk::DescriptorSetLayout,
+    /// For the parameters' uniform buffer. `None` if they fit in push constants.
+    set_layout: Option<vk::DescriptorSetLayout>,
     layout: vk::PipelineLayout,
     pipelines: Mutex<Vec<vk::Pipeline>>,
     /// Query pools of one timestamp each, which no marker is using.
@@ -112,17 +113,24 @@ pub fn open(index: u32) -> Outcome<Box<dyn Driver>> {
         streams_made: AtomicUsize::new(0),
         profile,
         allocator: Allocator::new(&device, &physical),
-        set_layout: vk::DescriptorSetLayout::null(),
+        set_layout: None,
         layout: vk::PipelineLayout::null(),
         pipelines: Mutex::default(),
         spare_clocks: Mutex::default(),
         device,
         physical,
     };
-    vulkan.set_layout = params::create_set_layout(&vulkan.device)?;
-    let set_layouts = [vulkan.set_layout];
-    let layout = vk::PipelineLayoutCreateInfo::default().set_layouts(&set_layouts);
-    // SAFETY: the set's layout is this device's.
+    let constants = [vk::PushConstantRange::default()
+        .stage_flags(vk::ShaderStageFlags::COMPUTE)
+        .size(ParamBytes::MAX as u32)];
+    let mut layout = vk::PipelineLayoutCreateInfo::default();
+    if vulkan.physical.limits.max_push_constants_size as usize >= ParamBytes::MAX {
+        layout = layout.push_constant_ranges(&constants);
+    } else {
+        vulkan.set_layout = Some(params::create_set_layout(&vulkan.device)?);
+        layout = layout.set_layouts(vulkan.set_layout.as_slice());
+    }
+    // SAFETY: the push constants are within the device's limit, or the set's layout is its own.
     vulkan.layout =
         unsafe { vulkan.device.create_pipeline_layout(&layout, None) }.map_err(failure)?;
     Ok(Box::new(vulkan))
@@ -137,7 +145,7 @@ impl Drop for Vulkan {
                 .iter()
                 .for_each(|&it| self.device.destroy_query_pool(it, None));
             self.device.destroy_pipeline_layout(self.layout, None);
-            self.device.destroy_descriptor_set_layout(self.set_layout, None);
+            self.device.destroy_descriptor_set_layout(self.set_layout.unwrap_or_default(), None);
             self.device.destroy_device(None);
         }
     }
@@ -159,6 +167,8 @@ impl Driver for Vulkan {
     fn load(&self, kernel: Kernel) -> Outcome<Handle> {
         let code =
             ash::util::read_spv(&mut Cursor::new(compiled(&kernel.name()))).expect("it is SPIR-V");
+        let code =
+            if self.set_layout.is_some() { params::push_constants_to_uniform(&code) } else { code };
         let module = vk::ShaderModuleCreateInfo::default().code(&code);
         let module = unsafe { self.device.create_shader_module(&module, None) }.map_err(failure)?;
         let mut stage = vk::PipelineShaderStageCreateInfo::default()
@@ -211,20 +221,31 @@ impl Driver for Vulkan {
     unsafe fn launch(&self, stream: Handle, launch: Launch) -> Outcome {
         const COMPUTE: vk::PipelineBindPoint = vk::PipelineBindPoint::COMPUTE;
         let stream = unsafe { &mut *stream.0.cast::<Stream>() };
-        let (set, offset) = stream.store_params(launch.params)?;
+        let slot = self.set_layout.map(|_| stream.store_params(launch.params)).transpose()?;
         let commands = stream.next_command()?;
         let pipeline = vk::Pipeline::from_raw(launch.function.0 as u64);
         stream.blocks += u64::from(launch.blocks);
         unsafe {
             self.device.cmd_bind_pipeline(commands, COMPUTE, pipeline);
-            self.device.cmd_bind_descriptor_sets(
-                commands,
-                COMPUTE,
-                self.layout,
-                0,
-                &[set],
-                &[offset],
-            );
+            if let Some((set, offset)) = slot {
+                self.device.cmd_bind_descriptor_sets(
+                    commands,
+                    COMPUTE,
+                    self.layout,
+                    0,
+                    &[set],
+                    &[offset],
+                );
+            } else {
+                let stage = vk::ShaderStageFlags::COMPUTE;
+                self.device.cmd_push_constants(
+                    commands,
+                    self.layout,
+                    stage,
+                    0,
+                    launch.params.as_slice(),
+                );
+            }
             self.device.cmd_dispatch(commands, launch.blocks, 1, 1);
         }
         Ok(())

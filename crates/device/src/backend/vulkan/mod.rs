@@ -1,5 +1,4 @@
-//! Vulkan 1.2. Kernels reach memory by its address, as CUDA's do. The only descriptor is that of
-//! the uniform buffer which holds a launch's parameters.
+//! Vulkan 1.2. Kernels reach memory by its address, as CUDA's do, so operands need no descriptors.
 
 mod driver;
 mod instance;

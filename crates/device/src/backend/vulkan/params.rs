@@ -1,7 +1,9 @@
-//! Pages of uniform buffer, through which launches get their parameters.
+//! How launches get their parameters on a device with few push constants.
 //!
-//! Vulkan guarantees only 128 bytes of push constants, and a complex product needs nearly twice
-//! that. So each launch gets a slot of a page, and binds the page with the slot's offset.
+//! Vulkan guarantees only 128 bytes of those, and a product needs nearly twice that. On such a
+//! device each launch gets a slot in a page of uniform buffer, and binds the page with the slot's
+//! offset. Other devices use push constants, because on an H200 the uniform buffer costs a tenth of
+//! the speed.
 
 use super::loader::failure;
 use super::memory::{Allocator, BoundBuffer, Purpose};
@@ -15,6 +17,42 @@ const SLOT_BYTES: usize = 256;
 const SLOTS: usize = 1024;
 const DESCRIPTOR: vk::DescriptorType = vk::DescriptorType::UNIFORM_BUFFER_DYNAMIC;
 const _: () = assert!(ParamBytes::MAX <= SLOT_BYTES);
+
+/// Turns a SPIR-V module's block of push constants into the uniform buffer at set 0, binding 0.
+pub fn push_constants_to_uniform(module: &[u32]) -> Vec<u32> {
+    // The numbers are those of the SPIR-V specification.
+    const HEADER_WORDS: usize = 5;
+    const OP_TYPE_POINTER: u32 = 32;
+    const OP_VARIABLE: u32 = 59;
+    const OP_DECORATE: u32 = 71;
+    const UNIFORM: u32 = 2;
+    const PUSH_CONSTANT: u32 = 9;
+    const BINDING: u32 = 33;
+    const DESCRIPTOR_SET: u32 = 34;
+
+    let mut words = module.to_vec();
+    let mut first_decoration = None;
+    let mut variable = None;
+    let mut at = HEADER_WORDS;
+    while at < words.len() {
+        // An instruction's first word has its length in the high half, and its opcode in the low.
+        let len = (words[at] >> 16) as usize;
+        match (words[at] & 0xffff, &mut words[at + 1..at + len]) {
+            (OP_DECORATE, _) => first_decoration = first_decoration.or(Some(at)),
+            (OP_TYPE_POINTER, [_, storage @ PUSH_CONSTANT, _]) => *storage = UNIFORM,
+            (OP_VARIABLE, [_, id, storage @ PUSH_CONSTANT]) => {
+                *storage = UNIFORM;
+                variable = Some(*id);
+            }
+            _ => {}
+        }
+        at += len;
+    }
+    let (at, variable) = first_decoration.zip(variable).expect("every kernel has parameters");
+    let decorations = [DESCRIPTOR_SET, BINDING].map(|it| [4 << 16 | OP_DECORATE, variable, it, 0]);
+    words.splice(at..at, decorations.into_iter().flatten());
+    words
+}
 
 /// The layout of every kernel's one descriptor set.
 pub fn create_set_layout(device: &ash::Device) -> Outcome<vk::DescriptorSetLayout> {

@@ -47,7 +47,8 @@ pub struct Stream {
     awaited: Vec<(vk::Semaphore, u64)>,
     pub blocks: u64,
     allocator: Arc<Allocator>,
-    set_layout: vk::DescriptorSetLayout,
+    /// `None` if the device uses push constants. The stream then has no pages.
+    set_layout: Option<vk::DescriptorSetLayout>,
     /// The oldest first. The last is being filled.
     param_pages: VecDeque<Page>,
 }
@@ -55,13 +56,13 @@ pub struct Stream {
 impl Stream {
     pub fn new(
         allocator: &Arc<Allocator>,
-        set_layout: vk::DescriptorSetLayout,
+        set_layout: Option<vk::DescriptorSetLayout>,
         family: u32,
         queue: Arc<Mutex<vk::Queue>>,
     ) -> Outcome<Self> {
         let device = &allocator.device;
         // With one page in hand, no launch can fail for want of another.
-        let first_page = Page::new(allocator, set_layout)?;
+        let first_page = set_layout.map(|layout| Page::new(allocator, layout)).transpose()?;
         let mut timeline =
             vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
         let semaphore = vk::SemaphoreCreateInfo::default().push_next(&mut timeline);
@@ -85,7 +86,7 @@ impl Stream {
                 blocks: 0,
                 allocator: allocator.clone(),
                 set_layout,
-                param_pages: [first_page].into(),
+                param_pages: first_page.into_iter().collect(),
             })
         }
     }
@@ -108,7 +109,8 @@ impl Stream {
         if let Some(page) = self.param_pages.pop_front_if(|page| page.last_batch <= done) {
             return Ok(page);
         }
-        Page::new(&self.allocator, self.set_layout).or_else(|no_memory| {
+        let layout = self.set_layout.expect("only a stream with pages stores parameters");
+        Page::new(&self.allocator, layout).or_else(|no_memory| {
             self.flush(true)?;
             self.wait_for_all()?;
             self.param_pages.pop_front().ok_or(no_memory)
