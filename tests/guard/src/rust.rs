@@ -52,10 +52,11 @@ fn items(json: &Path) -> Result<Listing> {
     let api = public_api::Builder::from_rustdoc_json(json).omit_blanket_impls(true).build()?;
     let document: Value = serde_json::from_str(&std::fs::read_to_string(json)?)?;
     // A signature names a type from another crate by where that defines it. Modules are private
-    // there, and may move.
+    // there, and may move. So may the private modules that have the traits which seal ours.
     let foreign_path = Regex::new(r"\b(\w+)(?:::[a-z][a-z0-9_]*)+(::[A-Z])")?;
     let own_crate = json.file_stem().context("it has a name")?.to_string_lossy().into_owned();
     let shorten = |found: &regex_lite::Captures| match found[1] == own_crate {
+        true if found[0].contains("::sealed::") => format!("{}::sealed{}", &found[1], &found[2]),
         true => found[0].to_owned(),
         false => format!("{}{}", &found[1], &found[2]),
     };

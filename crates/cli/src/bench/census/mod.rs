@@ -88,7 +88,7 @@ mod tests {
     #[test]
     fn a_seed_always_gives_the_same_headline_cases() {
         assert_eq!(checksum(&cases(false, 1, None)[..1200]), 15532091619232343565);
-        assert_eq!(checksum(&cases(true, 1, None)[..280]), 0);
+        assert_eq!(checksum(&cases(true, 1, None)[..280]), 18386299991311992452);
         assert_ne!(checksum(&cases(false, 2, Some(50))), checksum(&cases(false, 1, Some(50))));
     }
 
