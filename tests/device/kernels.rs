@@ -18,39 +18,56 @@ pub fn forms() -> impl Iterator<Item = Form> {
 }
 
 /// A matrix on the device, in a buffer that ends where it does, with NaN between its lines.
-struct Dense<T> {
-    stored: Stored<T>,
-    buffer: Buffer<T>,
+pub struct Dense<T> {
+    pub stored: Stored<T>,
+    pub buffer: Buffer<T>,
 }
 
 impl<T: Value> Dense<T> {
-    fn new(queue: &Queue, matrix: &Matrix<T>, layout: Layout, is_aligned: bool) -> Outcome<Self> {
+    pub fn new(
+        queue: &Queue,
+        matrix: &Matrix<T>,
+        layout: Layout,
+        is_aligned: bool,
+    ) -> Outcome<Self> {
+        Self::within(queue, matrix, layout, is_aligned, Part::ALL)
+    }
+
+    /// The same with NaN outside `part` too.
+    pub fn within(
+        queue: &Queue,
+        matrix: &Matrix<T>,
+        layout: Layout,
+        is_aligned: bool,
+        part: Part,
+    ) -> Outcome<Self> {
         let line = if layout == Layout::ColMajor { matrix.rows() } else { matrix.cols() };
         let leading = if is_aligned { line.next_multiple_of(8) } else { line | 1 };
-        let stored = Stored::new(matrix, Placement::dense(layout, leading), Part::ALL);
+        let stored = Stored::new(matrix, Placement::dense(layout, leading), part);
         Ok(Self { buffer: queue.upload(stored.data())?, stored })
     }
 
-    fn view(&self) -> MatRef<'_, T> {
+    pub fn view(&self) -> MatRef<'_, T> {
         let like = self.stored.view();
         let (down, across) = (like.row_stride(), like.col_stride());
         MatRef::strided(&self.buffer, like.rows(), like.cols(), down, across).unwrap()
     }
 
-    fn view_mut(&mut self) -> MatMut<'_, T> {
+    pub fn view_mut(&mut self) -> MatMut<'_, T> {
         let like = self.stored.view();
         let (down, across) = (like.row_stride(), like.col_stride());
         MatMut::strided(&mut self.buffer, like.rows(), like.cols(), down, across).unwrap()
     }
 
-    fn read(mut self, queue: &Queue) -> Outcome<Matrix<T>> {
+    pub fn read(mut self, queue: &Queue) -> Outcome<Matrix<T>> {
         queue.read(&self.buffer, self.stored.data_mut())?;
         Ok(self.stored.read()?)
     }
 }
 
 /// A product of any types, by its scalars and matrices.
-type Gemm<I, S, O> = fn(&Queue, S, MatRef<I>, MatRef<I>, S, MatMut<O>) -> ferroblas_device::Result;
+pub type Gemm<I, S, O> =
+    fn(&Queue, S, MatRef<I>, MatRef<I>, S, MatMut<O>) -> ferroblas_device::Result;
 
 /// Checks a product of factors that have 11 significant bits, which TF32 keeps.
 fn product<I: Value, S: Value<Wide = I::Wide>, O: Value<Wide = I::Wide>>(
@@ -146,7 +163,8 @@ fn rounded(queue: &Queue) -> Outcome {
 fn every_tuned_kernel_is_reached() {
     let all = [standard::<f32>, standard::<f64>, standard::<c32>, standard::<c64>];
     std::thread::scope(|scope| {
-        for check in all.into_iter().chain([narrow::<f16>, narrow::<bf16>, rounded]) {
+        let others = [narrow::<f16>, narrow::<bf16>, rounded];
+        for check in all.into_iter().chain(others).chain(crate::candidates::CHECKS) {
             scope.spawn(move || check(&device().queue().unwrap()).unwrap());
         }
     });

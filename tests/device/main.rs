@@ -2,6 +2,7 @@
 //! names, and only when ignored tests are asked for.
 
 mod batch;
+mod candidates;
 mod choices;
 mod copies;
 mod edges;

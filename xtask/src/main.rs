@@ -16,7 +16,8 @@ mod tools;
 use anyhow::Result;
 use clap::Parser;
 use std::path::{Path, PathBuf};
-use xshell::Shell;
+use std::process::Command;
+use xshell::{Shell, cmd};
 
 #[derive(Parser)]
 #[command(name = "cargo xtask", about = "The project's chores")]
@@ -36,6 +37,11 @@ enum Task {
     },
     /// Compile the GPU kernels to the PTX and SPIR-V that are committed
     Codegen(codegen::Options),
+    /// Fit the GPU planner's cost model to a card; `cargo xtask tune help` says how
+    Tune {
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<String>,
+    },
     /// Check that no tile of the release build has a call, or a spill in its inner loop
     Asm,
     /// Run what CI runs; `.ci/run` installs what that needs
@@ -61,12 +67,21 @@ fn shell() -> Result<Shell> {
     Ok(shell)
 }
 
+/// Builds the tuner, and runs it where we were started, so that it finds the user's files.
+fn tune(arguments: &[String]) -> Result<()> {
+    let shell = shell()?;
+    cmd!(shell, "cargo build --release --package=ferroblas-tuner").quiet().run()?;
+    let status = Command::new(target().join("release/ferroblas-tuner")).args(arguments).status()?;
+    std::process::exit(status.code().unwrap_or(3))
+}
+
 fn main() -> Result<()> {
     match Task::parse() {
         Task::Asm => assembly::check_x86(),
         Task::Bench(options) => bench::run(&options),
         Task::Ci(options) => ci::run(&options),
         Task::Codegen(options) => codegen::run(&options),
+        Task::Tune { arguments } => tune(&arguments),
         Task::Peers => peers::install(),
         Task::Dist { prefix, papi } => dist::build(prefix.as_deref(), papi).map(drop),
     }

@@ -28,6 +28,7 @@ pub enum Tool {
     Glslang,
     Nvrtc,
     Ptxas,
+    Nvdisasm,
 }
 
 /// The folder of all that is not Debian's.
@@ -49,6 +50,7 @@ impl Tool {
             Self::Glslang => "glslang",
             Self::Nvrtc => "nvrtc",
             Self::Ptxas => "ptxas",
+            Self::Nvdisasm => "nvdisasm",
         })
     }
 
@@ -93,6 +95,7 @@ impl Tool {
             Self::Glslang => conda(GLSLANG)?,
             Self::Nvrtc => pip(crate::nvrtc::WHEEL)?,
             Self::Ptxas => pip("nvidia-cuda-nvcc-cu12==12.0.140")?,
+            Self::Nvdisasm => pip("nvidia-cuda-nvdisasm==13.2.86")?,
         }
         shell.write_file(mark, "")?;
         Ok(path)

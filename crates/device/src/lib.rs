@@ -53,6 +53,7 @@
 // Each of these imports only from those above it.
 mod lock;
 
+#[allow(missing_docs, reason = "only `internal` exports any of it")]
 mod catalog;
 
 mod backend;
@@ -61,6 +62,7 @@ mod timeline;
 
 mod memory;
 
+#[allow(missing_docs, reason = "only `internal` exports any of it")]
 mod plan;
 
 mod queue;
@@ -100,6 +102,32 @@ pub mod internal {
     };
     pub use crate::backend::library::nvidia as nvidia_library;
     pub use crate::routines::differ::mark_if_different;
+
+    /// What tests and the tuner need to run each of a product's candidate plans.
+    pub mod tuning {
+        pub use crate::catalog::{Kernel, Profile, Tier, Type};
+        pub use crate::plan::{Candidate, ProductShape, Rate, Rates, Storage, Structure};
+        pub use crate::plan::{candidates, estimate};
+        use crate::{Device, Queue, lock::lock};
+
+        pub fn profile(device: &Device) -> Profile {
+            device.0.profile
+        }
+
+        /// The first product of the queue's last call that the cost model chose a plan for.
+        pub fn latest_product(queue: &Queue) -> Option<ProductShape> {
+            lock(&queue.resources).chooser.latest
+        }
+
+        /// Makes the queue use a candidate for a shape from now on.
+        ///
+        /// # Panics
+        /// It must be one of that shape's `candidates` on the queue's device.
+        pub fn impose(queue: &Queue, shape: &ProductShape, candidate: Candidate) {
+            let profile = profile(queue.device());
+            lock(&queue.resources).chooser.impose(&profile, shape, candidate);
+        }
+    }
 
     /// The names of the kernels that are tuned for a device, and have not been used on it.
     pub fn unused_tuned_kernels(device: &crate::Device) -> Vec<String> {

@@ -39,7 +39,7 @@ enum Job {
     Assembly,
     /// Formatting, clippy, check and rustdoc
     Lint,
-    /// The committed GPU kernels are fresh and intact, assemble, and spill no registers
+    /// The committed GPU kernels are fresh and intact, assemble, and spill nothing in a mainloop
     Codegen,
     /// Builds for bare metal, and checks for Windows and macOS
     Compiled,
@@ -84,7 +84,7 @@ impl Job {
             Self::OldVulkan => &[VULKAN_LOADER, Debian("mesa-vulkan-drivers")],
             Self::Netlib => &[NETLIB],
             Self::Guard | Self::Compiled => &[Tool::OldestRust],
-            Self::Codegen => &[Tool::Ptxas],
+            Self::Codegen => &[Tool::Ptxas, Tool::Nvdisasm],
             Self::Outside => &[
                 NETLIB,
                 Debian("liblapack3 liblapack-test hpcc scalapack-mpi-test openmpi-bin libpapi-dev"),

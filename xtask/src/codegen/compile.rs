@@ -1,12 +1,12 @@
-//! One generated file: what it is made from, how it is compiled, and how it is assembled.
+//! One generated file: what it is made from, and how it is compiled.
 
 use super::MARK;
-use super::catalog::{Dialect, Kernel, Tier};
+use super::catalog::{Dialect, Kernel, SM_90_PREFIX, Tier};
 use crate::nvrtc::{self, Nvrtc};
 use crate::tools::{GLSLANG, Tool};
-use anyhow::{Result, ensure};
-use flate2::{Compression, read::GzDecoder, write::GzEncoder};
-use std::io::{Write, read_to_string};
+use anyhow::Result;
+use flate2::{Compression, write::GzEncoder};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use xshell::cmd;
 
@@ -39,7 +39,7 @@ impl Output {
         let of_kernel = |kernel: Kernel| {
             let ptx =
                 kernel.tier.architecture().map(|architecture| Self::Ptx(kernel, architecture));
-            let has_spirv = matches!(kernel.tier, Tier::Portable | Tier::Cooperative);
+            let has_spirv = !matches!(kernel.tier, Tier::Sm80 | Tier::Sm90a);
             ptx.into_iter().chain(has_spirv.then_some(Self::Spirv(kernel)))
         };
         Kernel::all().into_iter().flat_map(of_kernel).collect()
@@ -79,36 +79,14 @@ impl Output {
             Self::Spirv(kernel) => spirv(&compilers.glslang_folder, kernel),
         }
     }
-
-    /// Assembles a PTX `file`, as the driver will, and returns what `ptxas` says of its registers.
-    /// It fails if a product would be slow. SPIR-V gives `None`: lavapipe compiles that in CI.
-    pub fn assemble(&self, ptxas: &Path, file: &Path) -> Result<Option<String>> {
-        let Self::Ptx(kernel, architecture) = *self else { return Ok(None) };
-        let shell = crate::shell()?;
-        let text = read_to_string(GzDecoder::new(&shell.read_binary_file(file)?[..]))?;
-        ensure!(text.contains(".version 8.0\n"), "the PTX is not of version 8.0");
-        let folder = shell.create_temp_dir()?;
-        shell.change_dir(folder.path());
-        shell.write_file("kernel.ptx", text)?;
-        let assemble = cmd!(shell, "{ptxas} --verbose --gpu-name {architecture} kernel.ptx");
-        let finished = assemble.ignore_status().output()?;
-        let log = String::from_utf8_lossy(&finished.stderr);
-        ensure!(finished.status.success(), "ptxas refuses it:\n{log}");
-        ensure!(log.contains("Compiling entry function 'run'"), "it has no kernel named run");
-        ensure!(!log.contains("serialized"), "its wgmma instructions do not overlap:\n{log}");
-
-        let lines = log.lines().filter(|line| line.contains("spill") || line.contains("registers"));
-        let report = lines.map(|line| line.rsplit(": ").next().unwrap_or(line).trim());
-        let report = report.collect::<Vec<_>>().join("; ");
-        let is_product = kernel.family.name().ends_with("gemm");
-        let is_clean = report.starts_with("0 bytes stack frame, 0 bytes spill stores");
-        ensure!(is_clean || !is_product, "it spills registers: {report}");
-        Ok(Some(report))
-    }
 }
 
+/// An instruction for sm_90 only looks like a comment, and stays.
 fn without_comment(line: &str) -> &str {
-    line.split_once("//").map_or(line, |(code, _)| code)
+    match line.split_once("//") {
+        Some((code, _)) if !line.contains(SM_90_PREFIX) => code,
+        _ => line,
+    }
 }
 
 fn spirv(tools: &Path, kernel: Kernel) -> Result<Vec<u8>> {

@@ -1,5 +1,6 @@
 //! `cargo xtask codegen`: compiles the GPU kernels to the PTX and SPIR-V that are committed.
 
+mod assemble;
 #[allow(dead_code, unused_imports, reason = "the device crate uses the rest")]
 #[path = "../../../crates/device/src/catalog/mod.rs"]
 mod catalog;
@@ -7,6 +8,7 @@ mod compile;
 mod manifest;
 
 use anyhow::{Context, Result, ensure};
+use assemble::Assembler;
 use compile::{Compilers, Output};
 use manifest::Manifest;
 use std::{collections::BTreeMap, fs, path::PathBuf, thread};
@@ -84,10 +86,10 @@ fn leftovers(outputs: &[Output]) -> Result<Vec<String>> {
 
 /// Assembles the committed PTX of `outputs`.
 fn assemble(outputs: &[Output], verbose: bool) -> Result<()> {
-    let ptxas = crate::tools::Tool::Ptxas.installed()?.join("nvidia/cuda_nvcc/bin/ptxas");
+    let assembler = Assembler::install()?;
     let assemble_one = |output: &Output| {
         let name = output.file_name();
-        let report = output.assemble(&ptxas, &folder().join(&name));
+        let report = assembler.check(output, &folder().join(&name));
         if let (true, Ok(Some(report))) = (verbose, &report) {
             println!("{name}: {report}");
         }

@@ -10,12 +10,6 @@
 const bool HAS_SPARE_REGISTERS = THREAD_M * THREAD_N * SCALAR_BYTES <= 256 && THREAD_N >= 4;
 const int STORE_COLS = IS_PORTABLE ? 1 : HAS_SPARE_REGISTERS ? 4 : 2;
 
-// Whether the tile at `row` and `col` has no entry in the triangle that the flags name.
-FUNCTION bool is_tile_outside(uint c_flags, i64 row, i64 col) {
-    return !is_in_triangle(c_flags & LOWER, row + TILE_M - 1, col) ||
-           !is_in_triangle(c_flags & UPPER, row, col + TILE_N - 1);
-}
-
 // Stores the tile at `row` and `col` of the m by n matrix C, within the triangle that `c_flags`
 // names. They are passed apart from `c` so that a caller can make them a constant.
 FUNCTION void store_tile(INOUT T sums[THREAD_M][THREAD_N], Epilogue epilogue, Matrix c,

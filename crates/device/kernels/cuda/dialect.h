@@ -20,6 +20,9 @@ typedef uint Bool;
 #define THREAD int(threadIdx.x)
 // A grid that is larger than the driver allows takes several launches.
 #define BLOCK (params.first_block + i64(blockIdx.x))
+// The same, in a form that the compiler cannot merge with an earlier read. What follows from it is
+// then computed again after a mainloop, instead of being kept in registers.
+#define RECALLED_BLOCK (params.first_block + reread_block_index())
 #define OFFSET_TABLE(matrix) (matrix.offset_table)
 #define SHARED(type, name, length) __shared__ __attribute__((aligned(16))) type name[length]
 // The structs in params/ follow GLSL's std140 rules, which align every struct to 16 bytes.
@@ -30,7 +33,38 @@ typedef uint Bool;
 #else
 #define LAUNCH_BOUNDS __launch_bounds__(THREADS, BLOCKS_PER_SM)
 #endif
-#define KERNEL(Params) extern "C" __global__ LAUNCH_BOUNDS void run(const Params params)
+
+// Programmatic dependent launch, on sm_90: a kernel is launched while the previous one still runs,
+// and waits for it before it touches memory. In PTX for an earlier target the instructions are
+// comments, which the backend turns on when it loads the kernel on Hopper.
+#if defined(__AMDGCN__)
+#define ON_SM_90(instruction)
+#elif __CUDA_ARCH__ >= 900
+#define ON_SM_90(instruction) asm volatile(instruction ::: "memory")
+#else
+#define ON_SM_90(instruction) asm volatile("//sm_90: " instruction ::: "memory")
+#endif
+FUNCTION void wait_for_previous_kernel() { ON_SM_90("griddepcontrol.wait;"); }
+FUNCTION void let_next_kernel_start() { ON_SM_90("griddepcontrol.launch_dependents;"); }
+
+// A tiled product lets the next kernel start only after its mainloop. Blocks that were placed
+// earlier would crowd onto the multiprocessors that happen to be free.
+#define KERNEL(Params) \
+    FUNCTION void body(const Params &params); \
+    extern "C" __global__ LAUNCH_BOUNDS void run(const Params params) { \
+        wait_for_previous_kernel(); \
+        if (!IS_TILED_PRODUCT) let_next_kernel_start(); \
+        body(params); \
+    } \
+    FUNCTION void body(const Params &params)
+
+FUNCTION i64 reread_block_index() {
+    uint index = blockIdx.x;
+#ifndef __AMDGCN__
+    asm volatile("mov.u32 %0, %%ctaid.x;" : "=r"(index));
+#endif
+    return index;
+}
 
 // T is the type that sums are kept in, and R is its real part.
 #if defined(F64) || defined(C64)
@@ -96,3 +130,40 @@ FUNCTION void store_scalar(i64 address, T value) { global<T>(address) = value; }
 FUNCTION void store_real(i64 address, R value) { global<R>(address) = value; }
 FUNCTION void store_int64(i64 address, i64 value) { global<i64>(address) = value; }
 FUNCTION void store_u16(i64 address, uint value) { global<u16>(address) = u16(value); }
+
+// 16 aligned bytes.
+struct __attribute__((aligned(16))) Words {
+    uint x, y, z, w;
+};
+FUNCTION Words load_words(i64 address) { return global<Words>(address); }
+
+// For what one block of a launch writes and another reads, with `is_last_to_arrive` between.
+FUNCTION T load_coherent(i64 address) { return load_scalar(address); }
+FUNCTION void store_coherent(i64 address, T value) { store_scalar(address, value); }
+
+#ifndef __AMDGCN__
+// Adds one to a counter, with release and acquire semantics, and says whether that made `arrivals`.
+// The counter is then zero again.
+FUNCTION bool count_arrival(i64 counter, int arrivals) {
+    int earlier;
+    asm volatile("atom.acq_rel.gpu.global.inc.u32 %0, [%1], %2;"
+                 : "=r"(earlier) : "l"(counter), "r"(arrivals - 1) : "memory");
+    return earlier == arrivals - 1;
+}
+#endif
+
+// Counts this block on a counter that starts at zero, and says whether it is the last of `arrivals`.
+// The last one sees what the others had stored, and leaves the counter at zero.
+FUNCTION bool is_last_to_arrive(i64 counter, int arrivals) {
+#ifdef __AMDGCN__
+    __threadfence();
+    barrier();
+    uint last = arrivals - 1;
+    bool is_last = __syncthreads_or(THREAD == 0 && atomicInc(&global<uint>(counter), last) == last);
+    __threadfence();
+    return is_last;
+#else
+    barrier();
+    return __syncthreads_or(THREAD == 0 && count_arrival(counter, arrivals));
+#endif
+}

@@ -5,19 +5,18 @@
 // C = alpha A Bᵀ + beta C, for an m by k matrix A and an n by k matrix B.
 STRUCT GemmParams {
     i64 first_block;
+    i64 m;
     Matrix a;
     Matrix b;
     Matrix c;
     Epilogue epilogue;
-    i64 m;
+    Schedule schedule;
     i64 n;
     i64 k;
     // The tiles down C, and across it.
     i64 tiles_m;
     i64 tiles_n;
-    // For split-K, problem i takes the i-th range of this many values of k. Otherwise zero.
-    i64 k_per_split;
 };
 #ifdef __cplusplus
-static_assert(sizeof(GemmParams) == 240);
+static_assert(sizeof(GemmParams) == 256);
 #endif

@@ -2,27 +2,34 @@
 #pragma once
 #include "params/shared.h"
 
-// C = alpha A Bᵀ + beta C. The tensor maps of A and B follow as arguments of their own.
+// C = alpha A Bᵀ + beta C. The tensor maps of A, B and C follow as arguments of their own.
 STRUCT HopperGemmParams {
     i64 first_block;
     Matrix c;
     Epilogue epilogue;
+    Schedule schedule;
+    TmaFactor a;
+    TmaFactor b;
     int m;
     int n;
     int k;
-    // A cluster's tiles down C, across it, and in the whole batch.
+    // A cluster's tiles down C and across it, and the work items of the whole batch.
     int tiles_m;
     int tiles_n;
-    int tile_count;
-    // For split-K, problem i takes the i-th range of this many values of k. Otherwise zero.
-    int k_per_split;
-    // Whether k is the factor's contiguous dimension.
-    Bool a_is_k_major;
-    Bool b_is_k_major;
-    // Whether each problem has a factor of its own, or all share one.
-    Bool a_is_batched;
-    Bool b_is_batched;
+    int item_count;
+    // A cluster's blocks down C and across it. At most one of these is two.
+    int cluster_m;
+    int cluster_n;
+    int stages;
+    // The store buffer of each consumer warp.
+    int buffer_bytes;
+    // Where in shared memory the barriers start.
+    int barrier_offset;
+    // If not, there is no tensor map of C.
+    Bool stores_by_tma;
+    // Whether the first stages are fetched into L2 while the previous kernel still runs.
+    Bool prefetches;
 };
 #ifdef __cplusplus
-static_assert(sizeof(HopperGemmParams) == 144);
+static_assert(sizeof(HopperGemmParams) == 224);
 #endif

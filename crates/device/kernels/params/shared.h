@@ -43,6 +43,33 @@ STRUCT Epilogue {
 static_assert(sizeof(Epilogue) == 32);
 #endif
 
+// How a product's tiles are dealt out as work items. See common/schedule.h.
+STRUCT Schedule {
+    i64 whole_tiles;
+    // The workspace for the sums of the other tiles' splits.
+    i64 partials;
+    // Counters of 4 bytes that are zero. Without them, a second launch adds the splits.
+    i64 counters;
+    int splits;
+};
+#ifdef __cplusplus
+static_assert(sizeof(Schedule) == 32);
+#endif
+
+// How TMA loads a factor's tile into a stage of Hopper's kernel.
+STRUCT TmaFactor {
+    // The lines of the tile, and of one box of the tensor map.
+    int lines;
+    int box_lines;
+    // Whether k is the factor's contiguous dimension.
+    Bool is_k_major;
+    // Whether each problem has a factor of its own, or all share one.
+    Bool is_batched;
+};
+#ifdef __cplusplus
+static_assert(sizeof(TmaFactor) == 16);
+#endif
+
 // How an elementwise kernel's blocks cover a matrix.
 STRUCT ElementwiseGrid {
     i64 rows;

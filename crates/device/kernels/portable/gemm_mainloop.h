@@ -8,7 +8,6 @@
 #pragma once
 #include "common/matrix.h"
 #include "common/simt_layout.h"
-#include "common/tile_order.h"
 
 // The padding spreads the stores of a row-major factor over all banks.
 const int PAD = SCALAR_BYTES == 16 ? 2 : 4;
@@ -50,8 +49,8 @@ FUNCTION TileIterator iterate(Matrix a, int tile_rows, i64 first_row, i64 rows, 
     return it;
 }
 
-// How many of a thread's entries exist in a last tile that has only `k_count` values of k.
-FUNCTION int entries_in_last_tile(TileIterator it, int k_count) {
+// How many of a thread's entries exist in a tile that has only `k_count` values of k.
+FUNCTION int entries_in_partial_tile(TileIterator it, int k_count) {
     int k_left = k_count - it.k;
     if (k_left <= 0 || it.entries == 0) return 0;
     return it.k_step == 0 ? it.entries : (k_left - 1) / it.k_step + 1;
@@ -72,63 +71,67 @@ FUNCTION void multiply_stage(INOUT T sums[THREAD_M][THREAD_N], int stage) {
     }
 }
 
+// Loads the first `count` of a thread's entries of A's tile at `row` and `k`. The others are zeros.
+FUNCTION void load_a(INOUT T entries[A_LOADS], TileIterator it, int count, Matrix a, uint structure,
+                     i64 row, i64 k) {
+    ALL_A_LOADS entries[at] = at < count && structure == 0u ? load(it.address + at * it.entry_step) : ZERO;
+#ifdef STRUCTURED_GEMM
+    if (structure != 0u) ALL_A_LOADS if (at < count) {
+        i64 i = row + it.row + at * it.row_step;
+        entries[at] = load_structured(a, structure, i, k + it.k + at * it.k_step);
+    }
+#endif
+}
+
+FUNCTION void load_b(INOUT T entries[B_LOADS], TileIterator it, int count) {
+    ALL_B_LOADS entries[at] = at < count ? load(it.address + at * it.entry_step) : ZERO;
+}
+
 // Adds the products from `k_begin` to `k_end` to the tile at `row` and `col` of an m by n result.
 // `structure` is zero, or A's flags if the diagonal of a symmetric or triangular A is in range.
 FUNCTION void accumulate(INOUT T sums[THREAD_M][THREAD_N], Matrix a, uint structure, Matrix b,
                          i64 row, i64 m, i64 col, i64 n, i64 k_begin, i64 k_end) {
+    if (k_begin >= k_end) return;
     TileIterator from_a = iterate(a, TILE_M, row, m, k_begin);
     TileIterator from_b = iterate(b, TILE_N, col, n, k_begin);
     int a_slot = from_a.k * A_PITCH + from_a.row;
     int b_slot = from_b.k * B_PITCH + from_b.row + B_START;
     int a_slot_step = from_a.k_step * A_PITCH + from_a.row_step;
     int b_slot_step = from_b.k_step * B_PITCH + from_b.row_step;
+    bool is_interior = structure == 0u && row + TILE_M <= m && col + TILE_N <= n;
+
+    // The first tile is the one that may be partial, so that the loop need not test for it.
+    int first_count = int((k_end - k_begin - 1) & (TILE_K - 1)) + 1;
+    T next_a[A_LOADS], next_b[B_LOADS];
+    load_a(next_a, from_a, entries_in_partial_tile(from_a, first_count), a, structure, row, k_begin);
+    load_b(next_b, from_b, entries_in_partial_tile(from_b, first_count));
+    from_a.address += first_count * a.col_stride;
+    from_b.address += first_count * b.col_stride;
     // An index, not an offset: the compiler then sees that a stage is aligned, and vectorises
     // loads.
-    int stage_index = 1;
-    bool is_interior = structure == 0u && row + TILE_M <= m && col + TILE_N <= n;
-    // The first iteration only loads, and the last only multiplies.
-    for (i64 k = k_begin; k < k_end + TILE_K; k += TILE_K) {
-        T next_a[A_LOADS], next_b[B_LOADS];
-        int a_entries = from_a.entries;
-        int b_entries = from_b.entries;
-        if (is_interior && k + TILE_K <= k_end) {
-            ALL_A_LOADS next_a[at] = load(from_a.address + at * from_a.entry_step);
-            ALL_B_LOADS next_b[at] = load(from_b.address + at * from_b.entry_step);
-        } else {
-            // Entries past the last row or the last k are zeros.
-            if (k + TILE_K > k_end) {
-                a_entries = entries_in_last_tile(from_a, int(k_end - k));
-                b_entries = entries_in_last_tile(from_b, int(k_end - k));
-            }
-            ALL_A_LOADS {
-                bool exists = at < a_entries && structure == 0u;
-                next_a[at] = exists ? load(from_a.address + at * from_a.entry_step) : ZERO;
-            }
-            ALL_B_LOADS {
-                next_b[at] = at < b_entries ? load(from_b.address + at * from_b.entry_step) : ZERO;
-            }
-        }
-        from_a.address += from_a.tile_step;
-        from_b.address += from_b.tile_step;
-#ifdef STRUCTURED_GEMM
-        if (structure != 0u) ALL_A_LOADS {
-            i64 i = row + from_a.row + at * from_a.row_step;
-            i64 j = k + from_a.k + at * from_a.k_step;
-            if (at < a_entries) next_a[at] = load_structured(a, structure, i, j);
-        }
-#endif
-
-        if (k > k_begin) multiply_stage(sums, stage_index * STAGE_ENTRIES);
-
-        stage_index ^= 1;
+    int stage_index = 0;
+    ROLLED for (i64 k_left = k_end - k_begin - first_count; k_left >= 0; k_left -= TILE_K) {
         int stage = stage_index * STAGE_ENTRIES;
         ALL_A_LOADS tiles[stage + a_slot + at * a_slot_step] = as_viewed(a, next_a[at]);
         ALL_B_LOADS tiles[stage + b_slot + at * b_slot_step] = as_viewed(b, next_b[at]);
         barrier();
+        if (k_left > 0 && is_interior) {
+            ALL_A_LOADS next_a[at] = load(from_a.address + at * from_a.entry_step);
+            ALL_B_LOADS next_b[at] = load(from_b.address + at * from_b.entry_step);
+        } else if (k_left > 0) {
+            load_a(next_a, from_a, from_a.entries, a, structure, row, k_end - k_left);
+            load_b(next_b, from_b, from_b.entries);
+        }
+        from_a.address += from_a.tile_step;
+        from_b.address += from_b.tile_step;
+        multiply_stage(sums, stage);
+        stage_index ^= 1;
     }
+#ifdef STRUCTURED_GEMM
+    // The next range of k starts in the first stage again.
+    barrier();
+#endif
 }
 
-// The block's tile, after a mainloop. This one has enough registers to keep it.
-FUNCTION TileOrigin recall_origin(TileOrigin tile, i64 first_block, i64 tiles_m, i64 tiles_n) {
-    return tile;
-}
+// The portable subset has no prefetch.
+FUNCTION void prefetch_tile(Matrix c, i64 row, i64 m, i64 col, i64 n) {}

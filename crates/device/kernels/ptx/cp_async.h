@@ -26,3 +26,6 @@ FUNCTION void cp_async_wait_block() {
     asm volatile("cp.async.wait_group %0;" :: "n"(PENDING) : "memory");
     barrier();
 }
+
+// Starts to fetch the cache line at `address` into L2.
+FUNCTION void prefetch_line(i64 address) { asm volatile("prefetch.global.L2 [%0];" :: "l"(address)); }

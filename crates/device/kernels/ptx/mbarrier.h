@@ -7,10 +7,9 @@
 
 typedef i64 Mbarrier;
 
-template <int ARRIVALS>
-FUNCTION void mbarrier_init(Mbarrier *barrier) {
+FUNCTION void mbarrier_init(Mbarrier *barrier, int arrivals) {
     asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;"
-                 :: "r"(shared_address(barrier)), "n"(ARRIVALS) : "memory");
+                 :: "r"(shared_address(barrier)), "r"(arrivals) : "memory");
 }
 
 // With the `cluster_sync` that follows, this lets the cluster's other blocks use our barriers.
@@ -25,11 +24,10 @@ FUNCTION void mbarrier_wait(Mbarrier *barrier, int parity) {
                  :: "r"(shared_address(barrier)), "r"(parity) : "memory");
 }
 
-// Arrives, and makes the phase wait for BYTES more bytes from TMA.
-template <int BYTES>
-FUNCTION void mbarrier_arrive_expect_bytes(Mbarrier *barrier) {
+// Arrives, and makes the phase wait for `bytes` more bytes from TMA.
+FUNCTION void mbarrier_arrive_expect_bytes(Mbarrier *barrier, int bytes) {
     asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;"
-                 :: "r"(shared_address(barrier)), "n"(BYTES) : "memory");
+                 :: "r"(shared_address(barrier)), "r"(bytes) : "memory");
 }
 
 // Arrives at the barrier that lies where `barrier` does, in the cluster's block `rank`.
@@ -43,10 +41,4 @@ FUNCTION void mbarrier_arrive_in_block(Mbarrier *barrier, int rank) {
 // A barrier for all threads of the cluster.
 FUNCTION void cluster_sync() {
     asm volatile("barrier.cluster.arrive;\nbarrier.cluster.wait;" ::: "memory");
-}
-
-// Programmatic dependent launch. Waits until the stream's previous kernel has finished, and lets
-// the next one start its own prologue.
-FUNCTION void wait_for_previous_kernel() {
-    asm volatile("griddepcontrol.wait;\ngriddepcontrol.launch_dependents;" ::: "memory");
 }

@@ -1,5 +1,5 @@
 // TMA, the tensor memory accelerator of sm_90: one thread has a whole box of a tensor copied to
-// shared memory. Entries outside the tensor arrive as zeros.
+// or from shared memory. Entries outside the tensor arrive as zeros, and are not stored.
 #pragma once
 #include "ptx/mbarrier.h"
 
@@ -28,4 +28,30 @@ FUNCTION void tma_load_multicast(uint target, const TensorMap &map, int x, int y
                  :: "r"(target), "l"(&map), "r"(x), "r"(y), "r"(z), "r"(shared_address(barrier)),
                     "h"(blocks)
                  : "memory");
+}
+
+// Starts to fetch the box into L2 only.
+FUNCTION void tma_prefetch(const TensorMap &map, int x, int y, int z) {
+    asm volatile("cp.async.bulk.prefetch.tensor.3d.L2.global [%0, {%1, %2, %3}];"
+                 :: "l"(&map), "r"(x), "r"(y), "r"(z));
+}
+
+// Where TMA expects the byte at `offset` of a box whose swizzled lines have LINE_BYTES bytes. The
+// 16-byte pieces of a line are permuted by bits 7 to 9 of their address.
+template <int LINE_BYTES>
+FUNCTION int swizzled(int offset) { return offset ^ (offset >> 7 & (LINE_BYTES / 16 - 1)) << 4; }
+
+// Makes this thread's writes to shared memory visible to a TMA store that follows a barrier.
+FUNCTION void fence_shared_for_tma() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
+
+// Starts to copy a box from shared memory to (x, y, z).
+FUNCTION void tma_store(const TensorMap &map, int x, int y, int z, uint source) {
+    asm volatile("cp.async.bulk.tensor.3d.global.shared::cta.bulk_group [%0, {%1, %2, %3}], [%4];\n"
+                 "cp.async.bulk.commit_group;"
+                 :: "l"(&map), "r"(x), "r"(y), "r"(z), "r"(source) : "memory");
+}
+
+// Waits until this thread's stores have read their shared memory.
+FUNCTION void tma_wait_for_store_sources() {
+    asm volatile("cp.async.bulk.wait_group.read 0;" ::: "memory");
 }

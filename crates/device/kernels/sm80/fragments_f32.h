@@ -15,6 +15,8 @@ struct F32Fragments {
     static constexpr int COL_MAJOR_PAD = RUN;
     static constexpr int ROW_MAJOR_PAD = 0;
     static constexpr bool HAS_LOOP_PER_ORDER = false;
+    // Flipping the signs in registers would take one instruction in 17, conjugated or not.
+    static constexpr bool CONJUGATES = false;
 
     Run a_runs[THREAD_M / RUN], b_runs[THREAD_N / RUN];
 
@@ -25,7 +27,7 @@ struct F32Fragments {
         const T *rows = &a_tile.at(row_of(0), 0);
         const T *cols = &b_tile.at(col_of(0), 0);
         UNROLL for (int i = 0; i < THREAD_M / RUN; i++) {
-            a_runs[i] = (const Run &)rows[i * 16 * RUN + k * a_tile.k_pitch];
+            a_runs[i] = (const Run &)rows[i * THREAD_GRID_ROWS * RUN + k * a_tile.k_pitch];
         }
         UNROLL for (int j = 0; j < THREAD_N / RUN; j++) {
             b_runs[j] = (const Run &)cols[j * THREAD_GRID_COLS * RUN + k * b_tile.k_pitch];
@@ -36,10 +38,8 @@ struct F32Fragments {
     // before it, and gets that from the register reuse cache.
     static __device__ int serpentine_row(int at, int j) { return j % 2 ? THREAD_M - 1 - at : at; }
 
-    __device__ void multiply(T sums[THREAD_M][THREAD_N], bool conjugates_a, bool conjugates_b) {
+    __device__ void multiply(T sums[THREAD_M][THREAD_N], bool, bool) {
 #ifdef COMPLEX
-        UNROLL for (int i = 0; i < THREAD_M; i++) a(i).y = negate_if(conjugates_a, a(i).y);
-        UNROLL for (int j = 0; j < THREAD_N; j++) b(j).y = negate_if(conjugates_b, b(j).y);
         UNROLL for (int j = 0; j < THREAD_N; j++) {
             UNROLL for (int at = 0; at < THREAD_M; at++) {
                 int i = serpentine_row(at, j);

@@ -15,7 +15,8 @@ struct F64Fragments {
     static constexpr bool KEEPS_ORDER = true;
     static constexpr int COL_MAJOR_PAD = 4;
     static constexpr int ROW_MAJOR_PAD = 4 / PARTS;
-    static constexpr bool HAS_LOOP_PER_ORDER = PARTS == 1;
+    static constexpr bool HAS_LOOP_PER_ORDER = true;
+    static constexpr bool CONJUGATES = true;
     // The instructions across a warp's part of the tile.
     static constexpr int MMAS_N = WARP_N * PARTS / 8;
 

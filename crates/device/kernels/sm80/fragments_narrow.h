@@ -38,6 +38,7 @@ struct NarrowFragments {
     static constexpr int COL_MAJOR_PAD = 8;
     static constexpr int ROW_MAJOR_PAD = 16 / INPUT_BYTES;
     static constexpr bool HAS_LOOP_PER_ORDER = false;
+    static constexpr bool CONJUGATES = false;
 
     Fragment a[WARP_M / 16], b[WARP_N / 16];
 

@@ -1,4 +1,4 @@
-// The tiled product of f64 and c64 from sm_80 on: GEMM, SMALL_GEMM and STRUCTURED_GEMM.
+// The tiled product of f64 and c64 from sm_80 on: GEMM and STRUCTURED_GEMM.
 #include "sm80/fragments_f64.h"
 
 // f64 does better with short steps, which spread its copies more widely among the multiplications.

@@ -19,9 +19,9 @@
 //   COL_MAJOR_PAD       the entries that pad a column, and those that pad a row, so that loading
 //   ROW_MAJOR_PAD         fragments has no bank conflict
 //   HAS_LOOP_PER_ORDER  whether it pays to compile the loop for each pair of the factors' orders
+//   CONJUGATES          whether `multiply` conjugates; if not, tiles are conjugated as they arrive
 //   load(a, b, k), multiply(sums, conjugates_a, conjugates_b)
 #pragma once
-#include "common/tile_order.h"
 #include "sm80/tile_loader.h"
 
 constexpr int B_START = TILE_ENTRIES<TILE_M>;
@@ -49,6 +49,19 @@ struct TileRange {
     // 1 if stage 0 is already being filled with a partial tile, and otherwise 0.
     int partial_tiles;
 };
+
+// Conjugates the tiles of a stage that has arrived, if their factors and the fragments need that.
+FUNCTION void conjugate_stage(int stage, Matrix a, Matrix b) {
+#ifdef COMPLEX
+    if (Fragments::CONJUGATES || !has(a.flags | b.flags, CONJUGATED)) return;
+    int begin = has(a.flags, CONJUGATED) ? 0 : B_START;
+    int end = has(b.flags, CONJUGATED) ? STAGE_ENTRIES : B_START;
+    ROLLED for (int at = begin + THREAD; at < end; at += THREADS) {
+        tiles[stage + at].y = negate_if(true, tiles[stage + at].y);
+    }
+    barrier();
+#endif
+}
 
 // Runs the pipeline, with copies of A_BYTES and B_BYTES at a time.
 template <int A_BYTES, int B_BYTES>
@@ -82,6 +95,7 @@ FUNCTION void run_pipeline(T sums[THREAD_M][THREAD_N], const Panel<TILE_M> &a, u
     cp_async_wait_block<STAGES - 2>();
     int stage = 0;
     int free_stage = (STAGES - 1) * STAGE_ENTRIES;
+    conjugate_stage(stage, a.matrix, b.matrix);
     load_step(stage, 0);
     ROLLED for (; tiles_left > 0; tiles_left--) {
         static_for<0, STEPS - 1>([&](auto step) {
@@ -95,6 +109,7 @@ FUNCTION void run_pipeline(T sums[THREAD_M][THREAD_N], const Panel<TILE_M> &a, u
         cp_async_wait_block<STAGES - 2>();
         free_stage = stage;
         stage = stage == (STAGES - 1) * STAGE_ENTRIES ? 0 : stage + STAGE_ENTRIES;
+        conjugate_stage(stage, a.matrix, b.matrix);
         load_step(stage, 0);
         multiply_step(STEPS - 1);
     }
@@ -136,12 +151,19 @@ FUNCTION void accumulate(T sums[THREAD_M][THREAD_N], Matrix a_matrix, uint struc
     } else if (!Fragments::KEEPS_ORDER && INPUT_BYTES == 4 && a.is_vectorisable(k_begin)) {
         // sgemm NN: A is copied in vectors, and B has to be transposed.
         run_pipeline<16, INPUT_BYTES>(sums, a, structure, b, range);
-    } else {
+    } else if constexpr (INPUT_BYTES < 16) {
         run_pipeline<INPUT_BYTES, INPUT_BYTES>(sums, a, structure, b, range);
     }
 }
 
-// The block's tile, after a mainloop. Computing it again is cheaper than keeping it in registers.
-FUNCTION TileOrigin recall_origin(TileOrigin, i64 first_block, i64 tiles_m, i64 tiles_n) {
-    return origin_of_tile(first_block + reread_block_index(), tiles_m, tiles_n);
+// Starts to fetch the tile at `row` and `col` of the m by n matrix C into L2, for the epilogue.
+FUNCTION void prefetch_tile(Matrix c, i64 row, i64 m, i64 col, i64 n) {
+    constexpr int LINE_ENTRIES = 128 / INPUT_BYTES < TILE_M ? 128 / INPUT_BYTES : TILE_M;
+    constexpr int LINES_DOWN = TILE_M / LINE_ENTRIES;
+    if (has(c.flags, ROW_MAJOR)) return;
+    ROLLED for (uint line = THREAD; line < LINES_DOWN * TILE_N; line += THREADS) {
+        i64 i = row + line % LINES_DOWN * LINE_ENTRIES;
+        i64 j = col + line / LINES_DOWN;
+        if (i < m && j < n) prefetch_line(address_of(c, i, j));
+    }
 }

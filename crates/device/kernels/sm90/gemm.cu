@@ -1,207 +1,291 @@
-// C = alpha A Bᵀ + beta C on f16 or bf16 inputs, for Hopper: a persistent, warp-specialised kernel
-// on TMA and wgmma. The planner passes B transposed, so here both A and B have k columns.
+// C = alpha A Bᵀ + beta C on f16, bf16 or TF32 inputs, for Hopper: a persistent, warp-specialised
+// kernel on TMA and wgmma. The planner passes B transposed, so here both A and B have k columns.
 //
-// Blocks come in clusters of two, one block to an SM. A cluster takes tile after tile, of TILE_M by
-// 2 TILE_N, until none is left. A block's share is 256 by 128, or 128 by 64. A cluster's blocks
-// have the same rows of C and adjacent columns. So they need the same tile of A: each loads half of
-// it, and multicasts that to both.
+// A block takes work item after work item (common/schedule.h), until none is left. Its tile has
+// TILE_M rows, and 64 columns for each of its consumer warpgroups. The launch decides how many of
+// those there are, how many stages, and whether blocks come in clusters of two. A cluster's blocks
+// have adjacent tiles, so they need the same tile of one factor: each loads half of that, and
+// multicasts it to both.
 //
-// In a block, one producer thread issues the TMA loads, and each consumer warpgroup multiplies 64
-// of the columns. They meet in a ring of STAGES stages, each with two barriers:
+// In a block, one producer thread issues the TMA loads, and the consumers multiply. They meet in a
+// ring of stages, each with two barriers:
 //
 //   producer:  wait(empty) -> expect the stage's bytes on full -> TMA loads
-//   consumer:  wait(full)  -> 4 wgmma of k = 16                -> arrive(empty), in both blocks
+//   consumer:  wait(full)  -> 4 wgmma                          -> arrive(empty), in each block
 //
-// The producer runs ahead into the next tile while the consumers store this one. A stage holds 64
-// values of k, in boxes of 64 by 64 entries:
+// The producer runs ahead into the next tile while the consumers store this one.
 //
-//   | A rows 0-63 | A rows 64-127 | ... | B rows 0-63 | B rows 64-127 |
+//   shared memory:  | stage 0 | stage 1 | ... | a store buffer for each consumer warp | barriers |
+//   a stage:        | the lines of A | the lines of B |
 //
-// A box is 64 swizzled lines of 128 bytes, which run along whichever dimension is contiguous in
-// memory. wgmma takes either order, so nothing is transposed.
+// A line is 128 swizzled bytes, which run along whichever dimension is contiguous in memory. If
+// that is k, the factor is K-major and a line is one row. Otherwise a line is 64 rows at one k, and
+// 64 lines make a group. wgmma takes either order in 16 bits, so nothing is transposed.
 //
 // wgmma computes the transpose of the tile: B is its left operand, and A its right one. A lane's
-// two adjacent sums are then adjacent in a column of C, and can be stored together.
-#include "common/tile_order.h"
+// two adjacent sums are then adjacent in a column of C, and can be stored together. If B has fewer
+// rows than the tile has columns, a stage has only the lines that exist. wgmma then reads on into
+// whatever follows, which reaches only sums that are never stored.
+#include "common/schedule.h"
 #include "params/hopper_gemm.h"
 #include "ptx/tma.h"
 #include "ptx/wgmma.h"
+#include "sm90/split_k.h"
 #include "sm90/store.h"
 
-constexpr int CLUSTER_BLOCKS = 2;
-constexpr int BOX = 64;
-constexpr int BOX_BYTES = BOX * BOX * 2;
-constexpr int A_BOXES = TILE_M / BOX;
-constexpr int B_BOXES = TILE_N / BOX;
-constexpr int STAGE_BYTES = (A_BOXES + B_BOXES) * BOX_BYTES;
-constexpr int WGMMA_K = 16;
-constexpr int CONSUMER_WARPS = TILE_N / WARP_COLS;
-// The first thread of the one warp that follows the consumers.
-constexpr int PRODUCER_THREAD = 32 * CONSUMER_WARPS;
-static_assert(TILE_K == BOX && THREADS == PRODUCER_THREAD + 32);
+constexpr int LINE_BYTES = 128;
+constexpr int GROUP_LINES = 64;
+constexpr int GROUP_BYTES = GROUP_LINES * LINE_BYTES;
+constexpr int A_BYTES = TILE_M * LINE_BYTES;
+constexpr int WGMMAS_PER_STAGE = 4;
+// The planner gives the other tiles and types only K-major factors.
+constexpr bool B_HAS_ANY_ORDER = TILE_K == 64;
+constexpr bool A_HAS_ANY_ORDER = B_HAS_ANY_ORDER && TILE_M % GROUP_LINES == 0;
 
-struct SharedStorage {
-    char stages[STAGES][STAGE_BYTES];
-    char store_buffers[CONSUMER_WARPS][STORE_BUFFER_BYTES];
-    Mbarrier full[STAGES], empty[STAGES];
-};
-static_assert(sizeof(SharedStorage) <= SHARED_BYTES);
+// The swizzle repeats every 1024 bytes, so stages and buffers are aligned to that.
+extern __shared__ __attribute__((aligned(1024))) char storage[];
 
-// The swizzle repeats every 1024 bytes, so boxes must be aligned to that.
-extern __shared__ __attribute__((aligned(1024))) SharedStorage storage[];
+// The warps before the last one are the consumers.
+FUNCTION int consumer_warps() { return blockDim.x / 32 - 1; }
+FUNCTION int cluster_blocks(const HopperGemmParams &params) {
+    return params.cluster_m * params.cluster_n;
+}
+// The block's place in its cluster, which has one block or two.
+FUNCTION int rank_in_cluster(const HopperGemmParams &params) {
+    return blockIdx.x & (cluster_blocks(params) - 1);
+}
+FUNCTION int stage_bytes(const HopperGemmParams &params) {
+    return A_BYTES + params.b.lines * LINE_BYTES;
+}
+FUNCTION char *store_buffer(const HopperGemmParams &params, int warp) {
+    return storage + params.stages * stage_bytes(params) + warp * params.buffer_bytes;
+}
+FUNCTION Mbarrier *full_barrier(const HopperGemmParams &params, int stage) {
+    return (Mbarrier *)(storage + params.barrier_offset) + 2 * stage;
+}
+FUNCTION Mbarrier *empty_barrier(const HopperGemmParams &params, int stage) {
+    return full_barrier(params, stage) + 1;
+}
 
 // A position in the ring: the stage to use next, and the parity of the lap.
 struct RingPosition {
     int stage = 0, parity = 0;
 
-    __device__ void advance() {
-        if (++stage == STAGES) stage = 0, parity ^= 1;
+    __device__ void advance(int stages) {
+        if (++stage == stages) stage = 0, parity ^= 1;
     }
 };
 
-// One block's share of a cluster's tile.
+// One block's share of a cluster's work item. A step is one stage's values of k.
 struct Work {
-    // `problem` is the index in the batch, or with split-K the index of the split.
+    Item item;
     int problem, row, col;
-    int k_begin, k_tiles;
+    int first_step, steps;
 };
 
-FUNCTION Work work_of(const HopperGemmParams &params, int tile_index, int rank) {
-    TileOrigin tile = origin_of_tile(tile_index, params.tiles_m, params.tiles_n);
+FUNCTION Work work_of(const HopperGemmParams &params, int index) {
     Work work;
-    work.problem = int(tile.problem);
-    work.row = int(tile.row);
-    work.col = CLUSTER_BLOCKS * int(tile.col) + rank * TILE_N;
-    work.k_begin = work.problem * params.k_per_split;
-    int k_left = params.k - work.k_begin;
-    int k_count = params.k_per_split ? min(k_left, params.k_per_split) : k_left;
-    work.k_tiles = (k_count + BOX - 1) / BOX;
+    work.item = item_at(params.schedule, index);
+    TilePlace place = place_in_rectangle(work.item.tile, params.tiles_m, params.tiles_n);
+    int rank = rank_in_cluster(params);
+    work.problem = place.problem;
+    work.row = (params.cluster_m > 1 ? 2 * place.row + rank : place.row) * TILE_M;
+    work.col = (params.cluster_n > 1 ? 2 * place.col + rank : place.col) * consumer_warps() * WARP_COLS;
+    work.first_step = 0;
+    work.steps = (params.k + TILE_K - 1) / TILE_K;
+    if (work.item.splits > 1) {
+        int end_step = first_step(work.steps, work.item.split + 1, work.item.splits);
+        work.first_step = first_step(work.steps, work.item.split, work.item.splits);
+        work.steps = end_step - work.first_step;
+    }
     return work;
 }
 
-// The producer. `rank` is the block's place in its cluster.
-FUNCTION void load_tiles(const HopperGemmParams &params, const TensorMap &a_map,
-                         const TensorMap &b_map, Work work, int rank, RingPosition &ring) {
-    int a_problem = params.a_is_batched ? work.problem : 0;
-    int b_problem = params.b_is_batched ? work.problem : 0;
-    ROLLED for (int k = work.k_begin; k < work.k_begin + work.k_tiles * BOX; k += BOX) {
-        // The previous lap's consumers must be done. On the first lap, this returns at once.
-        mbarrier_wait(&storage->empty[ring.stage], ring.parity ^ 1);
-        Mbarrier *full = &storage->full[ring.stage];
-        // These bytes include the half of A that the other block sends.
-        mbarrier_arrive_expect_bytes<STAGE_BYTES>(full);
-        uint stage = shared_address(storage->stages[ring.stage]);
-        // A box's x is along the contiguous dimension.
-        UNROLL for (int own = 0; own < A_BOXES / CLUSTER_BLOCKS; own++) {
-            constexpr u16 BOTH_BLOCKS = 0b11;
-            int box = A_BOXES / CLUSTER_BLOCKS * rank + own;
-            int row = work.row + box * BOX;
-            tma_load_multicast(stage + box * BOX_BYTES, a_map, params.a_is_k_major ? k : row,
-                               params.a_is_k_major ? row : k, a_problem, full, BOTH_BLOCKS);
-        }
-        UNROLL for (int box = 0; box < B_BOXES; box++) {
-            int col = work.col + box * BOX;
-            tma_load(stage + (A_BOXES + box) * BOX_BYTES, b_map, params.b_is_k_major ? k : col,
-                     params.b_is_k_major ? col : k, b_problem, full);
-        }
-        ring.advance();
+// Calls `take(line, x, y, z)` with each box that this block loads of a factor's tile at `row` and
+// `k`. Of a tile that the cluster shares, it loads one half. A box's x is along its lines.
+template <class Take>
+FUNCTION void for_own_boxes(const HopperGemmParams &params, TmaFactor factor, bool is_shared,
+                            int problem, int row, int k, Take take) {
+    int own_lines = is_shared ? factor.lines / 2 : factor.lines;
+    int first_line = is_shared ? rank_in_cluster(params) * own_lines : 0;
+    ROLLED for (int line = first_line; line < first_line + own_lines; line += factor.box_lines) {
+        int in_group = line & (GROUP_LINES - 1);
+        int x = factor.is_k_major ? k : row + line - in_group;
+        int y = factor.is_k_major ? row + line : k + in_group;
+        take(line, x, y, factor.is_batched ? problem : 0);
     }
 }
 
-// Tells both producers that this warp has read a stage. Lane 0 tells block 0, and lane 1 block 1.
-FUNCTION void release_stage(int stage) {
-    if (lane_id() < CLUSTER_BLOCKS) mbarrier_arrive_in_block(&storage->empty[stage], lane_id());
+// Starts to fetch the first stages' data into L2. That is harmless while the previous kernel is
+// still running, and keeps the memory busy between two products.
+FUNCTION void prefetch_first_stages(const HopperGemmParams &params, const TensorMap &a_map,
+                                    const TensorMap &b_map, Work work) {
+    ROLLED for (int step = 0; step < min(work.steps, params.stages); step++) {
+        int k = (work.first_step + step) * TILE_K;
+        for_own_boxes(params, params.a, params.cluster_n > 1, work.problem, work.row, k,
+                      [&](int, int x, int y, int z) { tma_prefetch(a_map, x, y, z); });
+        for_own_boxes(params, params.b, params.cluster_m > 1, work.problem, work.col, k,
+                      [&](int, int x, int y, int z) { tma_prefetch(b_map, x, y, z); });
+    }
 }
 
-// The descriptor of the 16 values of k of `step`, in the boxes from `address` on.
+// The producer.
+FUNCTION void load_tiles(const HopperGemmParams &params, const TensorMap &a_map,
+                         const TensorMap &b_map, Work work, RingPosition &ring) {
+    ROLLED for (int step = work.first_step; step < work.first_step + work.steps; step++) {
+        // The previous lap's consumers must be done. On the first lap, this returns at once.
+        mbarrier_wait(empty_barrier(params, ring.stage), ring.parity ^ 1);
+        Mbarrier *full = full_barrier(params, ring.stage);
+        // These bytes include what the other block sends.
+        mbarrier_arrive_expect_bytes(full, stage_bytes(params));
+        auto load = [&](const TensorMap &map, TmaFactor factor, bool is_shared, int row, uint start) {
+            auto load_box = [&](int line, int x, int y, int z) {
+                constexpr u16 BOTH_BLOCKS = 0b11;
+                uint target = start + line * LINE_BYTES;
+                if (is_shared) {
+                    tma_load_multicast(target, map, x, y, z, full, BOTH_BLOCKS);
+                } else {
+                    tma_load(target, map, x, y, z, full);
+                }
+            };
+            for_own_boxes(params, factor, is_shared, work.problem, row, step * TILE_K, load_box);
+        };
+        uint stage = shared_address(storage) + ring.stage * stage_bytes(params);
+        load(a_map, params.a, params.cluster_n > 1, work.row, stage);
+        load(b_map, params.b, params.cluster_m > 1, work.col, stage + A_BYTES);
+        ring.advance(params.stages);
+    }
+}
+
+// Tells the cluster's producers that this warp has read a stage. Lane r tells block r.
+FUNCTION void release_stage(const HopperGemmParams &params, int stage) {
+    if (lane_id() < cluster_blocks(params)) {
+        mbarrier_arrive_in_block(empty_barrier(params, stage), lane_id());
+    }
+}
+
+// The descriptor of the values of k that a stage's wgmma number `index` takes.
 template <bool IS_K_MAJOR>
-FUNCTION i64 describe_step(uint address, int step) {
-    constexpr int LINE_BYTES = 2 * BOX;
-    constexpr int STEP_BYTES = WGMMA_K * (IS_K_MAJOR ? 2 : LINE_BYTES);
+FUNCTION i64 describe_operand(uint address, int index) {
+    constexpr int BYTES = (IS_K_MAJOR ? LINE_BYTES : GROUP_BYTES) / WGMMAS_PER_STAGE;
     // A descriptor counts its address in units of 16 bytes.
-    return wgmma_descriptor(address, BOX_BYTES) + step * STEP_BYTES / 16;
+    return wgmma_descriptor(address, GROUP_BYTES) + index * BYTES / 16;
 }
 
-// A consumer's mainloop. A stage is released only after the next stage's first wgmma has been
-// issued, so that the tensor cores never drain.
+// A consumer's mainloop. A stage is released only after some of the next stage's wgmma instructions
+// have been issued, so that the tensor cores never drain.
 template <bool A_IS_K_MAJOR, bool B_IS_K_MAJOR>
-FUNCTION void multiply_tiles(float sums[THREAD_SUMS], int k_tiles, RingPosition &ring) {
+FUNCTION void multiply_tiles(const HopperGemmParams &params, float sums[THREAD_SUMS], int steps,
+                             RingPosition &ring) {
+    // One long instruction is enough for that, and the few large stages are needed back sooner.
+    constexpr int ISSUED_BEFORE_RELEASE = TILE_M >= 192 ? 1 : WGMMAS_PER_STAGE;
     // The shuffle tells the compiler that this is uniform, so descriptors stay in uniform
     // registers.
     int warpgroup = __shfl_sync(ALL_LANES, THREAD / 128, 0);
     int previous_stage = 0;
-    int tiles_done = 0;
+    int steps_done = 0;
     // ptxas serialises the wgmma instructions if any write to the sums falls among them.
     UNROLL for (int at = 0; at < THREAD_SUMS; at++) sums[at] = 0;
-    pin_sums<TILE_M>(sums);
+    pin_sums(sums);
     ROLLED do {
-        mbarrier_wait(&storage->full[ring.stage], ring.parity);
-        uint a = shared_address(storage->stages[ring.stage]);
-        uint b = a + (A_BOXES + warpgroup) * BOX_BYTES;
+        mbarrier_wait(full_barrier(params, ring.stage), ring.parity);
+        uint a = shared_address(storage) + ring.stage * stage_bytes(params);
+        uint b = a + A_BYTES + warpgroup * GROUP_BYTES;
         wgmma_fence();
-        UNROLL for (int step = 0; step < BOX / WGMMA_K; step++) {
-            wgmma<TILE_M, B_IS_K_MAJOR, A_IS_K_MAJOR>(sums, describe_step<B_IS_K_MAJOR>(b, step),
-                                                      describe_step<A_IS_K_MAJOR>(a, step));
-            if (step == 0) {
+        UNROLL for (int index = 0; index < WGMMAS_PER_STAGE; index++) {
+            wgmma<B_IS_K_MAJOR, A_IS_K_MAJOR>(sums, describe_operand<B_IS_K_MAJOR>(b, index),
+                                              describe_operand<A_IS_K_MAJOR>(a, index));
+            if (index + 1 == ISSUED_BEFORE_RELEASE) {
                 wgmma_commit();
-                // Only this step is still pending afterwards, so the previous stage has been read.
+                // Only this group is still pending afterwards, so the previous stage has been read.
                 wgmma_wait<1>();
-                if (tiles_done > 0) release_stage(previous_stage);
+                if (steps_done > 0) release_stage(params, previous_stage);
             }
         }
-        wgmma_commit();
+        if (ISSUED_BEFORE_RELEASE < WGMMAS_PER_STAGE) wgmma_commit();
         previous_stage = ring.stage;
-        ring.advance();
-    } while (++tiles_done < k_tiles);
+        ring.advance(params.stages);
+    } while (++steps_done < steps);
     wgmma_wait<0>();
-    pin_sums<TILE_M>(sums);
-    release_stage(previous_stage);
+    pin_sums(sums);
+    release_stage(params, previous_stage);
 }
 
 // The consumers.
-FUNCTION void compute_tile(const HopperGemmParams &params, Work work, RingPosition &ring) {
+FUNCTION void compute_tile(const HopperGemmParams &params, const TensorMap &c_map, int index,
+                           RingPosition &ring) {
+    Work work = work_of(params, index);
     float sums[THREAD_SUMS];
-    switch ((params.a_is_k_major != 0) * 2 + (params.b_is_k_major != 0)) {
-        case 0: multiply_tiles<false, false>(sums, work.k_tiles, ring); break;
-        case 1: multiply_tiles<false, true>(sums, work.k_tiles, ring); break;
-        case 2: multiply_tiles<true, false>(sums, work.k_tiles, ring); break;
-        default: multiply_tiles<true, true>(sums, work.k_tiles, ring);
+    bool a_is_k_major = params.a.is_k_major || !A_HAS_ANY_ORDER;
+    bool b_is_k_major = params.b.is_k_major || !B_HAS_ANY_ORDER;
+    if (a_is_k_major && b_is_k_major) {
+        multiply_tiles<true, true>(params, sums, work.steps, ring);
+    } else if (a_is_k_major) {
+        multiply_tiles<true, !B_HAS_ANY_ORDER>(params, sums, work.steps, ring);
+    } else if (b_is_k_major) {
+        multiply_tiles<!A_HAS_ANY_ORDER, true>(params, sums, work.steps, ring);
+    } else {
+        multiply_tiles<!A_HAS_ANY_ORDER, !B_HAS_ANY_ORDER>(params, sums, work.steps, ring);
     }
-    int warp_col = work.col + warp_id() * WARP_COLS;
-    Matrix c = of_problem(params.c, work.problem);
-    c.address = address_of(c, work.row, warp_col);
-    store_warp_tile(sums, params.epilogue, storage->store_buffers[warp_id()], c,
-                    min(params.m - work.row, TILE_M), params.n - warp_col);
+
+    // A large tile has no registers to keep its place in, so that is worked out only now.
+    if (TILE_M > 64) {
+        make_opaque(index);
+        work = work_of(params, index);
+    }
+    uint thread = reread_thread_index();
+    int warp = thread / 32;
+    WarpTile tile = {work.problem, work.row, work.col + warp * WARP_COLS, thread % 32};
+    if (tile.row >= params.m || tile.col >= params.n) return;
+    if (work.item.splits > 1 && adds_splits(params.schedule)) {
+        int split_tile = work.item.tile - int(params.schedule.whole_tiles);
+        int block = split_tile * cluster_blocks(params) + rank_in_cluster(params);
+        int slot = block * consumer_warps() + warp;
+        if (!add_splits(sums, params.schedule, slot, work.item.split, tile.lane)) return;
+    } else if (work.item.splits > 1) {
+        tile.problem = work.item.split;
+    }
+    store_warp_tile(sums, params, c_map, store_buffer(params, warp), tile);
 }
 
-extern "C" __global__ __cluster_dims__(CLUSTER_BLOCKS, 1, 1) LAUNCH_BOUNDS void run(
-    const HopperGemmParams params, const __grid_constant__ TensorMap a_map,
-    const __grid_constant__ TensorMap b_map
+extern "C" __global__ LAUNCH_BOUNDS void run(
+    const __grid_constant__ HopperGemmParams params, const __grid_constant__ TensorMap a_map,
+    const __grid_constant__ TensorMap b_map, const __grid_constant__ TensorMap c_map
 ) {
-    if (THREAD < STAGES) {
-        mbarrier_init<1>(&storage->full[THREAD]);
-        mbarrier_init<CLUSTER_BLOCKS * CONSUMER_WARPS>(&storage->empty[THREAD]);
+    bool is_producer = THREAD == 32 * consumer_warps();
+    bool has_cluster = cluster_blocks(params) > 1;
+    int first_item = has_cluster ? blockIdx.x / 2 : blockIdx.x;
+    int clusters = has_cluster ? gridDim.x / 2 : gridDim.x;
+    if (THREAD < params.stages) {
+        mbarrier_init(full_barrier(params, THREAD), 1);
+        mbarrier_init(empty_barrier(params, THREAD), cluster_blocks(params) * consumer_warps());
         fence_mbarrier_init();
     }
-    if (THREAD == PRODUCER_THREAD) {
+    if (is_producer) {
         prefetch_tensor_map(a_map);
         prefetch_tensor_map(b_map);
+        if (params.stores_by_tma) prefetch_tensor_map(c_map);
     }
-    cluster_sync();
-    // All above may overlap the end of the previous kernel. No global memory was touched.
+    if (has_cluster) cluster_sync(); else barrier();
+    if (is_producer && params.prefetches) {
+        prefetch_first_stages(params, a_map, b_map, work_of(params, first_item));
+    }
+    // All above may overlap the previous kernel, since it has read and written no operand.
     wait_for_previous_kernel();
+    let_next_kernel_start();
 
-    int rank = blockIdx.x % CLUSTER_BLOCKS;
-    int clusters = gridDim.x / CLUSTER_BLOCKS;
     RingPosition ring;
-    for (int index = blockIdx.x / CLUSTER_BLOCKS; index < params.tile_count; index += clusters) {
-        Work work = work_of(params, index, rank);
-        if (THREAD == PRODUCER_THREAD) {
-            load_tiles(params, a_map, b_map, work, rank, ring);
-        } else if (THREAD < PRODUCER_THREAD) {
-            compute_tile(params, work, ring);
+    if (is_producer) {
+        ROLLED for (int index = first_item; index < params.item_count; index += clusters) {
+            load_tiles(params, a_map, b_map, work_of(params, index), ring);
+        }
+    } else if (warp_id() < consumer_warps()) {
+        ROLLED for (int index = first_item; index < params.item_count; index += clusters) {
+            compute_tile(params, c_map, index, ring);
         }
     }
-    // Neither block may exit while the other can still arrive at its barriers.
-    cluster_sync();
+    // A block's shared memory must outlive its own stores, and the other block's arrivals.
+    if (lane_id() == 0) tma_wait_for_store_sources();
+    __syncwarp();
+    if (has_cluster) cluster_sync();
 }

@@ -3,123 +3,193 @@
 // A consumer warp has TILE_M rows by 16 columns. In each strip of 8 by 16, lane l holds rows 2 (l %
 // 4) and 2 (l % 4) + 1 of columns l / 4 and l / 4 + 8. Its two sums in one column are a "pair".
 //
-// 16-bit results pass through a buffer in shared memory, from which each lane stores 16 contiguous
-// bytes. Pairs of f32 are wide enough to store directly.
+// 16-bit results go to the warp's buffer in shared memory, from which TMA stores them while the warp
+// goes on to its next tile. Pairs of f32 are wide enough to store directly.
 #pragma once
 #include "common/epilogue.h"
+#include "params/hopper_gemm.h"
 #include "ptx/mma.h"
-#include "ptx/registers.h"
+#include "ptx/tma.h"
 #include "ptx/wgmma.h"
 
 constexpr int WARP_COLS = 16;
-constexpr int THREAD_SUMS = TILE_M / 2;
-// A warp's buffer has 256 bytes of each column, padded against bank conflicts.
-constexpr int STORE_BUFFER_PITCH = 256 + 16;
-constexpr int STORE_BUFFER_BYTES = WARP_COLS * STORE_BUFFER_PITCH;
 
-// Where in the warp's tile the pair lies whose first sum is `sums[at]`.
-FUNCTION int pair_row(int at) { return at / 4 * 8 + lane_id() % 4 * 2; }
-FUNCTION int pair_col(int at) { return at / 2 % 2 * 8 + lane_id() / 4; }
+// A warp's part of C, and a lane's place in it.
+struct WarpTile {
+    int problem, row, col;
+    uint lane;
 
-// That pair in a C whose columns are contiguous. A `Pair` is two entries.
+    // Where in the part the pair lies whose first sum is `sums[at]`.
+    __device__ int pair_row(int at) const { return at / 4 * 8 + (lane & 3) * 2; }
+    __device__ int pair_col(int at) const { return at / 2 % 2 * 8 + (lane >> 2); }
+};
+
+// A lane's pairs in a C whose columns are contiguous. A `Pair` is two entries.
 template <class Pair>
-FUNCTION Pair &pair_in_c(Matrix c, int at) {
-    constexpr int ENTRY_BYTES = sizeof(Pair) / 2;
-    return global<Pair>(c.address + pair_col(at) * c.col_stride + pair_row(at) * ENTRY_BYTES);
-}
+struct PairsInC {
+    static constexpr int ENTRY_BYTES = sizeof(Pair) / 2;
+    // For each of its two columns: the address of its first pair, and the rows that C has from there.
+    i64 starts[2];
+    int rows_left[2];
 
-// For a C with any strides: 32 rows at a time pass through the buffer, and each lane stores a row.
-FUNCTION void store_unaligned(float sums[THREAD_SUMS], Epilogue epilogue, char *buffer, Matrix c,
-                              int rows, int cols) {
+    // `c` starts at the warp's part, and has `rows` and `cols` from there on.
+    __device__ PairsInC(Matrix c, WarpTile tile, int rows, int cols) {
+        UNROLL for (int half = 0; half < 2; half++) {
+            int col = tile.pair_col(2 * half);
+            starts[half] = c.address + col * c.col_stride + tile.pair_row(0) * ENTRY_BYTES;
+            rows_left[half] = col < cols ? rows - tile.pair_row(0) : 0;
+        }
+    }
+
+    __device__ bool has(int at) const { return at / 4 * 8 < rows_left[at / 2 % 2]; }
+    __device__ Pair &operator[](int at) const {
+        return global<Pair>(starts[at / 2 % 2] + at / 4 * 8 * ENTRY_BYTES);
+    }
+};
+
+// For a C with any strides: 32 rows at a time pass through the buffer, and adjacent lanes store the
+// entries that are closest in memory.
+FUNCTION void store_unaligned(const float sums[THREAD_SUMS], Epilogue epilogue, float *buffer, Matrix c,
+                              WarpTile tile, int rows, int cols) {
+    // The rows of each column are permuted, so that neither order of reading has a bank conflict.
+    auto slot = [](int row, int col) { return col * 32 + (row ^ (col % 4 * 8 + col / 4 * 2)); };
+    bool is_row_major = has(c.flags, ROW_MAJOR);
+    int row_step = is_row_major ? 2 : 0;
+    int col_step = is_row_major ? 0 : 1;
+    i64 step_bytes = row_step * c.row_stride + col_step * c.col_stride;
     ROLLED for (int first_row = 0; first_row < rows; first_row += 32) {
+        // Otherwise every address below would be computed once, and kept in a register.
+        tile.lane = reread_thread_index() % 32;
         __syncwarp();
         // Registers cannot be indexed by `first_row`, so every value of it has its own code.
         UNROLL for (int row = 0; row < TILE_M; row += 32) {
             if (row == first_row) UNROLL for (int at = row / 2; at < (row + 32) / 2; at += 2) {
-                char *column = buffer + pair_col(at) * STORE_BUFFER_PITCH;
-                *(float2 *)(column + (pair_row(at) - row) * 4) = {sums[at], sums[at + 1]};
+                if (at >= THREAD_SUMS) break;
+                float *pair = &buffer[slot(tile.pair_row(at) - row, tile.pair_col(at))];
+                *(float2 *)pair = {sums[at], sums[at + 1]};
             }
         }
         __syncwarp();
-        int row = first_row + lane_id();
-        ROLLED for (int col = 0; col < min(cols, WARP_COLS) && row < rows; col += 8) {
-            float old[8];
-            i64 address = address_of(c, row, col);
-            UNROLL for (int j = 0; j < 8; j++) {
-                bool reads = col + j < cols && reads_c(epilogue);
-                old[j] = reads ? load_output(c.flags, address + j * c.col_stride) : 0;
+        // A lane has 16 entries, and loads a few at a time.
+        constexpr int BATCH = 4;
+        ROLLED for (int first = 0; first < 16; first += BATCH) {
+            int row = (is_row_major ? tile.lane / 16 : tile.lane) + first * row_step;
+            int col = (is_row_major ? tile.lane % 16 : 0) + first * col_step;
+            auto exists = [&](int j) {
+                return first_row + row + j * row_step < rows && col + j * col_step < cols;
+            };
+            if (!exists(0)) break;
+            float old[BATCH];
+            i64 address = address_of(c, first_row + row, col);
+            UNROLL for (int j = 0; j < BATCH; j++) {
+                bool reads = exists(j) && reads_c(epilogue);
+                old[j] = reads ? load_output(c.flags, address + j * step_bytes) : 0;
             }
-            UNROLL for (int j = 0; j < 8; j++) {
-                float term = ((float *)(buffer + (col + j) * STORE_BUFFER_PITCH))[lane_id()];
-                float entry = add_old(epilogue, term, old[j]);
-                if (col + j < cols) store_output(c.flags, address + j * c.col_stride, entry);
+            UNROLL for (int j = 0; j < BATCH; j++) {
+                float sum = buffer[slot(row + j * row_step, col + j * col_step)];
+                float entry = finish(epilogue, sum, old[j], false);
+                if (exists(j)) store_output(c.flags, address + j * step_bytes, entry);
             }
         }
     }
 }
 
-FUNCTION void store_aligned_f32(float sums[THREAD_SUMS], Epilogue epilogue, Matrix c, int rows,
-                                int cols) {
-    if (reads_c(epilogue)) UNROLL for (int at = 0; at < THREAD_SUMS; at += 2) {
-        bool exists = pair_row(at) < rows && pair_col(at) < cols;
-        float2 old = exists ? pair_in_c<float2>(c, at) : float2{0, 0};
-        sums[at] = add_old(epilogue, sums[at], old.x);
-        sums[at + 1] = add_old(epilogue, sums[at + 1], old.y);
-    }
-    UNROLL for (int at = 0; at < THREAD_SUMS; at += 2) {
-        if (pair_row(at) < rows && pair_col(at) < cols) {
-            pair_in_c<float2>(c, at) = {sums[at], sums[at + 1]};
+FUNCTION void store_aligned_f32(const float sums[THREAD_SUMS], Epilogue epilogue,
+                                PairsInC<float2> pairs) {
+    // The pairs whose old entries are in flight together.
+    constexpr int BATCH = 4;
+    UNROLL for (int first = 0; first < THREAD_SUMS; first += 2 * BATCH) {
+        float2 old[BATCH];
+        UNROLL for (int pair = 0; pair < BATCH; pair++) {
+            int at = first + 2 * pair;
+            old[pair] = reads_c(epilogue) && pairs.has(at) ? pairs[at] : float2{0, 0};
+        }
+        UNROLL for (int pair = 0; pair < BATCH; pair++) {
+            int at = first + 2 * pair;
+            float2 entries = {finish(epilogue, sums[at], old[pair].x, false),
+                              finish(epilogue, sums[at + 1], old[pair].y, false)};
+            if (pairs.has(at)) pairs[at] = entries;
         }
     }
 }
 
-FUNCTION void store_aligned_16_bit(float sums[THREAD_SUMS], Epilogue epilogue, char *buffer,
-                                   Matrix c, int rows, int cols) {
-    if (reads_c(epilogue)) UNROLL for (int at = 0; at < THREAD_SUMS; at += 2) {
-        uint old = pair_row(at) < rows && pair_col(at) < cols ? pair_in_c<uint>(c, at) : 0;
-        sums[at] = add_old(epilogue, sums[at], from_16_bits(old));
-        sums[at + 1] = add_old(epilogue, sums[at + 1], from_16_bits(old >> 16));
-    }
-    constexpr int BUFFER_ROWS = 128;
-    UNROLL for (int first_row = 0; first_row < TILE_M; first_row += BUFFER_ROWS) {
-        __syncwarp();
-        uint column = shared_address(buffer) + lane_id() % 16 * STORE_BUFFER_PITCH;
-        UNROLL for (int row = 0; row < BUFFER_ROWS; row += 16) {
-            const float *own = sums + (first_row + row) / 2;
-            stmatrix_x4(column + (row + lane_id() / 16 * 8) * 2, round_pair(own[0], own[1]),
-                        round_pair(own[2], own[3]), round_pair(own[4], own[5]),
-                        round_pair(own[6], own[7]));
+#ifndef TF32
+// Runs the epilogue on the pair at `at`, and rounds it.
+template <bool READS_C>
+FUNCTION uint finish_pair(const float sums[THREAD_SUMS], Epilogue epilogue, PairsInC<uint> pairs,
+                          int at) {
+    float low = apply_alpha(epilogue, sums[at]);
+    float high = apply_alpha(epilogue, sums[at + 1]);
+    if (!READS_C) return round_pair(low, high);
+    uint old = pairs.has(at) ? pairs[at] : 0;
+    return round_pair(add_old(epilogue, low, from_16_bits(old)),
+                      add_old(epilogue, high, from_16_bits(old >> 16)));
+}
+
+// The buffer is filled with boxes of BOX_ROWS by 16 entries, whose columns are swizzled lines. When
+// it is full, the warp waits until TMA has read it.
+template <bool READS_C>
+FUNCTION void store_by_tma(const float sums[THREAD_SUMS], const HopperGemmParams &params,
+                           const TensorMap &c_map, uint buffer, PairsInC<uint> pairs, WarpTile tile) {
+    constexpr int BOX_ROWS = TILE_M % 64 == 0 ? 64 : TILE_M % 32 == 0 ? 32 : 16;
+    constexpr int COLUMN_BYTES = 2 * BOX_ROWS;
+    // It may still hold the previous tile.
+    int used_bytes = params.buffer_bytes;
+    UNROLL for (int first_row = 0; first_row < TILE_M; first_row += BOX_ROWS) {
+        if (used_bytes == params.buffer_bytes) {
+            if (tile.lane == 0) tma_wait_for_store_sources();
+            __syncwarp();
+            used_bytes = 0;
         }
-        __syncwarp();
-        // Each half of the warp stores every other column, with 8 rows to a lane.
-        int row = first_row + lane_id() % 16 * 8;
-        int first_col = lane_id() / 16;
-        i64 address = address_of(c, row, first_col);
-        uint4 vectors[8];
-        UNROLL for (int j = 0; j < 8; j++) {
-            char *source = buffer + (first_col + 2 * j) * STORE_BUFFER_PITCH;
-            vectors[j] = ((uint4 *)source)[lane_id() % 16];
-        }
-        UNROLL for (int j = 0; j < 8; j++) {
-            if (row < rows && first_col + 2 * j < cols) {
-                global<uint4>(address + 2 * j * c.col_stride) = vectors[j];
+        uint box = buffer + used_bytes;
+        // The rows whose old entries are in flight together.
+        constexpr int BATCH_ROWS = BOX_ROWS < 32 ? BOX_ROWS : 32;
+        UNROLL for (int top = 0; top < BOX_ROWS; top += BATCH_ROWS) {
+            uint rounded[BATCH_ROWS / 4];
+            UNROLL for (int pair = 0; pair < BATCH_ROWS / 4; pair++) {
+                int at = (first_row + top) / 2 + 2 * pair;
+                rounded[pair] = finish_pair<READS_C>(sums, params.epilogue, pairs, at);
+            }
+            UNROLL for (int row = 0; row < BATCH_ROWS; row += 16) {
+                int offset = tile.lane % 16 * COLUMN_BYTES + (top + row + tile.lane / 16 * 8) * 2;
+                const uint *own = rounded + row / 4;
+                stmatrix_x4(box + swizzled<COLUMN_BYTES>(offset), own[0], own[1], own[2], own[3]);
             }
         }
+        fence_shared_for_tma();
+        __syncwarp();
+        if (tile.lane == 0 && tile.row + first_row < params.m) {
+            tma_store(c_map, tile.row + first_row, tile.col, tile.problem, box);
+        }
+        used_bytes += WARP_COLS * COLUMN_BYTES;
     }
 }
+#endif
 
-// Stores the warp's tile, which starts at `c`, as far as C has `rows` and `cols` from there on.
-FUNCTION void store_warp_tile(float sums[THREAD_SUMS], Epilogue epilogue, char *buffer, Matrix c,
-                              int rows, int cols) {
-    UNROLL for (int at = 0; at < THREAD_SUMS; at++) sums[at] = apply_alpha(epilogue, sums[at]);
+// Stores the warp's tile, as far as it lies within C.
+FUNCTION void store_warp_tile(const float sums[THREAD_SUMS], const HopperGemmParams &params,
+                              const TensorMap &c_map, char *buffer, WarpTile tile) {
+    Epilogue epilogue = params.epilogue;
+    Matrix c = of_problem(params.c, tile.problem);
+    c.address = address_of(c, tile.row, tile.col);
+    int rows = min(params.m - tile.row, TILE_M);
+    int cols = params.n - tile.col;
+#ifdef TF32
+    bool holds_f32 = true;
+#else
     bool holds_f32 = has(c.flags, HOLDS_F32);
-    bool is_contiguous = c.row_stride == (holds_f32 ? 4 : 2);
-    // Each column must start and end on 16 bytes, so that no vector store crosses the last row.
-    if (!is_contiguous || ((c.address | c.col_stride | rows * c.row_stride) & 15) != 0) {
-        store_unaligned(sums, epilogue, buffer, c, rows, cols);
-    } else if (holds_f32) {
-        store_aligned_f32(sums, epilogue, c, rows, cols);
+    if (params.stores_by_tma) {
+        PairsInC<uint> pairs(c, tile, rows, cols);
+        if (reads_c(epilogue)) {
+            return store_by_tma<true>(sums, params, c_map, shared_address(buffer), pairs, tile);
+        }
+        return store_by_tma<false>(sums, params, c_map, shared_address(buffer), pairs, tile);
+    }
+#endif
+    // Each column must start and end on 8 bytes, so that no pair crosses the last row.
+    if (holds_f32 && c.row_stride == 4 && ((c.address | c.col_stride | 4 * rows) & 7) == 0) {
+        store_aligned_f32(sums, epilogue, {c, tile, rows, cols});
     } else {
-        store_aligned_16_bit(sums, epilogue, buffer, c, rows, cols);
+        store_unaligned(sums, epilogue, (float *)buffer, c, tile, rows, cols);
     }
 }

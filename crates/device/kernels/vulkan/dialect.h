@@ -16,6 +16,7 @@
 #define PRECISE precise
 #define THREAD int(gl_LocalInvocationID.x)
 #define BLOCK (params.first_block + i64(gl_WorkGroupID.x))
+#define RECALLED_BLOCK BLOCK
 // lavapipe hoists a load out of an untaken branch if its address is the same in all threads, and
 // would then read a null table. The mask makes the address look divergent. It changes nothing,
 // because a table is aligned to 8 bytes.
@@ -28,6 +29,8 @@
 #define KERNEL(Params) layout(push_constant, std140) uniform Block { Params params; }; void main()
 
 layout(local_size_x = THREADS) in;
+
+void let_next_kernel_start() {}
 
 #if defined(F64) || defined(C64)
 #define R double
@@ -68,3 +71,25 @@ ACCESSORS(int64, i64, i64, 8)
 #extension GL_EXT_shader_16bit_storage : require
 ACCESSORS(u16, uint, uint16_t, 2)
 #endif
+
+#define Words uvec4
+ACCESSORS(words, Words, Words, 16)
+
+layout(buffer_reference, buffer_reference_align = SCALAR_BYTES) coherent buffer Coherent { T it; };
+T load_coherent(i64 address) { return Coherent(uint64_t(address)).it; }
+void store_coherent(i64 address, T value) { Coherent(uint64_t(address)).it = value; }
+
+layout(buffer_reference, buffer_reference_align = 4) coherent buffer Counter { uint it; };
+shared bool is_last_block;
+bool is_last_to_arrive(i64 counter, int arrivals) {
+    memoryBarrierBuffer();
+    barrier();
+    if (THREAD == 0) {
+        is_last_block = atomicAdd(Counter(uint64_t(counter)).it, 1u) == uint(arrivals - 1);
+        if (is_last_block) atomicExchange(Counter(uint64_t(counter)).it, 0u);
+        memoryBarrierBuffer();
+    }
+    barrier();
+    memoryBarrierBuffer();
+    return is_last_block;
+}

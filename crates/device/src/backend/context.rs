@@ -62,7 +62,8 @@ impl Context {
     /// The names of the tuned kernels that this device would use, and has not loaded.
     pub fn unused_tuned_kernels(&self) -> Vec<String> {
         let loaded = lock(&self.kernels);
-        let is_ours = |it: &Kernel| self.profile.kernel(it.family, it.element) == Some(*it);
+        let is_ours =
+            |it: &Kernel| self.profile.kernels(it.family, it.element).any(|own| own == *it);
         let tuned = Kernel::all().into_iter().filter(|it| it.tier != Tier::Portable && is_ours(it));
         tuned.filter(|it| !loaded.contains_key(it)).map(Kernel::name).collect()
     }

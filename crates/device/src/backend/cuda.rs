@@ -3,13 +3,12 @@
 use super::driver::{CopyEnd, Driver, Handle, Launch, Memory, Outcome, TensorLayout};
 use super::driver::{NOT_READY, fault_of, pci_address, text};
 use super::info::DeviceInfo;
-use crate::catalog::{Kernel, Profile, Tier};
+use crate::catalog::{Kernel, Profile, Tier, retarget_at_sm_90};
 use crate::lock::lock;
 use cudarc::driver::sys::{self, CUdevice_attribute::*, CUresult};
 use ferroblas_types::{DeviceId, Fault};
 use flate2::read::GzDecoder;
 use std::ffi::{CStr, CString};
-use std::io::Read;
 use std::ptr::{null, null_mut};
 use std::sync::{Mutex, OnceLock};
 
@@ -95,6 +94,56 @@ pub fn devices() -> Outcome<Vec<DeviceInfo>> {
 #[repr(C, align(64))]
 struct TensorMap([u64; 16]);
 
+/// Encodes a tensor map. A context must be current.
+fn tensor_map(layout: &TensorLayout) -> Outcome<TensorMap> {
+    use sys::{CUtensorMapDataType::*, CUtensorMapSwizzle::*};
+    let [line_entries, lines] = layout.box_size;
+    let (entry_type, entry_bytes) = match layout.rounds_to_tf32 {
+        true => (CU_TENSOR_MAP_DATA_TYPE_TFLOAT32, 4),
+        false => (CU_TENSOR_MAP_DATA_TYPE_UINT16, 2),
+    };
+    let swizzle = match line_entries * entry_bytes {
+        32 => CU_TENSOR_MAP_SWIZZLE_32B,
+        64 => CU_TENSOR_MAP_SWIZZLE_64B,
+        _ => CU_TENSOR_MAP_SWIZZLE_128B,
+    };
+    let box_size = [line_entries, lines, 1];
+    let element_strides = [1u32; 3];
+    // SAFETY: the map is as large and aligned as a CUtensorMap, and each array has the length that a
+    // rank of 3 implies.
+    get(TensorMap([0; 16]), |map| unsafe {
+        sys::cuTensorMapEncodeTiled(
+            (&raw mut *map).cast(),
+            entry_type,
+            3,
+            layout.address as _,
+            layout.sizes.as_ptr(),
+            layout.strides.as_ptr(),
+            box_size.as_ptr(),
+            element_strides.as_ptr(),
+            sys::CUtensorMapInterleave::CU_TENSOR_MAP_INTERLEAVE_NONE,
+            swizzle,
+            sys::CUtensorMapL2promotion::CU_TENSOR_MAP_L2_PROMOTION_L2_256B,
+            sys::CUtensorMapFloatOOBfill::CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE,
+        )
+    })
+}
+
+/// A launch's attributes, of which it may take the first alone: programmatic dependent launch, and
+/// the size of its clusters.
+fn launch_attributes(cluster_blocks: u32) -> [sys::CUlaunchAttribute; 2] {
+    use sys::{CUlaunchAttributeID::*, CUlaunchAttributeValue as Value};
+    let cluster = sys::CUlaunchAttributeValue_union__bindgen_ty_1 { x: cluster_blocks, y: 1, z: 1 };
+    [
+        (
+            CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+            Value { programmaticStreamSerializationAllowed: 1 },
+        ),
+        (CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, Value { clusterDim: cluster }),
+    ]
+    .map(|(id, value)| sys::CUlaunchAttribute { id, pad: [0; 4], value })
+}
+
 struct Cuda {
     device: sys::CUdevice,
     context: Handle,
@@ -138,33 +187,6 @@ impl Cuda {
         }
     }
 
-    /// Encodes the tensor map that `kernels/sm90/gemm.cu` expects: boxes of 64 by 64 entries of 16
-    /// bits, with the 128-byte swizzle.
-    fn tensor_map(&self, layout: &TensorLayout) -> Outcome<TensorMap> {
-        const BOX: [u32; 3] = [64, 64, 1];
-        const ELEMENT_STRIDES: [u32; 3] = [1; 3];
-        self.within(|| {
-            // SAFETY: the map is as large and aligned as a CUtensorMap, and each array has the
-            // length that a rank of 3 implies.
-            get(TensorMap([0; 16]), |map| unsafe {
-                sys::cuTensorMapEncodeTiled(
-                    (&raw mut *map).cast(),
-                    sys::CUtensorMapDataType::CU_TENSOR_MAP_DATA_TYPE_UINT16,
-                    3,
-                    layout.address as _,
-                    layout.sizes.as_ptr(),
-                    layout.strides.as_ptr(),
-                    BOX.as_ptr(),
-                    ELEMENT_STRIDES.as_ptr(),
-                    sys::CUtensorMapInterleave::CU_TENSOR_MAP_INTERLEAVE_NONE,
-                    sys::CUtensorMapSwizzle::CU_TENSOR_MAP_SWIZZLE_128B,
-                    sys::CUtensorMapL2promotion::CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
-                    sys::CUtensorMapFloatOOBfill::CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE,
-                )
-            })
-        })
-    }
-
     fn call(&self, call: impl FnOnce() -> CUresult) -> Outcome {
         self.within(|| check(call()))
     }
@@ -198,8 +220,9 @@ impl Driver for Cuda {
     }
 
     fn load(&self, kernel: Kernel) -> Outcome<Handle> {
-        let mut ptx = Vec::new();
-        GzDecoder::new(compiled(&kernel.name())).read_to_end(&mut ptx).expect("it is gzip");
+        let packed = GzDecoder::new(compiled(&kernel.name()));
+        let ptx = std::io::read_to_string(packed).expect("it is text in gzip's format");
+        let ptx = if self.profile.tier == Tier::Sm90a { retarget_at_sm_90(&ptx) } else { ptx };
         let ptx = CString::new(ptx).expect("PTX is text");
         let shared = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
         self.within(|| unsafe {
@@ -245,35 +268,41 @@ impl Driver for Cuda {
     }
 
     unsafe fn launch(&self, stream: Handle, launch: Launch) -> Outcome {
-        // The address of each of the kernel's arguments. The driver reads only those that it has.
-        let mut arguments = [launch.params.as_slice().as_ptr().cast::<()>(), null(), null()];
-        let maps;
-        if let Some([a, b]) = launch.tensors {
-            maps = [self.tensor_map(a)?, self.tensor_map(b)?];
-            arguments[1..].copy_from_slice(&maps.each_ref().map(|map| (&raw const *map).cast()));
-        }
-        // Programmatic dependent launch, for the kernels that call `wait_for_previous_kernel`.
-        let mut may_start_early = sys::CUlaunchAttribute {
-            id: sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
-            pad: [0; 4],
-            value: sys::CUlaunchAttributeValue { programmaticStreamSerializationAllowed: 1 },
-        };
-        let configuration = sys::CUlaunchConfig {
+        let Launch { kernel, tma, .. } = launch;
+        let cluster_blocks = tma.map_or(1, |tma| tma.cluster_blocks);
+        let mut attributes = launch_attributes(cluster_blocks);
+        let is_hopper = self.profile.tier == Tier::Sm90a;
+        let mut configuration = sys::CUlaunchConfig {
             gridDimX: launch.blocks,
             gridDimY: 1,
             gridDimZ: 1,
-            blockDimX: launch.kernel.tile().threads as u32,
+            blockDimX: tma.map_or(kernel.tile().threads as u32, |tma| tma.threads),
             blockDimY: 1,
             blockDimZ: 1,
-            sharedMemBytes: launch.kernel.shared_bytes() as u32,
+            sharedMemBytes: tma.map_or(kernel.shared_bytes() as u32, |tma| tma.shared_bytes),
             hStream: stream.0.cast(),
-            attrs: &mut may_start_early,
-            numAttrs: launch.kernel.uses_tma().into(),
+            attrs: attributes.as_mut_ptr(),
+            numAttrs: u32::from(is_hopper) + u32::from(cluster_blocks > 1),
         };
-        let function = launch.function.0.cast();
-        let arguments = arguments.as_mut_ptr().cast();
-        self.call(|| unsafe {
-            sys::cuLaunchKernelEx(&configuration, function, arguments, null_mut())
+        // EXPERIMENT
+        static MODE: std::sync::LazyLock<String> =
+            std::sync::LazyLock::new(|| std::env::var("XPDL").unwrap_or_default());
+        if tma.is_none() && (*MODE == "none" || *MODE == "plain" && kernel.is_tiled_product()) {
+            configuration.numAttrs = 0;
+        }
+        self.within(|| {
+            let mut maps = [const { TensorMap([0; 16]) }; 3];
+            for (map, layout) in maps.iter_mut().zip(tma.iter().flat_map(|tma| &tma.tensors)) {
+                if let Some(layout) = layout {
+                    *map = tensor_map(layout)?;
+                }
+            }
+            // The address of each of the kernel's arguments. The driver reads only those that it has.
+            let [a, b, c] = maps.each_ref().map(|map| (&raw const *map).cast::<u8>());
+            let mut arguments = [launch.params.as_slice().as_ptr(), a, b, c];
+            let function = launch.function.0.cast();
+            let arguments = arguments.as_mut_ptr().cast();
+            check(unsafe { sys::cuLaunchKernelEx(&configuration, function, arguments, null_mut()) })
         })
     }
 

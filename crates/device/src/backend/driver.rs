@@ -36,7 +36,7 @@ pub struct CopyEnd<'a> {
     pub pitch: usize,
 }
 
-/// A batch of 16-bit matrices, as a TMA tensor map describes it.
+/// A batch of matrices, as a TMA tensor map describes it.
 #[derive(Clone, Copy, PartialEq)]
 pub struct TensorLayout {
     pub address: u64,
@@ -44,6 +44,21 @@ pub struct TensorLayout {
     pub sizes: [u64; 3],
     /// The bytes from one line to the next, and from one matrix to the next.
     pub strides: [u64; 2],
+    /// The entries of a line of the box that one instruction moves, and its lines. In shared memory
+    /// the lines are swizzled.
+    pub box_size: [u32; 2],
+    /// Whether the entries are `f32`, which loads round to nearest. Otherwise they have 16 bits.
+    pub rounds_to_tf32: bool,
+}
+
+/// What a launch of a kernel that uses TMA has beside its parameters.
+#[derive(Clone, Copy, PartialEq)]
+pub struct TmaLaunch {
+    pub threads: u32,
+    pub shared_bytes: u32,
+    pub cluster_blocks: u32,
+    /// Those of A, B and C that the kernel will use.
+    pub tensors: [Option<TensorLayout>; 3],
 }
 
 /// One launch of a kernel.
@@ -52,9 +67,10 @@ pub struct Launch<'a> {
     /// What `Driver::load` gave for the kernel.
     pub function: Handle,
     pub blocks: u32,
+    /// Roughly how long all the blocks take, as a number of f32 multiply-adds.
+    pub work: u64,
     pub params: &'a ParamBytes,
-    /// The layouts of A and B, for a kernel that uses TMA.
-    pub tensors: Option<&'a [TensorLayout; 2]>,
+    pub tma: Option<&'a TmaLaunch>,
 }
 
 /// An open device. Its streams run their commands in order. A marker is an event on a stream.
@@ -70,6 +86,10 @@ pub trait Driver: Send + Sync {
     }
     /// The most blocks of one launch.
     fn max_blocks(&self) -> u32;
+    /// The most `Launch::work` that one launch should have, if a watchdog limits that.
+    fn max_work(&self) -> u64 {
+        u64::MAX
+    }
     /// A kernel, which lasts as long as the driver.
     fn load(&self, kernel: Kernel) -> Outcome<Handle>;
     /// At least one byte, aligned for any element, with any contents.

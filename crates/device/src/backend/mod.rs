@@ -17,7 +17,7 @@ mod vulkan;
 
 pub use context::Context;
 pub use device::{Backend, Device};
-pub use driver::{CopyEnd, Handle, Launch, Memory, TensorLayout};
+pub use driver::{CopyEnd, Handle, Launch, Memory, TensorLayout, TmaLaunch};
 #[cfg(test)]
 pub use driver::{Driver, Outcome};
 pub use info::DeviceInfo;

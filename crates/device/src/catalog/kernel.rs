@@ -1,4 +1,6 @@
-//! Which kernels exist. A kernel is a family, compiled for one type and one tier.
+//! Which kernels exist. A kernel is a family, compiled for one type, one tier and one tile.
+
+use super::tiles;
 
 /// The type of a kernel's inputs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -14,7 +16,7 @@ pub enum Type {
 }
 
 impl Type {
-    const ALL: [Self; 7] =
+    pub const ALL: [Self; 7] =
         [Self::F16, Self::Bf16, Self::Tf32, Self::F32, Self::F64, Self::C32, Self::C64];
 
     pub fn is_complex(self) -> bool {
@@ -29,6 +31,14 @@ impl Type {
         match self {
             Self::F16 | Self::Bf16 | Self::Tf32 | Self::F32 | Self::C32 => 4,
             Self::F64 | Self::C64 => 8,
+        }
+    }
+
+    /// The bytes of an entry of a factor.
+    pub fn input_bytes(self) -> usize {
+        match self {
+            Self::F16 | Self::Bf16 => 2,
+            Self::Tf32 | Self::F32 | Self::F64 | Self::C32 | Self::C64 => self.scalar_bytes(),
         }
     }
 
@@ -81,6 +91,8 @@ families! {
     Gemv = "gemv",
     /// symv and hemv.
     Symv = "symv",
+    /// gemv, trmv and symv on a small matrix, in one launch.
+    DirectGemv = "direct_gemv",
     /// A solve with a small triangle, and a barrier for each row.
     Trsm = "trsm",
     /// The same for one column, which leaves registers for a longer prefetch.
@@ -91,18 +103,16 @@ families! {
     SmallWarpTrsm = "small_warp_trsm",
     /// A solve with one column and any order, in one launch.
     ChainedTrsv = "chained_trsv",
-    /// A general product in large tiles.
+    /// A general product, or a triangle of one.
     Gemm = "gemm",
-    /// A general product in small tiles.
-    SmallGemm = "small_gemm",
     /// A product whose A is symmetric or triangular: symm and trmm.
     StructuredGemm = "structured_gemm",
-    /// A 16-bit product on TMA and wgmma, in large tiles.
+    /// A 16-bit or TF32 product on TMA and wgmma.
     HopperGemm = "hopper_gemm",
-    /// The same in small tiles.
-    SmallHopperGemm = "small_hopper_gemm",
-    /// An `f16` product on Vulkan's cooperative matrices.
+    /// A 16-bit product on Vulkan's cooperative matrices.
     CooperativeGemm = "cooperative_gemm",
+    /// A 16-bit product with very few columns, which streams A through registers.
+    SkinnyGemm = "skinny_gemm",
     /// A batch of products whose factors fit in shared memory whole, on the `f64` tensor cores.
     StagedGemm = "staged_gemm",
     /// The same for problems of one tile.
@@ -120,11 +130,16 @@ pub enum Tier {
     Portable,
     Sm80,
     Sm90a,
-    /// Vulkan with cooperative matrices.
+    /// Vulkan with cooperative matrices of `f16`.
     Cooperative,
+    /// The same with those of `bf16` too.
+    CooperativeBf16,
 }
 
 impl Tier {
+    pub const ALL: [Self; 5] =
+        [Self::Portable, Self::Sm80, Self::Sm90a, Self::Cooperative, Self::CooperativeBf16];
+
     /// CUDA's tiers, with the names of their architectures.
     pub const OF_CUDA: [(Self, &str); 3] =
         [(Self::Portable, "sm_75"), (Self::Sm80, "sm_80"), (Self::Sm90a, "sm_90a")];
@@ -135,7 +150,11 @@ impl Tier {
 
     /// Whether a device of this tier can run a kernel of the `other`.
     fn runs(self, other: Self) -> bool {
-        other == self || other == Self::Portable || (self, other) == (Self::Sm90a, Self::Sm80)
+        let is_next_below = matches!(
+            (self, other),
+            (Self::Sm90a, Self::Sm80) | (Self::CooperativeBf16, Self::Cooperative)
+        );
+        other == self || other == Self::Portable || is_next_below
     }
 }
 
@@ -144,6 +163,8 @@ pub struct Kernel {
     pub family: Family,
     pub element: Type,
     pub tier: Tier,
+    /// Which of a tiled product's tiles it has. For any other family it is zero.
+    pub variant: usize,
 }
 
 /// The tiers in which a family is compiled for a type, from the lowest.
@@ -162,29 +183,41 @@ fn tiers(family: Family, element: Type) -> &'static [Tier] {
     };
     match family {
         Geam | Rotate | RankUpdate | Asum | Dot | Iamax | Nrm2 | Rotg | Gemv | Symv | Trsm
-        | Trsv | TinyGemm => only_if(is_standard, &[Portable]),
+        | Trsv | DirectGemv | TinyGemm => only_if(is_standard, &[Portable]),
         Copy => only_if(is_standard || element == F16, &[Portable]),
         Rotmg => only_if(matches!(element, F32 | F64), &[Portable]),
         Differ => only_if(element == F32, &[Portable]),
         SplitKReduce => only_if(element != Tf32, &[Portable]),
         WarpTrsm | SmallWarpTrsm | ChainedTrsv => only_if(is_standard, &[Sm80]),
-        Gemm | SmallGemm => tiled,
+        Gemm => tiled,
         StructuredGemm => only_if(is_standard, tiled),
-        HopperGemm | SmallHopperGemm => only_if(matches!(element, F16 | Bf16), &[Sm90a]),
+        HopperGemm => only_if(!is_standard, &[Sm90a]),
+        CooperativeGemm if element == Bf16 => &[CooperativeBf16],
         CooperativeGemm => only_if(element == F16, &[Cooperative]),
+        SkinnyGemm => only_if(matches!(element, F16 | Bf16), &[Portable]),
         StagedGemm => only_if(matches!(element, F64 | C64), &[Sm80, Sm90a]),
         SmallStagedGemm => only_if(element == F64, &[Sm80, Sm90a]),
     }
 }
 
 impl Kernel {
-    /// The kernels of a family that a device of `tier` can run, from the best.
-    pub fn for_tier(family: Family, element: Type, tier: Tier) -> impl Iterator<Item = Self> {
+    /// A family's kernels for one type and tier, from the largest tile.
+    fn variants(family: Family, element: Type, tier: Tier) -> impl Iterator<Item = Self> + Clone {
+        let count = tiles::of_product(family, element, tier).len().max(1);
+        (0..count).map(move |variant| Self { family, element, tier, variant })
+    }
+
+    /// The kernels of a family that a device of `tier` can run, by tier, from the best.
+    pub fn for_tier(
+        family: Family,
+        element: Type,
+        tier: Tier,
+    ) -> impl Iterator<Item = Self> + Clone {
         // Copying does not tell the 16-bit types apart.
         let is_bf16_copy = (family, element) == (Family::Copy, Type::Bf16);
         let element = if is_bf16_copy { Type::F16 } else { element };
-        let compiled = tiers(family, element).iter().rev();
-        compiled.filter(move |&&it| tier.runs(it)).map(move |&tier| Self { family, element, tier })
+        let compiled = tiers(family, element).iter().rev().filter(move |&&it| tier.runs(it));
+        compiled.flat_map(move |&tier| Self::variants(family, element, tier))
     }
 
     pub fn all() -> Vec<Self> {
@@ -192,23 +225,33 @@ impl Kernel {
         for &family in Family::ALL {
             for element in Type::ALL {
                 let compiled = tiers(family, element).iter();
-                kernels.extend(compiled.map(|&tier| Self { family, element, tier }));
+                kernels.extend(compiled.flat_map(|&tier| Self::variants(family, element, tier)));
             }
         }
         kernels
     }
 
-    /// Such as `small_gemm_f64_sm_80`.
+    /// Such as `dot_f32`, or `gemm_64x64x16_f64_sm_80`.
     pub fn name(self) -> String {
-        let name = format!("{}_{:?}", self.family.name(), self.element).to_lowercase();
+        let mut name = self.family.name().to_owned();
+        if self.is_tiled_product() {
+            let tile = self.tile();
+            name += &format!("_{}x{}x{}", tile.m, tile.n, tile.k);
+        }
+        name += &format!("_{:?}", self.element).to_lowercase();
         match self.tier.architecture() {
             Some(architecture) if self.tier != Tier::Portable => format!("{name}_{architecture}"),
             _ => name,
         }
     }
 
+    /// Whether it is one of those among which the cost model chooses.
+    pub fn is_tiled_product(self) -> bool {
+        !tiles::of_product(self.family, self.element, self.tier).is_empty()
+    }
+
     /// Whether it reads its factors through TMA.
     pub fn uses_tma(self) -> bool {
-        matches!(self.family, Family::HopperGemm | Family::SmallHopperGemm)
+        self.family == Family::HopperGemm
     }
 }

@@ -7,10 +7,12 @@ mod kernel;
 pub mod params;
 mod profile;
 mod source;
+mod tiles;
 mod tuning;
 
 pub use encoding::{KernelParams, ParamBytes};
 pub use kernel::{Family, Kernel, Tier, Type};
 pub use profile::Profile;
-pub use source::Dialect;
+#[allow(unused_imports, reason = "only the generator keeps the lines that have the prefix")]
+pub use source::{Dialect, SM_90_PREFIX, retarget_at_sm_90};
 pub use tuning::{PARTIAL_BYTES, THREADS};

@@ -128,6 +128,27 @@ declare! {
         beta: ScalarBits,
     }
 
+    /// How a product's tiles are dealt out as work items. See common/schedule.h.
+    struct Schedule {
+        whole_tiles: usize,
+        /// The workspace for the sums of the other tiles' splits.
+        partials: u64,
+        /// Counters of 4 bytes that are zero. Without them, a second launch adds the splits.
+        counters: u64,
+        splits: u32,
+    }
+
+    /// How TMA loads a factor's tile into a stage of Hopper's kernel.
+    struct TmaFactor {
+        /// The lines of the tile, and of one box of the tensor map.
+        lines: u32,
+        box_lines: u32,
+        /// Whether k is the factor's contiguous dimension.
+        is_k_major: bool,
+        /// Whether each problem has a factor of its own, or all share one.
+        is_batched: bool,
+    }
+
     /// How an elementwise kernel's blocks cover a matrix.
     struct ElementwiseGrid {
         rows: usize,
@@ -290,39 +311,45 @@ declare! {
 
     /// C = alpha A Bᵀ + beta C, for an m by k matrix A and an n by k matrix B.
     struct GemmParams in "gemm" {
+        m: usize,
         a: Matrix,
         b: Matrix,
         c: Matrix,
         epilogue: Epilogue,
-        m: usize,
+        schedule: Schedule,
         n: usize,
         k: usize,
         /// The tiles down C, and across it.
         tiles_m: usize,
         tiles_n: usize,
-        /// For split-K, problem i takes the i-th range of this many values of k. Otherwise zero.
-        k_per_split: usize,
     }
 
-    /// C = alpha A Bᵀ + beta C. The tensor maps of A and B follow as arguments of their own.
+    /// C = alpha A Bᵀ + beta C. The tensor maps of A, B and C follow as arguments of their own.
     struct HopperGemmParams in "hopper_gemm" {
         c: Matrix,
         epilogue: Epilogue,
+        schedule: Schedule,
+        a: TmaFactor,
+        b: TmaFactor,
         m: u32,
         n: u32,
         k: u32,
-        /// A cluster's tiles down C, across it, and in the whole batch.
+        /// A cluster's tiles down C and across it, and the work items of the whole batch.
         tiles_m: u32,
         tiles_n: u32,
-        tile_count: u32,
-        /// For split-K, problem i takes the i-th range of this many values of k. Otherwise zero.
-        k_per_split: u32,
-        /// Whether k is the factor's contiguous dimension.
-        a_is_k_major: bool,
-        b_is_k_major: bool,
-        /// Whether each problem has a factor of its own, or all share one.
-        a_is_batched: bool,
-        b_is_batched: bool,
+        item_count: u32,
+        /// A cluster's blocks down C and across it. At most one of these is two.
+        cluster_m: u32,
+        cluster_n: u32,
+        stages: u32,
+        /// The store buffer of each consumer warp.
+        buffer_bytes: u32,
+        /// Where in shared memory the barriers start.
+        barrier_offset: u32,
+        /// If not, there is no tensor map of C.
+        stores_by_tma: bool,
+        /// Whether the first stages are fetched into L2 while the previous kernel still runs.
+        prefetches: bool,
     }
 
     /// C = alpha A Bᵀ + beta C for each problem of a batch.

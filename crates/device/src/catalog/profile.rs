@@ -26,7 +26,16 @@ impl Profile {
         l2_bytes: 50 << 20,
     };
 
-    /// The best kernel of a family that this device can run, if there is one.
+    /// The kernels of a family in the best tier that this device can run, from the largest tile.
+    pub fn kernels(&self, family: Family, element: Type) -> impl Iterator<Item = Kernel> + use<> {
+        let shared_bytes = self.shared_bytes;
+        let that_fit = Kernel::for_tier(family, element, self.tier)
+            .filter(move |kernel| kernel.shared_bytes() <= shared_bytes);
+        let best_tier = that_fit.clone().next().map(|kernel| kernel.tier);
+        that_fit.filter(move |kernel| Some(kernel.tier) == best_tier)
+    }
+
+    /// The first of them, if there is one.
     pub fn kernel(&self, family: Family, element: Type) -> Option<Kernel> {
         Kernel::for_tier(family, element, self.tier)
             .find(|kernel| kernel.shared_bytes() <= self.shared_bytes)

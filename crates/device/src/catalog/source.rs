@@ -28,12 +28,15 @@ const FILES: &[(&str, &str)] = embed![
     "common/matrix.h",
     "common/pivot.h",
     "common/scalar.h",
+    "common/schedule.h",
     "common/simt_layout.h",
-    "common/tile_order.h",
+    "common/split_k.h",
     "common/tile_store.h",
+    "common/work.h",
     "cuda/dialect.h",
     "portable/copy.cu",
     "portable/differ.cu",
+    "portable/direct_gemv.cu",
     "portable/elementwise.h",
     "portable/geam.cu",
     "portable/gemm.cu",
@@ -44,6 +47,7 @@ const FILES: &[(&str, &str)] = embed![
     "portable/rotate.cu",
     "portable/rotg.cu",
     "portable/rotmg.cu",
+    "portable/skinny_gemm.cu",
     "portable/split_k_reduce.cu",
     "portable/tiny_gemm.cu",
     "portable/trsm.cu",
@@ -65,9 +69,11 @@ const FILES: &[(&str, &str)] = embed![
     "sm80/staged_gemm.cu",
     "sm80/tensor_layout.h",
     "sm80/tile_loader.h",
+    "sm80/vector_store.h",
     "sm80/warp_triangle.h",
     "sm80/warp_trsm.cu",
     "sm90/gemm.cu",
+    "sm90/split_k.h",
     "sm90/store.h",
     "vulkan/cooperative_gemm.comp",
     "vulkan/dialect.h",
@@ -143,11 +149,12 @@ impl Kernel {
             Rotmg => "portable/rotmg.cu",
             Differ => "portable/differ.cu",
             Gemv | Symv => "portable/gemv.cu",
+            DirectGemv => "portable/direct_gemv.cu",
             Trsm | Trsv => "portable/trsm.cu",
             TinyGemm => "portable/tiny_gemm.cu",
             SplitKReduce => "portable/split_k_reduce.cu",
-            Gemm | SmallGemm | StructuredGemm if self.tier == Tier::Portable => "portable/gemm.cu",
-            Gemm | SmallGemm | StructuredGemm => match self.element {
+            Gemm | StructuredGemm if self.tier == Tier::Portable => "portable/gemm.cu",
+            Gemm | StructuredGemm => match self.element {
                 F16 | Bf16 | Tf32 => "sm80/gemm_narrow.cu",
                 F32 | C32 => "sm80/gemm_f32.cu",
                 F64 | C64 => "sm80/gemm_f64.cu",
@@ -155,7 +162,8 @@ impl Kernel {
             StagedGemm | SmallStagedGemm => "sm80/staged_gemm.cu",
             WarpTrsm | SmallWarpTrsm => "sm80/warp_trsm.cu",
             ChainedTrsv => "sm80/chained_trsv.cu",
-            HopperGemm | SmallHopperGemm => "sm90/gemm.cu",
+            SkinnyGemm => "portable/skinny_gemm.cu",
+            HopperGemm => "sm90/gemm.cu",
             CooperativeGemm => "vulkan/cooperative_gemm.comp",
         }
     }
@@ -186,8 +194,33 @@ impl Kernel {
         for (name, value) in numbers.into_iter().filter(|&(_, value)| value > 0) {
             text += &format!("const int {name} = {value};\n");
         }
+        if self.uses_tma() {
+            text += &self.wgmma_macros();
+        }
+        let has_long_blocks = matches!(self.family, Gemm | StructuredGemm);
+        text += &format!("const bool IS_TILED_PRODUCT = {has_long_blocks};\n");
         text += &format!("const bool IS_PORTABLE = {};\n", self.tier == Tier::Portable);
         text + &format!("const bool IS_TILE_PER_WARP = {};\n", self.is_tile_per_warp())
+    }
+
+    /// What `kernels/ptx/wgmma.h` needs for an asm statement that names each of a thread's sums.
+    fn wgmma_macros(self) -> String {
+        let rows = self.tile().m;
+        let sums = rows / 2;
+        let list = |item: fn(usize) -> String| (0..sums).map(item).collect::<Vec<_>>().join(", ");
+        let operands = list(|at| format!("\"+f\"(sums[{at}])"));
+        let registers = list(|at| format!("%{at}"));
+        let [left, right, left_order, right_order] = [0, 1, 2, 3].map(|at| sums + at);
+        let input = format!("{:?}", self.element).to_lowercase();
+        let (k, orders) = match self.element {
+            Tf32 => (8, String::new()),
+            _ => (16, format!(", %{left_order}, %{right_order}")),
+        };
+        format!(
+            "#define SUM_OPERANDS {operands}\n\
+             #define WGMMA \"wgmma.mma_async.sync.aligned.m64n{rows}k{k}.f32.{input}.{input} \
+             {{{registers}}}, %{left}, %{right}, 1, 1, 1{orders};\"\n"
+        )
     }
 
     pub fn source(self, dialect: Dialect) -> String {
@@ -201,4 +234,16 @@ impl Kernel {
         expansion.include(self.entry_file());
         expansion.text
     }
+}
+
+/// What starts a line of PTX that is an instruction only on sm_90. See `kernels/cuda/dialect.h`.
+pub const SM_90_PREFIX: &str = "//sm_90: ";
+
+/// Retargets PTX for an earlier architecture at sm_90, and turns on its lines for that.
+pub fn retarget_at_sm_90(ptx: &str) -> String {
+    let retarget = |line| match line {
+        ".target sm_75" | ".target sm_80" => ".target sm_90",
+        _ => str::strip_prefix(line, SM_90_PREFIX).unwrap_or(line),
+    };
+    ptx.lines().flat_map(|line| [retarget(line), "\n"]).collect()
 }

@@ -1,33 +1,14 @@
-//! The kernels' tiles, and the shared memory that those take. All were fitted to an H100.
-//!
-//! A product's tile is as large as the registers allow. Portable kernels fit in 32 KiB of shared
-//! memory, which is all that some devices have. Those of sm_80 fit in the 99 KiB of sm_86 and
-//! sm_89.
+//! The shape of each kernel's blocks, and the shared memory that those take. All were fitted to an
+//! H100.
 
 use super::kernel::{Family::*, Kernel, Tier, Type::*};
+use super::profile::Profile;
+use super::tiles::{self, Tile};
 
 /// The threads of a block, in every portable kernel.
 pub const THREADS: usize = 256;
 /// The bytes of a reduction's partial result: three reals and an index, each in 8 bytes.
 pub const PARTIAL_BYTES: usize = 32;
-
-/// What a block works on at once, and what it takes for that. A field that a kernel has no use for
-/// is zero.
-#[derive(Clone, Copy)]
-pub struct Tile {
-    /// The rows of the result. For a solve, that is the order of its largest triangle.
-    pub m: usize,
-    /// The columns of the result.
-    pub n: usize,
-    /// The values of k in a stage. For a solve, the entries of a row that are prefetched.
-    pub k: usize,
-    /// The threads of a block.
-    pub threads: usize,
-    /// The stages of the pipeline in shared memory.
-    pub stages: usize,
-    /// The occupancy that the kernel is compiled for, which caps its registers.
-    pub blocks_per_sm: usize,
-}
 
 const PLAIN: Tile = Tile { m: 0, n: 0, k: 0, threads: THREADS, stages: 0, blocks_per_sm: 3 };
 
@@ -36,6 +17,8 @@ impl Kernel {
     pub fn items(self) -> usize {
         match (self.family, self.element.scalar_bytes()) {
             (Gemv | Symv, 16) => 2,
+            (DirectGemv, 16) => 4,
+            (DirectGemv, _) => 8,
             (TinyGemm, bytes) => 64 / bytes.max(8),
             (SplitKReduce, 16) => 8,
             (SplitKReduce, _) => 16,
@@ -54,7 +37,7 @@ impl Kernel {
         let is_c64 = self.element == C64;
         match self.family {
             Copy | Geam | Rotate | RankUpdate | Asum | Dot | Iamax | Nrm2 | Rotg | Rotmg | Differ
-            | TinyGemm | SplitKReduce => PLAIN,
+            | DirectGemv | TinyGemm | SplitKReduce => PLAIN,
             // Here m is the rows of one thread.
             Gemv | Symv             => Tile { m: 4, blocks_per_sm: 2, ..PLAIN },
             Trsv if is_c64          => Tile { m: 256, n: 1, k: 8, blocks_per_sm: 2, ..PLAIN },
@@ -71,71 +54,55 @@ impl Kernel {
             StagedGemm if is_c64    => Tile { m: 16, n: 8, threads: 128, blocks_per_sm: 4, ..PLAIN },
             StagedGemm              => Tile { m: 16, n: 24, threads: 128, blocks_per_sm: 5, ..PLAIN },
             SmallStagedGemm         => Tile { m: 16, n: 16, ..PLAIN },
-            // Its k is chosen for each device, by a specialisation constant.
-            CooperativeGemm         => Tile { m: 128, n: 128, blocks_per_sm: 2, ..PLAIN },
-            // A consumer warpgroup of 128 threads for each 64 columns, and the producer's warp.
-            HopperGemm      => Tile { m: 256, n: 128, k: 64, threads: 288, stages: 4, blocks_per_sm: 1 },
-            SmallHopperGemm => Tile { m: 128, n: 64, k: 64, threads: 160, stages: 8, blocks_per_sm: 1 },
-            Gemm | SmallGemm | StructuredGemm if self.tier == Tier::Portable => self.portable_tile(),
-            Gemm | StructuredGemm => self.large_pipeline_tile(),
-            SmallGemm => self.small_pipeline_tile(),
-        }
-    }
-
-    #[rustfmt::skip]
-    fn portable_tile(self) -> Tile {
-        let large_f32_occupancy = if self.family == StructuredGemm { 1 } else { 2 };
-        match (self.family == SmallGemm, self.element) {
-            (true, C64)        => Tile { m: 32, n: 32, k: 8, blocks_per_sm: 2, ..PLAIN },
-            (true, F64 | C32)  => Tile { m: 64, n: 64, k: 8, blocks_per_sm: 2, ..PLAIN },
-            (false, C64)       => Tile { m: 64, n: 32, k: 8, blocks_per_sm: 1, ..PLAIN },
-            (false, F64 | C32) => Tile { m: 128, n: 64, k: 8, blocks_per_sm: 1, ..PLAIN },
-            (true, F16 | Bf16 | Tf32 | F32) => Tile { m: 64, n: 64, k: 16, blocks_per_sm: 2, ..PLAIN },
-            (false, F16 | Bf16 | Tf32 | F32) => {
-                Tile { m: 128, n: 128, k: 8, blocks_per_sm: large_f32_occupancy, ..PLAIN }
+            Gemm | StructuredGemm | HopperGemm | CooperativeGemm | SkinnyGemm => {
+                let tile = tiles::of_product(self.family, self.element, self.tier)[self.variant];
+                // The loads on the diagonal take more registers than this one has to spare.
+                let is_cramped = matches!(
+                    (self.family, self.element, self.tier, tile.m),
+                    (StructuredGemm, F64, Tier::Sm90a, 64)
+                );
+                Tile { blocks_per_sm: tile.blocks_per_sm - usize::from(is_cramped), ..tile }
             }
         }
     }
 
-    #[rustfmt::skip]
-    fn large_pipeline_tile(self) -> Tile {
-        let on_sm90 = self.tier == Tier::Sm90a;
-        match self.element {
-            F16 | Bf16     => Tile { m: 128, n: 256, k: 32, threads: 256, stages: 3, blocks_per_sm: 1 },
-            Tf32           => Tile { m: 128, n: 256, k: 16, threads: 256, stages: 3, blocks_per_sm: 1 },
-            F32            => Tile { m: 128, n: 128, k: 8, threads: 128, stages: 4, blocks_per_sm: 2 },
-            C32            => Tile { m: 128, n: 64, k: 8, threads: 128, stages: 4, blocks_per_sm: 2 },
-            F64 if on_sm90 => Tile { m: 128, n: 128, k: 16, threads: 256, stages: 4, blocks_per_sm: 1 },
-            F64            => Tile { m: 128, n: 64, k: 16, threads: 128, stages: 3, blocks_per_sm: 2 },
-            C64            => Tile { m: 64, n: 64, k: 8, threads: 128, stages: 4, blocks_per_sm: 2 },
-        }
-    }
-
-    #[rustfmt::skip]
-    fn small_pipeline_tile(self) -> Tile {
-        match self.element {
-            F16 | Bf16 => Tile { m: 64, n: 64, k: 32, threads: 128, stages: 4, blocks_per_sm: 3 },
-            Tf32       => Tile { m: 64, n: 64, k: 32, threads: 128, stages: 3, blocks_per_sm: 3 },
-            F32        => Tile { m: 128, n: 64, k: 16, threads: 128, stages: 3, blocks_per_sm: 3 },
-            F64        => Tile { m: 64, n: 64, k: 16, threads: 128, stages: 3, blocks_per_sm: 3 },
-            C32        => Tile { m: 64, n: 32, k: 8, threads: 128, stages: 4, blocks_per_sm: 4 },
-            C64        => Tile { m: 32, n: 32, k: 16, threads: 128, stages: 3, blocks_per_sm: 3 },
-        }
+    /// Roughly the time that a block takes for one pass of its loop, or in all if it has none, as a
+    /// number of f32 multiply-adds. Vulkan's backend cuts long work by it.
+    pub fn step_work(self) -> u64 {
+        /// Memory delivers a byte in the time of this many multiply-adds.
+        const WORK_PER_BYTE: usize = 16;
+        /// Most cards are at least this much slower in f64, and faster on matrix units.
+        const F64_SLOWDOWN: usize = 8;
+        const MATRIX_SPEEDUP: usize = 4;
+        let tile = self.tile();
+        let multiply_adds =
+            tile.m * tile.n * tile.k * if self.element.is_complex() { 4 } else { 1 };
+        let work = match self.family {
+            CooperativeGemm => multiply_adds / MATRIX_SPEEDUP,
+            SkinnyGemm => tile.m * tile.k * self.element.input_bytes() * WORK_PER_BYTE,
+            Gemm | StructuredGemm if self.element.real_bytes() == 8 => multiply_adds * F64_SLOWDOWN,
+            Gemm | StructuredGemm => multiply_adds,
+            _ => {
+                let rows = if matches!(self.family, Gemv | Symv) { tile.m } else { 1 };
+                THREADS * self.items() * rows * self.element.scalar_bytes() * WORK_PER_BYTE
+            }
+        };
+        work as u64
     }
 
     /// The dynamic shared memory that a launch must ask for. Each source asserts that it is enough.
-    /// The portable kernels declare theirs statically.
+    /// The portable kernels declare theirs statically. For Hopper's it is the most that a launch may
+    /// ask for, and for the cooperative ones it is what the device must have.
     pub fn shared_bytes(self) -> usize {
         let tile = self.tile();
         let scalar_bytes = self.element.scalar_bytes();
         match self.family {
-            _ if matches!(self.tier, Tier::Portable | Tier::Cooperative) => 0,
-            HopperGemm | SmallHopperGemm => {
-                // The epilogue buffers 256 bytes of each column, with 16 of padding.
-                const STORE_BUFFER_PITCH: usize = 256 + 16;
-                const BARRIER_BYTES: usize = 128;
-                let stage_bytes = tile.k * (tile.m + tile.n) * size_of::<u16>();
-                tile.stages * stage_bytes + tile.n * STORE_BUFFER_PITCH + BARRIER_BYTES
+            _ if self.tier == Tier::Portable => 0,
+            HopperGemm => Profile::H100.shared_bytes,
+            CooperativeGemm => {
+                // Each line has 16 bytes of padding, whichever way the lines run.
+                let bytes = |rows: usize| rows * tile.k * size_of::<u16>() + 16 * rows.max(tile.k);
+                bytes(tile.m) + bytes(tile.n) + size_of::<u32>()
             }
             WarpTrsm | SmallWarpTrsm | ChainedTrsv => {
                 // A triangle of 32 by 32 squares, whose columns are padded to 33 entries.

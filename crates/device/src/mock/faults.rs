@@ -2,7 +2,9 @@
 
 use super::Controls;
 use crate::backend::Context;
-use crate::{Buffer, Device, DeviceId, DeviceInfo, Diag, MatRef, Queue, Uplo, VecMut, VecRef};
+use crate::{
+    Buffer, Device, DeviceId, DeviceInfo, Diag, MatMut, MatRef, Queue, Uplo, VecMut, VecRef,
+};
 use std::sync::{Arc, atomic::Ordering::Relaxed};
 
 /// A queue on a device without `f64`, and a buffer.
@@ -52,14 +54,26 @@ fn a_dropped_buffer_is_freed_only_after_its_work() {
 }
 
 #[test]
-fn a_solve_that_finds_no_scratch_has_written_nothing() {
+fn a_call_that_cannot_do_without_scratch_and_finds_none_has_written_nothing() {
     let (controls, queue, a) = open(0);
     let (a, mut x) = (MatRef::strided(&a, 4000, 4000, 0, 0).unwrap(), queue.zeros(4000).unwrap());
     controls.is_full.store(true, Relaxed);
     let before = controls.launches.load(Relaxed);
-    let refused = queue.trsv(Uplo::Lower, Diag::Unit, a, VecMut::new(&mut x));
+    let refused = queue.trmv(Uplo::Lower, Diag::Unit, a, VecMut::new(&mut x));
     assert_eq!(message(refused), "vulkan:0: out of memory: it is full");
     assert_eq!(controls.launches.load(Relaxed), before);
+}
+
+#[test]
+fn a_product_that_finds_no_scratch_runs_without() {
+    let (controls, queue, a) = open(0);
+    let (a, mut c) = (MatRef::strided(&a, 64, 1 << 16, 0, 0).unwrap(), queue.zeros(4096).unwrap());
+    let mut multiply = || queue.gemm(1.0, a, a.t(), 0.0, MatMut::col_major(&mut c, 64, 64)?);
+    let before = controls.allocations.load(Relaxed);
+    controls.is_full.store(true, Relaxed);
+    assert_eq!(multiply(), Ok(()));
+    controls.is_full.store(false, Relaxed);
+    assert_eq!((multiply(), controls.allocations.load(Relaxed)), (Ok(()), before + 1));
 }
 
 /// The partial sums would take 2^63 bytes and a little more, which rounds up to 2^64.

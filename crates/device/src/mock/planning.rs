@@ -1,24 +1,35 @@
-//! The planner's choices on the tiers that CI has no device for.
+//! The planner's candidates on the tiers that CI has no device for.
 
 use super::Controls;
 use crate::backend::Context;
 use crate::catalog::Tier;
+use crate::internal::tuning;
 use crate::{Device, DeviceId, DeviceInfo, Diag, Element, MatMut, MatRef, Queue, Result, Scalar};
 use crate::{Side, Uplo, bf16, c32, c64, f16};
 use std::sync::Arc;
 
-/// `[m, n, k]` for large tiles, for small ones, and for factors that fit in shared memory whole.
-const PRODUCTS: [[usize; 3]; 4] = [[4096; 3], [136, 200, 208], [16; 3], [40; 3]];
+/// `[m, n, k]` for large tiles, for small ones, for unaligned factors, and for factors that fit in
+/// shared memory whole.
+const PRODUCTS: [[usize; 3]; 5] =
+    [[2600, 1864, 264], [264, 200, 1056], [137, 200, 129], [16; 3], [40; 3]];
 
-/// Calls `routine` with an A of `m` by `k`, a B of `k` by `n` and a C of `m` by `n`.
+/// Calls `routine` with an A of `m` by `k`, a B of `k` by `n` and a C of `m` by `n`, on each of
+/// its candidates. A is row-major unless `k` is odd.
 fn with_operands<T: Element>(
     queue: &Queue,
     [m, n, k]: [usize; 3],
-    routine: impl FnOnce(MatRef<T>, MatRef<T>, MatMut<T>) -> Result,
+    routine: impl Fn(MatRef<T>, MatRef<T>, MatMut<T>) -> Result,
 ) -> Result {
     let (a, b, mut c) = (queue.zeros(m * k)?, queue.zeros(k * n)?, queue.zeros(m * n)?);
-    let (a, b) = (MatRef::col_major(&a, m, k)?, MatRef::col_major(&b, k, n)?);
-    routine(a, b, MatMut::col_major(&mut c, m, n)?)
+    let a = if k % 2 == 1 { MatRef::col_major(&a, m, k)? } else { MatRef::row_major(&a, m, k)? };
+    let b = MatRef::col_major(&b, k, n)?;
+    routine(a, b, MatMut::col_major(&mut c, m, n)?)?;
+    let Some(shape) = tuning::latest_product(queue) else { return Ok(()) };
+    for candidate in tuning::candidates(&tuning::profile(queue.device()), &shape) {
+        tuning::impose(queue, &shape, candidate);
+        routine(a, b, MatMut::col_major(&mut c, m, n)?)?;
+    }
+    Ok(())
 }
 
 fn standard<T: Scalar>(queue: &Queue) -> Result {
@@ -34,8 +45,7 @@ fn standard<T: Scalar>(queue: &Queue) -> Result {
 }
 
 fn narrow(queue: &Queue) -> Result {
-    // An odd leading dimension and a short depth keep a product off Hopper's kernels.
-    for sizes in PRODUCTS.into_iter().chain([[4097, 4096, 129], [137, 200, 129]]) {
+    for sizes in PRODUCTS {
         with_operands::<f16>(queue, sizes, |a, b, c| queue.gemm_mixed(1.0, a, b, 1.0, c))?;
         with_operands::<bf16>(queue, sizes, |a, b, c| queue.gemm_mixed(1.0, a, b, 1.0, c))?;
     }
@@ -44,7 +54,7 @@ fn narrow(queue: &Queue) -> Result {
 
 #[test]
 fn some_call_reaches_every_tuned_kernel_of_every_tier() -> Result {
-    for tier in [Tier::Sm80, Tier::Sm90a, Tier::Cooperative] {
+    for tier in [Tier::Sm80, Tier::Sm90a, Tier::CooperativeBf16] {
         let driver = Arc::new(Controls { tier: Some(tier), ..Controls::default() });
         let info = DeviceInfo::new(DeviceId::Cuda(0), String::new(), 0);
         let device = Device(Context::new(info, Box::new(driver)));

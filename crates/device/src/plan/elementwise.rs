@@ -4,8 +4,8 @@ use super::planner::{EngineCopy, Planner, Scalars, Step, general, log2_covering,
 use crate::catalog::params::{CopyParams, ElementwiseGrid, Flags, GeamParams, RankUpdateParams};
 use crate::catalog::params::{RotateParams, ScalarBits};
 use crate::catalog::{Family, Kernel, THREADS};
-use crate::memory::Operand;
-use ferroblas_types::c64;
+use crate::memory::{Batch, Operand};
+use ferroblas_types::{c64, internal::Geometry};
 
 /// Copy engines are slower than a kernel on shorter runs than this.
 const MIN_ENGINE_RUN_BYTES: usize = 512;
@@ -95,12 +95,29 @@ impl Planner<'_> {
         match engine_copy(source, target) {
             _ if target.shape().is_empty() => {}
             Some(copy) => self.push(Step::Copy(copy)),
-            None => self.copy_by_kernel(source, target),
+            None => self.copy_or_fill(source, target, None),
         }
     }
 
-    pub(super) fn copy_by_kernel(&mut self, source: Operand, target: Operand) {
-        self.copy_or_fill(source, target, None);
+    /// Lends `build` a copy of a matrix or a batch in the workspace, with contiguous rows or columns
+    /// that start at multiples of `line_multiple` entries.
+    pub(super) fn with_copy(
+        &mut self,
+        source: Operand,
+        is_row_major: bool,
+        line_multiple: usize,
+        build: impl FnOnce(&mut Self, Operand),
+    ) {
+        let lines = if is_row_major { source.t() } else { source };
+        let pitch = lines.rows().next_multiple_of(line_multiple);
+        let count = source.count();
+        self.with_scratch(source.element, [pitch, lines.cols() * count], |planner, scratch| {
+            let stride = if count > 1 { pitch * lines.cols() } else { 0 };
+            let geometry = Geometry { shape: lines.shape(), ..scratch.geometry };
+            let copy = Operand { geometry, batch: Batch::Strided { count, stride }, ..scratch };
+            planner.copy_or_fill(lines, copy, None);
+            build(planner, if is_row_major { copy.t() } else { copy });
+        });
     }
 
     /// Sets every entry to the element whose bytes begin `value`.
@@ -199,9 +216,14 @@ impl Planner<'_> {
             return self.rank_update(alpha, transposed, a_flags.flip_triangle(), is_rank_2);
         }
         let kernel = self.kernel(Family::RankUpdate, a.element);
+        // The kernel folds a triangle into a rectangle.
+        let covered = match a_flags.has(Flags::LOWER | Flags::UPPER) {
+            true => Operand { geometry: Geometry::tight(a.rows() + 1, a.cols().div_ceil(2)), ..a },
+            false => a,
+        };
         let params = RankUpdateParams {
             is_rank_2,
-            grid: grid(kernel, &[], a),
+            grid: grid(kernel, &[], covered),
             x: general(x),
             y: general(y),
             a: matrix(a, a_flags),

@@ -18,6 +18,8 @@ pub enum Level3Routine {
     Syr2k,
     Her2k,
     Trmm,
+    /// trmm with a result apart from B.
+    TrmmInto,
     Trsm,
     Geam,
 }
@@ -48,9 +50,9 @@ impl Planner<'_> {
             |a, b, scalars| Product { c_flags: stored, ..Product::new(a, b, c, scalars) };
         let no_choices = GemmChoices::default();
         // Transposing the whole equation turns a matrix on the right into one on the left.
-        let triangular = || match side {
-            Side::Left => Triangular { uplo, diag, a, b: c },
-            Side::Right => Triangular { uplo: uplo.flip(), diag, a: a.t(), b: c.t() },
+        let triangular = |b: Operand| match side {
+            Side::Left => Triangular { uplo, diag, a, b },
+            Side::Right => Triangular { uplo: uplo.flip(), diag, a: a.t(), b: b.t() },
         };
         match routine {
             Gemm => self.product(Product::new(a, b, c, scalars), self.gemm_choices),
@@ -71,10 +73,13 @@ impl Planner<'_> {
                         (stored.flip_triangle(), Product::new(b, a, c, scalars).transposed())
                     }
                 };
-                self.structured_product(Flags::SYMMETRIC | stored, product);
+                self.structured_product(Product { a_flags: Flags::SYMMETRIC | stored, ..product });
             }
-            Trmm => self.trmm(scalars.alpha, triangular()),
-            Trsm => self.trsm(scalars.alpha, triangular()),
+            Trmm => self.trmm(scalars.alpha, triangular(c)),
+            TrmmInto => {
+                self.structured_product(triangular(b).product(scalars.alpha, triangular(c).b));
+            }
+            Trsm => self.trsm(scalars.alpha, triangular(c)),
             Geam => self.geam(scalars, [a, b, c]),
         }
     }

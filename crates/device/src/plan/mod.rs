@@ -4,15 +4,21 @@
 //! It never calls a driver and never times anything. So the same call on the same device always
 //! sums in the same order, and plans for any card can be tested without one.
 
+mod candidate;
+mod chooser;
 mod cost;
 mod elementwise;
+mod fitted_rates;
 mod gemm;
 mod gemv;
+mod hopper;
 mod level3;
 mod planner;
 mod product;
+mod rates;
 mod realign;
 mod reduce;
+mod shape;
 mod small_gemm;
 #[cfg(test)]
 mod tests;
@@ -20,6 +26,11 @@ mod tma;
 mod triangular;
 mod vendor;
 
+pub use candidate::{Candidate, candidates};
+pub use chooser::{Chooser, estimate};
 pub use level3::{Level3, Level3Routine};
-pub use planner::{EngineCopy, GemmChoices, Launch, Plan, Planner, Scalars, Step, triangle};
+pub use planner::{COUNTERS, EngineCopy, GemmChoices, Launch, Plan, Planner, Room};
+pub use planner::{Scalars, Step, triangle};
+pub use rates::{Rate, Rates};
+pub use shape::{ProductShape, Storage, Structure};
 pub use {elementwise::Rotation, triangular::Triangular};

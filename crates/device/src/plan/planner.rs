@@ -1,6 +1,7 @@
 //! What a plan is, and what every part of the planner works with.
 
-use crate::backend::{TensorLayout, vendor};
+use super::chooser::Chooser;
+use crate::backend::{TmaLaunch, vendor};
 use crate::catalog::params::{Epilogue, Flags, Matrix, ScalarBits};
 use crate::catalog::{Family, Kernel, KernelParams, ParamBytes, Profile, Type};
 use crate::memory::{Batch, Operand};
@@ -9,6 +10,25 @@ use ferroblas_types::{ElementType, Uplo, c64};
 
 /// Pieces of the workspace are aligned as an allocation of CUDA's is.
 const WORKSPACE_ALIGNMENT: usize = 256;
+/// The counters that a launch has for split-K.
+pub const COUNTERS: usize = 8192;
+
+/// Where a queue's workspace is.
+#[derive(Clone, Copy)]
+pub struct Room {
+    /// The address of [`COUNTERS`] words of 4 bytes.
+    pub counters: u64,
+    pub counters_are_zero: bool,
+    /// The address of the scratch.
+    pub arena: u64,
+    /// The scratch that a plan may take for the sake of speed. What it cannot do without may be more.
+    pub max_bytes: usize,
+}
+
+impl Room {
+    /// The most that a queue offers: 128 MiB for a copy of trmm's B, and split-K's sums beside it.
+    pub const MAX_BYTES: usize = 192 << 20;
+}
 
 /// All that one operation queues, in order.
 #[derive(Clone, Default, PartialEq)]
@@ -16,6 +36,8 @@ pub struct Plan {
     pub steps: Vec<Step>,
     /// The most workspace that is in use at once. It saturates if no memory could hold that.
     pub workspace_bytes: usize,
+    /// Whether a step fills the counters with zeros.
+    pub zeroes_counters: bool,
 }
 
 #[derive(Clone, PartialEq)]
@@ -31,9 +53,10 @@ pub struct Launch {
     pub kernel: Kernel,
     /// At least one.
     pub blocks: usize,
+    /// Roughly how long a block takes. See [`Kernel::step_work`].
+    pub block_work: u64,
     pub params: ParamBytes,
-    /// The layouts of A and B, for a kernel that uses TMA.
-    pub tensors: Option<[TensorLayout; 2]>,
+    pub tma: Option<TmaLaunch>,
 }
 
 /// A copy of contiguous runs of bytes, by the device's copy engine.
@@ -55,16 +78,17 @@ pub struct GemmChoices {
 }
 
 impl Plan {
-    /// The plan that `build` makes for a device, if the workspace starts at `workspace_address`.
+    /// The plan that `build` makes for a device. `chooser` must serve no other profile.
     pub fn new(
         profile: &Profile,
         gemm_choices: GemmChoices,
-        workspace_address: u64,
+        room: Room,
+        chooser: &mut Chooser,
         build: &dyn Fn(&mut Planner),
     ) -> Self {
+        chooser.latest = None;
         let plan = Self::default();
-        let mut planner =
-            Planner { profile, gemm_choices, plan, workspace_address, workspace_used: 0 };
+        let mut planner = Planner { profile, gemm_choices, chooser, plan, room, workspace_used: 0 };
         build(&mut planner);
         planner.plan
     }
@@ -82,8 +106,9 @@ impl Plan {
 pub struct Planner<'a> {
     pub(super) profile: &'a Profile,
     pub(super) gemm_choices: GemmChoices,
+    pub(super) chooser: &'a mut Chooser,
     plan: Plan,
-    workspace_address: u64,
+    room: Room,
     /// The workspace is an arena, and this is its top.
     workspace_used: usize,
 }
@@ -101,10 +126,38 @@ impl Planner<'_> {
 
     /// Adds a launch, unless it has no blocks.
     pub fn launch(&mut self, kernel: Kernel, blocks: usize, params: &impl KernelParams) {
+        self.launch_looping(kernel, blocks, 1, params);
+    }
+
+    /// The same for a kernel whose blocks each make up to `steps` passes of a loop.
+    pub(super) fn launch_looping(
+        &mut self,
+        kernel: Kernel,
+        blocks: usize,
+        steps: usize,
+        params: &impl KernelParams,
+    ) {
         if blocks > 0 {
+            let block_work = kernel.step_work().saturating_mul(steps.max(1) as u64);
             let params = ParamBytes::of(params);
-            self.push(Step::Launch(Launch { kernel, blocks, params, tensors: None }));
+            self.push(Step::Launch(Launch { kernel, blocks, block_work, params, tma: None }));
         }
+    }
+
+    /// The address of the counters, which the next launch finds at zero and must leave so.
+    pub(super) fn zeroed_counters(&mut self) -> u64 {
+        if !self.room.counters_are_zero && !self.plan.zeroes_counters {
+            self.plan.zeroes_counters = true;
+            let geometry = Geometry::tight(COUNTERS, 1);
+            let counters = Operand::new(self.room.counters, ElementType::F32, geometry);
+            self.fill(ScalarBits::default(), counters);
+        }
+        self.room.counters
+    }
+
+    /// The scratch that a plan may still take for the sake of speed.
+    pub(super) fn free_workspace_bytes(&self) -> usize {
+        self.room.max_bytes.saturating_sub(self.workspace_used)
     }
 
     pub(super) fn push(&mut self, step: Step) {
@@ -126,7 +179,7 @@ impl Planner<'_> {
         self.plan.workspace_bytes = self.plan.workspace_bytes.max(end);
         self.workspace_used =
             end.checked_next_multiple_of(WORKSPACE_ALIGNMENT).unwrap_or(usize::MAX);
-        let address = self.workspace_address.wrapping_add(start as u64);
+        let address = self.room.arena.wrapping_add(start as u64);
         build(self, Operand::new(address, element, Geometry::tight(rows, cols)));
         self.workspace_used = start;
     }

@@ -13,12 +13,19 @@ pub struct Product {
     pub scalars: Scalars,
     /// The triangle of C that is computed, if not all of it is, and whether C is Hermitian.
     pub c_flags: Flags,
+    /// The triangle of A that is stored, if A is symmetric or triangular, and which of those it is.
+    pub a_flags: Flags,
+    /// Whether C is B, as in trmm.
+    pub overwrites_b: bool,
+    /// Whether the factors are `f32`, and are rounded to TF32.
+    pub uses_tf32: bool,
 }
 
 impl Product {
-    /// A product that computes all of C.
+    /// A product of general factors that computes all of C.
     pub fn new(a: Operand, b: Operand, c: Operand, scalars: Scalars) -> Self {
-        Self { a, b, c, scalars, c_flags: Flags::NONE }
+        let [c_flags, a_flags] = [Flags::NONE; 2];
+        Self { a, b, c, scalars, c_flags, a_flags, overwrites_b: false, uses_tf32: false }
     }
 
     pub fn m(&self) -> usize {
@@ -33,7 +40,7 @@ impl Product {
         self.a.cols()
     }
 
-    /// The same product as `Cᵀ = Bᵀ Aᵀ`.
+    /// The same product of general factors as `Cᵀ = Bᵀ Aᵀ`.
     pub fn transposed(self) -> Self {
         let c_flags = self.c_flags.flip_triangle();
         Self { a: self.b.t(), b: self.a.t(), c: self.c.t(), c_flags, ..self }

@@ -1,78 +1,98 @@
-//! Large 16-bit products whose factors TMA cannot load, as with an odd leading dimension.
+//! Products whose factors Hopper's kernel cannot load: with an odd leading dimension, or in TF32 not
+//! contiguous along k.
 //!
-//! Panels of such a factor are copied to aligned scratch. That takes a small part of the time that
-//! Hopper's kernel then saves.
+//! Panels of such a factor are copied to aligned scratch. In a large product, that takes a small part
+//! of the time that the kernel then saves.
 
-use super::{cost::Candidates, planner::Planner, product::Product, tma};
-use crate::catalog::Profile;
+use super::shape::{ProductShape, Storage, Structure};
+use super::{planner::Planner, product::Product};
+use crate::catalog::{Family, Profile, Type};
 use crate::memory::Operand;
-use ferroblas_types::internal::Geometry;
 use std::ops::Range;
 
-/// The side of the largest tile. Panels start at multiples of it, and a product with a shorter
-/// dimension does not repay the copies.
+/// The side of the largest tile. Panels start at multiples of it.
 const TILE_SIDE: usize = 256;
-/// The lines of a copy start at multiples of this many entries, which make one cache line.
+/// The lines of a copy start at multiples of this many entries, so on cache lines.
 const ALIGNMENT: usize = 64;
 
-/// The most entries of a panel: the largest power of two that fits in L2.
-fn panel_entries(profile: &Profile, factor: Operand) -> usize {
-    (1 << profile.l2_bytes.max(1).ilog2()) / factor.element.size()
+/// The most bytes of a panel: the largest power of two that fits in L2.
+fn panel_bytes(profile: &Profile) -> usize {
+    1 << profile.l2_bytes.max(1).ilog2()
 }
 
-pub fn pays(profile: &Profile, product: Product) -> bool {
-    let is_large = product.m().min(product.n()).min(product.k()) >= TILE_SIDE;
-    let panel_has_two_tiles = 2 * TILE_SIDE * product.k() <= panel_entries(profile, product.a);
-    product.c.is_single() && is_large && panel_has_two_tiles
+/// The storage of a factor's copy, if it needs one.
+fn copy_of(shape: &ProductShape, factor: Storage) -> Option<Storage> {
+    let is_row_major = factor.is_row_major || shape.element == Type::Tf32;
+    let is_loadable = factor.suits_tma && factor.is_row_major == is_row_major;
+    (!is_loadable).then_some(Storage::aligned(is_row_major))
 }
 
-/// The ranges of rows in which a factor, whose columns are k, is taken.
-fn panels(factor: Operand, max_entries: usize) -> impl Iterator<Item = Range<usize>> {
-    let rows = factor.rows();
-    let max_rows = max_entries / factor.cols().next_multiple_of(ALIGNMENT);
-    let is_one_panel =
-        tma::layout(factor).is_some() || rows.next_multiple_of(ALIGNMENT) <= max_rows;
+/// The rows of each panel of a factor.
+fn panel_rows(profile: &Profile, shape: &ProductShape, factor: Storage, rows: usize) -> usize {
+    let max_rows =
+        panel_bytes(profile) / (shape.k.next_multiple_of(ALIGNMENT) * shape.input_bytes());
+    if copy_of(shape, factor).is_none() || rows.next_multiple_of(ALIGNMENT) <= max_rows {
+        return rows;
+    }
     let panel_count = rows.div_ceil(max_rows / TILE_SIDE * TILE_SIDE);
-    let panel_rows =
-        if is_one_panel { rows } else { rows.div_ceil(panel_count).next_multiple_of(TILE_SIDE) };
+    rows.div_ceil(panel_count).next_multiple_of(TILE_SIDE)
+}
+
+fn panels(rows: usize, panel_rows: usize) -> impl Iterator<Item = Range<usize>> {
     (0..rows).step_by(panel_rows).map(move |first| first..rows.min(first + panel_rows))
 }
 
+pub fn is_possible(profile: &Profile, shape: &ProductShape) -> bool {
+    let needs_copy = copy_of(shape, shape.a).or(copy_of(shape, shape.b)).is_some();
+    let max_k = panel_bytes(profile) / (2 * TILE_SIDE * shape.input_bytes());
+    shape.structure == Structure::General
+        && shape.is_single
+        && needs_copy
+        // A copy with a side of one would be contiguous in both directions.
+        && shape.m.min(shape.n).min(shape.k) > 1
+        && shape.k <= max_k
+        && shape.max_workspace_bytes >= 2 * panel_bytes(profile)
+        && profile.kernel(Family::HopperGemm, shape.element).is_some()
+}
+
+/// The shape of the product on the copies, and the bytes that are copied of A and of B.
+pub fn outcome(profile: &Profile, shape: &ProductShape) -> (ProductShape, [Option<f32>; 2]) {
+    let [a, b] = [shape.a, shape.b].map(|factor| copy_of(shape, factor));
+    let bytes = |rows: usize| rows as f32 * (shape.k * shape.input_bytes()) as f32;
+    // A is copied again for each panel of B.
+    let b_panels = shape.n.div_ceil(panel_rows(profile, shape, shape.b, shape.n));
+    let copied = [a.map(|_| bytes(shape.m) * b_panels as f32), b.map(|_| bytes(shape.n))];
+    (ProductShape { a: a.unwrap_or(shape.a), b: b.unwrap_or(shape.b), ..*shape }, copied)
+}
+
 impl Planner<'_> {
-    pub(super) fn realigned(&mut self, kernels: Candidates, product: Product) {
-        let max_entries = panel_entries(self.profile, product.a);
-        let k = product.k();
-        let b = product.b.t();
-        for cols in panels(b, max_entries) {
-            self.with_aligned(b.part(cols.clone(), 0..k), |planner, b_panel| {
-                for rows in panels(product.a, max_entries) {
-                    planner.with_aligned(product.a.part(rows.clone(), 0..k), |planner, a_panel| {
-                        let c = product.c.part(rows, cols.clone());
-                        let kernel = kernels.fastest(planner.profile, c.shape(), 1);
-                        planner.tiled(
-                            kernel,
-                            Product { a: a_panel, b: b_panel.t(), c, ..product },
-                            0,
-                        );
+    pub(super) fn realigned(&mut self, shape: &ProductShape, product: Product) {
+        let k = shape.k;
+        let a_panel_rows = panel_rows(self.profile, shape, shape.a, shape.m);
+        for cols in panels(shape.n, panel_rows(self.profile, shape, shape.b, shape.n)) {
+            let b = product.b.t().part(cols.clone(), 0..k);
+            self.with_loadable(b, copy_of(shape, shape.b), |planner, b| {
+                for rows in panels(shape.m, a_panel_rows) {
+                    let a = product.a.part(rows.clone(), 0..k);
+                    let c = product.c.part(rows, cols.clone());
+                    planner.with_loadable(a, copy_of(shape, shape.a), |planner, a| {
+                        planner.tiled_product(Product { a, b: b.t(), c, ..product });
                     });
                 }
             });
         }
     }
 
-    /// Lends `build` the panel itself if TMA can load it, and otherwise a copy in the same order.
-    fn with_aligned(&mut self, panel: Operand, build: impl FnOnce(&mut Self, Operand)) {
-        if tma::layout(panel).is_some() {
-            return build(self, panel);
+    /// Lends `build` a copy of the panel if one is called for, and otherwise the panel itself.
+    fn with_loadable(
+        &mut self,
+        panel: Operand,
+        copy: Option<Storage>,
+        build: impl FnOnce(&mut Self, Operand),
+    ) {
+        match copy {
+            Some(storage) => self.with_copy(panel, storage.is_row_major, ALIGNMENT, build),
+            None => build(self, panel),
         }
-        let lines = if panel.is_row_major() { panel.t() } else { panel };
-        let pitch = lines.rows().next_multiple_of(ALIGNMENT);
-        self.with_scratch(panel.element, [pitch, lines.cols()], |planner, scratch| {
-            let geometry = Geometry { shape: lines.shape(), ..scratch.geometry };
-            let copy = Operand { geometry, ..scratch };
-            let copy = if panel.is_row_major() { copy.t() } else { copy };
-            planner.copy_by_kernel(panel, copy);
-            build(planner, copy);
-        });
     }
 }

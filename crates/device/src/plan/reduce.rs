@@ -37,7 +37,7 @@ impl Planner<'_> {
         self.with_scratch(ElementType::F64, words, |planner, scratch| {
             let with_partials = ReduceParams { partials: scratch.address, ..in_one_block };
             let first = ReduceParams { is_final: false, entries_per_block, ..with_partials };
-            planner.launch(kernel, blocks, &first);
+            planner.launch_looping(kernel, blocks, entries_per_block / step, &first);
             let second = ReduceParams {
                 reads_partials: true,
                 entry_count: blocks,

@@ -1,5 +1,6 @@
 //! Plans for cards that CI does not have.
 
+use super::{Candidate, Chooser, Room, candidates};
 use super::{GemmChoices, Level3, Level3Routine, Level3Routine::*, Plan, Planner, Scalars};
 use crate::catalog::{Family, Kernel, Profile, Tier, Type, params::Flags};
 use crate::memory::{Batch, Operand};
@@ -40,6 +41,12 @@ const MI300: Profile = Profile {
 const CARDS: [Profile; 5] = [H100, A100, RTX_4090, T4, MI300];
 
 const WORKSPACE: u64 = 9 << 40;
+const ROOM: Room = Room {
+    counters: 8 << 40,
+    counters_are_zero: true,
+    arena: WORKSPACE,
+    max_bytes: Room::MAX_BYTES,
+};
 
 /// A tight matrix, at an address of its own.
 fn operand(index: u64, element: ElementType, rows: usize, cols: usize) -> Operand {
@@ -75,59 +82,64 @@ fn call(
 }
 
 fn plan(profile: &Profile, build: impl Fn(&mut Planner)) -> Plan {
-    Plan::new(profile, GemmChoices::default(), WORKSPACE, &build)
+    plan_in(profile, ROOM, build)
 }
 
-/// Each launch as the name of its kernel, and its blocks.
-fn launches(profile: &Profile, call: Level3) -> Vec<String> {
-    let plan = plan(profile, |planner| planner.level3(call));
-    plan.launches().map(|launch| format!("{} x{}", launch.kernel.name(), launch.blocks)).collect()
+fn plan_in(profile: &Profile, room: Room, build: impl Fn(&mut Planner)) -> Plan {
+    Plan::new(profile, GemmChoices::default(), room, &mut Chooser::default(), &build)
 }
 
-#[test]
-fn a_large_product_takes_each_cards_best_tile() {
-    let on_each =
-        |element| CARDS.map(|card| launches(&card, call(Gemm, element, [8192; 3], 1)).concat());
-    let pipeline = "gemm_f64_sm_80 x8192";
-    assert_eq!(
-        on_each(F64),
-        ["gemm_f64_sm_90a x4096", pipeline, pipeline, "gemm_f64 x8192", "gemm_f64 x8192"]
-    );
-    let pipeline = "gemm_f16_sm_80 x2048";
-    assert_eq!(
-        on_each(F16),
-        ["hopper_gemm_f16_sm_90a x132", pipeline, pipeline, "gemm_f16 x4096", "gemm_f16 x4096"]
-    );
+fn kernels(profile: &Profile, call: Level3) -> Vec<Kernel> {
+    plan(profile, |planner| planner.level3(call)).launches().map(|launch| launch.kernel).collect()
 }
 
 #[test]
-fn the_tile_follows_the_number_of_multiprocessors() {
-    // 36 large tiles nearly fill a T4, and would leave most of an MI300 idle.
-    let middling = call(Gemm, F32, [768, 768, 128], 1);
-    assert_eq!(launches(&T4, middling), ["gemm_f32 x36"]);
-    assert_eq!(launches(&MI300, middling), ["small_gemm_f32 x144"]);
+fn a_large_product_takes_a_large_tile_of_each_cards_best_tier() {
+    for (card, element) in CARDS.into_iter().flat_map(|card| [(card, F64), (card, F16)]) {
+        let [kernel] = kernels(&card, call(Gemm, element, [8192; 3], 1))[..] else {
+            panic!("{card:?}")
+        };
+        assert_eq!(kernel.tier, card.tier);
+        assert!(kernel.tile().m * kernel.tile().n >= 64 * 64, "{}", kernel.name());
+    }
 }
 
 #[test]
-fn split_k_fills_each_card_once() {
+fn a_small_result_with_a_long_k_fills_each_card() {
     for card in CARDS {
         let plan = plan(&card, |planner| planner.level3(call(Gemm, F32, [128, 128, 1 << 20], 1)));
-        let [partial, reduce] = plan.launches().collect::<Vec<_>>()[..] else { panic!("{card:?}") };
-        let resident = card.multiprocessors * partial.kernel.tile().blocks_per_sm;
-        assert!((resident * 9 / 10..=resident).contains(&partial.blocks), "{card:?}");
-        assert_eq!(reduce.kernel.family, Family::SplitKReduce);
-        assert_eq!(plan.workspace_bytes, partial.blocks * 128 * 128 * size_of::<f32>());
+        let blocks = plan.launches().next().unwrap().blocks;
+        assert!(blocks >= card.multiprocessors * 9 / 10, "{blocks} blocks on {card:?}");
     }
+}
+
+#[test]
+fn without_workspace_a_product_is_not_split_and_trmm_copies_nothing() {
+    for call in [call(Gemm, F32, [128, 128, 1 << 20], 1), call(Trmm, F64, [1000, 500, 0], 1)] {
+        assert!(plan(&H100, |planner| planner.level3(call)).workspace_bytes > 0);
+        let cramped = plan_in(&H100, Room { max_bytes: 0, ..ROOM }, |planner| planner.level3(call));
+        assert_eq!(cramped.workspace_bytes, 0);
+    }
+}
+
+#[test]
+fn the_counters_are_filled_once_before_their_first_use() {
+    let deep = call(Gemm, F64, [64, 64, 4000], 20);
+    let twice = |planner: &mut Planner| [deep; 2].into_iter().for_each(|it| planner.level3(it));
+    let families = |plan: &Plan| plan.launches().map(|it| it.kernel.family).collect::<Vec<_>>();
+    let first = plan_in(&H100, Room { counters_are_zero: false, ..ROOM }, twice);
+    assert_eq!(families(&first), [Family::Copy, Family::Gemm, Family::Gemm]);
+    assert!(first.zeroes_counters);
+    assert_eq!(families(&plan(&H100, twice)), [Family::Gemm; 2]);
 }
 
 #[test]
 fn only_hopper_realigns_and_its_panels_fit_in_l2() {
     let odd = call(Gemm, Bf16, [16_385, 4096, 4096], 1);
-    let plan = plan(&H100, |planner| planner.level3(odd));
-    let families: Vec<_> = plan.launches().map(|launch| launch.kernel.family).collect();
-    assert_eq!(families, [[Family::Copy, Family::HopperGemm]; 5].concat());
-    assert!(plan.workspace_bytes <= H100.l2_bytes);
-    assert_eq!(launches(&A100, odd), ["gemm_bf16_sm_80 x2064"]);
+    let families = |card| kernels(card, odd).iter().map(|it| it.family).collect::<Vec<_>>();
+    assert_eq!(families(&H100), [[Family::Copy, Family::HopperGemm]; 5].concat());
+    assert!(plan(&H100, |planner| planner.level3(odd)).workspace_bytes <= H100.l2_bytes);
+    assert_eq!(families(&A100), [Family::Gemm]);
 }
 
 #[test]
@@ -137,8 +149,9 @@ fn every_kernel_of_a_cards_tier_fits_its_shared_memory() {
     {
         let of_tier = Kernel::for_tier(kernel.family, kernel.element, card.tier).next();
         assert_eq!(card.kernel(kernel.family, kernel.element), of_tier, "{card:?}");
+        assert!(kernel.tier > card.tier || kernel.shared_bytes() <= card.shared_bytes);
     }
-    let cramped = Profile { shared_bytes: 48 << 10, ..H100 };
+    let cramped = Profile { shared_bytes: 32 << 10, ..H100 };
     assert_eq!(cramped.kernel(Family::HopperGemm, Type::F16), None);
     assert_eq!(cramped.kernel(Family::Gemm, Type::F64).unwrap().tier, Tier::Portable);
 }
@@ -163,7 +176,7 @@ fn a_routine_inside_another_takes_its_scratch_from_above_the_outer_ones() {
     let alone = plan(&A100, |planner| planner.level3(deep));
     let nested =
         plan(&A100, |planner| planner.with_scratch(F64, [512, 1], |it, _| it.level3(deep)));
-    let moved = Plan::new(&A100, GemmChoices::default(), WORKSPACE + 4096, &|it| it.level3(deep));
+    let moved = plan_in(&A100, Room { arena: WORKSPACE + 4096, ..ROOM }, |it| it.level3(deep));
     assert_eq!(nested.workspace_bytes, 4096 + alone.workspace_bytes);
     assert!(nested.steps == moved.steps && nested.steps != alone.steps);
 }
@@ -188,17 +201,31 @@ proptest! {
         element in select(ElementType::ALL),
         sizes in [size(), size(), size()],
         count in select(&[1, 1, 3, 5000]),
+        other: proptest::sample::Index,
     ) {
         let routine = if operand(1, element, 1, 1).is_narrow() { Gemm } else { routine };
         let call = call(routine, element, sizes, count);
-        let plan = plan(&card, |planner| planner.level3(call));
-        prop_assert!(plan.launches().count() > 0);
-        // Split-K and gemv fill the device once or a few times, and panels fit in L2.
-        prop_assert!(plan.workspace_bytes <= 64 << 20);
-        for launch in plan.launches() {
-            prop_assert!(launch.blocks > 0 && launch.kernel.tier <= card.tier);
-            prop_assert_eq!(launch.tensors.is_some(), launch.kernel.uses_tma());
-            prop_assert!(!launch.kernel.uses_tma() || launch.blocks <= card.multiprocessors);
+        let mut chooser = Chooser::default();
+        let plan_with = |chooser: &mut Chooser| {
+            Plan::new(&card, GemmChoices::default(), ROOM, chooser, &|planner| planner.level3(call))
+        };
+        let mut plans = vec![plan_with(&mut chooser)];
+        if let Some(shape) = chooser.latest {
+            let all: Vec<Candidate> = candidates(&card, &shape);
+            chooser.impose(&card, &shape, *other.get(&all));
+            plans.push(plan_with(&mut chooser));
+        }
+        for plan in plans {
+            prop_assert!(plan.launches().count() > 0);
+            prop_assert!(plan.workspace_bytes <= Room::MAX_BYTES);
+            for launch in plan.launches() {
+                prop_assert!(launch.blocks > 0 && launch.kernel.tier <= card.tier);
+                prop_assert_eq!(launch.tma.is_some(), launch.kernel.uses_tma());
+                let Some(tma) = launch.tma else { continue };
+                let blocks_per_sm = launch.blocks.div_ceil(card.multiprocessors);
+                prop_assert!(tma.shared_bytes as usize * blocks_per_sm <= card.shared_bytes);
+                prop_assert!(launch.blocks.is_multiple_of(tma.cluster_blocks as usize));
+            }
         }
     }
 

@@ -1,8 +1,8 @@
-//! trmm, trsm and trsv. The triangle is halved until one launch can take it, with a product between
-//! the halves.
+//! trmm, trsm and trsv. A triangle that is too large to take at once is halved, with a product
+//! between the halves.
 
 use super::planner::{GemmChoices, Planner, Scalars, general, matrix, scalar, triangle};
-use super::product::Product;
+use super::{candidate::MAX_PARTIAL_BYTES, product::Product, shape::ProductShape};
 use crate::catalog::params::{ChainedTrsvParams, Flags, ScalarBits, TrsmParams, WarpTrsmParams};
 use crate::catalog::{Family, Kernel, THREADS};
 use crate::memory::Operand;
@@ -29,6 +29,12 @@ pub struct Triangular {
 impl Triangular {
     fn unit_flag(&self) -> Flags {
         Flags::UNIT_DIAGONAL.when(self.diag == Diag::Unit)
+    }
+
+    /// `C = alpha A B`
+    pub(super) fn product(self, alpha: c64, c: Operand) -> Product {
+        let a_flags = Flags::TRIANGULAR | triangle(self.uplo) | self.unit_flag();
+        Product { a_flags, ..Product::new(self.a, self.b, c, Scalars { alpha, beta: c64::ZERO }) }
     }
 
     /// The same system with a lower triangle. Reversing the rows and columns of an upper one gives
@@ -59,16 +65,16 @@ impl Triangular {
 impl Planner<'_> {
     /// `B = alpha A B`
     pub(super) fn trmm(&mut self, alpha: c64, system: Triangular) {
-        let Triangular { uplo, a, b, .. } = system;
+        let b = system.b;
         if alpha == c64::ZERO || b.shape().is_empty() {
             return self.scale(c64::ZERO, b);
         }
-        // A product can overwrite B only if one tile has all its rows.
+        // A product can overwrite B if one tile has all its rows, or if it reads a copy.
+        let product = Product { overwrites_b: true, ..system.product(alpha, b) };
         let leaf = self.kernel(Family::StructuredGemm, b.element).tile().m;
-        if a.rows() <= leaf {
-            let a_flags = Flags::TRIANGULAR | triangle(uplo) | system.unit_flag();
-            let scalars = Scalars { alpha, beta: c64::ZERO };
-            return self.structured_product(a_flags, Product::new(a, b, b, scalars));
+        let room_for_copy = self.free_workspace_bytes().saturating_sub(MAX_PARTIAL_BYTES);
+        if b.rows() <= leaf || ProductShape::of(product, 0).b_copy_bytes() <= room_for_copy {
+            return self.structured_product(product);
         }
         let (source, rectangle, sink) = system.halve(leaf);
         self.trmm(alpha, sink);
@@ -159,6 +165,7 @@ impl Planner<'_> {
             groups_per_problem,
             group_count: groups_per_problem * b.count(),
         };
-        self.launch(kernel, params.group_count.div_ceil(THREADS / group_threads), &params);
+        let blocks = params.group_count.div_ceil(THREADS / group_threads);
+        self.launch_looping(kernel, blocks, b.rows().div_ceil(kernel.items()), &params);
     }
 }

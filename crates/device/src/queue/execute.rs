@@ -1,22 +1,19 @@
 //! Gets what a plan needs, and issues its steps to the driver.
 
-use super::check::Argument;
+use super::{check::Argument, workspace::Workspace};
 use crate::backend::vendor::{self, Vendor};
 use crate::backend::{self, Context, CopyEnd, Handle};
-use crate::memory::Allocation;
-use crate::plan::{EngineCopy, GemmChoices, Launch, Plan, Planner, Step};
+use crate::plan::{Chooser, EngineCopy, GemmChoices, Launch, Plan, Planner, Room, Step};
 use crate::timeline::{State, Timing};
 use ferroblas_counters::Call;
 use ferroblas_types::Result;
 use std::sync::Arc;
 
-/// The workspace starts at this size, and grows by powers of two.
-const MIN_WORKSPACE_BYTES: usize = 1 << 20;
-
 /// What a queue owns beside its stream, and its choices.
 #[derive(Default)]
 pub struct Resources {
-    workspace: Option<Arc<Allocation>>,
+    workspace: Workspace,
+    pub chooser: Chooser,
     /// The library that general products go to, if there is one.
     pub vendor: Option<Arc<Vendor>>,
     /// How many have gone to it.
@@ -39,17 +36,22 @@ impl Resources {
     ) -> Result<Prepared> {
         let choices =
             GemmChoices { allows_tf32: self.allows_tf32, uses_vendor: self.vendor.is_some() };
-        let plan_with = |workspace: Option<&Arc<Allocation>>| {
-            let address = workspace.map_or(0, |workspace| workspace.memory.address);
-            Plan::new(&context.profile, choices, address, build)
-        };
-        let mut plan = plan_with(self.workspace.as_ref());
-        if plan.workspace_bytes > self.workspace.as_ref().map_or(0, |workspace| workspace.bytes) {
-            // A size that saturates is refused by `Allocation::new`.
-            let bytes = plan.workspace_bytes.max(MIN_WORKSPACE_BYTES).checked_next_power_of_two();
-            self.workspace = Some(Allocation::new(context, bytes.unwrap_or(usize::MAX), 1, false)?);
-            // The first plan has addresses in the old workspace.
-            plan = plan_with(self.workspace.as_ref());
+        let mut plan_with =
+            |room| Plan::new(&context.profile, choices, room, &mut self.chooser, build);
+        let workspace = &mut self.workspace;
+        let mut plan = plan_with(workspace.room(Room::MAX_BYTES));
+        if plan.workspace_bytes > workspace.arena_bytes() {
+            match workspace.grow(context, plan.workspace_bytes) {
+                // The first plan has addresses in the old workspace.
+                Ok(()) => plan = plan_with(workspace.room(Room::MAX_BYTES)),
+                // A slower plan may do with what there is.
+                Err(no_memory) => {
+                    plan = plan_with(workspace.room(workspace.arena_bytes()));
+                    if plan.workspace_bytes > workspace.arena_bytes() {
+                        return Err(no_memory);
+                    }
+                }
+            }
         }
         let functions = plan.launches().map(|launch| context.loaded(launch.kernel));
         Ok(Prepared { functions: functions.collect::<Result<_>>()?, plan })
@@ -73,7 +75,7 @@ impl Executor<'_> {
             self.state.keep(argument.view.allocation.clone());
         }
         if let Some(workspace) =
-            self.resources.workspace.as_ref().filter(|_| plan.workspace_bytes > 0)
+            self.resources.workspace.allocation.as_ref().filter(|_| plan.workspace_bytes > 0)
         {
             self.state.keep(workspace.clone());
         }
@@ -88,6 +90,7 @@ impl Executor<'_> {
                 Step::VendorGemm(gemm) => self.vendor_gemm(&gemm)?,
             }
         }
+        self.resources.workspace.counters_are_zero |= plan.zeroes_counters;
         if let Some(start) = start {
             let end = self.state.mark(true)?;
             self.state.time(Timing { calls, start, end });
@@ -95,18 +98,33 @@ impl Executor<'_> {
         self.state.finish()
     }
 
-    /// A grid that is larger than the driver allows takes several launches.
+    /// The blocks of each piece of a launch. A grid that is larger than the driver allows, or that
+    /// might run into its watchdog, takes several. Blocks do not know of that, so the bits are the
+    /// same.
+    fn blocks_per_piece(&self, launch: &Launch) -> usize {
+        let context = &self.state.context;
+        let driver = context.driver();
+        let in_budget = (driver.max_work() / launch.block_work.max(1)) as usize;
+        // Whole waves are best, and then whole layers of one block on each multiprocessor.
+        let layer = context.profile.multiprocessors;
+        let units = [layer * launch.kernel.tile().blocks_per_sm, layer];
+        let unit = units.into_iter().find(|&unit| unit <= in_budget).unwrap_or(1);
+        (in_budget / unit * unit).clamp(1, driver.max_blocks() as usize)
+    }
+
     fn launch(&self, mut launch: Launch, function: Handle) -> Result {
         let context = &self.state.context;
-        let max_blocks = context.driver().max_blocks() as usize;
-        for first_block in (0..launch.blocks).step_by(max_blocks) {
+        let piece = self.blocks_per_piece(&launch);
+        for first_block in (0..launch.blocks).step_by(piece) {
             launch.params.set_first_block(first_block);
+            let blocks = piece.min(launch.blocks - first_block);
             let part = backend::Launch {
                 kernel: launch.kernel,
                 function,
-                blocks: max_blocks.min(launch.blocks - first_block) as u32,
+                blocks: blocks as u32,
+                work: launch.block_work.saturating_mul(blocks as u64),
                 params: &launch.params,
-                tensors: launch.tensors.as_ref(),
+                tma: launch.tma.as_ref(),
             };
             // SAFETY: the stream is locked, the function is the kernel's, and the memory is kept.
             context.call(|driver| unsafe { driver.launch(self.state.stream, part) })?;
@@ -118,10 +136,11 @@ impl Executor<'_> {
         // Vulkan copies between buffers, not between addresses.
         let end = |address, pitch| {
             let arguments = self.arguments.iter().map(|argument| argument.view.allocation);
-            let end = arguments.chain(&self.resources.workspace).find_map(|allocation| {
-                let offset = allocation.offset_of(address)?;
-                Some(CopyEnd { memory: &allocation.memory, offset, pitch })
-            });
+            let end =
+                arguments.chain(&self.resources.workspace.allocation).find_map(|allocation| {
+                    let offset = allocation.offset_of(address)?;
+                    Some(CopyEnd { memory: &allocation.memory, offset, pitch })
+                });
             end.expect("a plan has only addresses of the arguments and the workspace")
         };
         let source = end(copy.source, copy.source_pitch);

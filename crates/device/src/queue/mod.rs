@@ -6,6 +6,7 @@ mod device;
 mod execute;
 mod staging;
 mod submit;
+mod workspace;
 
 pub use check::Argument;
 pub use choices::Products;

@@ -100,6 +100,12 @@ level3_routines! {
     fn trmm[T: Scalar]
     (side: Side, uplo: Uplo, diag: Diag, alpha: T, a: MatRef<'a, T>; b: T) as Trmm;
 
+    /// As [`trmm`](Self::trmm), with the result in C. B stays as it is, and need not be copied, so
+    /// this is quicker.
+    fn trmm_into[T: Scalar]
+    (side: Side, uplo: Uplo, diag: Diag, alpha: T, a: MatRef<'a, T>, b: MatRef<'a, T>; c: T)
+    as TrmmInto;
+
     /// Solves `A X = alpha B` or `X A = alpha B` for the triangle `uplo` of A, on `side`,
     /// overwriting B with X. A zero on the diagonal is no error: it gives infinity or NaN.
     fn trsm[T: Scalar]

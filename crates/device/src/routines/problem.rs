@@ -71,6 +71,7 @@ impl<'a> Problem<'a> {
             Syrk | Herk => check::rank_k(name, a, a, c),
             Syr2k | Her2k => check::rank_k(name, a, b, c),
             Trmm | Trsm => check::sided(name, self.side, a, c),
+            TrmmInto => check::symm(name, self.side, a, b, c),
             Geam => check::geam(name, a, b, c),
         }
     }
@@ -79,7 +80,7 @@ impl<'a> Problem<'a> {
     pub fn arguments(&self) -> impl Iterator<Item = Argument<'a>> + use<'a> {
         let [a, b, output] = self.views;
         let (output_name, reads_b) = match self.routine {
-            Gemm | Gemmtr | Symm | Hemm | Syr2k | Her2k | Geam => ("c", true),
+            Gemm | Gemmtr | Symm | Hemm | Syr2k | Her2k | TrmmInto | Geam => ("c", true),
             Syrk | Herk => ("c", false),
             Trmm | Trsm => ("b", false),
         };
@@ -98,7 +99,7 @@ impl<'a> Problem<'a> {
             Herk => Routine::Herk,
             Syr2k => Routine::Syr2k,
             Her2k => Routine::Her2k,
-            Trmm => Routine::Trmm,
+            Trmm | TrmmInto => Routine::Trmm,
             Trsm => Routine::Trsm,
             Geam => Routine::Geam,
         });
@@ -108,6 +109,8 @@ impl<'a> Problem<'a> {
             match name {
                 "a" => described.a(&operand),
                 "b" => described.b(&operand),
+                // It counts as the trmm that would overwrite B.
+                _ if self.routine == TrmmInto => continue,
                 _ => described.c(&operand),
             };
             if let (Some(count), Batch::Strided { stride, .. }) = (count, operand.batch) {

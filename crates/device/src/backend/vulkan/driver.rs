@@ -2,9 +2,10 @@
 
 use super::instance::{self, Physical};
 use super::loader::{self, failure};
+use super::matrices::{BFLOAT16_NAME, Bfloat16Features};
 use super::memory::{Allocator, BoundBuffer, Purpose};
 use super::params;
-use super::stream::{Semaphore, Stream};
+use super::stream::{Command, Semaphore, Stream};
 use crate::backend::driver::{CopyEnd, Driver, Handle, Launch, Memory, Outcome};
 use crate::backend::info::DeviceInfo;
 use crate::catalog::{Kernel, ParamBytes, Profile, Tier};
@@ -22,6 +23,11 @@ include!("../../../generated/spv.rs");
 const MAX_QUEUES: u32 = 4;
 /// How long a wait polls before it sleeps. NVIDIA's driver can take a millisecond to wake it.
 const POLLING: Duration = Duration::from_millis(20);
+/// The most work of one submission on a separate card, in f32 multiply-adds. amdgpu and Windows
+/// reset a GPU whose submission takes 2 s. This takes a quarter of a second at 0.5 Tflop/s.
+const MAX_WORK: u64 = 1 << 36;
+/// The same on an integrated GPU or a CPU, which may be far slower.
+const MAX_WORK_IF_INTEGRATED: u64 = 1 << 33;
 
 pub fn devices() -> Outcome<Vec<DeviceInfo>> {
     Ok(instance::physical_devices()?.into_iter().map(|physical| physical.info).collect())
@@ -68,13 +74,17 @@ fn create_device(physical: &Physical, queue_count: u32) -> Outcome<ash::Device> 
         .buffer_device_address(true)
         .timeline_semaphore(true)
         .shader_float16(physical.matrices.is_some())
-        .vulkan_memory_model(physical.matrices.is_some());
+        .vulkan_memory_model(physical.matrices.is_some())
+        .vulkan_memory_model_device_scope(physical.matrices.is_some());
     let mut of_1_3 = vk::PhysicalDeviceVulkan13Features::default()
         .subgroup_size_control(true)
         .compute_full_subgroups(true);
     let mut matrices =
         vk::PhysicalDeviceCooperativeMatrixFeaturesKHR::default().cooperative_matrix(true);
+    let has_bf16 = physical.matrices.is_some_and(|matrices| matrices.has_bf16);
+    let mut bf16 = Bfloat16Features::new(true);
     let extensions = [
+        has_bf16.then_some(BFLOAT16_NAME),
         physical.matrices.map(|_| ash::khr::cooperative_matrix::NAME),
         physical.calibrated_timestamps,
     ];
@@ -88,6 +98,9 @@ fn create_device(physical: &Physical, queue_count: u32) -> Outcome<ash::Device> 
     if physical.matrices.is_some() {
         // Vulkan 1.3 promises the memory model and the control of subgroups.
         info = info.push_next(&mut of_1_3).push_next(&mut matrices);
+    }
+    if has_bf16 {
+        info = info.push_next(&mut bf16);
     }
     // SAFETY: `describe` has found that the device has these features, extensions and queues.
     unsafe { loader::instance()?.create_device(physical.handle, &info, None) }.map_err(failure)
@@ -164,6 +177,11 @@ impl Driver for Vulkan {
         self.physical.limits.max_compute_work_group_count[0]
     }
 
+    fn max_work(&self) -> u64 {
+        let info = &self.physical.info;
+        if info.is_integrated || info.is_cpu { MAX_WORK_IF_INTEGRATED } else { MAX_WORK }
+    }
+
     fn load(&self, kernel: Kernel) -> Outcome<Handle> {
         let code =
             ash::util::read_spv(&mut Cursor::new(compiled(&kernel.name()))).expect("it is SPIR-V");
@@ -177,7 +195,7 @@ impl Driver for Vulkan {
             .name(c"main");
         let matrices = self.physical.matrices.unwrap_or_default();
         let bytes = matrices.constants().map(u32::to_ne_bytes);
-        let entries = [0, 1, 2, 3, 4].map(|id| vk::SpecializationMapEntry {
+        let entries = [0, 1, 2, 3].map(|id| vk::SpecializationMapEntry {
             constant_id: id,
             offset: 4 * id,
             size: 4,
@@ -186,7 +204,7 @@ impl Driver for Vulkan {
             vk::SpecializationInfo::default().map_entries(&entries).data(bytes.as_flattened());
         let mut lanes = vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default()
             .required_subgroup_size(matrices.lanes);
-        if kernel.tier == Tier::Cooperative {
+        if kernel.tier != Tier::Portable {
             let full = vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS;
             stage = stage.specialization_info(&constants).flags(full).push_next(&mut lanes);
         }
@@ -221,10 +239,10 @@ impl Driver for Vulkan {
     unsafe fn launch(&self, stream: Handle, launch: Launch) -> Outcome {
         const COMPUTE: vk::PipelineBindPoint = vk::PipelineBindPoint::COMPUTE;
         let stream = unsafe { &mut *stream.0.cast::<Stream>() };
+        stream.make_room(launch.work, self.max_work())?;
         let slot = self.set_layout.map(|_| stream.store_params(launch.params)).transpose()?;
-        let commands = stream.next_command()?;
+        let commands = stream.next_command(Command::Dispatch, launch.work)?;
         let pipeline = vk::Pipeline::from_raw(launch.function.0 as u64);
-        stream.blocks += u64::from(launch.blocks);
         unsafe {
             self.device.cmd_bind_pipeline(commands, COMPUTE, pipeline);
             if let Some((set, offset)) = slot {
@@ -268,9 +286,11 @@ impl Driver for Vulkan {
             size: width as u64,
         };
         let regions: Vec<_> = (0..count).map(region).collect();
-        unsafe { self.device.cmd_copy_buffer(stream.next_command()?, source, target, &regions) };
-        // To decide when to submit, 4 KiB of copying count as one block.
-        stream.blocks += (width * count / 4096) as u64;
+        // A byte crosses the bus in the time of about this many multiply-adds.
+        let work = (width * count) as u64 * 256;
+        stream.make_room(work, self.max_work())?;
+        let commands = stream.next_command(Command::Copy, work)?;
+        unsafe { self.device.cmd_copy_buffer(commands, source, target, &regions) };
         Ok(())
     }
 

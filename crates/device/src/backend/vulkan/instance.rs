@@ -65,7 +65,7 @@ impl Physical {
         unsafe { instance.get_physical_device_properties2(self.handle, &mut all) };
         let reported = nvidia.shader_sm_count.max(amd.active_compute_unit_count) as usize;
         Profile {
-            tier: self.matrices.map_or(Tier::Portable, |_| Tier::Cooperative),
+            tier: self.matrices.map_or(Tier::Portable, Matrices::tier),
             multiprocessors: if reported > 0 { reported } else { Profile::H100.multiprocessors },
             shared_bytes: self.limits.max_compute_shared_memory_size as usize,
             warp_size: subgroup.subgroup_size as usize,

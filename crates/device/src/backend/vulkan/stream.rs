@@ -3,14 +3,24 @@
 use super::{loader::failure, memory::Allocator, params::Page};
 use crate::backend::driver::Outcome;
 use crate::{catalog::ParamBytes, lock::lock};
-use ash::vk;
+use ash::vk::{self, AccessFlags as Access, PipelineStageFlags as Stage};
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 
-/// A submission costs about as much as a few dispatches, so an open batch of fewer than
-/// `ENOUGH_BLOCKS` blocks waits for more while the device has `ENOUGH_BATCHES` still to run.
+/// A submission costs as much as several dispatches. So while the device has this many batches still
+/// to run, the open one waits for more commands.
 const ENOUGH_BATCHES: u64 = 2;
-const ENOUGH_BLOCKS: u64 = 256;
+/// It stops waiting when it has this many, or this much work, which an H100 does in 0.2 ms.
+const ENOUGH_COMMANDS: u32 = 64;
+const ENOUGH_WORK: u64 = 1 << 32;
+
+const ALL_WORK: Stage = Stage::from_raw(Stage::COMPUTE_SHADER.as_raw() | Stage::TRANSFER.as_raw());
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Command {
+    Dispatch,
+    Copy,
+}
 
 /// Counts the batches that have run. Markers keep it alive after its stream is gone.
 pub struct Semaphore {
@@ -43,9 +53,12 @@ pub struct Stream {
     /// Command buffers, each with the batch that used it last, the oldest first.
     used: VecDeque<(vk::CommandBuffer, u64)>,
     open: Option<vk::CommandBuffer>,
-    /// What the open batch waits for, and the blocks in it.
+    /// What the open batch waits for.
     awaited: Vec<(vk::Semaphore, u64)>,
-    pub blocks: u64,
+    /// The open batch's commands, their work, and the kind of the last.
+    commands: u32,
+    work: u64,
+    last_command: Option<Command>,
     allocator: Arc<Allocator>,
     /// `None` if the device uses push constants. The stream then has no pages.
     set_layout: Option<vk::DescriptorSetLayout>,
@@ -83,7 +96,9 @@ impl Stream {
                 used: VecDeque::new(),
                 open: None,
                 awaited: Vec::new(),
-                blocks: 0,
+                commands: 0,
+                work: 0,
+                last_command: None,
                 allocator: allocator.clone(),
                 set_layout,
                 param_pages: first_page.into_iter().collect(),
@@ -125,19 +140,19 @@ impl Stream {
         unsafe { self.device.wait_semaphores(&all_done, u64::MAX) }.map_err(failure)
     }
 
-    /// Orders all earlier commands before later ones, or with `host` before the host's reads.
-    fn barrier(&self, commands: vk::CommandBuffer, host: bool) {
-        use vk::{AccessFlags as Access, PipelineStageFlags as Stage};
-        let work = Stage::COMPUTE_SHADER | Stage::TRANSFER;
-        let barrier = [vk::MemoryBarrier::default()
-            .src_access_mask(Access::MEMORY_WRITE)
-            .dst_access_mask(Access::MEMORY_READ | Access::MEMORY_WRITE)];
-        let next = if host { Stage::HOST } else { work };
+    /// Orders the writes of earlier commands in the stages `from` before the stages `to`.
+    fn barrier(&self, commands: vk::CommandBuffer, from: Stage, to: Stage) {
+        let (writes, reads) = match (from, to) {
+            (Stage::COMPUTE_SHADER, Stage::COMPUTE_SHADER) => {
+                (Access::SHADER_WRITE, Access::SHADER_READ)
+            }
+            _ => (Access::MEMORY_WRITE, Access::MEMORY_READ),
+        };
+        let barrier =
+            [vk::MemoryBarrier::default().src_access_mask(writes).dst_access_mask(reads | writes)];
         let flags = vk::DependencyFlags::empty();
         // SAFETY: a command buffer that is being recorded.
-        unsafe {
-            self.device.cmd_pipeline_barrier(commands, work, next, flags, &barrier, &[], &[])
-        };
+        unsafe { self.device.cmd_pipeline_barrier(commands, from, to, flags, &barrier, &[], &[]) };
     }
 
     /// The open batch, which is begun if there is none.
@@ -162,9 +177,21 @@ impl Stream {
         }
     }
 
+    /// Submits the open batch if `work` more would take it over `max_work`.
+    pub fn make_room(&mut self, work: u64, max_work: u64) -> Outcome {
+        if self.work.saturating_add(work) > max_work { self.flush(true) } else { Ok(()) }
+    }
+
     /// The open batch, ready for a command that follows all before it.
-    pub fn next_command(&mut self) -> Outcome<vk::CommandBuffer> {
-        self.batch().inspect(|&commands| self.barrier(commands, false))
+    pub fn next_command(&mut self, kind: Command, work: u64) -> Outcome<vk::CommandBuffer> {
+        let commands = self.batch()?;
+        let is_between_dispatches = (self.last_command, kind) == (Some(kind), Command::Dispatch);
+        let stages = if is_between_dispatches { Stage::COMPUTE_SHADER } else { ALL_WORK };
+        self.barrier(commands, stages, stages);
+        self.commands += 1;
+        self.work = self.work.saturating_add(work);
+        self.last_command = Some(kind);
+        Ok(commands)
     }
 
     pub fn wait_for(&mut self, semaphore: vk::Semaphore, value: u64) -> Outcome {
@@ -175,13 +202,13 @@ impl Stream {
 
     pub fn flush(&mut self, force: bool) -> Outcome {
         let Some(commands) = self.open else { return Ok(()) };
-        let is_small = !force && self.blocks < ENOUGH_BLOCKS;
+        let is_small = !force && self.commands < ENOUGH_COMMANDS && self.work < ENOUGH_WORK;
         if is_small && self.submitted - self.semaphore.value()? >= ENOUGH_BATCHES {
             return Ok(());
         }
-        self.barrier(commands, true);
+        self.barrier(commands, ALL_WORK, Stage::HOST);
         let (awaited, values): (Vec<_>, Vec<_>) = self.awaited.drain(..).unzip();
-        let stages = vec![vk::PipelineStageFlags::ALL_COMMANDS; awaited.len()];
+        let stages = vec![Stage::ALL_COMMANDS; awaited.len()];
         let buffers = [commands];
         let own = [self.semaphore.handle];
         let number = [self.submitted + 1];
@@ -195,7 +222,9 @@ impl Stream {
             .signal_semaphores(&own)
             .push_next(&mut numbers);
         self.open = None;
-        self.blocks = 0;
+        self.commands = 0;
+        self.work = 0;
+        self.last_command = None;
         // SAFETY: the queue is locked, and what is awaited has been submitted and is kept alive.
         let sent = unsafe {
             self.device.end_command_buffer(commands).and_then(|()| {

@@ -1,0 +1,166 @@
+//! The tiles of the products. Each is a kernel of its own, and the planner's cost model chooses
+//! among them.
+//!
+//! The first of a list is as large as the registers allow. Portable kernels fit in 32 KiB of shared
+//! memory, which is all that some devices have. Those of sm_80 fit in the 99 KiB of sm_86 and
+//! sm_89.
+
+use super::kernel::{Family, Tier, Type};
+
+/// What a block works on at once, and what it takes for that. A field that a kernel has no use for
+/// is zero.
+#[derive(Clone, Copy)]
+pub struct Tile {
+    /// The rows of the result. For a solve, that is the order of its largest triangle.
+    pub m: usize,
+    /// The columns of the result.
+    pub n: usize,
+    /// The values of k in a stage. For a solve, the entries of a row that are prefetched.
+    pub k: usize,
+    /// The threads of a block.
+    pub threads: usize,
+    /// The stages of the pipeline in shared memory.
+    pub stages: usize,
+    /// The occupancy that the kernel is compiled for, which caps its registers.
+    pub blocks_per_sm: usize,
+}
+
+/// A product's tiles. symm and trmm have only the first `structured` of them.
+struct Tiles {
+    all: &'static [Tile],
+    structured: usize,
+}
+
+#[rustfmt::skip]
+const PORTABLE_4_BYTES: Tiles = Tiles { structured: 3, all: &[
+    Tile { m: 128, n: 128, k: 8,  threads: 256, stages: 2, blocks_per_sm: 1 },
+    Tile { m: 64,  n: 64,  k: 16, threads: 256, stages: 2, blocks_per_sm: 2 },
+    Tile { m: 32,  n: 32,  k: 32, threads: 256, stages: 2, blocks_per_sm: 3 },
+]};
+
+#[rustfmt::skip]
+const PORTABLE_8_BYTES: Tiles = Tiles { structured: 3, all: &[
+    Tile { m: 128, n: 64, k: 8,  threads: 256, stages: 2, blocks_per_sm: 1 },
+    Tile { m: 64,  n: 64, k: 8,  threads: 256, stages: 2, blocks_per_sm: 2 },
+    Tile { m: 32,  n: 32, k: 16, threads: 256, stages: 2, blocks_per_sm: 3 },
+]};
+
+#[rustfmt::skip]
+const PORTABLE_C64: Tiles = Tiles { structured: 2, all: &[
+    Tile { m: 64, n: 32, k: 8, threads: 256, stages: 2, blocks_per_sm: 1 },
+    Tile { m: 32, n: 32, k: 8, threads: 256, stages: 2, blocks_per_sm: 2 },
+]};
+
+#[rustfmt::skip]
+const PIPELINE_16_BITS: Tiles = Tiles { structured: 0, all: &[
+    Tile { m: 128, n: 256, k: 32, threads: 256, stages: 3, blocks_per_sm: 1 },
+    Tile { m: 128, n: 64,  k: 32, threads: 128, stages: 3, blocks_per_sm: 2 },
+    Tile { m: 64,  n: 64,  k: 32, threads: 128, stages: 4, blocks_per_sm: 3 },
+    Tile { m: 32,  n: 32,  k: 32, threads: 128, stages: 6, blocks_per_sm: 5 },
+]};
+
+#[rustfmt::skip]
+const PIPELINE_TF32: Tiles = Tiles { structured: 0, all: &[
+    Tile { m: 128, n: 256, k: 16, threads: 256, stages: 3, blocks_per_sm: 1 },
+    Tile { m: 64,  n: 64,  k: 32, threads: 128, stages: 3, blocks_per_sm: 3 },
+]};
+
+#[rustfmt::skip]
+const PIPELINE_F32: Tiles = Tiles { structured: 4, all: &[
+    Tile { m: 128, n: 128, k: 8,  threads: 128, stages: 4, blocks_per_sm: 2 },
+    Tile { m: 128, n: 64,  k: 16, threads: 128, stages: 3, blocks_per_sm: 3 },
+    Tile { m: 64,  n: 64,  k: 16, threads: 128, stages: 3, blocks_per_sm: 4 },
+    Tile { m: 64,  n: 32,  k: 16, threads: 128, stages: 4, blocks_per_sm: 5 },
+    Tile { m: 128, n: 32,  k: 16, threads: 128, stages: 3, blocks_per_sm: 4 },
+    Tile { m: 64,  n: 64,  k: 8,  threads: 64,  stages: 4, blocks_per_sm: 6 },
+    Tile { m: 32,  n: 32,  k: 16, threads: 64,  stages: 4, blocks_per_sm: 10 },
+]};
+
+#[rustfmt::skip]
+const PIPELINE_C32: Tiles = Tiles { structured: 3, all: &[
+    Tile { m: 128, n: 64, k: 8, threads: 128, stages: 4, blocks_per_sm: 2 },
+    Tile { m: 64,  n: 32, k: 8, threads: 128, stages: 4, blocks_per_sm: 4 },
+    Tile { m: 32,  n: 32, k: 8, threads: 128, stages: 4, blocks_per_sm: 5 },
+    Tile { m: 64,  n: 64, k: 8, threads: 128, stages: 4, blocks_per_sm: 3 },
+]};
+
+/// The first is too large for the shared memory of some cards of sm_80's tier.
+#[rustfmt::skip]
+const PIPELINE_F64: Tiles = Tiles { structured: 4, all: &[
+    Tile { m: 128, n: 128, k: 16, threads: 256, stages: 4, blocks_per_sm: 1 },
+    Tile { m: 128, n: 64,  k: 16, threads: 128, stages: 3, blocks_per_sm: 2 },
+    Tile { m: 64,  n: 64,  k: 16, threads: 128, stages: 3, blocks_per_sm: 3 },
+    Tile { m: 32,  n: 32,  k: 16, threads: 128, stages: 4, blocks_per_sm: 5 },
+    Tile { m: 64,  n: 32,  k: 16, threads: 128, stages: 3, blocks_per_sm: 4 },
+]};
+
+#[rustfmt::skip]
+const PIPELINE_C64: Tiles = Tiles { structured: 3, all: &[
+    Tile { m: 64, n: 64, k: 8,  threads: 128, stages: 4, blocks_per_sm: 2 },
+    Tile { m: 32, n: 32, k: 16, threads: 128, stages: 3, blocks_per_sm: 3 },
+    Tile { m: 32, n: 16, k: 8,  threads: 128, stages: 4, blocks_per_sm: 5 },
+    Tile { m: 64, n: 32, k: 8,  threads: 128, stages: 4, blocks_per_sm: 3 },
+]};
+
+/// Here n, the threads and the stages are the most that a launch may have. A block has a consumer
+/// warpgroup of 128 threads for each 64 columns, and the producer's warp.
+#[rustfmt::skip]
+const HOPPER_16_BITS: &[Tile] = &[
+    Tile { m: 256, n: 128, k: 64, threads: 288, stages: 16, blocks_per_sm: 1 },
+    Tile { m: 224, n: 128, k: 64, threads: 288, stages: 16, blocks_per_sm: 1 },
+    Tile { m: 192, n: 128, k: 64, threads: 288, stages: 16, blocks_per_sm: 1 },
+    Tile { m: 160, n: 192, k: 64, threads: 416, stages: 16, blocks_per_sm: 1 },
+    Tile { m: 128, n: 192, k: 64, threads: 416, stages: 16, blocks_per_sm: 1 },
+    Tile { m: 96,  n: 128, k: 64, threads: 288, stages: 16, blocks_per_sm: 2 },
+    Tile { m: 64,  n: 128, k: 64, threads: 288, stages: 16, blocks_per_sm: 2 },
+    Tile { m: 32,  n: 128, k: 64, threads: 288, stages: 16, blocks_per_sm: 2 },
+    Tile { m: 16,  n: 128, k: 64, threads: 288, stages: 16, blocks_per_sm: 2 },
+];
+
+#[rustfmt::skip]
+const HOPPER_TF32: &[Tile] = &[
+    Tile { m: 256, n: 128, k: 32, threads: 288, stages: 16, blocks_per_sm: 1 },
+    Tile { m: 128, n: 192, k: 32, threads: 416, stages: 16, blocks_per_sm: 1 },
+    Tile { m: 64,  n: 128, k: 32, threads: 288, stages: 16, blocks_per_sm: 2 },
+];
+
+/// The first needs 36 KiB of shared memory.
+#[rustfmt::skip]
+const COOPERATIVE: &[Tile] = &[
+    Tile { m: 128, n: 128, k: 64,  threads: 256, stages: 1, blocks_per_sm: 2 },
+    Tile { m: 128, n: 64,  k: 64,  threads: 256, stages: 1, blocks_per_sm: 2 },
+    Tile { m: 64,  n: 64,  k: 64,  threads: 256, stages: 1, blocks_per_sm: 3 },
+    Tile { m: 64,  n: 32,  k: 128, threads: 256, stages: 1, blocks_per_sm: 3 },
+];
+
+#[rustfmt::skip]
+const SKINNY: &[Tile] = &[
+    Tile { m: 16, n: 4, k: 512,  threads: 256, stages: 1, blocks_per_sm: 2 },
+    Tile { m: 4,  n: 4, k: 2048, threads: 256, stages: 1, blocks_per_sm: 2 },
+];
+
+/// The tiles of a family of tiled products. Any other family has none here.
+pub fn of_product(family: Family, element: Type, tier: Tier) -> &'static [Tile] {
+    use Type::*;
+    let tiles = match (tier == Tier::Portable, element) {
+        (true, F16 | Bf16 | Tf32 | F32) => PORTABLE_4_BYTES,
+        (true, F64 | C32) => PORTABLE_8_BYTES,
+        (true, C64) => PORTABLE_C64,
+        (false, F16 | Bf16) => PIPELINE_16_BITS,
+        (false, Tf32) => PIPELINE_TF32,
+        (false, F32) => PIPELINE_F32,
+        (false, C32) => PIPELINE_C32,
+        (false, F64) => PIPELINE_F64,
+        (false, C64) => PIPELINE_C64,
+    };
+    let first = usize::from((element, tier) == (F64, Tier::Sm80));
+    match family {
+        Family::Gemm => &tiles.all[first..],
+        Family::StructuredGemm => &tiles.all[first..tiles.structured],
+        Family::HopperGemm if element == Tf32 => HOPPER_TF32,
+        Family::HopperGemm => HOPPER_16_BITS,
+        Family::CooperativeGemm => COOPERATIVE,
+        Family::SkinnyGemm => SKINNY,
+        _ => &[],
+    }
+}

@@ -1,0 +1,3 @@
+use super::rates::Rates;
+
+pub const FITTED: &[(&str, Rates)] = &[];

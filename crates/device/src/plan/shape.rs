@@ -1,0 +1,136 @@
+//! All that the choice of a product's plan depends on, beside the device.
+
+use super::{planner::kernel_type, product::Product, tma};
+use crate::catalog::{Type, params::Flags};
+use crate::memory::{Batch, Operand};
+use ferroblas_types::c64;
+
+/// How a matrix lies in memory. A factor is taken with k as its columns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Storage {
+    pub is_row_major: bool,
+    /// Whether its lines are contiguous, and each starts on 16 bytes.
+    pub is_aligned: bool,
+    /// Whether a tensor map can describe it.
+    pub suits_tma: bool,
+}
+
+impl Storage {
+    /// That of a copy in the workspace.
+    pub fn aligned(is_row_major: bool) -> Self {
+        Self { is_row_major, is_aligned: true, suits_tma: true }
+    }
+
+    pub fn of(matrix: Operand) -> Self {
+        let is_row_major = tma::has_row_lines(matrix);
+        let lines = if is_row_major { matrix.t() } else { matrix };
+        let is_aligned = match matrix.batch {
+            Batch::Strided { count, stride } => {
+                let stride = if count > 1 { stride } else { 0 };
+                let line_stride = if lines.cols() > 1 { lines.geometry.col_stride } else { 0 };
+                let strides = matrix.bytes(line_stride | stride as isize) as u64;
+                lines.geometry.row_stride == 1 && (matrix.address | strides).is_multiple_of(16)
+            }
+            Batch::Listed { .. } => false,
+        };
+        Self { is_row_major, is_aligned, suits_tma: tma::layout(matrix).is_some() }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Structure {
+    General,
+    /// Only a triangle of C is computed.
+    TriangleOfC,
+    SymmetricA,
+    TriangularA,
+    /// A is triangular, and C is B.
+    TriangularInPlace,
+}
+
+impl Structure {
+    pub const ALL: [Self; 5] = [
+        Self::General,
+        Self::TriangleOfC,
+        Self::SymmetricA,
+        Self::TriangularA,
+        Self::TriangularInPlace,
+    ];
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ProductShape {
+    /// The type of the kernels that may compute it.
+    pub element: Type,
+    pub m: usize,
+    pub n: usize,
+    pub k: usize,
+    /// The problems of the batch.
+    pub count: usize,
+    /// Whether it is one problem, and not a list.
+    pub is_single: bool,
+    pub structure: Structure,
+    pub a: Storage,
+    pub b: Storage,
+    pub c: Storage,
+    pub c_entry_bytes: usize,
+    pub reads_c: bool,
+    /// The most workspace that its plan may take.
+    pub max_workspace_bytes: usize,
+}
+
+impl ProductShape {
+    pub fn of(product: Product, max_workspace_bytes: usize) -> Self {
+        let structure = if product.a_flags.has(Flags::SYMMETRIC) {
+            Structure::SymmetricA
+        } else if product.overwrites_b {
+            Structure::TriangularInPlace
+        } else if product.a_flags.has(Flags::TRIANGULAR) {
+            Structure::TriangularA
+        } else if product.c_flags != Flags::NONE {
+            Structure::TriangleOfC
+        } else {
+            Structure::General
+        };
+        Self {
+            element: if product.uses_tf32 { Type::Tf32 } else { kernel_type(product.a.element) },
+            m: product.m(),
+            n: product.n(),
+            k: product.k(),
+            count: product.c.count(),
+            is_single: product.c.is_single(),
+            structure,
+            a: Storage::of(product.a),
+            b: Storage::of(product.b.t()),
+            c: Storage::of(product.c),
+            c_entry_bytes: product.c.element.size(),
+            reads_c: product.scalars.beta != c64::ZERO,
+            max_workspace_bytes,
+        }
+    }
+
+    /// The shape of `Cᵀ = Bᵀ Aᵀ` if `transposes`, and otherwise its own.
+    pub fn transposed_if(self, transposes: bool) -> Self {
+        if !transposes {
+            return self;
+        }
+        let c = Storage { is_row_major: !self.c.is_row_major, ..self.c };
+        Self { m: self.n, n: self.m, a: self.b, b: self.a, c, ..self }
+    }
+
+    /// The bytes of an entry of A or B.
+    pub fn input_bytes(&self) -> usize {
+        self.element.input_bytes()
+    }
+
+    pub fn has_triangular_a(&self) -> bool {
+        matches!(self.structure, Structure::TriangularA | Structure::TriangularInPlace)
+    }
+
+    /// The bytes of a copy of B, whose lines may each be padded by up to 16 bytes.
+    pub fn b_copy_bytes(&self) -> usize {
+        let padding = 16 / self.input_bytes();
+        let entries = (self.k + padding).saturating_mul(self.n + padding);
+        entries.saturating_mul(self.count).saturating_mul(self.input_bytes())
+    }
+}
