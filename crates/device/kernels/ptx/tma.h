@@ -55,3 +55,13 @@ FUNCTION void tma_store(const TensorMap &map, int x, int y, int z, uint source) 
 FUNCTION void tma_wait_for_store_sources() {
     asm volatile("cp.async.bulk.wait_group.read 0;" ::: "memory");
 }
+
+// True in one lane of the warp, all of which must call it. The compiler knows that, and so issues
+// that lane's TMA instructions without a loop over the lanes.
+FUNCTION bool elect_one_lane() {
+    uint is_elected;
+    asm volatile("{ .reg .pred elected;\n"
+                 "elect.sync _|elected, 0xffffffff;\n"
+                 "selp.b32 %0, 1, 0, elected; }" : "=r"(is_elected));
+    return is_elected;
+}

@@ -45,6 +45,9 @@ constexpr bool A_HAS_ANY_ORDER = B_HAS_ANY_ORDER && TILE_M % GROUP_LINES == 0;
 // The swizzle repeats every 1024 bytes, so stages and buffers are aligned to that.
 extern __shared__ __attribute__((aligned(1024))) char storage[];
 
+// The shuffle tells the compiler that all lanes have the same value.
+FUNCTION int uniform(int value) { return __shfl_sync(ALL_LANES, value, 0); }
+FUNCTION int uniform_warp_id() { return uniform(THREAD / 32); }
 // The warps before the last one are the consumers.
 FUNCTION int consumer_warps() { return blockDim.x / 32 - 1; }
 FUNCTION int cluster_blocks(const HopperGemmParams &params) {
@@ -101,58 +104,105 @@ FUNCTION Work work_of(const HopperGemmParams &params, int index) {
     return work;
 }
 
-// Calls `take(line, x, y, z)` with each box that this block loads of a factor's tile at `row` and
-// `k`. Of a tile that the cluster shares, it loads one half. A box's x is along its lines.
-template <class Take>
-FUNCTION void for_own_boxes(const HopperGemmParams &params, TmaFactor factor, bool is_shared,
-                            int problem, int row, int k, Take take) {
-    int own_lines = is_shared ? factor.lines / 2 : factor.lines;
-    int first_line = is_shared ? rank_in_cluster(params) * own_lines : 0;
-    ROLLED for (int line = first_line; line < first_line + own_lines; line += factor.box_lines) {
-        int in_group = line & (GROUP_LINES - 1);
-        int x = factor.is_k_major ? k : row + line - in_group;
-        int y = factor.is_k_major ? row + line : k + in_group;
-        take(line, x, y, factor.is_batched ? problem : 0);
+// The boxes that this block loads of a factor's tile, step after step. Of a tile that the cluster
+// shares, it loads one half. A box's x is along its lines.
+//
+// One thread issues all loads, and a small tile's step lasts only 130 cycles. So all that can be is
+// worked out before the loop over the steps.
+struct Boxes {
+    const TensorMap &map;
+    int first_line, end_line, box_lines;
+    // The first box's place in the tensor, and how far each step moves that.
+    int x, y, z;
+    int x_step, y_step;
+
+    __device__ Boxes(const HopperGemmParams &params, const TensorMap &map, TmaFactor factor,
+                     bool is_shared, int row, Work work)
+        : map(map), box_lines(factor.box_lines) {
+        int own_lines = is_shared ? factor.lines / 2 : factor.lines;
+        first_line = is_shared ? rank_in_cluster(params) * own_lines : 0;
+        end_line = first_line + own_lines;
+        int k = work.first_step * TILE_K;
+        int in_group = first_line & (GROUP_LINES - 1);
+        x = factor.is_k_major ? k : row + first_line - in_group;
+        y = factor.is_k_major ? row + first_line : k + in_group;
+        z = factor.is_batched ? work.problem : 0;
+        x_step = factor.is_k_major ? TILE_K : 0;
+        y_step = TILE_K - x_step;
     }
-}
+
+    // Whether a step has one box, as it always has of a K-major factor.
+    __device__ bool is_one() const { return first_line + box_lines == end_line; }
+
+    // Calls `take(line, x, y)` with each box of this step.
+    template <bool IS_ONE, class Take>
+    __device__ void for_each(Take take) {
+        take(first_line, x, y);
+        ROLLED for (int line = first_line + box_lines; !IS_ONE && line < end_line; line += box_lines) {
+            int groups = line / GROUP_LINES - first_line / GROUP_LINES;
+            take(line, x + groups * GROUP_LINES, y + line - first_line - groups * GROUP_LINES);
+        }
+    }
+
+    __device__ void prefetch() {
+        for_each<false>([&](int, int x, int y) { tma_prefetch(map, x, y, z); });
+    }
+
+    // Loads this step's boxes into the tile at the shared address `start`.
+    template <bool IS_ONE>
+    __device__ void load(uint start, Mbarrier *full, bool is_shared) {
+        constexpr u16 BOTH_BLOCKS = 0b11;
+        for_each<IS_ONE>([&](int line, int x, int y) {
+            if (is_shared) {
+                tma_load_multicast(start + line * LINE_BYTES, map, x, y, z, full, BOTH_BLOCKS);
+            } else {
+                tma_load(start + line * LINE_BYTES, map, x, y, z, full);
+            }
+        });
+    }
+};
+
+struct WorkBoxes {
+    Boxes a, b;
+    int steps;
+
+    __device__ WorkBoxes(const HopperGemmParams &params, const TensorMap &a_map,
+                         const TensorMap &b_map, Work work)
+        : a(params, a_map, params.a, params.cluster_n > 1, work.row, work),
+          b(params, b_map, params.b, params.cluster_m > 1, work.col, work), steps(work.steps) {}
+
+    __device__ void advance() {
+        a.x += a.x_step, a.y += a.y_step;
+        b.x += b.x_step, b.y += b.y_step;
+    }
+};
 
 // Starts to fetch the first stages' data into L2. That is harmless while the previous kernel is
 // still running, and keeps the memory busy between two products.
-FUNCTION void prefetch_first_stages(const HopperGemmParams &params, const TensorMap &a_map,
-                                    const TensorMap &b_map, Work work) {
-    ROLLED for (int step = 0; step < min(work.steps, params.stages); step++) {
-        int k = (work.first_step + step) * TILE_K;
-        for_own_boxes(params, params.a, params.cluster_n > 1, work.problem, work.row, k,
-                      [&](int, int x, int y, int z) { tma_prefetch(a_map, x, y, z); });
-        for_own_boxes(params, params.b, params.cluster_m > 1, work.problem, work.col, k,
-                      [&](int, int x, int y, int z) { tma_prefetch(b_map, x, y, z); });
+FUNCTION void prefetch_first_stages(const HopperGemmParams &params, WorkBoxes boxes) {
+    ROLLED for (int step = 0; step < min(boxes.steps, params.stages); step++) {
+        boxes.a.prefetch();
+        boxes.b.prefetch();
+        boxes.advance();
     }
 }
 
-// The producer.
-FUNCTION void load_tiles(const HopperGemmParams &params, const TensorMap &a_map,
-                         const TensorMap &b_map, Work work, RingPosition &ring) {
-    ROLLED for (int step = work.first_step; step < work.first_step + work.steps; step++) {
+// The producer. With HAS_SINGLE_BOXES, a stage is one box of each factor.
+template <bool HAS_SINGLE_BOXES>
+FUNCTION void load_tiles(const HopperGemmParams &params, WorkBoxes boxes, bool shares_a,
+                         bool shares_b, RingPosition &ring) {
+    ROLLED for (int step = 0; step < boxes.steps; step++) {
         // The previous lap's consumers must be done. On the first lap, this returns at once.
         mbarrier_wait(empty_barrier(params, ring.stage), ring.parity ^ 1);
         Mbarrier *full = full_barrier(params, ring.stage);
-        // These bytes include what the other block sends.
-        mbarrier_arrive_expect_bytes(full, stage_bytes(params));
-        auto load = [&](const TensorMap &map, TmaFactor factor, bool is_shared, int row, uint start) {
-            auto load_box = [&](int line, int x, int y, int z) {
-                constexpr u16 BOTH_BLOCKS = 0b11;
-                uint target = start + line * LINE_BYTES;
-                if (is_shared) {
-                    tma_load_multicast(target, map, x, y, z, full, BOTH_BLOCKS);
-                } else {
-                    tma_load(target, map, x, y, z, full);
-                }
-            };
-            for_own_boxes(params, factor, is_shared, work.problem, row, step * TILE_K, load_box);
-        };
         uint stage = shared_address(storage) + ring.stage * stage_bytes(params);
-        load(a_map, params.a, params.cluster_n > 1, work.row, stage);
-        load(b_map, params.b, params.cluster_m > 1, work.col, stage + A_BYTES);
+        if (elect_one_lane()) {
+            // These bytes include what the other block sends.
+            mbarrier_arrive_expect_bytes(full, stage_bytes(params));
+            boxes.a.load<HAS_SINGLE_BOXES>(stage, full, shares_a);
+            boxes.b.load<HAS_SINGLE_BOXES>(stage + A_BYTES, full, shares_b);
+        }
+        boxes.advance();
         ring.advance(params.stages);
     }
 }
@@ -179,9 +229,7 @@ FUNCTION void multiply_tiles(const HopperGemmParams &params, float sums[THREAD_S
                              RingPosition &ring) {
     // One long instruction is enough for that, and the few large stages are needed back sooner.
     constexpr int ISSUED_BEFORE_RELEASE = TILE_M >= 192 ? 1 : WGMMAS_PER_STAGE;
-    // The shuffle tells the compiler that this is uniform, so descriptors stay in uniform
-    // registers.
-    int warpgroup = __shfl_sync(ALL_LANES, THREAD / 128, 0);
+    int warpgroup = uniform_warp_id() / 4;
     int previous_stage = 0;
     int steps_done = 0;
     // ptxas serialises the wgmma instructions if any write to the sums falls among them.
@@ -234,7 +282,7 @@ FUNCTION void compute_tile(const HopperGemmParams &params, const TensorMap &c_ma
         work = work_of(params, index);
     }
     uint thread = reread_thread_index();
-    int warp = thread / 32;
+    int warp = uniform(thread / 32);
     WarpTile tile = {work.problem, work.row, work.col + warp * WARP_COLS, thread % 32};
     if (tile.row >= params.m || tile.col >= params.n) return;
     if (work.item.splits > 1 && adds_splits(params.schedule)) {
@@ -252,7 +300,9 @@ extern "C" __global__ LAUNCH_BOUNDS void run(
     const __grid_constant__ HopperGemmParams params, const __grid_constant__ TensorMap a_map,
     const __grid_constant__ TensorMap b_map, const __grid_constant__ TensorMap c_map
 ) {
-    bool is_producer = THREAD == 32 * consumer_warps();
+    // The compiler must see that a warp has one role. Only then do the loops below run on uniform
+    // registers, from which TMA and wgmma take their operands.
+    bool is_producer_warp = uniform_warp_id() == consumer_warps();
     bool has_cluster = cluster_blocks(params) > 1;
     int first_item = has_cluster ? blockIdx.x / 2 : blockIdx.x;
     int clusters = has_cluster ? gridDim.x / 2 : gridDim.x;
@@ -261,27 +311,40 @@ extern "C" __global__ LAUNCH_BOUNDS void run(
         mbarrier_init(empty_barrier(params, THREAD), cluster_blocks(params) * consumer_warps());
         fence_mbarrier_init();
     }
-    if (is_producer) {
+    if (is_producer_warp && elect_one_lane()) {
         prefetch_tensor_map(a_map);
         prefetch_tensor_map(b_map);
         if (params.stores_by_tma) prefetch_tensor_map(c_map);
     }
     if (has_cluster) cluster_sync(); else barrier();
-    if (is_producer && params.prefetches) {
-        prefetch_first_stages(params, a_map, b_map, work_of(params, first_item));
+    if (is_producer_warp && params.prefetches && elect_one_lane()) {
+        prefetch_first_stages(params, {params, a_map, b_map, work_of(params, first_item)});
     }
     // All above may overlap the previous kernel, since it has read and written no operand.
     wait_for_previous_kernel();
     let_next_kernel_start();
 
     RingPosition ring;
-    if (is_producer) {
-        ROLLED for (int index = first_item; index < params.item_count; index += clusters) {
-            load_tiles(params, a_map, b_map, work_of(params, index), ring);
-        }
-    } else if (warp_id() < consumer_warps()) {
+    if (!is_producer_warp) {
         ROLLED for (int index = first_item; index < params.item_count; index += clusters) {
             compute_tile(params, c_map, index, ring);
+            __syncwarp();
+        }
+    } else {
+        ROLLED for (int index = first_item; index < params.item_count; index += clusters) {
+            WorkBoxes boxes(params, a_map, b_map, work_of(params, index));
+            bool shares_a = params.cluster_n > 1;
+            bool shares_b = params.cluster_m > 1;
+            // The last three calls compile to loops without a branch.
+            if (!boxes.a.is_one() || !boxes.b.is_one()) {
+                load_tiles<false>(params, boxes, shares_a, shares_b, ring);
+            } else if (shares_a) {
+                load_tiles<true>(params, boxes, true, false, ring);
+            } else if (shares_b) {
+                load_tiles<true>(params, boxes, false, true, ring);
+            } else {
+                load_tiles<true>(params, boxes, false, false, ring);
+            }
         }
     }
     // A block's shared memory must outlive its own stores, and the other block's arrivals.
