@@ -2,8 +2,8 @@
 
 use crate::harness::{Outcome, device};
 use ferroblas_device::{
-    Buffer, Diag, Layout, MatMut, MatRef, Mixed, Queue, Side, Uplo, VecMut, bf16, c32, c64, f16,
-    internal,
+    BatchMut, BatchRef, Buffer, Diag, Layout, MatMut, MatRef, Mixed, Op, Queue, Side, Uplo, VecMut,
+    VecRef, bf16, c32, c64, f16, internal,
 };
 use ferroblas_testkit::check::{self, Product};
 use ferroblas_testkit::{Generator, Matrix, Part, Pattern, Placement, Stored, Value};
@@ -138,14 +138,89 @@ fn others<T: Tested>(queue: &Queue) -> Outcome {
     Ok(())
 }
 
+/// hemv, trmv and gemv on matrices that are too large for the kernel that takes one launch.
+fn tiled_gemv<T: Tested>(queue: &Queue) -> Outcome {
+    let mut generator = Generator::new(3, Pattern::Uniform);
+    let alpha = T::of(0.7, -1.3);
+    let beta = T::of(-2.5, 0.4);
+    let order = 2301;
+    let hermitian = generator.hermitian::<T>(order);
+    let wide = generator.general::<T>(45, 20 * order);
+    let [x, y, long_x, short_y] =
+        [order, order, wide.cols(), wide.rows()].map(|len| generator.general::<T>(len, 1));
+    let column = |vector: &Matrix<T>| Dense::new(queue, vector, Layout::ColMajor, true);
+    let uplo = Uplo::Lower;
+    let part = Part::triangle(uplo);
+    for &layout in Layout::ALL {
+        let a = Dense::within(queue, &hermitian, layout, false, part)?;
+        let [input, mut output] = [column(&x)?, column(&y)?];
+        let x_view = VecRef::new(&input.buffer);
+        queue.hemv(uplo, alpha, a.view(), x_view, beta, VecMut::new(&mut output.buffer))?;
+        Product::new(alpha, &hermitian, &x).plus(beta, &y).check(&output.read(queue)?)?;
+
+        let mut output = column(&x)?;
+        queue.trmv(uplo, Diag::NonUnit, a.view(), VecMut::new(&mut output.buffer))?;
+        Product::new(T::ONE, &hermitian.within(part), &x).check(&output.read(queue)?)?;
+
+        let a = Dense::new(queue, &wide, layout, false)?;
+        let [input, mut output] = [column(&long_x)?, column(&short_y)?];
+        let x_view = VecRef::new(&input.buffer);
+        queue.gemv(alpha, a.view(), x_view, beta, VecMut::new(&mut output.buffer))?;
+        Product::new(alpha, &wide, &long_x).plus(beta, &short_y).check(&output.read(queue)?)?;
+    }
+    Ok(())
+}
+
+/// The same as [`Gemm`] for a batch.
+type BatchGemm<I, S, O> =
+    fn(&Queue, S, BatchRef<I>, BatchRef<I>, S, BatchMut<O>) -> ferroblas_device::Result;
+
+/// Batches of problems with few columns or few rows, and a short k.
+fn thin_batches<I: Value, S: Value<Wide = I::Wide>, O: Value<Wide = I::Wide>>(
+    queue: &Queue,
+    gemm: BatchGemm<I, S, O>,
+) -> Outcome {
+    const COUNT: usize = 130;
+    let mut generator = Generator::new(4, Pattern::Uniform);
+    let alpha = S::of(0.7, -1.3);
+    for [m, n, k] in [[70, 3, 7], [6, 77, 9], [300, 9, 1], [2, 55, 8]] {
+        // The problems lie side by side, as blocks of columns of one matrix.
+        let a = generator.general::<I>(k, m * COUNT);
+        let b = generator.general::<I>(k, n * COUNT);
+        let c = generator.general::<O>(m, n * COUNT);
+        let beta = if m > n { S::of(-2.5, 0.4) } else { S::default() };
+        let old = if m > n { c.clone() } else { c.map(|_| O::nan()) };
+        let [a_buffer, b_buffer] = [queue.upload(a.entries())?, queue.upload(b.entries())?];
+        let mut c_buffer = queue.upload(old.entries())?;
+        let a_batch = BatchRef::col_major(&a_buffer, k, m, COUNT)?.op(Op::ConjTrans);
+        let b_batch = BatchRef::col_major(&b_buffer, k, n, COUNT)?;
+        let c_batch = BatchMut::col_major(&mut c_buffer, m, n, COUNT)?;
+        gemm(queue, alpha, a_batch, b_batch, beta, c_batch)?;
+        let results = queue.download(&c_buffer)?;
+        for problem in 0..COUNT {
+            let a = Matrix::from_fn(k, m, |i, j| a[(i, problem * m + j)]).t().conj();
+            let b = Matrix::from_fn(k, n, |i, j| b[(i, problem * n + j)]);
+            let c = Matrix::from_fn(m, n, |i, j| c[(i, problem * n + j)]);
+            let result = Matrix::from_fn(m, n, |i, j| results[(problem * n + j) * m + i]);
+            Product::new(alpha, &a, &b).plus(beta, &c).check(&result)?;
+        }
+    }
+    Ok(())
+}
+
 fn standard<T: Tested>(queue: &Queue) -> Outcome {
-    products(queue, gemm::<T>).and_then(|()| others::<T>(queue))
+    thin_batches::<T, T, T>(queue, |on, s, a, b, t, c| on.batch().gemm(s, a, b, t, c))?;
+    products(queue, gemm::<T>)?;
+    others::<T>(queue)?;
+    tiled_gemv::<T>(queue)
 }
 
 fn narrow<I>(queue: &Queue) -> Outcome
 where
     I: Value<Wide = f64> + Mixed<I, Sum = f32> + Mixed<f32, Sum = f32>,
 {
+    thin_batches::<I, f32, I>(queue, |on, s, a, b, t, c| on.batch().gemm_mixed(s, a, b, t, c))?;
+    thin_batches::<I, f32, f32>(queue, |on, s, a, b, t, c| on.batch().gemm_mixed(s, a, b, t, c))?;
     // Hopper's large tiles, and unaligned factors that are worth copying.
     let is_wanted = |form: &Form| form.2 && !device().info().is_cpu;
     forms().filter(is_wanted).try_for_each(|form| mixed::<I>(queue, [2600, 2096, 330], form))?;
@@ -169,6 +244,22 @@ fn every_tuned_kernel_is_reached() {
         }
     });
     assert_eq!(internal::unused_tuned_kernels(device()), [""; 0]);
+}
+
+/// On Vulkan this is too long for one submission. Each entry is `k` times its row's and its column's
+/// number.
+#[test]
+#[ignore = "needs a device"]
+fn a_product_that_is_cut_for_the_watchdog_misses_no_tile() -> Outcome {
+    let queue = &device().queue()?;
+    let n = if device().info().is_cpu { 1100 } else { 3000 };
+    let numbers = queue.upload(&(1..=n).map(|it| it as f64).collect::<Vec<_>>())?;
+    let a = MatRef::strided(&numbers, n, n, 1, 0)?;
+    let mut c = queue.zeros(n * n)?;
+    queue.gemm(1.0, a, a.t(), 0.0, MatMut::col_major(&mut c, n, n)?)?;
+    let expected = (0..n * n).map(|at| (n * (at % n + 1) * (at / n + 1)) as f64);
+    assert!(queue.download(&c)?.into_iter().eq(expected));
+    Ok(())
 }
 
 /// The depth is split among large tiles, and unaligned factors are copied in several panels.

@@ -25,7 +25,7 @@ pub struct Options {
     /// Print each kernel's registers
     #[arg(long)]
     verbose: bool,
-    /// Print the source that the compiler gets for a file, such as gemm_f64_sm_80.ptx.gz
+    /// Print the source that the compiler gets for a file, such as gemv_f64.ptx.gz
     #[arg(long, value_name = "FILE", exclusive = true)]
     print: Option<String>,
     /// Compile the kernels whose names contain this, stale or not [default: the stale ones]

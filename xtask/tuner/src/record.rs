@@ -33,8 +33,10 @@ pub fn device_line(profile: &Profile) -> String {
 pub fn product_line(shape: &ProductShape) -> String {
     let ProductShape { element, structure, m, n, k, count, is_single, reads_c, .. } = shape;
     let mut line = format!("product {element:?} {structure:?} {m} {n} {k} {count} {is_single}");
-    for Storage { is_row_major, is_aligned, suits_tma } in [shape.a, shape.b, shape.c] {
-        line += &format!(" {is_row_major} {is_aligned} {suits_tma}");
+    for Storage { is_row_major, is_aligned, is_on_cache_lines, suits_tma } in
+        [shape.a, shape.b, shape.c]
+    {
+        line += &format!(" {is_row_major} {is_aligned} {is_on_cache_lines} {suits_tma}");
     }
     line + &format!(" {} {reads_c} {}", shape.c_entry_bytes, shape.max_workspace_bytes)
 }
@@ -57,6 +59,7 @@ impl Words<'_> {
         Ok(Storage {
             is_row_major: self.next()?,
             is_aligned: self.next()?,
+            is_on_cache_lines: self.next()?,
             suits_tma: self.next()?,
         })
     }

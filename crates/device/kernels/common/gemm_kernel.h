@@ -82,6 +82,8 @@ KERNEL(GemmParams) {
     Matrix c = result_of(params, work);
 #ifdef HAS_VECTOR_STORE
     if (store_in_vectors(sums, params.epilogue, c, work.row, params.m, work.col, params.n)) return;
-#endif
+    store_staged(sums, params.epilogue, c, work.row, params.m, work.col, params.n);
+#else
     store_tile(sums, params.epilogue, c, params.c.flags, work.row, params.m, work.col, params.n);
+#endif
 }

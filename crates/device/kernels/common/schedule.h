@@ -51,7 +51,7 @@ FUNCTION Item item_at(Schedule schedule, Index index) {
 
 // The first of `steps` steps that belongs to a split. Splits differ by one step at most.
 FUNCTION Index first_step(Index steps, int split, int splits) {
-    Index share = steps / splits;
+    Index share = quotient(steps, Index(splits));
     int longer_splits = int(steps - share * splits);
     return split * share + (split < longer_splits ? split : longer_splits);
 }
@@ -67,13 +67,13 @@ struct TilePlace {
 
 FUNCTION TilePlace place_in_rectangle(Index tile, Index tiles_m, Index tiles_n) {
     TilePlace place;
-    place.problem = tile / (tiles_m * tiles_n);
+    place.problem = quotient(tile, tiles_m * tiles_n);
     Index in_problem = tile - place.problem * tiles_m * tiles_n;
-    Index band = in_problem / (GROUP_M * tiles_n);
+    Index band = quotient(in_problem, GROUP_M * tiles_n);
     Index rows_left = tiles_m - band * GROUP_M;
     Index band_height = rows_left < GROUP_M ? rows_left : Index(GROUP_M);
     Index in_band = in_problem - band * GROUP_M * tiles_n;
-    place.col = in_band / band_height;
+    place.col = quotient(in_band, band_height);
     place.row = band * GROUP_M + in_band - place.col * band_height;
     return place;
 }
@@ -84,7 +84,7 @@ FUNCTION Index triangular_number(Index side) { return side * (side + 1) >> 1; }
 // rectangle, which is numbered as above, and then a small triangle, row by row.
 FUNCTION TilePlace place_in_triangle(Index tile, Index side) {
     TilePlace place;
-    place.problem = tile / triangular_number(side);
+    place.problem = quotient(tile, triangular_number(side));
     Index in_problem = tile - place.problem * triangular_number(side);
     // The first row of the tile's band, by bisection.
     Index top = 0;

@@ -96,6 +96,9 @@ FUNCTION T operator/(T a, R b) { return T{a.x / b, a.y / b}; }
 typedef R T;
 #endif
 
+// `a / b` for integers that are not negative.
+template <class Integer> FUNCTION Integer quotient(Integer a, Integer b) { return a / b; }
+
 FUNCTION void barrier() { __syncthreads(); }
 FUNCTION bool is_nan(R x) { return x != x; }
 FUNCTION uint bits_of(float x) { return __float_as_uint(x); }

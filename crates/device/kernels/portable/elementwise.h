@@ -29,9 +29,10 @@ FUNCTION bool find_items(REFERENCE(Items) items, ElementwiseGrid grid, i64 block
     i64 block_col = 0;
     // A single vector never enters here, and so is spared two 64-bit divisions.
     if (block_row >= grid.blocks_down) {
-        items.problem = block_row / grid.blocks_per_problem;
-        block_col = (block_row - items.problem * grid.blocks_per_problem) / grid.blocks_down;
-        block_row -= items.problem * grid.blocks_per_problem + block_col * grid.blocks_down;
+        items.problem = quotient(block_row, grid.blocks_per_problem);
+        block_row -= items.problem * grid.blocks_per_problem;
+        block_col = quotient(block_row, grid.blocks_down);
+        block_row -= block_col * grid.blocks_down;
     }
     items.row = block_row * block_height + (THREAD & (thread_rows - 1));
     items.col = block_col * block_width +

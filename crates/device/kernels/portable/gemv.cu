@@ -54,7 +54,7 @@ KERNEL(GemvParams) {
     int lane = is_row_major ? THREAD & (lanes - 1) : THREAD >> params.log2_thread_rows;
 
     // The block's rows are from `top` to `bottom`, and its columns from `begin` to `end`.
-    i64 block_col = BLOCK / params.blocks_down;
+    i64 block_col = quotient(BLOCK, params.blocks_down);
     i64 block_row = BLOCK - block_col * params.blocks_down;
     i64 top = block_row * thread_rows * THREAD_M;
     i64 bottom = min64(top + thread_rows * THREAD_M, params.m);

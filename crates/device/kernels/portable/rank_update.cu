@@ -1,76 +1,71 @@
-// A += alpha x yᵀ, and for a rank-2 update A += mirror_alpha y xᵀ too, in A's triangle if it has
-// one. If A is HERMITIAN, the transposes are conjugated and the diagonal is made real.
+// A += alpha x yᵀ, and for a rank-2 update A += mirror_alpha y xᵀ too, in all of A or in its LOWER
+// triangle. If A is HERMITIAN, the transposes are conjugated and the diagonal is made real.
 //
-// A triangle of order n is folded into a rectangle of n + 1 rows, so that no thread is idle. Each
-// long column gives its top to a short one. For a lower triangle of order 4, by column:
+// A thread takes one row of a strip of ITEMS columns. A triangle of order n is folded into a
+// rectangle of n + ITEMS rows, so that few threads are idle: each long strip is continued by a short
+// one. For four strips:
 //
-//   0 . . .        3 2
-//   0 1 . .        0 2
+//   0 . . .        0 1
+//   0 1 . .        0 1
 //   0 1 2 .   ->   0 1
-//   0 1 2 3        0 1
-//                  0 1
+//   0 1 2 3        0 2
+//                  3 2
 #include "params/rank_update.h"
 #include "portable/elementwise.h"
 
-FUNCTION T load_entry(Matrix vector, i64 index, bool conjugates) {
-    T stored = load(vector.address + index * vector.row_stride);
-    return conjugate_if(has(vector.flags, CONJUGATED) != conjugates, stored);
+// Moves a thread's items from the rectangle to the triangle. Returns false if it has none there.
+FUNCTION bool unfold(REFERENCE(Items) items, i64 order) {
+    i64 strip_rows = order - items.col;
+    if (items.row >= strip_rows) {
+        i64 short_strip = ((order - 1) & ~i64(ITEMS - 1)) - items.col;
+        // The middle strip of an odd number has no partner.
+        if (short_strip == items.col) return false;
+        items.row -= strip_rows;
+        items.col = short_strip;
+    }
+    items.row += items.col;
+    items.count = int(min64(items.row - items.col + 1, i64(ITEMS)));
+    return items.row < order;
 }
 
-struct Entry {
-    i64 row, col;
-    bool exists;
-};
-
-// The entry of A that is a thread's item. If there is none, it is another that may be read.
-FUNCTION Entry entry_of(Items items, int item, uint a_flags, i64 grid_rows) {
-    Entry entry;
-    entry.exists = item < items.count;
-    entry.row = items.row + (entry.exists ? item * items.row_step : 0);
-    entry.col = items.col + (entry.exists ? item * items.col_step : 0);
-    if (!has(a_flags, LOWER | UPPER)) return entry;
-    i64 last = grid_rows - 2;
-    bool is_folded = entry.row <= entry.col;
-    // The middle column of an odd order has no partner.
-    entry.exists = entry.exists && !(is_folded && 2 * entry.col == last);
-    entry.row += is_folded ? last - entry.col : i64(-1);
-    entry.col = is_folded ? last - entry.col : entry.col;
-    // An upper triangle is a lower one with its rows and columns reversed.
-    if (has(a_flags, UPPER)) {
-        entry.row = last - entry.row;
-        entry.col = last - entry.col;
-    }
-    return entry;
+// Adds the thread's entries of alpha x yᵀ, or with `conjugates` of alpha x yᴴ.
+FUNCTION void add_term(INOUT T sums[ITEMS], Items items, T alpha, Matrix x, Matrix y,
+                       bool conjugates) {
+    // A matrix each of whose rows is y.
+    Matrix y_rows = transposed(y);
+    y_rows.row_stride = 0;
+    if (conjugates) y_rows.flags ^= CONJUGATED;
+    T x_i = as_viewed(x, load(x.address + items.row * x.row_stride));
+    T y_j[ITEMS];
+    ALL_ITEMS y_j[item] = ZERO;
+    load_items(y_j, y_rows, items);
+    ALL_ITEMS sums[item] = add_product(sums[item], x_i, scaled(alpha, y_j[item]));
 }
 
 KERNEL(RankUpdateParams) {
     Items items;
     if (!find_items(items, params.grid, BLOCK)) return;
+    if (has(params.a.flags, LOWER)) {
+        if (!unfold(items, params.grid.rows - ITEMS)) return;
+    }
+    // The planner always lays the items along a row. Constants here simplify every address.
+    items.row_step = 0;
+    items.col_step = 1;
     Matrix x = of_problem(params.x, items.problem);
     Matrix y = of_problem(params.y, items.problem);
     Matrix a = of_problem(params.a, items.problem);
     bool is_hermitian = has(a.flags, HERMITIAN);
+    int real_item = is_hermitian ? int(min64(items.row - items.col, i64(ITEMS))) : ITEMS;
+    // An output is never a conjugated view.
+    a.flags = 0u;
 
-    Entry entries[ITEMS];
     T sums[ITEMS];
-    ALL_ITEMS {
-        entries[item] = entry_of(items, item, a.flags, params.grid.rows);
-        sums[item] = load(address_of(a, entries[item].row, entries[item].col));
-    }
-    ALL_ITEMS {
-        T old = real_part_if(is_hermitian && entries[item].row == entries[item].col, sums[item]);
-        T x_i = load_entry(x, entries[item].row, false);
-        T y_j = load_entry(y, entries[item].col, is_hermitian);
-        sums[item] = add_product(old, x_i, scaled(params.alpha.value, y_j));
-    }
-    if (params.is_rank_2) ALL_ITEMS {
-        T y_i = load_entry(y, entries[item].row, false);
-        T x_j = load_entry(x, entries[item].col, is_hermitian);
-        sums[item] = add_product(sums[item], y_i, scaled(params.mirror_alpha.value, x_j));
-    }
-    ALL_ITEMS if (entries[item].exists) {
-        bool is_real = is_hermitian && entries[item].row == entries[item].col;
-        i64 address = address_of(a, entries[item].row, entries[item].col);
-        store_item(address, real_part_if(is_real, sums[item]));
+    ALL_ITEMS sums[item] = ZERO;
+    load_items(sums, a, items);
+    ALL_ITEMS sums[item] = real_part_if(item == real_item, sums[item]);
+    add_term(sums, items, params.alpha.value, x, y, is_hermitian);
+    if (params.is_rank_2) add_term(sums, items, params.mirror_alpha.value, y, x, is_hermitian);
+    ALL_ITEMS if (item < items.count) {
+        store_item(item_address(a, items, item), real_part_if(item == real_item, sums[item]));
     }
 }

@@ -51,6 +51,28 @@ FUNCTION void add_square(REFERENCE(Partial) total, R part) {
     }
 }
 
+// Whether a number's square can be summed without scaling.
+FUNCTION bool is_middling(R part) {
+    R size = abs_real(part);
+    return size <= HUGE_THRESHOLD && (size >= TINY_THRESHOLD || size == R(0));
+}
+
+// Adds the squares of all a thread's items, if none needs scaling. That takes one branch for all.
+FUNCTION bool add_middling_squares(REFERENCE(Partial) total, INOUT T x[ITEMS]) {
+    int others = 0;
+    R sum = total.p;
+    ALL_ITEMS {
+        others += int(!is_middling(re(x[item])));
+        sum = fma_real(re(x[item]), re(x[item]), sum);
+#ifdef COMPLEX
+        others += int(!is_middling(im(x[item])));
+        sum = fma_real(im(x[item]), im(x[item]), sum);
+#endif
+    }
+    if (others == 0) total.p = sum;
+    return others == 0;
+}
+
 FUNCTION void add_entry(REFERENCE(Partial) total, T x, T y, i64 index) {
     R size = abs_real(re(x)) + abs_real(im(x));
 #if defined(DOT)
@@ -151,6 +173,9 @@ KERNEL(ReduceParams) {
                 load_pair(x[item], y[item], x_address + item * x_step, y_address + item * y_step);
             }
         }
+#ifdef NRM2
+        if (add_middling_squares(total, x)) continue;
+#endif
         // The zeros past the end add nothing, and lose a tie in iamax to an earlier entry.
         ALL_ITEMS {
             add_entry(total, as_viewed(params.x, x[item]), as_viewed(params.y, y[item]),

@@ -5,7 +5,7 @@
 
 KERNEL(SplitKReduceParams) {
     i64 index = BLOCK * THREADS + THREAD;
-    i64 col = index / params.m;
+    i64 col = quotient(index, params.m);
     i64 row = index - col * params.m;
     uint c_flags = params.c.flags;
     if (col >= params.n || !is_in_triangle(c_flags, row, col)) return;

@@ -23,7 +23,7 @@ KERNEL(TrsmParams) {
     i64 group = BLOCK * (THREADS >> params.log2_group_threads) + group_in_block;
     // A thread without a row still takes part in the barriers.
     bool has_row = row < order && group < params.group_count;
-    i64 problem = min64(group, params.group_count - 1) / params.groups_per_problem;
+    i64 problem = quotient(min64(group, params.group_count - 1), params.groups_per_problem);
     i64 first_col = (group - problem * params.groups_per_problem) * TILE_N;
     Matrix a = of_problem(params.a, problem);
     Matrix b = of_problem(params.b, problem);

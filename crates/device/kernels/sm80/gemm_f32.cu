@@ -3,6 +3,7 @@
 
 using Fragments = F32Fragments;
 #include "sm80/pipeline.h"
+#include "sm80/staged_store.h"
 #include "sm80/vector_store.h"
 
 #include "common/gemm_kernel.h"

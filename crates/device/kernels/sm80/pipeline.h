@@ -63,6 +63,20 @@ FUNCTION void conjugate_stage(int stage, Matrix a, Matrix b) {
 #endif
 }
 
+// Makes the warp wait for its f64 tensor-core instructions, by adding zero to their results.
+//
+// From 12.8 on, ptxas may give the first of those in a loop no wait for the last of the pass before.
+// In a tile with few sums the two are only some cycles apart. That was found in the loops for
+// unaligned factors.
+FUNCTION void wait_for_few_sums(T sums[THREAD_M][THREAD_N]) {
+#ifdef F64
+    if (THREAD_M * THREAD_N > 8) return;
+    UNROLL for (int i = 0; i < THREAD_M; i++) {
+        UNROLL for (int j = 0; j < THREAD_N; j += 2) sums[i][j] += 0.0;
+    }
+#endif
+}
+
 // Runs the pipeline, with copies of A_BYTES and B_BYTES at a time.
 template <int A_BYTES, int B_BYTES>
 FUNCTION void run_pipeline(T sums[THREAD_M][THREAD_N], const Panel<TILE_M> &a, uint structure,
@@ -112,6 +126,7 @@ FUNCTION void run_pipeline(T sums[THREAD_M][THREAD_N], const Panel<TILE_M> &a, u
         conjugate_stage(stage, a.matrix, b.matrix);
         load_step(stage, 0);
         multiply_step(STEPS - 1);
+        if (A_BYTES < 16) wait_for_few_sums(sums);
     }
     cp_async_wait_block<0>();
 }

@@ -49,6 +49,12 @@ T from_parts(R x, R y) { return T(x, y); }
 #define T R
 #endif
 
+// Drivers emulate a 64-bit division with hundreds of instructions, even if the numbers are small.
+i64 quotient(i64 a, i64 b) {
+    [[dont_flatten]] if ((a | b) >> 32 == i64(0)) return i64(uint(a) / uint(b));
+    return i64(uint64_t(a) / uint64_t(b));
+}
+
 R abs_real(R x) { return abs(x); }
 R max_real(R a, R b) { return max(a, b); }
 R sqrt_real(R x) { return sqrt(x); }

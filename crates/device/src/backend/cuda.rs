@@ -3,7 +3,7 @@
 use super::driver::{CopyEnd, Driver, Handle, Launch, Memory, Outcome, TensorLayout};
 use super::driver::{NOT_READY, fault_of, pci_address, text};
 use super::info::DeviceInfo;
-use crate::catalog::{Kernel, Profile, Tier, retarget_at_sm_90};
+use crate::catalog::{Family, Kernel, Profile, Tier, retarget_at_sm_90};
 use crate::lock::lock;
 use cudarc::driver::sys::{self, CUdevice_attribute::*, CUresult};
 use ferroblas_types::{DeviceId, Fault};
@@ -190,6 +190,19 @@ impl Cuda {
     fn call(&self, call: impl FnOnce() -> CUresult) -> Outcome {
         self.within(|| check(call()))
     }
+
+    /// The dynamic shared memory of each block, in a launch of `blocks`.
+    ///
+    /// On Hopper, blocks are placed while the previous kernel is still running. Those of a product
+    /// would then crowd onto the multiprocessors that are free first, and a small grid would take
+    /// twice as long. So each asks for so much that a multiprocessor holds only its even share.
+    fn shared_bytes(&self, kernel: Kernel, blocks: u32) -> u32 {
+        let is_product = matches!(kernel.family, Family::Gemm | Family::StructuredGemm);
+        let even_share = (blocks as usize).div_ceil(self.profile.multiprocessors);
+        let is_spread = is_product && self.profile.tier == Tier::Sm90a;
+        let padded = if is_spread { self.profile.shared_bytes / (even_share + 1) } else { 0 };
+        kernel.shared_bytes().max(padded) as u32
+    }
 }
 
 impl Drop for Cuda {
@@ -230,7 +243,8 @@ impl Driver for Cuda {
             lock(&self.modules).push(Handle(module.cast()));
             let function =
                 get(null_mut(), |to| sys::cuModuleGetFunction(to, module, c"run".as_ptr()))?;
-            check(sys::cuFuncSetAttribute(function, shared, kernel.shared_bytes() as i32))?;
+            let most_bytes = self.shared_bytes(kernel, 1);
+            check(sys::cuFuncSetAttribute(function, shared, most_bytes as i32))?;
             Ok(Handle(function.cast()))
         })
     }
@@ -272,24 +286,19 @@ impl Driver for Cuda {
         let cluster_blocks = tma.map_or(1, |tma| tma.cluster_blocks);
         let mut attributes = launch_attributes(cluster_blocks);
         let is_hopper = self.profile.tier == Tier::Sm90a;
-        let mut configuration = sys::CUlaunchConfig {
+        let configuration = sys::CUlaunchConfig {
             gridDimX: launch.blocks,
             gridDimY: 1,
             gridDimZ: 1,
             blockDimX: tma.map_or(kernel.tile().threads as u32, |tma| tma.threads),
             blockDimY: 1,
             blockDimZ: 1,
-            sharedMemBytes: tma.map_or(kernel.shared_bytes() as u32, |tma| tma.shared_bytes),
+            sharedMemBytes: tma
+                .map_or(self.shared_bytes(kernel, launch.blocks), |tma| tma.shared_bytes),
             hStream: stream.0.cast(),
             attrs: attributes.as_mut_ptr(),
             numAttrs: u32::from(is_hopper) + u32::from(cluster_blocks > 1),
         };
-        // EXPERIMENT
-        static MODE: std::sync::LazyLock<String> =
-            std::sync::LazyLock::new(|| std::env::var("XPDL").unwrap_or_default());
-        if tma.is_none() && (*MODE == "none" || *MODE == "plain" && kernel.is_tiled_product()) {
-            configuration.numAttrs = 0;
-        }
         self.within(|| {
             let mut maps = [const { TensorMap([0; 16]) }; 3];
             for (map, layout) in maps.iter_mut().zip(tma.iter().flat_map(|tma| &tma.tensors)) {

@@ -119,6 +119,8 @@ families! {
     SmallStagedGemm = "small_staged_gemm",
     /// A batch of products with a few rows and columns, and a thread for each entry.
     TinyGemm = "tiny_gemm",
+    /// A batch of products with few columns and a short k, and a thread for each row of a strip.
+    ThinGemm = "thin_gemm",
     /// Adds up the partial products of split-K, and runs the epilogue.
     SplitKReduce = "split_k_reduce",
 }
@@ -187,7 +189,7 @@ fn tiers(family: Family, element: Type) -> &'static [Tier] {
         Copy => only_if(is_standard || element == F16, &[Portable]),
         Rotmg => only_if(matches!(element, F32 | F64), &[Portable]),
         Differ => only_if(element == F32, &[Portable]),
-        SplitKReduce => only_if(element != Tf32, &[Portable]),
+        SplitKReduce | ThinGemm => only_if(element != Tf32, &[Portable]),
         WarpTrsm | SmallWarpTrsm | ChainedTrsv => only_if(is_standard, &[Sm80]),
         Gemm => tiled,
         StructuredGemm => only_if(is_standard, tiled),

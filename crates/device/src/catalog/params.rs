@@ -386,6 +386,19 @@ declare! {
         groups_per_block: u32,
     }
 
+    /// C = alpha A Bᵀ + beta C for each problem of a batch, with a k of at least one.
+    struct ThinGemmParams in "thin_gemm" {
+        problem_count: usize,
+        a: Matrix,
+        b: Matrix,
+        c: Matrix,
+        epilogue: Epilogue,
+        m: usize,
+        strips_per_problem: usize,
+        n: u32,
+        k: u32,
+    }
+
     /// C = alpha S + beta C, where S is the sum of a batch of m by n partial products.
     struct SplitKReduceParams in "split_k_reduce" {
         split_count: u32,

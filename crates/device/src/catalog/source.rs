@@ -49,6 +49,7 @@ const FILES: &[(&str, &str)] = embed![
     "portable/rotmg.cu",
     "portable/skinny_gemm.cu",
     "portable/split_k_reduce.cu",
+    "portable/thin_gemm.cu",
     "portable/tiny_gemm.cu",
     "portable/trsm.cu",
     "ptx/cp_async.h",
@@ -67,6 +68,7 @@ const FILES: &[(&str, &str)] = embed![
     "sm80/pipeline.h",
     "sm80/shared_tile.h",
     "sm80/staged_gemm.cu",
+    "sm80/staged_store.h",
     "sm80/tensor_layout.h",
     "sm80/tile_loader.h",
     "sm80/vector_store.h",
@@ -151,6 +153,7 @@ impl Kernel {
             Gemv | Symv => "portable/gemv.cu",
             DirectGemv => "portable/direct_gemv.cu",
             Trsm | Trsv => "portable/trsm.cu",
+            ThinGemm => "portable/thin_gemm.cu",
             TinyGemm => "portable/tiny_gemm.cu",
             SplitKReduce => "portable/split_k_reduce.cu",
             Gemm | StructuredGemm if self.tier == Tier::Portable => "portable/gemm.cu",
@@ -246,4 +249,15 @@ pub fn retarget_at_sm_90(ptx: &str) -> String {
         _ => str::strip_prefix(line, SM_90_PREFIX).unwrap_or(line),
     };
     ptx.lines().flat_map(|line| [retarget(line), "\n"]).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn retargeting_turns_on_the_lines_for_sm_90_and_changes_no_other() {
+        let ptx = ".target sm_80\n// a comment\n//sm_90: griddepcontrol.wait;\n\tret;\n";
+        let expected = ".target sm_90\n// a comment\ngriddepcontrol.wait;\n\tret;\n";
+        assert_eq!(super::retarget_at_sm_90(ptx), expected);
+        assert_eq!(super::retarget_at_sm_90(".target sm_90a\n"), ".target sm_90a\n");
+    }
 }

@@ -84,7 +84,6 @@ const PIPELINE_C32: Tiles = Tiles { structured: 3, all: &[
     Tile { m: 64,  n: 64, k: 8, threads: 128, stages: 4, blocks_per_sm: 3 },
 ]};
 
-/// The first is too large for the shared memory of some cards of sm_80's tier.
 #[rustfmt::skip]
 const PIPELINE_F64: Tiles = Tiles { structured: 4, all: &[
     Tile { m: 128, n: 128, k: 16, threads: 256, stages: 4, blocks_per_sm: 1 },
@@ -93,6 +92,12 @@ const PIPELINE_F64: Tiles = Tiles { structured: 4, all: &[
     Tile { m: 32,  n: 32,  k: 16, threads: 128, stages: 4, blocks_per_sm: 5 },
     Tile { m: 64,  n: 32,  k: 16, threads: 128, stages: 3, blocks_per_sm: 4 },
 ]};
+
+/// Some cards of sm_80's tier lack the shared memory for the largest tile. The two smallest are left
+/// out because with them, this tier's f64 tests of split-K failed on an H100. The likely cause is the
+/// fault that `wait_for_few_sums` in `kernels/sm80/pipeline.h` avoids.
+const PIPELINE_F64_ON_SM_80: Tiles =
+    Tiles { structured: 2, all: &[PIPELINE_F64.all[1], PIPELINE_F64.all[2]] };
 
 #[rustfmt::skip]
 const PIPELINE_C64: Tiles = Tiles { structured: 3, all: &[
@@ -150,13 +155,13 @@ pub fn of_product(family: Family, element: Type, tier: Tier) -> &'static [Tile] 
         (false, Tf32) => PIPELINE_TF32,
         (false, F32) => PIPELINE_F32,
         (false, C32) => PIPELINE_C32,
+        (false, F64) if tier == Tier::Sm80 => PIPELINE_F64_ON_SM_80,
         (false, F64) => PIPELINE_F64,
         (false, C64) => PIPELINE_C64,
     };
-    let first = usize::from((element, tier) == (F64, Tier::Sm80));
     match family {
-        Family::Gemm => &tiles.all[first..],
-        Family::StructuredGemm => &tiles.all[first..tiles.structured],
+        Family::Gemm => tiles.all,
+        Family::StructuredGemm => &tiles.all[..tiles.structured],
         Family::HopperGemm if element == Tf32 => HOPPER_TF32,
         Family::HopperGemm => HOPPER_16_BITS,
         Family::CooperativeGemm => COOPERATIVE,

@@ -38,6 +38,9 @@ impl Kernel {
         match self.family {
             Copy | Geam | Rotate | RankUpdate | Asum | Dot | Iamax | Nrm2 | Rotg | Rotmg | Differ
             | DirectGemv | TinyGemm | SplitKReduce => PLAIN,
+            // Here n is the columns of one thread, and k the steps that it has in flight.
+            ThinGemm if is_c64      => Tile { n: 4, k: 2, blocks_per_sm: 2, ..PLAIN },
+            ThinGemm                => Tile { n: 4, k: 4, ..PLAIN },
             // Here m is the rows of one thread.
             Gemv | Symv             => Tile { m: 4, blocks_per_sm: 2, ..PLAIN },
             Trsv if is_c64          => Tile { m: 256, n: 1, k: 8, blocks_per_sm: 2, ..PLAIN },

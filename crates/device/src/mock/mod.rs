@@ -7,7 +7,7 @@ use crate::backend::{CopyEnd, Driver, Handle, Launch, Memory, Outcome};
 use crate::catalog::{Kernel, Profile, Tier};
 use ferroblas_types::Fault;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicIsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicIsize, AtomicU64, Ordering::Relaxed};
 
 const NOTHING: Handle = Handle(std::ptr::null_mut());
 
@@ -15,12 +15,17 @@ const NOTHING: Handle = Handle(std::ptr::null_mut());
 struct Controls {
     /// `None` stands for the portable tier.
     tier: Option<Tier>,
+    /// `None` stands for a device with no watchdog.
+    max_work: Option<u64>,
     is_busy: AtomicBool,
     fails_once: AtomicBool,
     is_full: AtomicBool,
     /// If it is positive, the number of live allocations at which memory is full.
     max_allocations: AtomicIsize,
     launches: AtomicIsize,
+    /// The blocks of all launches, and the most work in one.
+    blocks: AtomicU64,
+    longest_launch: AtomicU64,
     copies: AtomicIsize,
     allocations: AtomicIsize,
 }
@@ -31,6 +36,9 @@ impl Driver for Arc<Controls> {
     }
     fn max_blocks(&self) -> u32 {
         1000
+    }
+    fn max_work(&self) -> u64 {
+        self.max_work.unwrap_or(u64::MAX)
     }
     fn load(&self, _: Kernel) -> Outcome<Handle> {
         Ok(NOTHING)
@@ -54,7 +62,9 @@ impl Driver for Arc<Controls> {
         Ok(NOTHING)
     }
     unsafe fn destroy_stream(&self, _: Handle) {}
-    unsafe fn launch(&self, _: Handle, _: Launch) -> Outcome {
+    unsafe fn launch(&self, _: Handle, launch: Launch) -> Outcome {
+        self.blocks.fetch_add(launch.blocks.into(), Relaxed);
+        self.longest_launch.fetch_max(launch.work, Relaxed);
         self.launches.fetch_add(1, Relaxed);
         Ok(())
     }

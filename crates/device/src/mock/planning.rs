@@ -1,12 +1,13 @@
-//! The planner's candidates on the tiers that CI has no device for.
+//! The planner's candidates on the tiers that CI has no device for, and the cutting of long work.
 
 use super::Controls;
 use crate::backend::Context;
 use crate::catalog::Tier;
 use crate::internal::tuning;
+use crate::{BatchMut, BatchRef, Side, Uplo, VecMut, VecRef, bf16, c32, c64, f16};
 use crate::{Device, DeviceId, DeviceInfo, Diag, Element, MatMut, MatRef, Queue, Result, Scalar};
-use crate::{Side, Uplo, bf16, c32, c64, f16};
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// `[m, n, k]` for large tiles, for small ones, for unaligned factors, and for factors that fit in
 /// shared memory whole.
@@ -32,6 +33,18 @@ fn with_operands<T: Element>(
     Ok(())
 }
 
+/// Calls `routine` on a batch of 200 thin products.
+fn with_thin_batch<T: Element>(
+    queue: &Queue,
+    routine: impl Fn(BatchRef<T>, BatchRef<T>, BatchMut<T>) -> Result,
+) -> Result {
+    let [m, n, k, count] = [90, 3, 5, 200];
+    let [factors, mut c] = [queue.zeros(m * k * count)?, queue.zeros(m * n * count)?];
+    let a = BatchRef::col_major(&factors, m, k, count)?;
+    let b = BatchRef::col_major(&factors, k, n, count)?;
+    routine(a, b, BatchMut::col_major(&mut c, m, n, count)?)
+}
+
 fn standard<T: Scalar>(queue: &Queue) -> Result {
     let (side, uplo, one) = (Side::Left, Uplo::Lower, T::ONE);
     for sizes in PRODUCTS {
@@ -41,7 +54,11 @@ fn standard<T: Scalar>(queue: &Queue) -> Result {
     for sizes in [[330, 1, 330], [330, 21, 330], [70, 8200, 70]] {
         with_operands(queue, sizes, |a, _, b| queue.trsm(side, uplo, Diag::NonUnit, one, a, b))?;
     }
-    Ok(())
+    with_thin_batch(queue, |a, b, c| queue.batch().gemm(one, a, b, one, c))?;
+    let n = 3000;
+    let [a, x, mut y] = [queue.zeros(n * n)?, queue.zeros(n)?, queue.zeros(n)?];
+    let a = MatRef::col_major(&a, n, n)?;
+    queue.hemv(uplo, one, a, VecRef::new(&x), one, VecMut::new(&mut y))
 }
 
 fn narrow(queue: &Queue) -> Result {
@@ -49,7 +66,8 @@ fn narrow(queue: &Queue) -> Result {
         with_operands::<f16>(queue, sizes, |a, b, c| queue.gemm_mixed(1.0, a, b, 1.0, c))?;
         with_operands::<bf16>(queue, sizes, |a, b, c| queue.gemm_mixed(1.0, a, b, 1.0, c))?;
     }
-    Ok(())
+    with_thin_batch::<f16>(queue, |a, b, c| queue.batch().gemm_mixed(1.0, a, b, 1.0, c))?;
+    with_thin_batch::<bf16>(queue, |a, b, c| queue.batch().gemm_mixed(1.0, a, b, 1.0, c))
 }
 
 #[test]
@@ -67,5 +85,28 @@ fn some_call_reaches_every_tuned_kernel_of_every_tier() -> Result {
         standard::<f32>(queue)?;
         assert_eq!(device.0.unused_tuned_kernels(), [""; 0], "{tier:?}");
     }
+    Ok(())
+}
+
+#[test]
+fn long_work_is_cut_into_launches_that_a_watchdog_allows() -> Result {
+    const MAX_WORK: u64 = 1 << 33;
+    let [uncut, cut] = [None, Some(MAX_WORK)].map(|max_work| {
+        let driver = Arc::new(Controls { max_work, ..Controls::default() });
+        let info = DeviceInfo::new(DeviceId::Vulkan(0), String::new(), 0);
+        let queue = Device(Context::new(info, Box::new(driver.clone()))).queue()?;
+        let n = 5000;
+        let [a, mut c] = [queue.zeros::<f64>(n * n)?, queue.zeros(n * n)?];
+        let a = MatRef::col_major(&a, n, n)?;
+        let (side, uplo, diag) = (Side::Left, Uplo::Lower, Diag::NonUnit);
+        queue.gemm(1.0, a, a, 0.0, MatMut::col_major(&mut c, n, n)?)?;
+        queue.syrk(uplo, 1.0, a, 0.0, MatMut::col_major(&mut c, n, n)?)?;
+        queue.trmm(side, uplo, diag, 1.0, a, MatMut::col_major(&mut c, n, n)?)?;
+        queue.trsm(side, uplo, diag, 1.0, a, MatMut::col_major(&mut c, n, n)?)?;
+        Result::Ok([driver.blocks.load(Relaxed), driver.longest_launch.load(Relaxed)])
+    });
+    let [[all_blocks, longest_uncut], [blocks, longest]] = [uncut?, cut?];
+    assert!(longest_uncut > 10 * MAX_WORK && longest <= MAX_WORK, "{longest_uncut}, {longest}");
+    assert_eq!(blocks, all_blocks);
     Ok(())
 }

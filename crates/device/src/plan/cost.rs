@@ -10,7 +10,7 @@
 use super::candidate::Tiling;
 use super::hopper;
 use super::rates::{Rate::*, Rates};
-use super::shape::{ProductShape, Structure};
+use super::shape::{ProductShape, Storage, Structure};
 use crate::catalog::Profile;
 
 /// What each launch after the first costs beside its work, in µs. Fitted to an H100.
@@ -100,14 +100,15 @@ pub fn time(profile: &Profile, product: &ProductShape, tiling: &Tiling, rates: &
     // A line is one row of a factor's tile in one step.
     let warpgroups = tiling.hopper.map_or(1, |block| block.warpgroups) as f32;
     let stages = tiling.hopper.map_or(1, |block| block.stages) as f32;
-    let [a_lines, b_lines] = [rows.min(shape.m), cols.min(shape.n)].map(|lines| lines as f32);
+    let weighted = |lines: usize, factor: Storage| {
+        lines as f32 * if factor.is_on_cache_lines { 1.0 } else { rates[OffCacheLine] }
+    };
+    let a_lines = weighted(rows.min(shape.m), shape.a);
+    let b_lines = weighted(cols.min(shape.n), shape.b);
     let load_factor = load_factor(shape, rates);
     let mut busy_step =
         load_factor * (rates[Step] * warpgroups + rates[Line] * (a_lines + b_lines));
     let mut chain_step = load_factor * rates[StepLatency] + rates[MemoryLatency] / stages;
-    if resident > 1 && items_per_sm == 1.0 {
-        busy_step *= rates[Crowding];
-    }
     if tiling.cluster_blocks() > 1 {
         busy_step *= rates[ClusterStep];
         chain_step *= rates[ClusterStep];
@@ -149,7 +150,10 @@ pub fn time(profile: &Profile, product: &ProductShape, tiling: &Tiling, rates: &
     let factor_bytes = (shape.m + shape.n) as f32 * k * shape.count as f32 * input_bytes;
     let c_bytes = entries * shape.c_entry_bytes as f32 * if shape.reads_c { 2.0 } else { 1.0 };
     let from_memory = megabytes(factor_bytes + c_bytes);
-    let traffic = smooth_max(rates[L2Megabyte] * from_l2, rates[MemoryMegabyte] * from_memory);
+    // The two halves of a large L2 each keep a copy of what their multiprocessors read.
+    let far_share = (2.0 * from_memory / megabytes(profile.l2_bytes as f32) - 1.0).clamp(0.0, 1.0);
+    let l2_rate = rates[L2Megabyte] + far_share * rates[FarMegabyte];
+    let traffic = smooth_max(l2_rate * from_l2, rates[MemoryMegabyte] * from_memory);
 
     let mut total = smooth_max(compute, traffic);
     total += if resident == 1 { rates[LaunchAlone] } else { rates[Launch] };

@@ -42,6 +42,16 @@ fn grid(kernel: Kernel, inputs: &[Operand], output: Operand) -> ElementwiseGrid 
         true => log2_covering(rows, THREADS),
         false => log2_covering(rows.div_ceil(items), THREADS),
     };
+    grid_of_blocks(kernel, [rows, cols], log2_thread_rows, items_along_row)
+}
+
+fn grid_of_blocks(
+    kernel: Kernel,
+    [rows, cols]: [usize; 2],
+    log2_thread_rows: u32,
+    items_along_row: bool,
+) -> ElementwiseGrid {
+    let items = kernel.items();
     let thread_rows = 1 << log2_thread_rows;
     let thread_cols = THREADS >> log2_thread_rows;
     let (block_height, block_width) = match items_along_row {
@@ -209,21 +219,26 @@ impl Planner<'_> {
         is_rank_2: bool,
     ) {
         let is_hermitian = a_flags.has(Flags::HERMITIAN);
-        if alpha == c64::ZERO {
+        if alpha == c64::ZERO || a.shape().is_empty() {
             return;
         } else if a.is_row_major() {
             let transposed = [y.conj_if(is_hermitian), x.conj_if(is_hermitian), a.t()];
             return self.rank_update(alpha, transposed, a_flags.flip_triangle(), is_rank_2);
+        } else if a_flags.has(Flags::UPPER) {
+            // An upper triangle is a lower one with its rows and columns reversed.
+            let reversed = [x, y, a.t().reverse_rows().t()].map(Operand::reverse_rows);
+            return self.rank_update(alpha, reversed, a_flags.flip_triangle(), is_rank_2);
         }
         let kernel = self.kernel(Family::RankUpdate, a.element);
+        let items = kernel.items();
         // The kernel folds a triangle into a rectangle.
-        let covered = match a_flags.has(Flags::LOWER | Flags::UPPER) {
-            true => Operand { geometry: Geometry::tight(a.rows() + 1, a.cols().div_ceil(2)), ..a },
-            false => a,
+        let [rows, cols] = match a_flags.has(Flags::LOWER) {
+            true => [a.rows() + items, a.cols().div_ceil(2 * items) * items],
+            false => [a.rows(), a.cols()],
         };
         let params = RankUpdateParams {
             is_rank_2,
-            grid: grid(kernel, &[], covered),
+            grid: grid_of_blocks(kernel, [rows, cols], log2_covering(rows, THREADS), true),
             x: general(x),
             y: general(y),
             a: matrix(a, a_flags),

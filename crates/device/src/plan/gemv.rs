@@ -165,14 +165,6 @@ impl Planner<'_> {
             m as f32 * (k * entry_bytes) as f32 * stored_share / multiprocessors as f32;
         // The symv kernel's blocks are so large that even the smallest problem takes several steps.
         let overhead = TILED_OVERHEAD * if is_symmetric { 3.0 } else { 1.0 };
-        // EXPERIMENT
-        static MODE: std::sync::LazyLock<String> =
-            std::sync::LazyLock::new(|| std::env::var("XGEMV").unwrap_or_default());
-        if *MODE == "direct" {
-            return Some(log2_rows);
-        } else if *MODE == "tiled" {
-            return None;
-        }
         (time < overhead + bytes_per_sm * TILED_BYTE).then_some(log2_rows)
     }
 

@@ -46,8 +46,8 @@ rates! {
     Unaligned,
     /// The same in a cluster.
     ClusterStep,
-    /// The same in a launch of one block for each multiprocessor, where two could share one.
-    Crowding,
+    /// A factor on the loads of lines that do not start on a cache line.
+    OffCacheLine,
     /// A factor on the steps that a triangular A's longest tile has over the mean.
     Imbalance,
     /// What finding a tile and filling the pipeline keep a multiprocessor busy.
@@ -72,6 +72,8 @@ rates! {
     EpilogueLatency,
     /// Each megabyte that the blocks load from L2.
     L2Megabyte,
+    /// What each adds to that if the operands are too large to stay in L2.
+    FarMegabyte,
     /// Each megabyte of the operands.
     MemoryMegabyte,
     /// Storing a split's sums.
@@ -150,14 +152,14 @@ impl Rates {
             MemoryLatency if kernel.uses_tma() => 1.0,
             MemoryLatency => 0.3 / tile.stages as f32,
             Unaligned if is_slow_if_unaligned => 2.0,
-            RowMajorA | RowMajorB | RowMajorBoth | Unaligned | ClusterStep | Crowding => 1.0,
+            RowMajorA | RowMajorB | RowMajorBoth | Unaligned | ClusterStep | OffCacheLine => 1.0,
             Imbalance | EpilogueLatency | CopyMegabyte => 1.0,
             Prologue | PartialStep | L2Megabyte => 0.15,
             Store | BufferWait if kernel.uses_tma() => store / 4.0,
             Store | BufferWait | WideStore | ReadC | PartStore => store,
             UnalignedStore | RowMajorStore => 1.5 * store,
             AddSplit => 0.1 + store / 2.0,
-            SecondSplit => 0.03,
+            SecondSplit | FarMegabyte => 0.03,
         }))
     }
 

@@ -11,6 +11,9 @@ pub struct Storage {
     pub is_row_major: bool,
     /// Whether its lines are contiguous, and each starts on 16 bytes.
     pub is_aligned: bool,
+    /// Whether they are whole cache lines of 128 bytes apart. The address plays no part in that,
+    /// since results may depend only on its last 4 bits.
+    pub is_on_cache_lines: bool,
     /// Whether a tensor map can describe it.
     pub suits_tma: bool,
 }
@@ -18,22 +21,26 @@ pub struct Storage {
 impl Storage {
     /// That of a copy in the workspace.
     pub fn aligned(is_row_major: bool) -> Self {
-        Self { is_row_major, is_aligned: true, suits_tma: true }
+        Self { is_row_major, is_aligned: true, is_on_cache_lines: true, suits_tma: true }
     }
 
     pub fn of(matrix: Operand) -> Self {
         let is_row_major = tma::has_row_lines(matrix);
         let lines = if is_row_major { matrix.t() } else { matrix };
-        let is_aligned = match matrix.batch {
-            Batch::Strided { count, stride } => {
+        let strides = match matrix.batch {
+            Batch::Strided { count, stride } if lines.geometry.row_stride == 1 => {
                 let stride = if count > 1 { stride } else { 0 };
                 let line_stride = if lines.cols() > 1 { lines.geometry.col_stride } else { 0 };
-                let strides = matrix.bytes(line_stride | stride as isize) as u64;
-                lines.geometry.row_stride == 1 && (matrix.address | strides).is_multiple_of(16)
+                Some(matrix.bytes(line_stride | stride as isize) as u64)
             }
-            Batch::Listed { .. } => false,
+            Batch::Strided { .. } | Batch::Listed { .. } => None,
         };
-        Self { is_row_major, is_aligned, suits_tma: tma::layout(matrix).is_some() }
+        Self {
+            is_row_major,
+            is_aligned: strides.is_some_and(|it| (matrix.address | it).is_multiple_of(16)),
+            is_on_cache_lines: strides.is_some_and(|it| it.is_multiple_of(128)),
+            suits_tma: tma::layout(matrix).is_some(),
+        }
     }
 }
 

@@ -1,8 +1,8 @@
-//! Products so small that a block takes one or more whole problems.
+//! Batches of products that are too small, or too thin, to fill a tile.
 
 use super::planner::{Planner, general};
 use super::product::Product;
-use crate::catalog::params::{StagedGemmParams, TinyGemmParams};
+use crate::catalog::params::{Flags, StagedGemmParams, ThinGemmParams, TinyGemmParams};
 use crate::catalog::{Family, Kernel, THREADS};
 use crate::memory::Operand;
 
@@ -14,16 +14,32 @@ const MAX_STAGED_SIDE: usize = 48;
 /// A block takes several problems only if that leaves at least this many blocks.
 const MIN_STAGED_BLOCKS: usize = 1024;
 
+// These follow from an H100's tiled kernels, which take at least 1,100 cycles for 32 thin rows.
+/// The thin kernel is taken if its loads for 32 rows of C take at most this many cycles.
+const MAX_THIN_CYCLES: usize = 700;
+/// Each of its threads waits for every few steps of k, so k must be short.
+const MAX_THIN_K: usize = 32;
+const MAX_THIN_COLS: usize = 12;
+/// Fewer problems leave the tiled kernels a single wave.
+const MIN_THIN_PROBLEMS: usize = 128;
+
 pub enum SmallGemm {
     /// A thread for each entry.
     Tiny,
     /// Whole factors in shared memory, and a warp for each tile.
     Staged(Kernel),
+    /// A thread for each row of a strip of a few columns.
+    Thin,
 }
 
 /// The entries of the largest of a problem's three matrices.
 fn largest_matrix(product: Product) -> usize {
     (product.m() * product.n()).max(product.k().saturating_mul(product.m().max(product.n())))
+}
+
+/// The product or its transpose, whichever has fewer columns.
+fn upright(product: Product) -> Product {
+    if product.m() < product.n() { product.transposed() } else { product }
 }
 
 /// A factor whose columns are k, as the staged kernel lays it out in shared memory.
@@ -55,8 +71,25 @@ impl Planner<'_> {
         let max_tiny_entries = if staged.is_some() { MAX_TINY_ENTRIES_IF_STAGED } else { THREADS };
         match product.is_plain() && largest_matrix(product) <= max_tiny_entries {
             true => Some(SmallGemm::Tiny),
+            false if staged.is_none() && self.is_thin(upright(product)) => Some(SmallGemm::Thin),
             false => staged.map(SmallGemm::Staged),
         }
+    }
+
+    fn is_thin(&self, product: Product) -> bool {
+        let is_in_range = product.c_flags == Flags::NONE
+            && product.c.count() >= MIN_THIN_PROBLEMS
+            && product.n() <= MAX_THIN_COLS
+            && (1..=MAX_THIN_K).contains(&product.k());
+        if !is_in_range {
+            return false;
+        }
+        // A load takes a cycle for each cache line of 128 bytes that its 32 rows touch.
+        let a = product.a;
+        let lines_of_a = (a.bytes(a.geometry.row_stride).unsigned_abs() as usize / 4).clamp(1, 32);
+        let strip_cols = self.kernel(Family::ThinGemm, a.element).tile().n;
+        let cycles_per_step = product.n().div_ceil(strip_cols) * (lines_of_a + strip_cols);
+        product.k() * cycles_per_step <= MAX_THIN_CYCLES
     }
 
     /// The staged kernel for a product, if the device has one that it fits.
@@ -78,7 +111,25 @@ impl Planner<'_> {
         match small {
             SmallGemm::Tiny => self.tiny_gemm(product),
             SmallGemm::Staged(kernel) => self.staged_gemm(kernel, product),
+            SmallGemm::Thin => self.thin_gemm(upright(product)),
         }
+    }
+
+    fn thin_gemm(&mut self, product: Product) {
+        let kernel = self.kernel(Family::ThinGemm, product.a.element);
+        let params = ThinGemmParams {
+            problem_count: product.c.count(),
+            a: general(product.a),
+            b: general(product.b.t()),
+            c: product.c_param(),
+            epilogue: product.scalars.epilogue(kernel),
+            m: product.m(),
+            strips_per_problem: product.n().div_ceil(kernel.tile().n),
+            n: product.n() as u32,
+            k: product.k() as u32,
+        };
+        let threads = params.problem_count * params.strips_per_problem * params.m;
+        self.launch_looping(kernel, threads.div_ceil(THREADS), product.k(), &params);
     }
 
     fn tiny_gemm(&mut self, product: Product) {

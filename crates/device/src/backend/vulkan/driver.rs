@@ -23,6 +23,8 @@ include!("../../../generated/spv.rs");
 const MAX_QUEUES: u32 = 4;
 /// How long a wait polls before it sleeps. NVIDIA's driver can take a millisecond to wake it.
 const POLLING: Duration = Duration::from_millis(20);
+/// For this long it does not even yield, which is a system call.
+const SPINNING: Duration = Duration::from_micros(200);
 /// The most work of one submission on a separate card, in f32 multiply-adds. amdgpu and Windows
 /// reset a GPU whose submission takes 2 s. This takes a quarter of a second at 0.5 Tflop/s.
 const MAX_WORK: u64 = 1 << 36;
@@ -242,9 +244,8 @@ impl Driver for Vulkan {
         stream.make_room(launch.work, self.max_work())?;
         let slot = self.set_layout.map(|_| stream.store_params(launch.params)).transpose()?;
         let commands = stream.next_command(Command::Dispatch, launch.work)?;
-        let pipeline = vk::Pipeline::from_raw(launch.function.0 as u64);
+        stream.bind(commands, vk::Pipeline::from_raw(launch.function.0 as u64));
         unsafe {
-            self.device.cmd_bind_pipeline(commands, COMPUTE, pipeline);
             if let Some((set, offset)) = slot {
                 self.device.cmd_bind_descriptor_sets(
                     commands,
@@ -300,9 +301,9 @@ impl Driver for Vulkan {
 
     unsafe fn mark(&self, stream: Handle, is_timed: bool) -> Outcome<Handle> {
         let stream = unsafe { &mut *stream.0.cast::<Stream>() };
-        let commands = stream.batch()?;
         let mut clock = None;
         if is_timed {
+            let commands = stream.batch()?;
             let one = vk::QueryPoolCreateInfo::default()
                 .query_type(vk::QueryType::TIMESTAMP)
                 .query_count(1);
@@ -319,11 +320,8 @@ impl Driver for Vulkan {
                 );
             }
         }
-        Ok(boxed(Marker {
-            semaphore: stream.semaphore.clone(),
-            batch: stream.submitted + 1,
-            clock,
-        }))
+        let batch = stream.last_batch()?;
+        Ok(boxed(Marker { semaphore: stream.semaphore.clone(), batch, clock }))
     }
 
     unsafe fn destroy_marker(&self, marker: Handle) {
@@ -347,7 +345,11 @@ impl Driver for Vulkan {
             && start.elapsed() < POLLING
             && marker.semaphore.value()? < marker.batch
         {
-            std::thread::yield_now();
+            if start.elapsed() < SPINNING {
+                std::hint::spin_loop()
+            } else {
+                std::thread::yield_now()
+            }
         }
         match unsafe { self.device.wait_semaphores(&awaited, if waits { u64::MAX } else { 0 }) } {
             Err(vk::Result::TIMEOUT) => Ok(false),

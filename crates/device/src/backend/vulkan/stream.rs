@@ -49,7 +49,7 @@ pub struct Stream {
     pool: vk::CommandPool,
     pub semaphore: Arc<Semaphore>,
     /// The batches that have been submitted.
-    pub submitted: u64,
+    submitted: u64,
     /// Command buffers, each with the batch that used it last, the oldest first.
     used: VecDeque<(vk::CommandBuffer, u64)>,
     open: Option<vk::CommandBuffer>,
@@ -59,6 +59,8 @@ pub struct Stream {
     commands: u32,
     work: u64,
     last_command: Option<Command>,
+    /// The one that is bound in the open batch.
+    pipeline: Option<vk::Pipeline>,
     allocator: Arc<Allocator>,
     /// `None` if the device uses push constants. The stream then has no pages.
     set_layout: Option<vk::DescriptorSetLayout>,
@@ -99,6 +101,7 @@ impl Stream {
                 commands: 0,
                 work: 0,
                 last_command: None,
+                pipeline: None,
                 allocator: allocator.clone(),
                 set_layout,
                 param_pages: first_page.into_iter().collect(),
@@ -177,6 +180,14 @@ impl Stream {
         }
     }
 
+    /// The number of a batch that ends after all that the stream has been given.
+    pub fn last_batch(&mut self) -> Outcome<u64> {
+        if !self.awaited.is_empty() {
+            self.batch()?;
+        }
+        Ok(self.submitted + u64::from(self.open.is_some()))
+    }
+
     /// Submits the open batch if `work` more would take it over `max_work`.
     pub fn make_room(&mut self, work: u64, max_work: u64) -> Outcome {
         if self.work.saturating_add(work) > max_work { self.flush(true) } else { Ok(()) }
@@ -192,6 +203,15 @@ impl Stream {
         self.work = self.work.saturating_add(work);
         self.last_command = Some(kind);
         Ok(commands)
+    }
+
+    /// Binds a pipeline in the open batch, unless it is bound.
+    pub fn bind(&mut self, commands: vk::CommandBuffer, pipeline: vk::Pipeline) {
+        if self.pipeline.replace(pipeline) != Some(pipeline) {
+            let point = vk::PipelineBindPoint::COMPUTE;
+            // SAFETY: a command buffer that is being recorded, and a pipeline that outlives it.
+            unsafe { self.device.cmd_bind_pipeline(commands, point, pipeline) };
+        }
     }
 
     pub fn wait_for(&mut self, semaphore: vk::Semaphore, value: u64) -> Outcome {
@@ -225,6 +245,7 @@ impl Stream {
         self.commands = 0;
         self.work = 0;
         self.last_command = None;
+        self.pipeline = None;
         // SAFETY: the queue is locked, and what is awaited has been submitted and is kept alive.
         let sent = unsafe {
             self.device.end_command_buffer(commands).and_then(|()| {
