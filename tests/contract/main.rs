@@ -6,6 +6,7 @@ mod allocation;
 mod edges;
 mod foreign;
 mod interface;
+mod long_sums;
 mod numbers;
 mod process;
 mod refusals;

@@ -2,6 +2,7 @@
 
 mod batch;
 mod embedded;
+mod equal_rows;
 mod level1;
 mod level2;
 mod level3;

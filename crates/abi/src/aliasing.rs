@@ -6,7 +6,7 @@
 //! in the reference's order.
 
 use crate::argument::Checked;
-use crate::operand::{first_entry, infallible};
+use crate::operand::{first_entry, infallible, vector, vector_mut};
 use ferroblas_counters::internal::as_one_call;
 use ferroblas_host::{self as host, ModifiedGivens, Real, Scalar, VecMut, VecRef};
 
@@ -104,18 +104,37 @@ pub fn second_row_twice<R: Real>(rotation: ModifiedGivens<R>) -> ModifiedGivens<
     }
 }
 
-/// Whether a copy would overwrite some of its source.
-#[inline(always)]
-pub fn is_shift<T>(n: usize, x: Vector<T>, y: Vector<T>) -> bool {
-    !are_far_apart(n, x, y) && share_entries(n, x, y)
-}
-
-/// Copies with the reference's loop, which is many times as fast as [`pairwise`]'s call per entry.
+/// Copies `x` to `y`, which may overlap.
 ///
 /// # Safety
 /// The `n` entries of `x` are readable, and those of `y` are writable.
+#[inline(always)]
+pub unsafe fn copy<T: Scalar>(n: usize, x: Vector<T>, y: Vector<T>) -> Checked {
+    // SAFETY: the vectors are accessible, and `copy_apart` gets only ones that share no entry.
+    unsafe {
+        if y.1 != 0 && are_far_apart(n, x, y) { copy_apart(n, x, y) } else { copy_near(n, x, y) }
+    }
+}
+
+/// # Safety
+/// As for [`copy`]. The entries of `y` are distinct, and it is `x` or shares no entry with it.
+#[inline(always)]
+unsafe fn copy_apart<T: Scalar>(n: usize, (x, incx): Vector<T>, (y, incy): Vector<T>) -> Checked {
+    // SAFETY: the entries are accessible, and those of `y` are this call's alone.
+    infallible(unsafe { host::copy(vector(n, x, incx), vector_mut(n, y.cast_mut(), incy)) })
+}
+
+/// If the copy overwrites some of its source, it takes the reference's loop, which is many times as
+/// fast as [`pairwise`]'s call per entry.
+///
+/// # Safety
+/// As for [`copy`].
 #[inline(never)]
-pub unsafe fn copy_in_order<T: Scalar>(n: usize, x: Vector<T>, y: Vector<T>) -> Checked {
+unsafe fn copy_near<T: Scalar>(n: usize, x: Vector<T>, y: Vector<T>) -> Checked {
+    if y.1 != 0 && !share_entries(n, x, y) {
+        // SAFETY: the test has just shown what `copy_apart` needs.
+        return unsafe { copy_apart(n, x, y) };
+    }
     as_one_call(n, [x.1, y.1], || {
         // An empty copy tells the counters the routine and the type.
         infallible(host::copy::<T>(VecRef::new(&[]), VecMut::new(&mut [])))?;

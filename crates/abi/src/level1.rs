@@ -1,7 +1,7 @@
 //! The Level 1 routines, which never call `xerbla`. As in the reference, asum, scal and iamax do
 //! nothing unless their increment is positive.
 
-use crate::aliasing::{copy_in_order, is_shift, pairwise, second_row_twice};
+use crate::aliasing::{copy, pairwise, second_row_twice};
 use crate::argument::{Count, Index};
 use crate::operand::{infallible, vector, vector_mut};
 use ferroblas_host::{self as host, ModifiedGivens, Real as RealScalar, Scalar, c32, c64};
@@ -107,10 +107,7 @@ crate::routine::routines! {
 
     [fortran cblas] ["scopy" f32, "dcopy" f64, "ccopy" c32, "zcopy" c64]
     fn(n: Count, x: *const T, incx: isize, y: *mut T, incy: isize) {
-        if incy == 0 || is_shift(n.0, (x, incx), (y, incy)) {
-            return copy_in_order(n.0, (x, incx), (y, incy));
-        }
-        infallible(host::copy(vector(n.0, x, incx), vector_mut(n.0, y, incy)))
+        copy(n.0, (x, incx), (y, incy))
     }
 
     [fortran cblas] ["sswap" f32, "dswap" f64, "cswap" c32, "zswap" c64]

@@ -7,6 +7,7 @@ use crate::environment;
 use ferroblas_kernel::Isa;
 use ferroblas_kernel::internal::{Caches, GemmKernel, HostKernels, Tuning, VectorKernels};
 use ferroblas_os::memory::{SMALL_JOB_BYTES, has_room};
+use ferroblas_os::topology;
 use ferroblas_types::Scalar;
 use std::sync::atomic::{AtomicU8, AtomicUsize, Ordering};
 
@@ -95,18 +96,18 @@ impl Machine {
         }
     }
 
-    /// The threads worth using for one pass over `elements` values of `T`. Each 16 bytes take about
-    /// as long as one vector operation.
+    /// The threads worth using for one pass over `elements` values of `T`. Each 8 bytes count as
+    /// one vector operation, since a second thread also brings a second L2.
     #[inline(always)]
     pub fn threads_to_pass<T>(self, elements: usize) -> usize {
-        self.threads_for(elements / (16 / size_of::<T>()))
+        self.threads_for(elements.saturating_mul(size_of::<T>()) / 8)
     }
 
     #[inline]
     pub fn tuning(self) -> Tuning {
         match self.has_real_blocks() {
-            true => Tuning { caches: caches(), grain: GRAIN },
-            false => Tuning { caches: Caches::new(512, 2048, 0), grain: 1 },
+            true => Tuning { caches: caches(), grain: GRAIN, l3_groups: topology::l3_groups },
+            false => Tuning { caches: Caches::new(512, 2048, 0), grain: 1, l3_groups: || 3 },
         }
     }
 }

@@ -1,11 +1,11 @@
 //! Routines on `f16` and `bf16`, which sum in `f32` and round to the result's type once.
 
-use crate::level1::reduce;
-use crate::level3::{geam::scale_matrix, product::run};
+use crate::level1::paths::reduce;
+use crate::level3::{geam::scale_matrix, run::run};
 use crate::{machine::Machine, scratch::Loan, threads::for_parts};
 use ferroblas_counters::{Routine, record};
 use ferroblas_kernel::internal::{
-    Conversion, Convert, Form, Operand, Product, StackBuffer, Strided, pieces,
+    Conversion, Convert, Form, HalfGemv, Operand, Product, StackBuffer, Strided, pieces, run_len,
 };
 use ferroblas_types::internal::{KnownType, check};
 use ferroblas_types::{Element, MatMut, MatRef, Mixed, Result, Scalar, Shape, VecMut, VecRef};
@@ -131,6 +131,62 @@ fn by_runs<O: Element>(
     });
 }
 
+/// Computes `C = alpha A B + beta C` without packing A, if B has few columns, and says whether it
+/// has. The shapes fit.
+fn with_few_vectors<I: Element, O: Element>(
+    alpha: f32,
+    a: MatRef<I>,
+    b: MatRef<I>,
+    beta: f32,
+    c: MatMut<O>,
+) -> bool {
+    /// With more, the packed product is quicker.
+    const MAX_VECTORS: usize = 16;
+    /// The rows whose sums are kept at a time, and the depth of B that is widened at a time.
+    const PIECE: usize = 16 << 10;
+    let (m, n, k) = (c.rows(), c.cols(), a.cols());
+    let is_contiguous = a.row_stride() == 1 || a.col_stride() == 1;
+    if n > MAX_VECTORS.min(m) || n == 0 || k == 0 || alpha == 0.0 || !is_contiguous {
+        return false;
+    }
+    let machine = Machine::get();
+    let piece = machine.block(PIECE);
+    // The spare entries keep the columns from aliasing in L1.
+    let [height, depth] = [m, k].map(|len| len.min(piece).next_multiple_of(64) + HalfGemv::PADDING);
+    let Some(loan) = Loan::new::<f32>((height + depth) * n) else { return false };
+    let sums = Strided::columns(loan.ptr::<f32>(), height);
+    let x = Strided::columns(sums.at(0, n), depth);
+    let kernel = ferroblas_tables::half_gemv_kernel::<I>(machine.isa());
+    let [a, b] = [a, b].map(Strided::from);
+    let c = Strided::from(c);
+    for rows in pieces(0..m, piece) {
+        // SAFETY: the loan holds `sums` and `x` with their padding, which are written before they
+        // are read. The pieces lie within the views. Tasks start at multiples of the padding, so
+        // they have sums of their own.
+        unsafe {
+            sums.ptr.write_bytes(0, height * n);
+            for cols in pieces(0..k, piece) {
+                x.ptr.write_bytes(0, depth * n);
+                convert(widening::<I>(), Shape::new(cols.len(), n), b.skip(cols.start, 0), x);
+                let threads = machine.threads_to_pass::<I>(rows.len() * cols.len() * n.div_ceil(2));
+                for_parts(threads, threads, 0..rows.len(), HalfGemv::PADDING, |own| {
+                    let a = a.skip(rows.start + own.start, cols.start).cast();
+                    let sums = sums.skip(own.start, 0);
+                    kernel(&HalfGemv { m: own.len(), n, k: cols.len(), a, x, sums });
+                });
+            }
+            for col in 0..n {
+                let y = VecMut::from_raw_parts(c.at(rows.start, col), rows.len(), c.rs);
+                by_runs(y, beta != 0.0, rows.len(), |run, y| {
+                    let sums = VecRef::from_raw_parts(sums.at(run.start, col), run.len(), 1);
+                    crate::axpby(alpha, sums, beta, y)
+                });
+            }
+        }
+    }
+    true
+}
+
 /// As [`gemm`](crate::gemm) on `f16` or `bf16`, which sums in `f32` and rounds once.
 ///
 /// ```
@@ -164,7 +220,10 @@ pub fn gemm_mixed<I: Mixed<O>, O: Element>(
     let k = a.cols();
     let by_rows = c.row_stride().unsigned_abs() > c.col_stride().unsigned_abs();
     let (a, b, mut c) = if by_rows { (b.t(), a.t(), c.t()) } else { (a, b, c) };
-    if c.shape().is_empty() {
+    if c.shape().is_empty()
+        || with_few_vectors(alpha, a, b, beta, c.as_mut())
+        || with_few_vectors(alpha, b.t(), a.t(), beta, c.as_mut().t())
+    {
         return Ok(());
     }
     let kernel = ferroblas_tables::half_gemm_kernel::<I>(machine.isa());
@@ -222,6 +281,11 @@ pub fn gemv_mixed<I: Mixed<O>, O: Element>(
     let _call = record!(Routine::Gemv, alpha, a, x, beta, y);
     let alpha = to_f32(alpha);
     let beta = to_f32(beta);
+    let mut y = y;
+    if with_few_vectors(alpha, a, x.into_col(), beta, y.as_mut().into_col()) {
+        return Ok(());
+    }
+    // A is strided both ways, or there is no memory. Blocks of it are widened on the stack.
     let room = StackBuffer::rows::<f32>() * StackBuffer::COLS;
     // Blocks are long in the direction in which A is contiguous.
     let width = if a.row_stride() == 1 { room / RUN } else { RUN };
@@ -289,7 +353,8 @@ pub(crate) fn wide_dot<E: Element, W: Scalar>(x: VecRef<E>, y: VecRef<E>) -> W {
     let n = x.len();
     let x = Strided::from(x.into_col());
     let y = Strided::from(y.into_col());
-    let part = |machine: Machine, part: Range<usize>| {
+    let machine = Machine::get();
+    let part = |part: Range<usize>| {
         let mut space = [std::mem::MaybeUninit::<[W; RUN]>::uninit(); 2];
         let wide = Strided::columns(space.as_mut_ptr().cast::<W>(), RUN);
         pieces(part, RUN).fold(W::ZERO, |sum, run| {
@@ -308,5 +373,5 @@ pub(crate) fn wide_dot<E: Element, W: Scalar>(x: VecRef<E>, y: VecRef<E>) -> W {
             }
         })
     };
-    reduce::<W, _>(n, part, |a, b| a + b)
+    reduce::<W, _>(machine, n, run_len::<W>(true), part, |a, b| a + b)
 }

@@ -5,12 +5,12 @@
 //! large buffers ask for those.
 
 use crate::{machine::caches, threads};
-use ferroblas_os::ThreadKey;
 use ferroblas_os::memory::{Buffer, Source, try_box};
-use std::{cell::Cell, ffi::c_void, ptr};
+use ferroblas_os::{ThreadKey, topology};
+use std::{cell::Cell, ffi::c_void, mem::MaybeUninit, ptr};
 
 /// What a thread may keep whatever the caches are: the largest packed B, which has 8 MiB, and as
-/// much again for a few vectors and the rounding to huge pages.
+/// much again for partial products, a few vectors and the rounding to huge pages.
 const BASE_KEPT_BYTES: usize = 16 << 20;
 
 /// Slot i lends its buffer from i times this offset on. Large buffers all start on a page, and the
@@ -18,9 +18,11 @@ const BASE_KEPT_BYTES: usize = 16 << 20;
 const STAGGER_BYTES: usize = 11 * 64;
 
 /// The most that a thread keeps between calls. The packed blocks of A take less than twice the size
-/// of L2 for each thread. Only the copy of a long vector is larger, and that is freed at once.
+/// of L2 for each thread, and each L3 that two threads share has a packed B. Only the copy of a long
+/// vector is larger, and that is freed at once.
 fn max_kept_bytes() -> usize {
-    BASE_KEPT_BYTES + 2 * caches().l2 * threads()
+    let packed_bs = if threads() < 4 { 1 } else { topology::l3_groups().min(threads() / 2) };
+    BASE_KEPT_BYTES / 2 * (1 + packed_bs) + 2 * caches().l2 * threads()
 }
 
 /// A place for one buffer. The buffer stays in it while it is lent, so that borrowing one and
@@ -34,9 +36,9 @@ struct Slot {
     is_lent: Cell<bool>,
 }
 
-/// One thread's buffers. A routine may hold three loans, and call another routine that needs one.
+/// One thread's buffers. A routine may hold four loans, and call another routine that needs two.
 struct Store {
-    slots: [Slot; 6],
+    slots: [Slot; 8],
     total_bytes: Cell<usize>,
     source: Source,
 }
@@ -160,6 +162,18 @@ impl Drop for Loan {
             }
         }
     }
+}
+
+/// Calls `work` with uninitialised room for `len` elements: on the stack if they are few, since a
+/// loan takes as long as copying dozens. Returns `None` if there is no memory.
+#[inline(always)]
+pub fn with_room<T, R>(len: usize, work: impl FnOnce(*mut T) -> R) -> Option<R> {
+    #[repr(align(32))]
+    struct Room(MaybeUninit<[u8; 2048]>);
+    let mut room = Room(MaybeUninit::uninit());
+    let fits = len <= size_of::<Room>() / size_of::<T>();
+    let loan = Loan::new::<T>(if fits { 0 } else { len })?;
+    Some(work(if fits { room.0.as_mut_ptr().cast() } else { loan.ptr() }))
 }
 
 #[cfg(test)]

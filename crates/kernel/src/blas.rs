@@ -4,8 +4,9 @@ use crate::product::{
     Form, GemmKernel, Operand, Plan, Product, SingleThread, Tuning, max_scratch_len,
 };
 use crate::strided::{Diagonals, Strided, StridedVec, pieces};
-use crate::vector::{Columns, Gemv, WINDOW_BYTES};
+use crate::vector::{Columns, Gemv, WINDOW_BYTES, in_runs, run_len};
 use crate::{Isa, cpu::Caches, table::VectorKernels};
+use core::ops::Range;
 use ferroblas_types::{MatMut, MatRef, Result, Scalar, internal::check};
 
 /// Packed blocks are fastest from the start of a cache line.
@@ -135,7 +136,7 @@ impl Blas {
     #[inline(never)]
     pub(crate) unsafe fn run<T: Scalar>(&self, product: &Product<T>, scratch: &mut [T]) -> Result {
         let kernel = self.gemm_kernel();
-        let tuning = Tuning { caches: self.caches, grain: usize::MAX };
+        let tuning = Tuning { caches: self.caches, grain: usize::MAX, l3_groups: || 1 };
         let plan = Plan::new(product, kernel, &tuning, 1);
         let margin = if plan.scratch_len() == 0 { 0 } else { LINE_BYTES / size_of::<T>() };
         check::room("gemm", "scratch", scratch.len(), plan.scratch_len() + margin)?;
@@ -201,8 +202,15 @@ impl Blas {
         conjugate: bool,
     ) -> Result<T> {
         check::same_length(routine, x.len(), y.len())?;
-        // SAFETY: both slices have this length, and the kernel only reads them.
-        Ok(unsafe { (self.vector_kernels().dot)(x.len(), contiguous(x), contiguous(y), conjugate) })
+        let dot = self.vector_kernels().dot;
+        // SAFETY: the run lies within both slices, which the kernel only reads.
+        let of_run = |run: Range<usize>| unsafe {
+            dot(run.len(), contiguous(x).skip(run.start), contiguous(y).skip(run.start), conjugate)
+        };
+        Ok(match run_len::<T>(true) {
+            len if x.len() <= len => of_run(0..x.len()),
+            len => in_runs(0..x.len(), len, &of_run, |a, b| a + b),
+        })
     }
 
     /// Computes `y = alpha x + y`.

@@ -20,6 +20,7 @@ mod blas;
 mod convert;
 mod cpu;
 mod isa;
+mod plain;
 mod prepacked;
 mod product;
 pub mod simd;
@@ -43,18 +44,21 @@ pub mod internal {
     pub use crate::convert::{Conversion, Convert};
     pub use crate::cpu::{Caches, brand, has_fast_bf16};
     pub use crate::isa::unavailable;
+    pub use crate::plain::{MatrixVector, TriangleVector};
     pub use crate::product::{
-        Block, DotTiles, Form, GemmKernel, Operand, PackedLayout, Packer, Packing, Panels, Plan,
-        Prefetch, Product, SumType, Tuning, Workers,
+        Block, DotTiles, Form, GemmKernel, GroupTask, HalfGemv, Operand, PackedLayout, Packer,
+        Packing, Panels, Partials, Plan, Prefetch, Product, SumType, Tuning, Workers,
     };
     #[cfg(target_arch = "x86_64")]
     pub use crate::simd::native::Avx512Bf16;
-    pub use crate::simd::native::EmulatedBf16;
+    pub use crate::simd::native::{EmulatedBf16, opaque_address};
     pub use crate::stack_buffer::StackBuffer;
     pub use crate::strided::{Diagonals, Strided, StridedVec, pieces, share};
-    pub use crate::table::{HostKernels, VectorKernels};
+    pub use crate::table::{BandKernels, HostKernels, VectorKernels};
     pub use crate::triangle::{Pivot, Triangle, quotient};
-    pub use crate::vector::{Axpby, Columns, GROUP, Gemv, RankUpdate, Term, Trsv, WINDOW_BYTES};
+    pub use crate::vector::{
+        Axpby, Columns, GROUP, Gemv, RankUpdate, Stored, Term, Trsv, WINDOW_BYTES, in_runs, run_len,
+    };
     pub use crate::{__for_each_isa as for_each_isa, __static_table as static_table};
     pub use ferroblas_types::internal::KnownType;
 }

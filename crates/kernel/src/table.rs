@@ -12,6 +12,7 @@
 //! So a program that uses only [`Blas`](crate::Blas) does not wait for the third to compile.
 
 use crate::convert::{self, Convert};
+use crate::plain::{self, MatrixVector, TriangleVector};
 use crate::product::{self, GemmKernel};
 use crate::simd::native::{Floats, Lanes};
 use crate::triangle::{self, Leaf};
@@ -173,6 +174,8 @@ pub struct HostKernels<T: Scalar> {
     pub scale_real: unsafe fn(usize, StridedVec<T>, T::Real),
     /// `y[i] *= x[i]`, with `x` conjugated if the flag says so.
     pub multiply: unsafe fn(usize, StridedVec<T>, StridedVec<T>, bool),
+    /// Copies `x` to `y`.
+    pub copy: unsafe fn(usize, StridedVec<T>, StridedVec<T>),
     /// Exchanges `x` and `y`.
     pub swap: unsafe fn(usize, StridedVec<T>, StridedVec<T>),
     /// Multiplies each `(x[i], y[i])` by a 2 by 2 matrix, given row by row.
@@ -193,6 +196,26 @@ pub struct HostKernels<T: Scalar> {
     /// Adds one or two outer products to a matrix.
     pub rank_update: unsafe fn(&RankUpdate<T>),
 
+    /// The scalars in a vector of the three kinds of kernel that follow.
+    pub compact_lanes: usize,
+    /// As `gemv_n`, for a full matrix with short, contiguous columns.
+    pub short_gemv: unsafe fn(&Gemv<T>),
+    /// Adds one outer product to such a matrix.
+    pub short_ger: unsafe fn(&RankUpdate<T>),
+    /// `None` if the instruction set has no masked loads.
+    pub band: Option<BandKernels<T>>,
+
+    /// gemv in plain loops. Like the four that follow, it takes vectors of any stride.
+    pub plain_gemv: unsafe fn(&MatrixVector<T>),
+    /// symv, or hemv if the flag says so.
+    pub plain_symv: unsafe fn(&MatrixVector<T>, bool),
+    /// trmv.
+    pub plain_trmv: unsafe fn(&TriangleVector<T>),
+    /// trsv.
+    pub plain_trsv: unsafe fn(&TriangleVector<T>),
+    /// As `rank_update`.
+    pub plain_rank_update: unsafe fn(&RankUpdate<T>),
+
     pub(crate) trsm_leaf: unsafe fn(&Leaf<T>),
     pub(crate) trmm_leaf: unsafe fn(&Leaf<T>),
     /// `Y = alpha X + beta Y`, for matrices.
@@ -203,6 +226,39 @@ pub struct HostKernels<T: Scalar> {
     pub peak: unsafe fn(usize) -> usize,
 }
 
+/// Products with a narrow band, whose columns are contiguous.
+#[derive(Clone, Copy)]
+pub struct BandKernels<T> {
+    /// `y += alpha A x`.
+    pub gemv_n: unsafe fn(&Gemv<T>),
+    /// `y += alpha Aᵀ x`.
+    pub gemv_t: unsafe fn(&Gemv<T>),
+    /// Adds all of a symmetric product, or a Hermitian one if the flag says so, to the entries of y
+    /// that are the job's columns.
+    pub symv: unsafe fn(&Gemv<T>, bool),
+}
+
+impl<T: Scalar> BandKernels<T> {
+    const fn new<S: Floats<T::Real>>() -> Option<Self> {
+        if !S::HAS_MASKED_LOADS {
+            return None;
+        }
+        Some(Self {
+            gemv_n: entry!(vector::band_axpys::<T, S>, job: &Gemv<T>),
+            gemv_t: entry!(vector::band_dots::<T, S>, job: &Gemv<T>),
+            symv: entry!(vector::band_symv::<T, S>, job: &Gemv<T>, hermitian),
+        })
+    }
+}
+
+const fn short_gemv<T: Scalar, S: Floats<T::Real>>() -> unsafe fn(&Gemv<T>) {
+    entry!(vector::short_gemv::<T, S>, job: &Gemv<T>)
+}
+
+const fn short_ger<T: Scalar, S: Floats<T::Real>>() -> unsafe fn(&RankUpdate<T>) {
+    entry!(vector::short_ger::<T, S>, job: &RankUpdate<T>)
+}
+
 impl<T: Scalar> HostKernels<T> {
     /// The table for the token `S`. Its kernels are compiled in the crate that calls this.
     pub const fn new<S: Floats<T::Real>>() -> Self {
@@ -210,6 +266,7 @@ impl<T: Scalar> HostKernels<T> {
             lanes: Lanes::<T, S>::LEN,
             scale_real: entry!(vector::scale_real::<T, S>, n, x, alpha),
             multiply: entry!(vector::multiply::<T, S>, n, x, y, conjugate),
+            copy: entry!(vector::copy::<T, S>, n, x, y),
             swap: entry!(vector::swap::<T, S>, n, x, y),
             rotate: entry!(vector::rotate::<T, S>, n, x, y, matrix),
             asum: entry!(vector::asum::<T, S>, n, x),
@@ -218,6 +275,15 @@ impl<T: Scalar> HostKernels<T> {
             symv: entry!(vector::symv::<T, S>, job: &Gemv<T>, hermitian),
             trsv: entry!(vector::trsv::<T, S>, job: &Trsv<T>),
             rank_update: entry!(vector::rank_update::<T, S>, job: &RankUpdate<T>),
+            compact_lanes: Lanes::<T, S::Compact>::LEN,
+            short_gemv: short_gemv::<T, S::Compact>(),
+            short_ger: short_ger::<T, S::Compact>(),
+            band: BandKernels::new::<S::Compact>(),
+            plain_gemv: plain::gemv::<T>,
+            plain_symv: plain::symv::<T>,
+            plain_trmv: plain::trmv::<T>,
+            plain_trsv: plain::trsv::<T>,
+            plain_rank_update: plain::rank_update::<T>,
             trsm_leaf: entry!(triangle::leaf::<T, S, true>, leaf: &Leaf<T>),
             trmm_leaf: entry!(triangle::leaf::<T, S, false>, leaf: &Leaf<T>),
             axpby: entry!(vector::axpby::<T, S>, job: &Axpby<T>),

@@ -60,6 +60,13 @@ impl<T: Scalar> Pivot<T> {
         let smallest = T::Real::min_positive_value();
         let size = pivot.re().abs().max(pivot.im().abs());
         let margin = T::Real::epsilon();
+        // Between these bounds a square neither overflows nor loses digits.
+        let is_middling = margin * margin < size && size < one / (margin * margin);
+        if T::IS_COMPLEX && is_middling && pivot.im() != T::Real::ZERO {
+            let (re, im) = (pivot.re(), pivot.im());
+            let part = quotient(one, re * re + im * im);
+            return Self { scale: one, reciprocal: T::from_parts(re * part, -im * part) };
+        }
         let scale = match () {
             () if size < smallest / margin => one / (margin * margin),
             () if size > margin / smallest => margin * margin,
@@ -126,7 +133,8 @@ impl<T: Scalar> Triangle<T> {
         rows: Range<usize>,
     ) {
         let n = self.order;
-        let height = StackBuffer::rows::<T>();
+        // A small triangle leaves room for more rows. An odd multiple does not alias in L1.
+        let height = StackBuffer::rows::<T>() * ((Self::MAX / n - 1) | 1).min(7);
         let lower = self.uplo == Uplo::Lower;
         // Reversing the columns of X, and both the rows and the columns of A, makes A upper.
         let ordered = |m: Strided<T>| match lower {
@@ -160,7 +168,7 @@ impl<T: Scalar> Triangle<T> {
             let conjugate = self.conjugate;
             let leaf = Leaf { x, rows: rows.len(), order: n, u, conjugate, pivots, rescales };
             // SAFETY: these rows of B are writable and the triangle is readable. The stack buffer
-            // has `height` by `MAX` entries, and is filled before the leaf reads it. Unless the
+            // has `height` by `n` entries, and is filled before the leaf reads it. Unless the
             // diagonal is unit, the first `n` pivots are initialised.
             unsafe {
                 if !direct {

@@ -112,6 +112,10 @@ impl CpuSet {
         }
     }
 
+    pub(crate) fn contains(&self, cpu: usize) -> bool {
+        self.0.get(cpu / WORD_BITS).is_some_and(|word| word >> (cpu % WORD_BITS) & 1 == 1)
+    }
+
     fn insert(&mut self, cpu: usize) {
         if let Some(word) = self.0.get_mut(cpu / WORD_BITS) {
             *word |= 1 << (cpu % WORD_BITS);

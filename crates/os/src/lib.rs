@@ -12,6 +12,7 @@ pub mod memory;
 mod message;
 pub mod thread;
 mod thread_key;
+pub mod topology;
 
 pub use message::print_error;
 pub use thread_key::ThreadKey;

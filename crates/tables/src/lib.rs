@@ -8,7 +8,7 @@
 #![no_std]
 
 use ferroblas_kernel::internal::{
-    EmulatedBf16, GemmKernel, HostKernels, for_each_isa, static_table,
+    EmulatedBf16, GemmKernel, HalfGemv, HostKernels, for_each_isa, static_table,
 };
 use ferroblas_kernel::{Isa, simd};
 use ferroblas_types::{Element, Scalar, bf16, f16, internal::KnownType};
@@ -34,6 +34,23 @@ pub fn half_gemm_kernel<E: Element>(isa: Isa) -> &'static GemmKernel<f32, E> {
     };
     // SAFETY: `Element` is sealed, so `E::TYPE` identifies `E`, and this is a static for `E`.
     unsafe { &*kernel.cast() }
+}
+
+/// The kernel for a matrix of `E`, which is `f16` or `bf16`, and a few vectors. It can run on this
+/// processor if `isa` is available.
+#[doc(hidden)]
+#[inline]
+pub fn half_gemv_kernel<E: Element>(isa: Isa) -> unsafe fn(&HalfGemv) {
+    type Kernels = [unsafe fn(&HalfGemv); Isa::ALL.len()];
+    static F16: Kernels = for_each_isa!(|S| HalfGemv::kernel::<S, f16>());
+    static BF16: Kernels = for_each_isa!(|S| HalfGemv::kernel::<S, bf16>());
+    match KnownType::of(E::TYPE) {
+        KnownType::F16 => F16[isa as usize],
+        KnownType::Bf16 => BF16[isa as usize],
+        KnownType::F32 | KnownType::F64 | KnownType::C32 | KnownType::C64 => {
+            unreachable!("only `f16` and `bf16` are `Mixed`")
+        }
+    }
 }
 
 fn f16_kernel(isa: Isa) -> &'static GemmKernel<f32, f16> {

@@ -3,10 +3,11 @@
 //! Dense, band and packed matrices all become a `Stored`, so each operation is written once and the
 //! routines here only name it.
 
+mod choice;
+mod contiguous;
 mod product;
-mod stored;
+mod symmetric;
 mod triangular;
-mod unbuffered;
 mod update;
 
 pub(crate) use product::general;
@@ -45,22 +46,22 @@ routines! {
 
     /// Computes `y = alpha A x + beta y` for a symmetric A, reading only its triangle `uplo`.
     fn symv(uplo: Uplo, alpha: T, a: MatRef<T>, x: VecRef<T>, beta: T, y: VecMut<T>)
-        as Symv = product::symmetric[false, uplo, alpha, a.into(), x, beta, y];
+        as Symv = symmetric::symmetric[false, uplo, alpha, a.into(), x, beta, y];
     /// As [`symv`], for a band matrix.
     fn sbmv(uplo: Uplo, alpha: T, a: BandRef<T>, x: VecRef<T>, beta: T, y: VecMut<T>)
-        as Sbmv = product::symmetric[false, uplo, alpha, a.into(), x, beta, y];
+        as Sbmv = symmetric::symmetric[false, uplo, alpha, a.into(), x, beta, y];
     /// As [`symv`], for a packed matrix.
     fn spmv(alpha: T, a: PackedRef<T>, x: VecRef<T>, beta: T, y: VecMut<T>)
-        as Spmv = product::symmetric[false, a.uplo(), alpha, a.into(), x, beta, y];
+        as Spmv = symmetric::symmetric[false, a.uplo(), alpha, a.into(), x, beta, y];
     /// As [`symv`], for a Hermitian A. The imaginary parts of its diagonal are taken to be zero.
     fn hemv(uplo: Uplo, alpha: T, a: MatRef<T>, x: VecRef<T>, beta: T, y: VecMut<T>)
-        as Hemv = product::symmetric[true, uplo, alpha, a.into(), x, beta, y];
+        as Hemv = symmetric::symmetric[true, uplo, alpha, a.into(), x, beta, y];
     /// As [`hemv`], for a band matrix.
     fn hbmv(uplo: Uplo, alpha: T, a: BandRef<T>, x: VecRef<T>, beta: T, y: VecMut<T>)
-        as Hbmv = product::symmetric[true, uplo, alpha, a.into(), x, beta, y];
+        as Hbmv = symmetric::symmetric[true, uplo, alpha, a.into(), x, beta, y];
     /// As [`hemv`], for a packed matrix.
     fn hpmv(alpha: T, a: PackedRef<T>, x: VecRef<T>, beta: T, y: VecMut<T>)
-        as Hpmv = product::symmetric[true, a.uplo(), alpha, a.into(), x, beta, y];
+        as Hpmv = symmetric::symmetric[true, a.uplo(), alpha, a.into(), x, beta, y];
 
     /// Computes `x = A x` for the triangle `uplo` of A.
     fn trmv(uplo: Uplo, diag: Diag, a: MatRef<T>, x: VecMut<T>)

@@ -1,38 +1,32 @@
-//! Products of a general or symmetric matrix with a vector.
+//! Products of a general matrix with a vector.
 
-use super::stored::{Stored, reading, writing};
-use super::unbuffered;
-use crate::threads::{Pool, for_parts};
-use crate::{level3::geam::scale_matrix, machine::Machine, scratch::Loan};
+use super::choice::{self, PlainLimit};
+use super::contiguous::{reading, writing};
+use crate::{level3::geam::scale_matrix, machine::Machine, scratch::Loan, threads::for_parts};
 use ferroblas_kernel::internal::{
-    Diagonals, GROUP, Gemv, Strided, StridedVec, WINDOW_BYTES, Workers, pieces,
+    Diagonals, GROUP, Gemv, MatrixVector, Stored, StridedVec, WINDOW_BYTES, pieces, run_len,
 };
-use ferroblas_types::internal::check;
-use ferroblas_types::{Diag, Result, Scalar, Uplo, VecMut, VecRef};
+use ferroblas_types::internal::{check, widened};
+use ferroblas_types::{Real, Result, Scalar, VecMut, VecRef, c64};
 use std::ops::Range;
 
-/// A symmetric product has at most one part for this many bytes of its matrix.
-const SYMV_PART_BYTES: usize = 1 << 20;
-/// It also has at most one for this many entries in a column.
-const SYMV_PART_ROWS: usize = 128;
-const SYMV_MAX_PARTS: usize = 32;
-
-/// Checks the shapes. Returns `y` if there is a product to add, and else scales it and is done.
+/// Checks the shapes. Returns the job if there is a product to add, and else scales `y`.
 #[inline(always)]
-fn prepare<'y, T: Scalar>(
+pub fn prepare<T: Scalar>(
     routine: &'static str,
     alpha: T,
-    a: &Stored<T>,
+    a: Stored<T>,
     x: VecRef<T>,
     beta: T,
-    y: VecMut<'y, T>,
-) -> Result<Option<VecMut<'y, T>>> {
+    y: VecMut<T>,
+) -> Result<Option<MatrixVector<T>>> {
     check::gemv(routine, a.view_shape(), x.len(), y.len())?;
     if alpha == T::ZERO || a.shape.is_empty() {
         scale_matrix(beta, y.into_col(), None);
         return Ok(None);
     }
-    Ok(Some(y))
+    let conjugates_x = x.is_conjugated();
+    Ok(Some(MatrixVector { a, alpha, x: x.into(), conjugates_x, beta, y: y.into() }))
 }
 
 #[inline(always)]
@@ -44,35 +38,96 @@ pub fn general<T: Scalar>(
     beta: T,
     y: VecMut<T>,
 ) -> Result {
-    let Some(y) = prepare(routine, alpha, &a, x, beta, y)? else { return Ok(()) };
+    let Some(job) = prepare(routine, alpha, a, x, beta, y)? else { return Ok(()) };
     let machine = Machine::get();
-    let len = y.len();
-    let y = StridedVec::from(y);
-    // SAFETY: the block is the whole matrix, and `prepare` has checked the lengths of both vectors
-    // against it. `y` is borrowed exclusively, and the kernels get contiguous vectors.
+    let is_strided = job.x.stride != 1 || job.y.stride != 1;
+    let is_plain = PlainLimit::of_gemv(&a).admits(machine, &a, is_strided);
+    // SAFETY: `prepare` has checked the vectors against the matrix, and `y` is borrowed exclusively.
     unsafe {
-        let done = reading(
-            x,
-            #[inline(always)]
-            |x| {
-                writing(
-                    len,
-                    y,
-                    beta != T::ZERO,
-                    #[inline(always)]
-                    |y| {
-                        machine.vector_kernels().apply_beta(len, y, beta);
-                        add_product(machine, &a, 0..a.shape.rows, 0..a.shape.cols, alpha, x, y);
-                    },
-                )
-            },
-        );
-        if done.is_none() {
-            machine.vector_kernels().apply_beta(len, y, beta);
-            unbuffered::add_product(alpha, a, x, y);
+        if is_plain || buffered(machine, &job).is_none() {
+            (machine.host_kernels().plain_gemv)(&job);
         }
     }
     Ok(())
+}
+
+/// Runs the vector kernels. Returns `None`, having written nothing, if they do not suit the job, or
+/// there is no memory for them.
+///
+/// # Safety
+/// The job is valid.
+#[inline(never)]
+unsafe fn buffered<T: Scalar>(machine: Machine, job: &MatrixVector<T>) -> Option<()> {
+    let a = &job.a;
+    if choice::is_plain_band(machine, a) || choice::has_plain_rows(a) {
+        return None;
+    }
+    let shape = a.view_shape();
+    // Dot products spread their terms over the lanes, and axpys add every column to y.
+    let run = machine.block(run_len::<T>(true) / if a.transposed { 1 } else { 8 });
+    let is_long = shape.cols.min(a.columns.diagonals.width()) / 2 > run;
+    // SAFETY: the blocks are of the job's matrix, and the kernels get contiguous vectors that fit it.
+    unsafe {
+        reading(
+            machine,
+            shape.cols,
+            job.x,
+            job.conjugates_x,
+            #[inline(always)]
+            |x| {
+                writing(
+                    machine,
+                    shape.rows,
+                    job.y,
+                    job.beta != T::ZERO,
+                    #[inline(always)]
+                    |y| {
+                        machine.vector_kernels().apply_beta(shape.rows, y, job.beta);
+                        if is_long && add_in_runs(machine, job, run, x, y).is_some() {
+                            return;
+                        }
+                        add_product(machine, a, 0..a.shape.rows, 0..a.shape.cols, job.alpha, x, y);
+                    },
+                )
+            },
+        )
+    }
+}
+
+/// Adds the job's product to `y`, summing `run` terms at a time, and those sums in double precision.
+/// Returns `None`, having written nothing, if there is no memory.
+///
+/// # Safety
+/// The job is valid, and `x` and `y` are contiguous vectors that fit it.
+#[inline(never)]
+unsafe fn add_in_runs<T: Scalar>(
+    machine: Machine,
+    job: &MatrixVector<T>,
+    run: usize,
+    x: StridedVec<T>,
+    y: StridedVec<T>,
+) -> Option<()> {
+    let a = &job.a;
+    let len = a.view_shape().rows;
+    let loans = [Loan::new::<T>(len)?, Loan::new::<c64>(len)?];
+    let sums = StridedVec::contiguous(loans[0].ptr::<T>());
+    let totals = loans[1].ptr::<c64>();
+    // SAFETY: `y`, the sums and the totals have `len` entries, and the last two are written before
+    // they are read. Each block lies within the matrix.
+    unsafe {
+        (0..len).for_each(|at| totals.add(at).write(widened(*y.ptr.add(at))));
+        for terms in pieces(0..a.view_shape().cols, run) {
+            let (rows, cols) = if a.transposed { (terms, 0..len) } else { (0..len, terms) };
+            machine.vector_kernels().apply_beta(len, sums, T::ZERO);
+            add_product(machine, a, rows, cols, job.alpha, x, sums);
+            (0..len).for_each(|at| *totals.add(at) += widened(*sums.ptr.add(at)));
+        }
+        for at in 0..len {
+            let total = *totals.add(at);
+            *y.ptr.add(at) = T::from_parts(Real::from_f64(total.re), Real::from_f64(total.im));
+        }
+    }
+    Some(())
 }
 
 /// Adds the product of a block of the stored columns, or of its transpose, to `y`.
@@ -90,10 +145,12 @@ pub unsafe fn add_product<T: Scalar>(
     x: StridedVec<T>,
     y: StridedVec<T>,
 ) {
-    let kernel = if a.transposed {
-        machine.vector_kernels().gemv_t
-    } else {
-        machine.vector_kernels().gemv_n
+    let kernel = match (choice::band_kernels(machine, a, a.transposed), a.transposed) {
+        (Some(band), true) => band.gemv_t,
+        (Some(band), false) => band.gemv_n,
+        (None, true) => machine.vector_kernels().gemv_t,
+        (None, false) if choice::has_short_columns(machine, a) => machine.host_kernels().short_gemv,
+        (None, false) => machine.vector_kernels().gemv_n,
     };
     let entries = a.entries().min(rows.len().saturating_mul(cols.len()));
     let threads = machine.threads_to_pass::<T>(entries);
@@ -144,79 +201,4 @@ unsafe fn in_windows<T: Scalar>(
         true => for_parts(threads, parts, cols.clone(), GROUP, |cols| run(rows.clone(), cols)),
         false => for_parts(threads, parts, rows.clone(), 16, |rows| run(rows, cols.clone())),
     }
-}
-
-pub fn symmetric<T: Scalar>(
-    routine: &'static str,
-    hermitian: bool,
-    uplo: Uplo,
-    alpha: T,
-    mut a: Stored<T>,
-    x: VecRef<T>,
-    beta: T,
-    y: VecMut<T>,
-) -> Result {
-    check::square(routine, ("a", a.view_shape()))?;
-    let Some(y) = prepare(routine, alpha, &a, x, beta, y)? else { return Ok(()) };
-    let machine = Machine::get();
-    let n = y.len();
-    let uplo = a.keep(uplo, Diag::Unit);
-    // The transpose of a Hermitian matrix is its conjugate.
-    a.columns.conjugate ^= T::IS_COMPLEX && hermitian && a.transposed;
-
-    // Every column adds to many entries of y, so threads cannot divide y. Instead the columns are
-    // cut into parts of equal area, and each part sums into a vector of its own. The number of
-    // parts follows from the shape alone, and is small enough that adding up their vectors costs
-    // little.
-    let height = n.min(a.columns.diagonals.width());
-    let by_size = a.entries() / machine.block(SYMV_PART_BYTES / size_of::<T>());
-    let parts =
-        1 << by_size.min(height / machine.block(SYMV_PART_ROWS)).clamp(1, SYMV_MAX_PARTS).ilog2();
-    let cut = |part: usize| {
-        let share = part as f64 / parts as f64;
-        let share = match uplo {
-            _ if height + 1 < n => share,
-            Uplo::Upper => share.sqrt(),
-            Uplo::Lower => 1.0 - (1.0 - share).sqrt(),
-        };
-        if part == parts { n } else { (share * n as f64) as usize / GROUP * GROUP }
-    };
-
-    let kernels = machine.vector_kernels();
-    let add = |cols: Range<usize>, x: StridedVec<T>, beta: T, sum: StridedVec<T>| {
-        let job = Gemv { a: a.columns, rows: 0..n, cols, alpha, x: x.ptr, y: sum.ptr };
-        // SAFETY: `cols` are columns of the triangle, and both vectors are contiguous, of length
-        // `n`. The sum is this part's alone.
-        unsafe {
-            kernels.apply_beta(n, sum, beta);
-            (machine.host_kernels().symv)(&job, hermitian);
-        }
-    };
-    let add_parts = |x: StridedVec<T>, y: StridedVec<T>, others: Strided<T>| {
-        if parts == 1 {
-            return add(0..n, x, beta, y);
-        }
-        Pool.run(machine.threads_to_pass::<T>(a.entries()), parts, &|part, _| match part {
-            0 => add(0..cut(1), x, beta, y),
-            _ => add(cut(part)..cut(part + 1), x, T::ZERO, others.col(part - 1)),
-        });
-        for part in 1..parts {
-            // SAFETY: every part has filled its sum of `n` entries.
-            unsafe { (kernels.axpy)(n, others.col(part - 1), y, T::ONE, false) };
-        }
-    };
-    let y = StridedVec::from(y);
-    // SAFETY: `y` has `n` entries and is borrowed exclusively. A symmetric matrix stores its main
-    // diagonal.
-    unsafe {
-        let done = Loan::new::<T>((parts - 1).saturating_mul(n)).and_then(|loan| {
-            let others = Strided::columns(loan.ptr::<T>(), n);
-            reading(x, |x| writing(n, y, beta != T::ZERO, |y| add_parts(x, y, others)))
-        });
-        if done.is_none() {
-            kernels.apply_beta(n, y, beta);
-            unbuffered::add_symmetric_product(hermitian, alpha, a, x, y);
-        }
-    }
-    Ok(())
 }

@@ -1,10 +1,8 @@
 //! Products and solves with a triangular matrix and a vector.
 
-use super::product::add_product;
-use super::stored::{Stored, copy_vector, writing};
-use super::unbuffered::apply_triangle;
-use crate::{machine::Machine, scratch::Loan};
-use ferroblas_kernel::internal::{StridedVec, Trsv};
+use super::{choice, contiguous::writing, product::add_product};
+use crate::{machine::Machine, scratch::with_room};
+use ferroblas_kernel::internal::{Stored, StridedVec, TriangleVector, Trsv};
 use ferroblas_types::internal::check::{self, vector};
 use ferroblas_types::{Diag, Result, Scalar, Uplo, VecMut};
 
@@ -12,60 +10,100 @@ use ferroblas_types::{Diag, Result, Scalar, Uplo, VecMut};
 /// use threads.
 const BLOCK: usize = 2048;
 
-/// Returns the order.
-fn check_shapes<T: Scalar>(routine: &'static str, a: &Stored<T>, x: usize) -> Result<usize> {
-    check::square(routine, ("a", a.view_shape()))?;
-    check::that(routine, a.shape.rows == x, ("a", a.shape), vector("x", x))?;
-    Ok(x)
-}
-
-pub fn multiply<T: Scalar>(
+/// Checks the shapes.
+#[inline(always)]
+fn prepare<T: Scalar>(
     routine: &'static str,
     uplo: Uplo,
     diag: Diag,
     mut a: Stored<T>,
     x: VecMut<T>,
+) -> Result<TriangleVector<T>> {
+    check::square(routine, ("a", a.view_shape()))?;
+    check::that(routine, a.shape.rows == x.len(), ("a", a.shape), vector("x", x.len()))?;
+    a.keep(uplo, Diag::Unit);
+    Ok(TriangleVector { a, uplo, diag, x: x.into() })
+}
+
+#[inline(always)]
+pub fn multiply<T: Scalar>(
+    routine: &'static str,
+    uplo: Uplo,
+    diag: Diag,
+    a: Stored<T>,
+    x: VecMut<T>,
 ) -> Result {
+    let job = prepare(routine, uplo, diag, a, x)?;
     let machine = Machine::get();
-    let n = check_shapes(routine, &a, x.len())?;
-    if n == 0 {
-        return Ok(());
-    }
-    a.keep(uplo, diag);
-    let x = StridedVec::from(x);
-    // SAFETY: `a` keeps only its stored triangle, and `x` and the loan have its order. `x` is
-    // borrowed exclusively, and the kernels get contiguous vectors.
+    let is_plain = choice::PlainLimit::of_trmv(&a).admits(machine, &a, job.x.stride != 1);
+    // SAFETY: `x` has the triangle's order, and is borrowed exclusively.
     unsafe {
-        // With a copy to read from, this is a general product with fewer diagonals.
-        let done = Loan::new::<T>(n).and_then(|loan| {
-            let before = StridedVec::contiguous(loan.ptr());
-            writing(n, x, true, |x| {
-                let beta = if diag == Diag::Unit { T::ONE } else { T::ZERO };
-                copy_vector(n, x, false, before);
-                machine.vector_kernels().apply_beta(n, x, beta);
-                add_product(machine, &a, 0..n, 0..n, T::ONE, before, x);
-            })
-        });
-        if done.is_none() {
-            apply_triangle(false, uplo, diag, a, x);
+        if is_plain || multiply_buffered(machine, &job).is_none() {
+            (machine.host_kernels().plain_trmv)(&job);
         }
     }
     Ok(())
 }
 
+/// With a copy of x to read from, the product is a general one with fewer diagonals. Returns `None`,
+/// having written nothing, if plain loops are quicker, or there is no memory.
+///
+/// # Safety
+/// The job is valid.
+#[inline(never)]
+unsafe fn multiply_buffered<T: Scalar>(machine: Machine, job: &TriangleVector<T>) -> Option<()> {
+    let mut a = job.a;
+    let n = a.shape.cols;
+    if n == 0 || choice::is_plain_band(machine, &a) {
+        return None;
+    }
+    a.keep(job.uplo, job.diag);
+    let is_unit = job.diag == Diag::Unit;
+    // SAFETY: `a` has only stored diagonals, and `x` and the room have its order. The kernels get
+    // contiguous vectors, and the output is set before it is read.
+    with_room(n, |room| unsafe {
+        let input = StridedVec::contiguous(room);
+        (machine.host_kernels().copy)(n, job.x, input);
+        writing(machine, n, job.x, is_unit, |output| {
+            machine.vector_kernels().apply_beta(n, output, if is_unit { T::ONE } else { T::ZERO });
+            add_product(machine, &a, 0..n, 0..n, T::ONE, input, output);
+        })
+    })?
+}
+
+#[inline(always)]
 pub fn solve<T: Scalar>(
     routine: &'static str,
     uplo: Uplo,
     diag: Diag,
-    mut a: Stored<T>,
+    a: Stored<T>,
     x: VecMut<T>,
 ) -> Result {
+    let job = prepare(routine, uplo, diag, a, x)?;
     let machine = Machine::get();
-    let n = check_shapes(routine, &a, x.len())?;
-    let view_uplo = uplo;
-    let uplo = a.keep(view_uplo, Diag::Unit);
-    let forward = view_uplo == Uplo::Lower;
+    let is_plain =
+        choice::TRSV.admits(machine, &a, job.x.stride != 1) || choice::is_plain_solve(&job.a);
+    // SAFETY: `x` has the triangle's order, and is borrowed exclusively.
+    unsafe {
+        if is_plain || solve_buffered(machine, &job).is_none() {
+            (machine.host_kernels().plain_trsv)(&job);
+        }
+    }
+    Ok(())
+}
+
+/// Returns `None`, having written nothing, if there is no memory.
+///
+/// # Safety
+/// The job is valid.
+#[inline(never)]
+unsafe fn solve_buffered<T: Scalar>(machine: Machine, job: &TriangleVector<T>) -> Option<()> {
+    let &TriangleVector { ref a, diag, .. } = job;
+    let n = a.shape.cols;
     let transposed = a.transposed;
+    let forward = job.uplo == Uplo::Lower;
+    // The triangle of the stored columns.
+    let uplo = if transposed { job.uplo.flip() } else { job.uplo };
     let size =
         if a.columns.diagonals.width() > machine.block(BLOCK) { machine.block(BLOCK) } else { n };
     let solve_in_blocks = |x: StridedVec<T>| {
@@ -81,7 +119,7 @@ pub fn solve<T: Scalar>(
             // two ranges are disjoint, so the product reads and writes different entries of x.
             unsafe {
                 let subtract =
-                    || add_product(machine, &a, beside.clone(), block.clone(), -T::ONE, x, x);
+                    || add_product(machine, a, beside.clone(), block.clone(), -T::ONE, x, x);
                 if transposed && !beside.is_empty() {
                     subtract();
                 }
@@ -94,12 +132,6 @@ pub fn solve<T: Scalar>(
             }
         }
     };
-    let x = StridedVec::from(x);
-    // SAFETY: `x` has the triangle's order, and is borrowed exclusively.
-    unsafe {
-        if writing(n, x, true, solve_in_blocks).is_none() {
-            apply_triangle(true, view_uplo, diag, a, x);
-        }
-    }
-    Ok(())
+    // SAFETY: `x` has the triangle's order, and is this call's alone.
+    unsafe { writing(machine, n, job.x, true, solve_in_blocks) }
 }

@@ -2,6 +2,7 @@
 
 pub(crate) mod geam;
 pub(crate) mod product;
+pub(crate) mod run;
 mod triangular;
 
 pub use geam::{dgmm, geam};

@@ -1,15 +1,12 @@
 //! The routines that are one structured product: symmetry is the packer's job, and a triangular
 //! result the tile loop's.
 
-use super::geam::scale_matrix;
+use super::{geam::scale_matrix, run::run};
 use crate::machine::{Machine, caches};
-use crate::threads::{Pool, for_parts};
-use crate::{level2, scratch::Loan, threads};
+use crate::{level2, scratch::Loan, threads::for_parts};
 use ferroblas_counters::{Routine, record};
-use ferroblas_kernel::internal::{
-    Axpby, Diagonals, Form, GemmKernel, Operand, Plan, Product, Strided, SumType,
-};
-use ferroblas_types::{Diag, Element, MatMut, MatRef, Result, Scalar, Side, Uplo, internal::check};
+use ferroblas_kernel::internal::{Axpby, Diagonals, Form, Operand, Product, Strided};
+use ferroblas_types::{Diag, MatMut, MatRef, Result, Scalar, Side, Uplo, internal::check};
 use std::mem::MaybeUninit;
 
 /// A product with one row or one column goes to gemv if it has a side longer than this.
@@ -114,45 +111,6 @@ fn multiply<T: Scalar>(
     // SAFETY: the callers have checked the shapes, and no size is zero.
     unsafe {
         run(machine, machine.gemm_kernel(), &Product::new(alpha, factors, k, beta, c, triangle))
-    }
-}
-
-/// Runs a small product on the stack, and any other by a plan, on this thread's scratch and the
-/// pool.
-///
-/// # Safety
-/// The product is valid, neither factor is prepacked, and the instruction set of `kernel` is
-/// available.
-#[inline(always)]
-pub unsafe fn run<T: SumType, A: Element, B: Element>(
-    machine: Machine,
-    kernel: &GemmKernel<T, A, B>,
-    product: &Product<T, A, B>,
-) {
-    // SAFETY: both ways need a valid product without a prepacked factor, and a kernel that can run.
-    unsafe {
-        match product.is_small() && machine.has_real_blocks() {
-            true => product.run_on_stack(kernel),
-            false => run_planned(machine, kernel, product),
-        }
-    }
-}
-
-/// # Safety
-/// The product is valid, neither factor is prepacked, and the instruction set of `kernel` is
-/// available.
-#[inline(never)]
-unsafe fn run_planned<T: SumType, A: Element, B: Element>(
-    machine: Machine,
-    kernel: &GemmKernel<T, A, B>,
-    product: &Product<T, A, B>,
-) {
-    let plan = Plan::new(product, kernel, &machine.tuning(), threads());
-    match Loan::new::<T>(plan.scratch_len()) {
-        // SAFETY: the plan is for this product and kernel, and the loan has the length it asks for.
-        Some(scratch) => unsafe { product.run(kernel, &plan, scratch.ptr(), &Pool) },
-        // SAFETY: the product is valid, and no factor is prepacked.
-        None => unsafe { product.run_on_stack(kernel) },
     }
 }
 
@@ -302,6 +260,9 @@ fn rank_2k<T: Scalar>(
     let [at, bt] = [a, b].map(|factor| if hermitian { factor.adjoint() } else { factor.t() });
     let is_whole = alpha != T::ZERO && k > 0 && (1..=WHOLE).contains(&n) && n <= 2 * k.max(8);
     let Some(Some(loan)) = is_whole.then(|| Loan::new::<T>(2 * n * n)) else {
+        if alpha != T::ZERO && shallow_rank_2k(hermitian, uplo, alpha, [a, b], beta, c.as_mut()) {
+            return Ok(());
+        }
         gemmtr(uplo, alpha, a, bt, beta, c.as_mut())?;
         return gemmtr(uplo, if hermitian { alpha.conj() } else { alpha }, b, at, T::ONE, c);
     };
@@ -319,6 +280,39 @@ fn rank_2k<T: Scalar>(
         axpby(&Axpby { beta, diagonals, ..Axpby::copy(n, n, mirror, c.into()) }.along_y());
     }
     Ok(())
+}
+
+/// Computes a shallow rank-2k update in one pass over C, and says whether it has. It is the product
+/// of `[alpha A, B]` with `[B, alpha A]`, which are two windows on one copy.
+fn shallow_rank_2k<T: Scalar>(
+    hermitian: bool,
+    uplo: Uplo,
+    alpha: T,
+    [a, b]: [MatRef<T>; 2],
+    beta: T,
+    c: MatMut<T>,
+) -> bool {
+    /// With a longer depth, a second pass over C costs less than the copy.
+    const MAX_DEPTH: usize = 32;
+    let (n, k) = (a.rows(), a.cols());
+    let is_shallow = (1..=MAX_DEPTH).contains(&k) && n > 0;
+    let Some(Some(loan)) = is_shallow.then(|| Loan::new::<T>(n.saturating_mul(3 * k))) else {
+        return false;
+    };
+    let copy = Strided::columns(loan.ptr::<T>(), n);
+    let axpby = Machine::get().host_kernels().axpby;
+    // SAFETY: the loan holds three matrices of the factors' shape, all written before they are read.
+    let [left, right] = unsafe {
+        for (col, alpha, factor) in [(0, alpha, a), (k, T::ONE, b)] {
+            let plain = Axpby::copy(n, k, factor.into(), copy.skip(0, col));
+            axpby(&Axpby { alpha, conjugate: factor.is_conjugated(), ..plain });
+        }
+        copy.at(0, 2 * k).copy_from(copy.ptr, n * k);
+        [0, k].map(|col| MatRef::from_raw_parts(copy.at(0, col), n, 2 * k, 1, copy.cs))
+    };
+    let right = if hermitian { right.adjoint() } else { right.t() };
+    multiply(T::ONE, general(left, right), 2 * k, beta, c, Some(uplo));
+    true
 }
 
 /// Runs a Hermitian update. The diagonal is made real before it, so that what its imaginary parts

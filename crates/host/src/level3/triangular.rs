@@ -4,9 +4,11 @@
 //! almost all of the work runs at gemm's speed.
 
 use super::{geam::scale_matrix, gemm};
-use crate::{machine::Machine, scratch::Loan, threads::for_parts, trmv, trsv};
+use crate::machine::{Machine, caches};
+use crate::threads::{for_parts, share_out};
+use crate::{scratch::Loan, trmv, trsv};
 use ferroblas_counters::{Routine, record};
-use ferroblas_kernel::internal::{Axpby, Diagonals, StackBuffer, Strided, Triangle};
+use ferroblas_kernel::internal::{Axpby, Diagonals, StackBuffer, Strided, Triangle, share};
 use ferroblas_types::internal::{Halves, check};
 use ferroblas_types::{Diag, MatMut, MatRef, Result, Scalar, Side, Uplo};
 
@@ -66,7 +68,11 @@ fn start<T: Scalar>(
         let with_vector = if solves { trsv } else { trmv };
         return with_vector(uplo.flip(), diag, a.t(), b.row(0)?);
     }
-    Job { machine: Machine::get(), solves, uplo, diag }.halve(alpha, a, b)
+    let job = Job { machine: Machine::get(), solves, uplo, diag };
+    match job.part_count::<T>(a.rows(), b.rows()) {
+        1 => job.halve(alpha, a, b),
+        parts => job.in_parts(parts, alpha, a, b),
+    }
 }
 
 /// What stays the same throughout the recursion. The triangle is on the right.
@@ -78,6 +84,39 @@ struct Job {
 }
 
 impl Job {
+    /// The parts that the right-hand sides are cut into, each of which goes through the whole
+    /// recursion alone. A part then stays in L2, and threads share the work without a barrier. The
+    /// count follows from the shape, since the products between the halves round by their shape.
+    fn part_count<T: Scalar>(&self, order: usize, right_hand_sides: usize) -> usize {
+        /// Every part reads all of the triangle, which a larger one makes too dear.
+        const MAX_ORDER: usize = 512;
+        /// Fewer right-hand sides in a part would not repay reading it.
+        const MIN_PART: usize = 96;
+        if order <= self.machine.block(Triangle::<T>::MAX) || order > MAX_ORDER {
+            return 1;
+        }
+        let bytes = (order * size_of::<T>()).saturating_mul(right_hand_sides);
+        let for_l2 = bytes.div_ceil(caches().l2 / 2).max(2).next_power_of_two();
+        let most = (right_hand_sides / self.machine.block(MIN_PART)).max(1);
+        for_l2.min(1 << most.ilog2())
+    }
+
+    #[inline(never)]
+    fn in_parts<T: Scalar>(&self, parts: usize, alpha: T, a: MatRef<T>, b: MatMut<T>) -> Result {
+        let (rows, order) = (b.rows(), b.cols());
+        let b = Strided::from(b);
+        let unit = self.machine.block(64 / size_of::<T>());
+        let multiplications = (order * order).saturating_mul(rows);
+        share_out(parts, multiplications, |part| {
+            let own = share(0..rows, unit, parts, part);
+            // SAFETY: these are rows of the mutable view, which no other part has.
+            let b =
+                unsafe { MatMut::from_raw_parts(b.at(own.start, 0), own.len(), order, b.rs, b.cs) };
+            self.halve(alpha, a, b).expect("the shapes have been checked");
+        });
+        Ok(())
+    }
+
     fn halve<T: Scalar>(&self, alpha: T, a: MatRef<T>, b: MatMut<T>) -> Result {
         let n = a.rows();
         let leaf = self.machine.block(Triangle::<T>::MAX);

@@ -2,6 +2,7 @@
 
 mod context;
 mod float_mode;
+mod groups;
 #[cfg_attr(feature = "rayon", path = "rayon.rs")]
 mod pool;
 
@@ -9,7 +10,7 @@ pub use pool::{Pool, require_a_worker};
 
 use crate::{environment, machine::Machine};
 use ferroblas_kernel::internal::{Workers, share};
-use ferroblas_os::{ThreadKey, affinity};
+use ferroblas_os::{ThreadKey, affinity, topology};
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -57,6 +58,7 @@ pub fn set_threads(count: usize) {
     GLOBAL.store(count, Relaxed);
     if count == 0 {
         DEFAULT.store(0, Relaxed);
+        topology::forget();
         pool::refresh_affinity();
     }
 }

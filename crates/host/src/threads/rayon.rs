@@ -1,9 +1,10 @@
 //! The tasks on the application's rayon pool, in place of ours.
 
-use super::context::CallerContext;
 use super::float_mode::{FloatMode, raise_flags, take_flags};
+use super::{context::CallerContext, groups::run_in_groups};
 use ferroblas_counters::internal::nested;
-use ferroblas_kernel::internal::Workers;
+use ferroblas_kernel::internal::{GroupTask, Workers};
+use ferroblas_os::topology;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// The current rayon pool.
@@ -48,5 +49,9 @@ unsafe impl Workers for Pool {
             });
         });
         context.finish();
+    }
+
+    fn run_in_groups(&self, threads: usize, tasks: [usize; 2], task: GroupTask) {
+        run_in_groups(self, &|_| topology::current_l3_group(), threads, tasks, task);
     }
 }

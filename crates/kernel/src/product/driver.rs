@@ -1,7 +1,7 @@
 //! The loops around the blocks of a product.
 //!
 //! ```text
-//! for cols in n by nc                      Product::run
+//! for cols in n by nc for each L3          Product::run
 //!   for depth in k by barrier_depth
 //!     pack the shared B, and a shared A      on all threads, then a barrier
 //!     for task in the plan's grid            on all threads, then a barrier
@@ -16,6 +16,7 @@
 
 use super::descriptor::MAX_NR;
 use super::epilogue::Epilogue;
+use super::plan::Blocking;
 use super::{Block, GemmKernel, Operand, Panels, Plan, Prefetch, SumType, aliases_in_l1};
 use crate::stack_buffer::StackBuffer;
 use crate::strided::{Diagonals, Strided, pieces, share};
@@ -27,11 +28,23 @@ use ferroblas_types::{Diag, Element, MatMut, Uplo};
 /// # Safety
 /// `run` calls `task(index, thread_id)` once for each index under `tasks`, and returns after all
 /// those calls have. `thread_id` is under `threads`, and differs between calls that overlap in
-/// time.
+/// time. `run_in_groups` does the same for each group and index.
 pub unsafe trait Workers {
     /// Runs `tasks` tasks on at most `threads` threads.
     fn run(&self, threads: usize, tasks: usize, task: &(dyn Fn(usize, usize) + Sync));
+
+    /// Runs `tasks[1]` tasks for each of `tasks[0]` groups. If it can, it runs those of one group on
+    /// cores that share an L3 cache.
+    fn run_in_groups(&self, threads: usize, tasks: [usize; 2], task: GroupTask) {
+        let groups = tasks[0];
+        self.run(threads, groups * tasks[1], &|index, thread_id| {
+            task(index % groups, index / groups, thread_id);
+        });
+    }
 }
+
+/// It takes a group, an index in that, and a thread id.
+pub type GroupTask<'a> = &'a (dyn Fn(usize, usize, usize) + Sync);
 
 /// Runs every task on the calling thread.
 pub(crate) struct SingleThread;
@@ -54,14 +67,14 @@ pub struct Product<T, A = T, B = A> {
     pub(super) m: usize,
     pub(super) n: usize,
     /// The depth, in entries.
-    k: usize,
+    pub(super) k: usize,
     pub(super) a: Operand<A>,
     pub(super) b: Operand<B>,
     /// The entries of C that are computed.
     pub(super) region: Diagonals,
     pub(super) c: Strided<T>,
-    alpha: T,
-    beta: T,
+    pub(super) alpha: T,
+    pub(super) beta: T,
 }
 
 /// A product with no side longer than this needs no plan: a micro-panel of its whole depth fits a
@@ -69,6 +82,11 @@ pub struct Product<T, A = T, B = A> {
 const SMALL: usize = StackBuffer::COLS;
 /// Up to this `k` or this `n`, a small product reads A in place even if its columns alias in L1.
 const TOO_SHORT_TO_THRASH: usize = 16;
+
+/// A light product has at most this many multiplications times bytes in a word: about 2 µs of work.
+const MAX_LIGHT_BYTES: usize = 384 << 10;
+/// The largest order of a triangular C that is computed as a square.
+const TINY_TRIANGLE: usize = 16;
 
 /// The tiles that a product has chosen.
 #[derive(Clone, Copy)]
@@ -93,10 +111,12 @@ impl<T: Copy> Tiles<T> {
 }
 
 /// The part of a product that one task computes.
-struct Task<T> {
+struct Task<T, A> {
     rows: Range<usize>,
     cols: Range<usize>,
     steps: Range<usize>,
+    /// A itself, or the packed A that the task's group shares.
+    a: Operand<A>,
     /// Where this thread packs its blocks of A, if the plan has it do so.
     a_scratch: *mut T,
     /// B for `cols` and `steps`, if the plan packs it. `steps` is then at most `kc` long.
@@ -140,7 +160,7 @@ impl<T: SumType, E: Element> Product<T, E> {
     }
 
     #[inline(always)]
-    fn oriented(mut self, transposes: bool) -> Self {
+    pub(super) fn oriented(mut self, transposes: bool) -> Self {
         if transposes {
             let Self { m, n, a, b, c, region, .. } = self;
             self = Self { m: n, n: m, a: b, b: a, c: c.t(), region: region.t(), ..self };
@@ -164,6 +184,13 @@ impl<T: SumType, A: Element, B: Element> Product<T, A, B> {
     #[inline(always)]
     pub fn is_small(&self) -> bool {
         self.m.max(self.n).max(self.k) <= SMALL && self.b.is_readable_as::<T>()
+    }
+
+    /// Whether it has so little work that a plan would not repay its making, whatever its shape.
+    #[inline(always)]
+    pub fn is_light(&self) -> bool {
+        let multiplications = self.m.saturating_mul(self.n).saturating_mul(self.k);
+        multiplications <= MAX_LIGHT_BYTES / size_of::<T>() && self.has_readable_operands()
     }
 
     /// Whether tiles can read both operands as ordinary strided matrices.
@@ -199,8 +226,38 @@ impl<T: SumType, A: Element, B: Element> Product<T, A, B> {
         unsafe {
             match self.as_one_block() {
                 Some(block) => (kernel.block)(&block),
+                None if self.is_tiny_triangle(kernel) => self.as_square_on_stack(kernel),
                 None => self.pack_on_stack(kernel),
             }
+        }
+    }
+
+    /// Whether C is a triangle so small that leaving out the other half would save nothing.
+    #[inline(always)]
+    fn is_tiny_triangle(&self, kernel: &GemmKernel<T, A, B>) -> bool {
+        self.region != Diagonals::ALL
+            && self.m.max(self.n) <= TINY_TRIANGLE
+            && (self.m <= kernel.mr() || self.k <= TINY_TRIANGLE)
+    }
+
+    /// Computes the whole square in a buffer, and adds its triangle to C in one pass.
+    ///
+    /// # Safety
+    /// As for [`run_on_stack`](Self::run_on_stack). C has no side over `TINY_TRIANGLE`.
+    #[inline(never)]
+    unsafe fn as_square_on_stack(&self, kernel: &GemmKernel<T, A, B>) {
+        let mut space = MaybeUninit::<[T; TINY_TRIANGLE * TINY_TRIANGLE]>::uninit();
+        let sums = Strided::columns(space.as_mut_ptr().cast(), TINY_TRIANGLE);
+        let square = Self { c: sums, region: Diagonals::ALL, beta: T::zero(), ..*self };
+        let &Self { m: rows, n: cols, beta, c, region, .. } = self;
+        // SAFETY: the buffer holds the square, and a beta of zero keeps it from being read before
+        // it is filled. C is touched only in the region.
+        unsafe {
+            match square.as_one_block() {
+                Some(block) => (kernel.block)(&block),
+                None => square.pack_on_stack(kernel),
+            }
+            (kernel.epilogue)(&Epilogue { rows, cols, sums, beta, c, region });
         }
     }
 
@@ -265,59 +322,67 @@ impl<T: SumType, A: Element, B: Element> Product<T, A, B> {
         scratch: *mut T,
         workers: &dyn Workers,
     ) {
-        let Plan { blocking, grid, .. } = plan;
+        let &Plan { ref blocking, ref grid, groups, .. } = plan;
         let all_steps = self.steps(kernel);
         let task_count = grid.task_count();
-        // A column of this is one step of the shared A, or else one thread's block of A.
-        let a_scratch = Strided::columns(scratch, plan.shared_a_rows + plan.private_a_len());
+        let run = |tasks: usize, task: GroupTask| match groups {
+            1 => workers.run(grid.threads, tasks, &|index, thread_id| task(0, index, thread_id)),
+            _ => workers.run_in_groups(plan.threads(), [groups, tasks], task),
+        };
+        // A column of this is one thread's block of A.
+        let private_a = Strided::columns(scratch, plan.private_a_len());
         let b_scratch = Strided::columns(scratch.wrapping_add(plan.b_offset()), 0);
-        for cols in pieces(0..self.n, blocking.nc) {
+        for cols in pieces(0..self.n, groups * blocking.nc) {
+            let cols_of = |group| share(cols.clone(), blocking.nr, groups, group);
             for steps in pieces(0..all_steps, plan.barrier_depth) {
                 let b_panel = |col: usize| b_scratch.at((col - cols.start) * steps.len(), 0);
-                // Indexed from step 0, although only the columns for `steps` are in the scratch.
-                let shared_a = a_scratch.skip(0, steps.start.wrapping_neg());
+                // A column of this is one step. It is indexed from step 0, although only the
+                // columns for `steps` are in the scratch.
+                let shared_a = |group: usize| {
+                    let start = private_a.at(group * plan.shared_a_len(), 0);
+                    Strided::columns(start, plan.shared_a_rows).skip(0, steps.start.wrapping_neg())
+                };
                 let holds_all_of_a = cols.start > 0 && plan.barrier_depth == all_steps;
                 let packs_shared_a = plan.shared_a_rows > 0 && !holds_all_of_a;
                 if blocking.pack_b || packs_shared_a {
-                    workers.run(grid.threads, grid.threads, &|index, _| {
+                    run(grid.threads, &|group, index, _| {
                         if blocking.pack_b {
-                            let part = share(cols.clone(), blocking.nr, grid.threads, index);
+                            let part = share(cols_of(group), blocking.nr, grid.threads, index);
                             let to = b_panel(part.start);
                             // SAFETY: the parts are disjoint and start at micro-panels. The plan
-                            // has room for `nc` by `kc` words of B, and `steps` is at most `kc`.
+                            // has room for `nc` by `kc` words of B for each group, and `steps` is
+                            // at most `kc`.
                             unsafe { self.b.pack(&kernel.b, to, part, steps.clone(), self.k) };
                         }
                         if packs_shared_a {
-                            // SAFETY: the plan has room for `barrier_depth` columns of the shared
-                            // A, and each index packs other micro-panels.
-                            unsafe {
-                                self.pack_shared_a(kernel, plan, steps.clone(), index, shared_a)
-                            };
+                            let to = shared_a(group);
+                            // SAFETY: each group has room for `barrier_depth` columns of its A,
+                            // and each index packs other micro-panels.
+                            unsafe { self.pack_shared_a(kernel, plan, steps.clone(), index, to) };
                         }
                     });
                 }
 
-                let a = match plan.shared_a_rows {
-                    0 => self.a,
-                    rows => Operand::prepacked(shared_a.ptr, rows, blocking.kc, self.a.conjugate),
-                };
-                let product = Self { a, ..*self };
-                workers.run(grid.threads, task_count, &|index, thread_id| {
+                run(task_count, &|group, index, thread_id| {
+                    let Blocking { kc, nr, pack_b, .. } = *blocking;
+                    let a = match plan.shared_a_rows {
+                        0 => self.a,
+                        rows => Operand::prepacked(shared_a(group).ptr, rows, kc, self.a.conjugate),
+                    };
                     // The long rows of a lower triangle go first, so that the short tasks come
                     // last and even out the threads' finishing times.
                     let index = if self.region.first == 0 { task_count - 1 - index } else { index };
                     let rows = grid.rows_of(index, self.m, kernel.mr());
-                    let cols = grid.cols_of(index, cols.clone(), blocking.nr);
-                    let packed_b = blocking.pack_b.then(|| {
-                        let first = b_panel(cols.start);
-                        Panels::packed(first, blocking.nr, steps.len(), self.b.conjugate)
+                    let cols = grid.cols_of(index, cols_of(group), nr);
+                    let packed_b = pack_b.then(|| {
+                        Panels::packed(b_panel(cols.start), nr, steps.len(), self.b.conjugate)
                     });
-                    let a_scratch = a_scratch.at(0, thread_id);
-                    let task = Task { rows, cols, steps: steps.clone(), a_scratch, packed_b };
-                    // SAFETY: the grid gives tasks disjoint parts of C, and tasks that run at once
-                    // have different thread ids, and so different blocks of `a_scratch`. The
-                    // shared operands were packed before the last `run` returned.
-                    unsafe { product.run_task(kernel, plan, task) };
+                    let a_scratch = private_a.at(0, thread_id);
+                    let task = Task { rows, cols, steps: steps.clone(), a, a_scratch, packed_b };
+                    // SAFETY: the groups and the grid give tasks disjoint parts of C. Tasks that
+                    // run at once have different thread ids, and so different blocks of
+                    // `private_a`. The shared operands were packed before the last `run` returned.
+                    unsafe { self.run_task(kernel, plan, task) };
                 });
             }
         }
@@ -356,7 +421,7 @@ impl<T: SumType, A: Element, B: Element> Product<T, A, B> {
     /// The product is valid, the instruction set of `kernel` is available, and `plan` was made for
     /// both. No other thread uses the task's part of C, or the `plan.private_a_len()` elements at
     /// its `a_scratch`.
-    unsafe fn run_task(&self, kernel: &GemmKernel<T, A, B>, plan: &Plan, task: Task<T>) {
+    unsafe fn run_task(&self, kernel: &GemmKernel<T, A, B>, plan: &Plan, task: Task<T, A>) {
         let blocking = &plan.blocking;
         let tiles = Tiles::of(kernel, blocking.uses_dots(), blocking.prefetch);
         let cols = task.cols;
@@ -372,7 +437,7 @@ impl<T: SumType, A: Element, B: Element> Product<T, A, B> {
                         self.a.pack(&kernel.a, task.a_scratch, rows.clone(), steps.clone(), self.k)
                     }
                 } else {
-                    self.a.as_stored(kernel.mr(), rows.start, &steps)
+                    task.a.as_stored(kernel.mr(), rows.start, &steps)
                 };
                 let b = task.packed_b.unwrap_or(self.b.as_stored(kernel.nr(), cols.start, &steps));
                 // SAFETY: every strategy packs the operands that its tiles cannot read in place.

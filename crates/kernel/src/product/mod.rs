@@ -11,6 +11,8 @@
 //! | `operand` | A factor of a product, and how its storage is to be read |
 //! | `plan` | Chooses the block sizes, what to pack, and the tasks of the threads |
 //! | `driver` | The loops around the blocks. It sees types only through a descriptor |
+//! | `partial` | Splits the depth, or transposes a short C, by way of scratch |
+//! | `half_gemv` | A 16-bit matrix times a few vectors, with no packing |
 //! | `series` | Many small products that differ only in their addresses |
 //!
 //! Names follow BLIS: C is `m` by `n`, the depth is `k`, a tile is `mr` by `nr`, and a block is
@@ -23,9 +25,11 @@ mod dot_tile;
 mod driver;
 mod epilogue;
 mod half;
+mod half_gemv;
 mod operand;
 mod pack;
 mod pack_symmetric;
+mod partial;
 mod plan;
 mod series;
 mod tile;
@@ -33,9 +37,11 @@ mod tile;
 pub use block::{Block, Panels, Prefetch};
 pub use descriptor::{DotTiles, GemmKernel, PackedLayout, Packer, SumType};
 pub(crate) use driver::SingleThread;
-pub use driver::{Product, Workers};
+pub use driver::{GroupTask, Product, Workers};
+pub use half_gemv::HalfGemv;
 pub use operand::{Form, Operand};
 pub use pack::Packing;
+pub use partial::Partials;
 pub use plan::{Plan, Tuning};
 pub(crate) use plan::{aliases_in_l1, default_kc, max_scratch_len};
 pub(crate) use tile::peak;

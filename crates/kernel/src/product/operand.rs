@@ -60,10 +60,22 @@ impl<E: Element> Operand<E> {
         if let Form::Prepacked { kc } = self.form { Some(kc) } else { None }
     }
 
+    /// Whether every entry is stored, and none is packed.
+    #[inline(always)]
+    pub(super) fn is_general(&self) -> bool {
+        matches!(self.form, Form::General)
+    }
+
+    /// A general operand without the first `depth` entries of each line.
+    #[inline(always)]
+    pub(super) fn skip_depth(self, depth: usize) -> Self {
+        Self { lines: self.lines.skip(0, depth), ..self }
+    }
+
     /// Whether tiles that sum in `T` can read it as an ordinary strided matrix.
     #[inline(always)]
     pub(super) fn is_readable_as<T: Element>(&self) -> bool {
-        is_same_type::<E, T>() && matches!(self.form, Form::General)
+        is_same_type::<E, T>() && self.is_general()
     }
 
     /// The block that starts at `line` and `step`, for an operand that is

@@ -1,7 +1,8 @@
 //! Kernels in which each entry of the result depends on the entries in the same place alone.
 
 use super::walk::{Step, walk};
-use crate::simd::native::{Floats, Lanes};
+use crate::plain;
+use crate::simd::native::{Floats, Lanes, opaque};
 use crate::strided::{Diagonals, Strided, StridedVec};
 use ferroblas_types::Scalar;
 
@@ -20,7 +21,9 @@ pub unsafe fn axpy<T: Scalar, S: Floats<T::Real>>(
     let conjugator = lanes.conjugator(conjugate);
     // SAFETY: `x` and `y` have the `n` entries that the walk covers, and `y` is writable.
     unsafe {
-        if T::IS_COMPLEX && alpha == T::ONE {
+        if !T::IS_COMPLEX && (x.stride != 1 || y.stride != 1) {
+            plain::axpy(n, x, y, alpha);
+        } else if T::IS_COMPLEX && alpha == T::ONE {
             // Multiplying by the zero imaginary part would make NaN of an infinity.
             walk!(lanes, n, [x, y] to y, UNROLL, |at| at
                 .store(y, s.add(s.xor(at.load(x), conjugator), at.load(y))));
@@ -75,6 +78,43 @@ pub unsafe fn multiply<T: Scalar, S: Floats<T::Real>>(
 }
 
 #[inline(always)]
+pub unsafe fn copy<T: Scalar, S: Floats<T::Real>>(
+    lanes: Lanes<T, S>,
+    n: usize,
+    x: StridedVec<T>,
+    y: StridedVec<T>,
+) {
+    let len = Lanes::<T, S>::LEN;
+    // SAFETY: `x` and `y` have `n` entries, and `y` is writable. Each vector that is moved starts at
+    // `n - len` at the latest.
+    unsafe {
+        if x.stride != 1 || y.stride != 1 || n < len {
+            return plain::copy(n, x, y);
+        }
+        // Copying an entry twice does no harm, so the first and the last vector overlap the aligned
+        // ones between them.
+        macro_rules! move_vector {
+            ($index:expr) => {
+                lanes.store(y.ptr.add($index), lanes.load(x.ptr.add($index)))
+            };
+        }
+        move_vector!(0);
+        let mut index = len - y.ptr.addr() / size_of::<T>() % len;
+        while index + UNROLL * len <= n {
+            for slot in 0..UNROLL {
+                move_vector!(index + slot * len);
+            }
+            index = opaque((index + UNROLL * len) as isize) as usize;
+        }
+        for slot in 0..UNROLL {
+            if index + slot * len < n {
+                move_vector!((index + slot * len).min(n - len));
+            }
+        }
+    }
+}
+
+#[inline(always)]
 pub unsafe fn swap<T: Scalar, S: Floats<T::Real>>(
     lanes: Lanes<T, S>,
     n: usize,
@@ -83,6 +123,9 @@ pub unsafe fn swap<T: Scalar, S: Floats<T::Real>>(
 ) {
     // SAFETY: `x` and `y` have the `n` entries that the walk covers, and both are writable.
     unsafe {
+        if x.stride != 1 || y.stride != 1 {
+            return plain::swap(n, x, y);
+        }
         walk!(lanes, n, [x, y] to y, 2usize, |at| {
             let (u, v) = (at.load(x), at.load(y));
             at.store(x, v);
@@ -102,6 +145,10 @@ pub unsafe fn rotate<T: Scalar, S: Floats<T::Real>>(
     // Four scalar loads. One vector load could not be forwarded from the caller's four stores.
     // SAFETY: each pointer comes from a reference.
     let [a, b, c, d] = matrix.each_ref().map(|entry| unsafe { core::ptr::read_volatile(entry) });
+    if !T::IS_COMPLEX && (x.stride != 1 || y.stride != 1) {
+        // SAFETY: `x` and `y` have `n` writable entries.
+        return unsafe { plain::rotate(n, x, y, [a, b, c, d]) };
+    }
     let s = lanes.simd;
     let zero = T::Real::ZERO;
     let is_real = [a.im(), b.im(), c.im(), d.im()] == [zero; 4];

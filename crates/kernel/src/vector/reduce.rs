@@ -1,20 +1,49 @@
 //! Kernels that make one number of a vector.
 
 use super::walk::walk;
+use crate::plain;
 use crate::simd::native::{Floats, Lanes};
 use crate::strided::StridedVec;
+use core::ops::Range;
 use ferroblas_types::{Real, Scalar};
-use num_traits::Float;
 
-/// Adds up `N` vectors, a power of two, in a tree.
+/// The most entries that a kernel may add up in one run.
+///
+/// The error of a sum grows with its number of terms, and in `f32` would reach 1% at 2^27 entries.
+/// In a run of this length none of a kernel's sums has more than a few thousand terms.
+#[inline(always)]
+pub fn run_len<T: Scalar>(is_contiguous: bool) -> usize {
+    match (size_of::<T::Real>(), is_contiguous) {
+        (4, true) => 16 << 10,
+        (4, false) => 4 << 10,
+        _ => usize::MAX,
+    }
+}
+
+/// Makes a value of each run of `len` in `range`, and merges those pairwise, in order.
+pub fn in_runs<V>(
+    range: Range<usize>,
+    len: usize,
+    value_of: &impl Fn(Range<usize>) -> V,
+    merge: fn(V, V) -> V,
+) -> V {
+    if range.len() <= len {
+        return value_of(range);
+    }
+    let middle = range.start + range.len().div_ceil(len) / 2 * len;
+    let first = in_runs(range.start..middle, len, value_of, merge);
+    merge(first, in_runs(middle..range.end, len, value_of, merge))
+}
+
+/// Adds up four or eight vectors in a tree. It is written out, because a loop over its levels is not
+/// unrolled, and then keeps the sums in memory.
 #[inline(always)]
 fn total<R: Real, S: Floats<R>, const N: usize>(s: S, mut sums: [S::Register; N]) -> S::Register {
-    for level in 1..=N.ilog2() {
-        for i in 0..N >> level {
-            sums[i] = s.add(sums[i], sums[i + (N >> level)]);
-        }
+    const { assert!(N == 4 || N == 8) };
+    for slot in 4..N {
+        sums[slot - 4] = s.add(sums[slot - 4], sums[slot]);
     }
-    sums[0]
+    s.add(s.add(sums[0], sums[2]), s.add(sums[1], sums[3]))
 }
 
 #[inline(always)]
@@ -143,16 +172,8 @@ unsafe fn largest<T: Scalar, S: Floats<T::Real>>(
     let zero = T::Real::ZERO;
     let lowest = T::Real::from_f64(f64::NEG_INFINITY);
     if x.stride != 1 || n < len {
-        let mut best = (0, lowest);
-        for index in 0..n {
-            // SAFETY: `index` is under `n`.
-            let entry = unsafe { *x.at(index) };
-            let value = sign * (entry.re().abs() + entry.im().abs());
-            if value > best.1 {
-                best = (index, value);
-            }
-        }
-        return best;
+        // SAFETY: `x` has `n` readable entries.
+        return unsafe { plain::argmax(n, x, sign) };
     }
 
     // The last vector overlaps the one before it, which does no harm to a maximum.

@@ -23,7 +23,7 @@ use ferroblas_types::Scalar;
 pub struct Term<T> {
     /// The scalar.
     pub alpha: T,
-    /// The column vector, which is contiguous, and whether to conjugate it.
+    /// The column vector, and whether to conjugate it. The vector kernels need it contiguous.
     pub u: (StridedVec<T>, bool),
     /// The row vector, and whether to conjugate it.
     pub v: (StridedVec<T>, bool),

@@ -29,7 +29,12 @@ impl<T: Scalar, S: Floats<T::Real>> Step<T, S> {
     pub unsafe fn load(self, vector: StridedVec<T>) -> S::Register {
         // SAFETY: a step covers only entries under the length of the walk, which `vector` has,
         // readable.
-        unsafe { self.lanes.load_some(self.address(vector), self.mask) }
+        unsafe {
+            match self.contiguous {
+                true => self.lanes.load_some(self.address(vector), self.mask),
+                false => self.lanes.load_low(self.address(vector), 1),
+            }
+        }
     }
 
     /// # Safety
@@ -38,7 +43,12 @@ impl<T: Scalar, S: Floats<T::Real>> Step<T, S> {
     pub unsafe fn store(self, vector: StridedVec<T>, v: S::Register) {
         // SAFETY: a step covers only entries under the length of the walk, which `vector` has,
         // writable.
-        unsafe { self.lanes.store_some(self.address(vector), v, self.mask) }
+        unsafe {
+            match self.contiguous {
+                true => self.lanes.store_some(self.address(vector), v, self.mask),
+                false => self.lanes.store_low(self.address(vector), v, 1),
+            }
+        }
     }
 }
 
@@ -51,58 +61,59 @@ impl<T: Scalar, S: Floats<T::Real>> Step<T, S> {
 /// aligned with its address, since a store that crosses a cache line costs two.
 macro_rules! walk {
     (
-        $lanes:expr, $n:expr, [$($vector:expr),+] $(to $output:expr)?, $slots:expr,
+        $lanes:expr, $n:expr, [$($vector:ident),+] $(to $output:expr)?, $slots:expr,
         |$step:ident| $body:expr
     ) => {{
         use $crate::vector::Step;
         let lanes = $lanes;
         let n = $n;
-        let mut index = 0;
         if $($vector.stride == 1)&&+ {
             let len = $crate::simd::native::Lanes::<T, S>::LEN;
+            let whole = Step { lanes, slot: 0, index: 0, mask: None, contiguous: true };
+            let mut index = 0;
             if n >= 16 * len {
                 $(index = $output.ptr.addr().wrapping_neg() / size_of::<T>() % len;)?
                 if index > 0 {
-                    let mask = Some(lanes.first(index));
-                    let $step = Step { lanes, slot: 0, index: 0, mask, contiguous: true };
+                    let $step = Step { mask: Some(lanes.first(index)), ..whole };
                     $body;
                 }
             }
-            $crate::vector::walk!(
-                @run lanes, n, index, len, None, true, $slots, |$step| $body
-            );
+            while n - index >= $slots * len {
+                for slot in 0..$slots {
+                    let $step = Step { slot, index: index + slot * len, ..whole };
+                    $body;
+                }
+                index += $slots * len;
+            }
+            while $slots > 1 && n - index >= len {
+                let $step = Step { index, ..whole };
+                $body;
+                index = $crate::simd::native::opaque((index + len) as isize) as usize;
+            }
             if index < n {
                 let mask = Some(lanes.first(n - index));
-                let $step = Step { lanes, slot: $slots - 1, index, mask, contiguous: true };
+                let $step = Step { slot: $slots - 1, index, mask, ..whole };
                 $body;
             }
         } else {
-            let one = Some(lanes.first(1));
-            $crate::vector::walk!(
-                @run lanes, n, index, 1, one, false, $slots.min(2), |$step| $body
-            );
+            const UNROLL: usize = 4;
+            let slots: usize = $slots;
+            let single = Step { lanes, slot: 0, index: 0, mask: None, contiguous: false };
+            // The body sees vectors that start at the current step.
+            $(let mut $vector = $vector;)+
+            for _ in 0..n / UNROLL {
+                for index in 0..UNROLL {
+                    let $step = Step { slot: index % slots, index, ..single };
+                    $body;
+                }
+                $($vector.ptr = $crate::simd::native::opaque_address($vector.at(UNROLL));)+
+            }
+            for _ in 0..n % UNROLL {
+                let $step = single;
+                $body;
+                $($vector.ptr = $crate::simd::native::opaque_address($vector.at(1));)+
+            }
         }
     }};
-    (
-        @run $lanes:ident, $n:ident, $index:ident, $len:expr, $mask:expr, $contiguous:expr,
-        $slots:expr, |$step:ident| $body:expr
-    ) => {
-        let first = Step { lanes: $lanes, slot: 0, index: 0, mask: $mask, contiguous: $contiguous };
-        while $n - $index >= $slots * $len {
-            for slot in 0..$slots {
-                let $step = Step { slot, index: $index + slot * $len, ..first };
-                $body;
-            }
-            $index += $slots * $len;
-        }
-        for slot in 0..$slots {
-            if slot + 1 == $slots || $n - $index < $len {
-                break;
-            }
-            let $step = Step { slot, index: $index, ..first };
-            $body;
-            $index += $len;
-        }
-    };
 }
 pub(crate) use walk;

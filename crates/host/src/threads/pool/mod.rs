@@ -3,10 +3,10 @@
 mod protocol;
 mod sync;
 
-use super::context::CallerContext;
+use super::{context::CallerContext, groups::run_in_groups};
 use crate::scratch;
-use ferroblas_kernel::internal::Workers;
-use ferroblas_os::{memory::try_box, thread};
+use ferroblas_kernel::internal::{GroupTask, Workers};
+use ferroblas_os::{memory::try_box, thread, topology};
 use protocol::{Dispatcher, Parker, Task};
 use std::ptr;
 use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering::Relaxed, Ordering::SeqCst};
@@ -23,6 +23,10 @@ unsafe impl Workers for Pool {
         if threads <= 1 || !try_run(threads, tasks, task) {
             (0..tasks).for_each(|index| task(index, 0));
         }
+    }
+
+    fn run_in_groups(&self, threads: usize, tasks: [usize; 2], task: GroupTask) {
+        run_in_groups(self, &|_| topology::current_l3_group(), threads, tasks, task);
     }
 }
 

@@ -14,12 +14,13 @@
 mod strategy;
 mod tasks;
 
+pub(super) use strategy::Blocking;
 pub(crate) use strategy::{aliases_in_l1, default_kc};
 
 use super::{GemmKernel, Product, SumType};
 use crate::{cpu::Caches, strided::Diagonals};
 use ferroblas_types::Element;
-use strategy::{Blocking, Budget};
+use strategy::Budget;
 use tasks::TaskGrid;
 
 /// Each packed block takes a multiple of this many words: 64 bytes or more, so that the next block
@@ -29,6 +30,11 @@ const BLOCK_ALIGN: usize = 16;
 /// of two threads packs a block faster than it reads the block from the other's cache.
 const MIN_THREADS_TO_SHARE_A: usize = 3;
 
+/// Cores that share an L3 get a packed B of their own if they have at least this many threads, and
+/// this many columns of tiles. Each such group packs all of A, which those columns must repay.
+const MIN_GROUP_THREADS: usize = 2;
+const MIN_GROUP_COL_TILES: usize = 32;
+
 /// What plans are fitted to.
 #[derive(Clone, Copy, Debug)]
 pub struct Tuning {
@@ -36,16 +42,23 @@ pub struct Tuning {
     pub caches: Caches,
     /// The fewest vector operations that repay handing work to another thread.
     pub grain: usize,
+    /// Finds the number of L3 caches that the threads are spread over.
+    pub l3_groups: fn() -> usize,
 }
 
 /// How one product is carried out.
 ///
-/// Its scratch holds the packed A, and then one packed block of B for all threads. The packed A is
-/// either a private block of `mc` by `kc` for each thread, or all rows for `barrier_depth` steps,
-/// which all threads share.
+/// The threads form groups, which are meant to share an L3 cache. Each group takes `nc` columns of C
+/// at a time, so it reads only the B that it has packed itself. Usually there is one group.
+///
+/// The scratch holds the packed A, and then a packed block of B for each group. The packed A is
+/// either a private block of `mc` by `kc` for each thread, or for each group all rows for
+/// `barrier_depth` steps.
 #[derive(Clone, Copy, Debug)]
 pub struct Plan {
     pub(super) blocking: Blocking,
+    pub(super) groups: usize,
+    /// The threads and the tasks of one group.
     pub(super) grid: TaskGrid,
     /// If the threads share a packed A, `m` rounded up to whole micro-panels. Otherwise zero.
     pub(super) shared_a_rows: usize,
@@ -73,14 +86,23 @@ impl Plan {
         let operations =
             vectors_per_column.saturating_mul(n).saturating_mul(k) >> u8::from(is_triangle);
         let threads = (operations / tuning.grain).clamp(1, max_threads);
+        // A triangle's columns are too unequal to give each group a range of them.
+        let mut groups = 1;
+        if blocking.pack_b && threads >= 2 * MIN_GROUP_THREADS && !is_triangle {
+            let least_cols = blocking.nc.min(MIN_GROUP_COL_TILES * blocking.nr);
+            let most = (tuning.l3_groups)().min(threads / MIN_GROUP_THREADS).min(n / least_cols);
+            groups = (2..=most).rfind(|&groups| threads.is_multiple_of(groups)).unwrap_or(1);
+            let blocks = n.div_ceil(groups * blocking.nc) * groups;
+            blocking.nc = n.div_ceil(blocks).next_multiple_of(blocking.nr);
+        }
         let grid = match threads {
             1 => TaskGrid::SINGLE,
-            _ => TaskGrid::new(&blocking, m, kernel.mr(), is_triangle, threads),
+            _ => TaskGrid::new(&blocking, m, kernel.mr(), is_triangle, threads / groups),
         };
 
         // Round `nc` down, so that all tasks of a full block have the same number of tiles.
         let nc_unit = grid.col_tasks * blocking.nr;
-        if grid.col_tasks > 1 && nc_unit < blocking.nc && blocking.nc < n {
+        if grid.col_tasks > 1 && nc_unit < blocking.nc && groups * blocking.nc < n {
             blocking.nc = blocking.nc / nc_unit * nc_unit;
         }
 
@@ -97,7 +119,13 @@ impl Plan {
         } else {
             k
         };
-        Self { blocking, grid, shared_a_rows, barrier_depth }
+        Self { blocking, groups, grid, shared_a_rows, barrier_depth }
+    }
+
+    /// The threads that it uses.
+    #[inline]
+    pub fn threads(&self) -> usize {
+        self.groups * self.grid.threads
     }
 
     /// Whether each thread packs blocks of A for itself.
@@ -113,18 +141,23 @@ impl Plan {
         if self.packs_private_a() { (mc * kc).next_multiple_of(BLOCK_ALIGN) } else { 0 }
     }
 
+    /// The words in one group's shared A.
+    #[inline]
+    pub(super) fn shared_a_len(&self) -> usize {
+        (self.shared_a_rows * self.barrier_depth).next_multiple_of(BLOCK_ALIGN)
+    }
+
     /// Where the packed B starts in the scratch, in words.
     #[inline]
     pub(super) fn b_offset(&self) -> usize {
-        let shared_a_len = (self.shared_a_rows * self.barrier_depth).next_multiple_of(BLOCK_ALIGN);
-        self.grid.threads * self.private_a_len() + shared_a_len
+        self.threads() * self.private_a_len() + self.groups * self.shared_a_len()
     }
 
     /// The words of scratch that the plan needs. They are fastest at a multiple of 64 bytes.
     #[inline]
     pub fn scratch_len(&self) -> usize {
         let Blocking { pack_b, nc, kc, .. } = self.blocking;
-        self.b_offset() + if pack_b { nc * kc } else { 0 }
+        self.b_offset() + if pack_b { self.groups * nc * kc } else { 0 }
     }
 }
 

@@ -8,10 +8,21 @@ token!(
     /// Proof of AVX2, FMA and F16C, whose vectors have 256 bits.
     Avx2, registers: 16, fuses: true, features: "avx2,fma,f16c";
 
+    const HAS_MASKED_LOADS: bool = true;
+
     #[inline(always)]
     fn widen_f16(self, halves: [u16; 8]) -> [f32; 8] {
         // SAFETY: the token proves F16C, and vectors are arrays of their lanes.
         unsafe { transmute(_mm256_cvtph_ps(transmute::<[u16; 8], __m128i>(halves))) }
+    }
+
+    #[inline(always)]
+    fn widen_bf16(self, halves: [u16; 8]) -> [f32; 8] {
+        // SAFETY: the token proves AVX2, and vectors are arrays of their lanes.
+        unsafe {
+            let words = _mm256_cvtepu16_epi32(transmute::<[u16; 8], __m128i>(halves));
+            transmute(_mm256_slli_epi32::<16>(words))
+        }
     }
 
     #[inline(always)]
@@ -65,6 +76,33 @@ impl Words {
             }
         }
     }
+}
+
+/// Loads 4, 8, 16 or 32 bytes, and zeroes the rest of the vector.
+///
+/// # Safety
+/// AVX2 is available, and the bytes are readable.
+#[inline(always)]
+pub(super) unsafe fn load_bytes(from: *const f32, bytes: usize) -> __m256 {
+    // SAFETY: each arm reads just its own number of bytes.
+    unsafe {
+        _mm256_zextps128_ps256(match bytes {
+            4 => _mm_load_ss(from),
+            8 => _mm_castpd_ps(_mm_set_sd(from.cast::<f64>().read_unaligned())),
+            16 => _mm_loadu_ps(from),
+            _ => return _mm256_loadu_ps(from),
+        })
+    }
+}
+
+/// Stores that many.
+///
+/// # Safety
+/// AVX2 is available, and the bytes are writable.
+#[inline(always)]
+pub(super) unsafe fn store_bytes(to: *mut f32, v: __m256, bytes: usize) {
+    // SAFETY: the words are those bytes.
+    unsafe { Words::first(bytes / 4).store(to, v) }
 }
 
 /// AVX2 has no multiplication of 64-bit lanes, but the compiler knows a short sequence for it.
@@ -195,7 +233,12 @@ pub(super) const UP: i32 = _MM_FROUND_TO_POS_INF | _MM_FROUND_NO_EXC;
 pub(super) const INWARD: i32 = _MM_FROUND_TO_ZERO | _MM_FROUND_NO_EXC;
 
 table! { Floats for Avx2, bytes: 32, {
+    types {
+        Compact = Avx2;
+    }
     operations {
+        unsafe fn load_low(from: *const T, count: usize) -> Register =
+            cast!(load_bytes(from.cast(), count * size_of::<T>()));
         fn mul_add(a: Register, b: Register, c: Register) -> Register =>
             _mm256_fmadd_ps, _mm256_fmadd_pd;
         fn sub_product(a: Register, b: Register, c: Register) -> Register =>

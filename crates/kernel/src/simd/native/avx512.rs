@@ -1,6 +1,6 @@
 //! AVX-512: thirty-two registers of 512 bits, and masks that cost nothing.
 
-use super::avx2::{DOWN, INWARD, NEAREST, UP};
+use super::avx2::{DOWN, INWARD, NEAREST, UP, load_bytes, store_bytes};
 use super::macros::{cast, on_bits, table, token};
 use super::{Accumulate, Avx2, Floats, MAX_BLOCKS, Native, Token};
 use core::arch::x86_64::*;
@@ -108,7 +108,18 @@ table! { Native for Avx512, bytes: 64, {
 }}
 
 table! { Floats for Avx512, bytes: 64, {
+    types {
+        Compact = Avx2;
+    }
     operations {
+        unsafe fn load_low(from: *const T, count: usize) -> Register = match count {
+            N => Avx512(()).load(from),
+            _ => cast!(_mm512_zextps256_ps512(load_bytes(from.cast(), count * size_of::<T>()))),
+        };
+        unsafe fn store_low(to: *mut T, v: Register, count: usize) = match count {
+            N => Avx512(()).store(to, v),
+            _ => store_bytes(to.cast(), _mm512_castps512_ps256(cast!(v)), count * size_of::<T>()),
+        };
         fn mul_add(a: Register, b: Register, c: Register) -> Register =>
             _mm512_fmadd_ps, _mm512_fmadd_pd;
         fn sub_product(a: Register, b: Register, c: Register) -> Register =>

@@ -4,7 +4,7 @@
 
 use super::{Floats, MAX_BLOCKS};
 use core::marker::PhantomData;
-use ferroblas_types::Scalar;
+use ferroblas_types::{Real, Scalar};
 
 /// A token seen as working on scalars `T`. Counts and addresses are in scalars, and loads and
 /// stores are safe under the same terms as [`Native`](super::Native)'s.
@@ -77,6 +77,31 @@ impl<T: Scalar, S: Floats<T::Real>> Lanes<T, S> {
         }
     }
 
+    /// Loads `count` scalars, a power of two that is known when compiling.
+    #[inline(always)]
+    pub unsafe fn load_low(self, from: *const T, count: usize) -> S::Register {
+        // SAFETY: the lanes are the parts of `count` readable scalars.
+        unsafe { self.simd.load_low(from.cast(), count * Self::PARTS) }
+    }
+
+    /// Stores that many.
+    #[inline(always)]
+    pub unsafe fn store_low(self, to: *mut T, v: S::Register, count: usize) {
+        // SAFETY: the lanes are the parts of `count` writable scalars.
+        unsafe { self.simd.store_low(to.cast(), v, count * Self::PARTS) }
+    }
+
+    /// In each lane, the index of the scalar that it belongs to.
+    #[inline(always)]
+    pub fn indices(self) -> S::Register {
+        let mut indices = [T::Real::ZERO; 16];
+        for lane in 0..S::LANES {
+            indices[lane] = T::Real::from_f64((lane / Self::PARTS) as f64);
+        }
+        // SAFETY: `indices` has 16 elements, and no vector has more lanes.
+        unsafe { self.simd.load(indices.as_ptr()) }
+    }
+
     /// What to `xor` a vector with to conjugate it, or to leave it as it is.
     #[inline(always)]
     pub fn conjugator(self, conjugate: bool) -> S::Register {
@@ -118,6 +143,33 @@ impl<T: Scalar, S: Floats<T::Real>> Lanes<T, S> {
     #[inline(always)]
     fn add_crossed(self, v: S::Register, x: Factor<S::Register>, sum: S::Register) -> S::Register {
         if T::IS_COMPLEX { self.simd.mul_add(self.simd.swap_pairs(v), x.crossed, sum) } else { sum }
+    }
+
+    /// `v * x + sum`. A complex one is skipped, since its zero would make NaN of an infinity.
+    #[inline(always)]
+    pub fn add_scaled(self, v: S::Register, x: T, sum: S::Register) -> S::Register {
+        if T::IS_COMPLEX && x == T::ONE {
+            return self.simd.add(v, sum);
+        }
+        self.scale_add(v, self.factor(x), sum)
+    }
+
+    /// The sum of terms `v x`, or `conj(v) x`, given the sums of `v` times the real parts of the
+    /// scalars `x`, and times their imaginary parts.
+    #[inline(always)]
+    pub fn join_parts(
+        self,
+        by_real_part: S::Register,
+        by_imaginary_part: S::Register,
+        conjugate: bool,
+    ) -> S::Register {
+        let s = self.simd;
+        if !T::IS_COMPLEX {
+            return by_real_part;
+        }
+        // Swapping the parts of a conjugate multiplies by `i`.
+        let turned = s.swap_pairs(s.xor(by_imaginary_part, self.conjugator(!conjugate)));
+        s.add(s.xor(by_real_part, self.conjugator(conjugate)), turned)
     }
 
     /// `v * x`, scalar by scalar.

@@ -35,6 +35,8 @@ pub trait Token: Copy + Send + Sync + 'static {
     /// Whether masks have registers of their own, which makes [`Floats::mask_of`] and masked
     /// operations cheap.
     const MASKS: bool = false;
+    /// Whether [`Native::load_masked`] is one instruction.
+    const HAS_MASKED_LOADS: bool = false;
 
     /// Makes the token without asking the processor.
     ///
@@ -73,6 +75,16 @@ pub trait Token: Copy + Send + Sync + 'static {
     #[inline(always)]
     fn widen_f16(self, halves: [u16; 8]) -> [f32; 8] {
         portable::widen_f16(halves)
+    }
+
+    /// Widens the bits of eight `bf16`.
+    #[inline(always)]
+    fn widen_bf16(self, halves: [u16; 8]) -> [f32; 8] {
+        let mut wide = [0.0; 8];
+        for lane in 0..8 {
+            wide[lane] = f32::from_bits(u32::from(halves[lane]) << 16);
+        }
+        wide
     }
 
     /// Rounds eight numbers to the nearest `f16`, and gives their bits.
@@ -154,6 +166,10 @@ pub trait Native<T: Copy>: Token {
 
 /// The further operations on floating-point lanes.
 pub trait Floats<R: Real>: Native<R> {
+    /// A token of at most 256 bits that is available whenever this one is, for kernels that could
+    /// not fill wider vectors.
+    type Compact: Floats<R>;
+
     /// `a * b + c`, rounded once where the instruction set can.
     fn mul_add(self, a: Self::Register, b: Self::Register, c: Self::Register) -> Self::Register;
     /// `c - a * b`, rounded in the same way.
@@ -185,6 +201,21 @@ pub trait Floats<R: Real>: Native<R> {
     #[inline(always)]
     fn zero(self) -> Self::Register {
         self.splat(R::ZERO)
+    }
+
+    /// Loads `count` lanes, a power of two that is known when compiling, and zeroes the others.
+    /// Unlike a masked load, it does not wait for a store to the memory behind them.
+    #[inline(always)]
+    unsafe fn load_low(self, from: *const R, count: usize) -> Self::Register {
+        // SAFETY: the lanes of the prefix are those that the caller vouches for.
+        unsafe { self.load_prefix(from, self.first(count)) }
+    }
+
+    /// Stores such lanes.
+    #[inline(always)]
+    unsafe fn store_low(self, to: *mut R, v: Self::Register, count: usize) {
+        // SAFETY: the lanes of the prefix are those that the caller vouches for.
+        unsafe { self.store_prefix(to, v, self.first(count)) }
     }
 
     /// The lanes whose bits are set.

@@ -167,6 +167,9 @@ macro_rules! portable {
         }}
 
         table! { Floats for $token, bytes: 16, {
+            types {
+                Compact = $token;
+            }
             operations {
                 fn splat_pair(even: T, odd: T) -> Register =
                     from_fn::<T, N, _>(|lane| [even, odd][lane % 2]).into();

@@ -1,18 +1,20 @@
-//! Any matrix as columns in memory, and any vector as a contiguous one.
+//! Any view of a matrix, as columns in memory.
 
-use crate::{machine::Machine, scratch};
-use ferroblas_kernel::internal::{Axpby, Columns, Diagonals, Strided, StridedVec};
+use super::Columns;
+use crate::strided::{Diagonals, Strided};
 use ferroblas_types::{
-    BandRef, Diag, Layout, MatMut, MatRef, PackedMut, PackedRef, Scalar, Shape, Uplo, VecRef,
+    BandRef, Diag, Layout, MatMut, MatRef, PackedMut, PackedRef, Scalar, Shape, Uplo,
 };
 
 /// A view whose columns are as close to contiguous as can be: the matrix, or else its transpose.
 /// It borrows what the view did, for the length of one routine.
 #[derive(Clone, Copy)]
 pub struct Stored<T> {
+    /// The columns.
     pub columns: Columns<T>,
     /// The shape of `columns`.
     pub shape: Shape,
+    /// Whether the view is their transpose.
     pub transposed: bool,
 }
 
@@ -27,6 +29,16 @@ impl<T: Scalar> Stored<T> {
     #[inline(always)]
     pub fn view_shape(&self) -> Shape {
         if self.transposed { self.shape.t() } else { self.shape }
+    }
+
+    /// Whether the view is real and full, and its rows are two or three contiguous entries.
+    #[inline(always)]
+    pub fn has_tiny_rows(&self) -> bool {
+        !T::IS_COMPLEX
+            && self.transposed
+            && matches!(self.shape.rows, 2 | 3)
+            && self.columns.diagonals == Diagonals::ALL
+            && self.columns.start.rs == 1
     }
 
     /// Keeps the view's triangle `uplo`, without the diagonal if that is unit. Returns which
@@ -102,67 +114,4 @@ impl<T: Scalar> From<PackedMut<'_, T>> for Stored<T> {
         stored.columns.start.ptr = ptr;
         stored
     }
-}
-
-/// # Safety
-/// `n` entries are readable in `from`, and writable in `to`.
-pub unsafe fn copy_vector<T: Scalar>(
-    n: usize,
-    from: StridedVec<T>,
-    conjugate: bool,
-    to: StridedVec<T>,
-) {
-    let copy = Axpby { conjugate, ..Axpby::copy(n, 1, from.as_col(), to.as_col()) };
-    // SAFETY: the copy reads `n` entries of `from` and writes `n` of `to`, and with a beta of zero
-    // does not read `to`.
-    unsafe { (Machine::get().host_kernels().axpby)(&copy) }
-}
-
-/// Calls `work` with the entries of `x` next to each other, copying them if they are not. Returns
-/// `None` if there is no memory for the copy, or if `work` does.
-#[inline(always)]
-pub fn reading<T: Scalar>(
-    x: VecRef<T>,
-    work: impl FnOnce(StridedVec<T>) -> Option<()>,
-) -> Option<()> {
-    let n = x.len();
-    let conjugate = x.is_conjugated();
-    let from = StridedVec::from(x);
-    let copies = from.stride != 1 || conjugate;
-    let loan = scratch::Loan::new::<T>(if copies { n } else { 0 })?;
-    let line = if copies { StridedVec::contiguous(loan.ptr()) } else { from };
-    if copies {
-        // SAFETY: the view and the loan both have `n` entries.
-        unsafe { copy_vector(n, from, conjugate, line) };
-    }
-    work(line)
-}
-
-/// Calls `work` with the `n` entries of `y` next to each other, and keeps what it makes of them.
-/// They are uninitialised unless `reads`. Returns `None`, with `y` unchanged, if there is no memory
-/// for a copy.
-///
-/// # Safety
-/// `y` has `n` entries, which are this call's alone.
-#[inline(always)]
-pub unsafe fn writing<T: Scalar>(
-    n: usize,
-    y: StridedVec<T>,
-    reads: bool,
-    work: impl FnOnce(StridedVec<T>),
-) -> Option<()> {
-    let copies = y.stride != 1;
-    let loan = scratch::Loan::new::<T>(if copies { n } else { 0 })?;
-    let line = if copies { StridedVec::contiguous(loan.ptr()) } else { y };
-    // SAFETY: `y` and the scratch both have `n` entries.
-    unsafe {
-        if copies && reads {
-            copy_vector(n, y, false, line);
-        }
-        work(line);
-        if copies {
-            copy_vector(n, line, false, y);
-        }
-    }
-    Some(())
 }
