@@ -246,8 +246,8 @@ fn every_tuned_kernel_is_reached() {
     assert_eq!(internal::unused_tuned_kernels(device()), [""; 0]);
 }
 
-/// On Vulkan this is too long for one submission. Each entry is `k` times its row's and its column's
-/// number.
+/// On Vulkan this is too long for one submission. Each entry is `k` times its row's and its
+/// column's number.
 #[test]
 #[ignore = "needs a device"]
 fn a_product_that_is_cut_for_the_watchdog_misses_no_tile() -> Outcome {

@@ -18,8 +18,8 @@ const BASE_KEPT_BYTES: usize = 16 << 20;
 const STAGGER_BYTES: usize = 11 * 64;
 
 /// The most that a thread keeps between calls. The packed blocks of A take less than twice the size
-/// of L2 for each thread, and each L3 that two threads share has a packed B. Only the copy of a long
-/// vector is larger, and that is freed at once.
+/// of L2 for each thread, and each L3 that two threads share has a packed B. Only the copy of a
+/// long vector is larger, and that is freed at once.
 fn max_kept_bytes() -> usize {
     let packed_bs = if threads() < 4 { 1 } else { topology::l3_groups().min(threads() / 2) };
     BASE_KEPT_BYTES / 2 * (1 + packed_bs) + 2 * caches().l2 * threads()

@@ -51,7 +51,8 @@ impl Caller {
     }
 
     /// Runs a job, and checks that each task ran once, on a thread that the job allows, and that
-    /// memory passed between the caller and the tasks both ways. Returns false if the pool was busy.
+    /// memory passed between the caller and the tasks both ways. Returns false if the pool was
+    /// busy.
     fn run_and_check(&self, threads: usize, task_count: usize) -> bool {
         let cells = |count| Vec::from_iter((0..count).map(|_| Plain::default()));
         let (of_task, of_thread) = (cells(task_count), cells(threads));

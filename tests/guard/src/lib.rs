@@ -1,8 +1,8 @@
 //! Lists what a tree offers to its users, one promise to a line.
 //!
 //! `released/` has the listings of the last release. A tree is compatible with it if it still has
-//! every line, so additions pass, and anything that is removed or changed fails. The program's flags
-//! and its stored formats are guarded by its own tests, in `crates/cli`.
+//! every line, so additions pass, and anything that is removed or changed fails. The program's
+//! flags and its stored formats are guarded by its own tests, in `crates/cli`.
 
 pub mod c;
 pub mod features;

@@ -109,8 +109,8 @@ fn tensor_map(layout: &TensorLayout) -> Outcome<TensorMap> {
     };
     let box_size = [line_entries, lines, 1];
     let element_strides = [1u32; 3];
-    // SAFETY: the map is as large and aligned as a CUtensorMap, and each array has the length that a
-    // rank of 3 implies.
+    // SAFETY: the map is as large and aligned as a CUtensorMap, and each array has the length that
+    // a rank of 3 implies.
     get(TensorMap([0; 16]), |map| unsafe {
         sys::cuTensorMapEncodeTiled(
             (&raw mut *map).cast(),
@@ -306,7 +306,8 @@ impl Driver for Cuda {
                     *map = tensor_map(layout)?;
                 }
             }
-            // The address of each of the kernel's arguments. The driver reads only those that it has.
+            // The address of each of the kernel's arguments. The driver reads only those that it
+            // has.
             let [a, b, c] = maps.each_ref().map(|map| (&raw const *map).cast::<u8>());
             let mut arguments = [launch.params.as_slice().as_ptr(), a, b, c];
             let function = launch.function.0.cast();

@@ -93,9 +93,9 @@ const PIPELINE_F64: Tiles = Tiles { structured: 4, all: &[
     Tile { m: 64,  n: 32,  k: 16, threads: 128, stages: 3, blocks_per_sm: 4 },
 ]};
 
-/// Some cards of sm_80's tier lack the shared memory for the largest tile. The two smallest are left
-/// out because with them, this tier's f64 tests of split-K failed on an H100. The likely cause is the
-/// fault that `wait_for_few_sums` in `kernels/sm80/pipeline.h` avoids.
+/// Some cards of sm_80's tier lack the shared memory for the largest tile. The two smallest are
+/// left out because with them, this tier's f64 tests of split-K failed on an H100. The likely cause
+/// is the fault that `wait_for_few_sums` in `kernels/sm80/pipeline.h` avoids.
 const PIPELINE_F64_ON_SM_80: Tiles =
     Tiles { structured: 2, all: &[PIPELINE_F64.all[1], PIPELINE_F64.all[2]] };
 

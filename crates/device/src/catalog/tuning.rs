@@ -94,8 +94,8 @@ impl Kernel {
     }
 
     /// The dynamic shared memory that a launch must ask for. Each source asserts that it is enough.
-    /// The portable kernels declare theirs statically. For Hopper's it is the most that a launch may
-    /// ask for, and for the cooperative ones it is what the device must have.
+    /// The portable kernels declare theirs statically. For Hopper's it is the most that a launch
+    /// may ask for, and for the cooperative ones it is what the device must have.
     pub fn shared_bytes(self) -> usize {
         let tile = self.tile();
         let scalar_bytes = self.element.scalar_bytes();

@@ -52,8 +52,8 @@ pub struct Split {
     pub has_second_launch: bool,
 }
 
-// The methods that take a shape want that of the product which the kernel computes, so transposed if
-// the tiling is.
+// The methods that take a shape want that of the product which the kernel computes, so transposed
+// if the tiling is.
 impl Tiling {
     /// The rows and the columns of a block's tile.
     pub fn block_size(&self) -> [usize; 2] {

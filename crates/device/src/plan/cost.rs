@@ -1,9 +1,9 @@
 //! The cost model: the time of a candidate plan, from its geometry and its kernel's rates.
 //!
-//! Blocks run in waves. A wave takes as long as the slower of two things: the work of all the blocks
-//! that share a multiprocessor, and the chain of latencies in one of them. The whole launch takes
-//! as long as the slowest of its waves' sum, its traffic from L2, and its traffic from memory. These
-//! maxima are smooth, since resources that are nearly saturated hold each other up.
+//! Blocks run in waves. A wave takes as long as the slower of two things: the work of all the
+//! blocks that share a multiprocessor, and the chain of latencies in one of them. The whole launch
+//! takes as long as the slowest of its waves' sum, its traffic from L2, and its traffic from
+//! memory. These maxima are smooth, since resources that are nearly saturated hold each other up.
 //!
 //! It uses only IEEE's exactly rounded operations, so every host makes the same choice.
 

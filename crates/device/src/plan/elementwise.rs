@@ -109,8 +109,8 @@ impl Planner<'_> {
         }
     }
 
-    /// Lends `build` a copy of a matrix or a batch in the workspace, with contiguous rows or columns
-    /// that start at multiples of `line_multiple` entries.
+    /// Lends `build` a copy of a matrix or a batch in the workspace, with contiguous rows or
+    /// columns that start at multiples of `line_multiple` entries.
     pub(super) fn with_copy(
         &mut self,
         source: Operand,

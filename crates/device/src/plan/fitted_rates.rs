@@ -2,6 +2,7 @@
 
 use super::rates::Rates;
 
+#[allow(clippy::approx_constant)]
 #[rustfmt::skip]
 pub const FITTED: &[(&str, Rates)] = &[
     ("cooperative_gemm_128x128x64_f16", Rates([

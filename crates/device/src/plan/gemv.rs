@@ -131,8 +131,8 @@ impl Planner<'_> {
         });
     }
 
-    /// The logarithm of the rows that a block of the direct kernel should have, if that kernel beats
-    /// the tiled ones.
+    /// The logarithm of the rows that a block of the direct kernel should have, if that kernel
+    /// beats the tiled ones.
     fn choose_direct_rows(&self, a: Operand, a_flags: Flags) -> Option<u32> {
         let [m, k] = [a.rows(), a.cols()];
         if m.max(k) >= MAX_DIRECT_SIDE {

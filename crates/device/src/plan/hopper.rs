@@ -1,4 +1,5 @@
-//! The blocks of `kernels/sm90/gemm.cu`, whose width, cluster and shared memory each launch decides.
+//! The blocks of `kernels/sm90/gemm.cu`, whose width, cluster and shared memory each launch
+//! decides.
 
 use super::candidate::Tiling;
 use super::planner::{Launch, Planner, Step};
@@ -25,7 +26,8 @@ const RESERVED_BYTES: usize = 1024;
 const MIN_STAGES: usize = 3;
 /// With this many, another gains less than a store buffer that holds the whole tile.
 const AMPLE_STAGES: usize = 5;
-/// A smaller tile is tried only if the largest would take fewer waves than this, or be mostly empty.
+/// A smaller tile is tried only if the largest would take fewer waves than this, or be mostly
+/// empty.
 const MAX_WAVES_FOR_SMALL_TILES: usize = 3;
 const SMALL_TILE_ENTRIES: usize = 128 * 64;
 

@@ -21,7 +21,8 @@ pub struct Room {
     pub counters_are_zero: bool,
     /// The address of the scratch.
     pub arena: u64,
-    /// The scratch that a plan may take for the sake of speed. What it cannot do without may be more.
+    /// The scratch that a plan may take for the sake of speed. What it cannot do without may be
+    /// more.
     pub max_bytes: usize,
 }
 

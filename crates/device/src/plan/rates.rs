@@ -1,7 +1,7 @@
 //! The constants of the cost model, for each kernel.
 //!
-//! `cargo xtask tune` fits them to a card, and writes `fitted_rates.rs`. A kernel that is not listed
-//! there has a guess from its tile.
+//! `cargo xtask tune` fits them to a card, and writes `fitted_rates.rs`. A kernel that is not
+//! listed there has a guess from its tile.
 
 use super::fitted_rates::FITTED;
 use crate::catalog::{Family, Kernel, Tier, Type};

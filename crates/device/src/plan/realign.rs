@@ -1,8 +1,8 @@
-//! Products whose factors Hopper's kernel cannot load: with an odd leading dimension, or in TF32 not
-//! contiguous along k.
+//! Products whose factors Hopper's kernel cannot load: with an odd leading dimension, or in TF32
+//! not contiguous along k.
 //!
-//! Panels of such a factor are copied to aligned scratch. In a large product, that takes a small part
-//! of the time that the kernel then saves.
+//! Panels of such a factor are copied to aligned scratch. In a large product, that takes a small
+//! part of the time that the kernel then saves.
 
 use super::shape::{ProductShape, Storage, Structure};
 use super::{planner::Planner, product::Product};

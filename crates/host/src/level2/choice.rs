@@ -89,3 +89,18 @@ pub fn has_plain_rows<T: Scalar>(a: &Stored<T>) -> bool {
     const MAX_ROWS: usize = 64 << 10;
     a.has_tiny_rows() && a.shape.cols <= MAX_ROWS
 }
+
+/// Whether gemv has a few long dot products. Its own kernel keeps one sum for each, and would then
+/// wait for their latency, whereas dot's kernel has many sums.
+#[inline(always)]
+pub fn has_few_long_rows<T: Scalar>(machine: Machine, a: &Stored<T>) -> bool {
+    const MIN_VECTORS: usize = 24;
+    /// Longer ones are shared among threads, or summed in runs.
+    const MAX_LEN: usize = 8 << 10;
+    !T::IS_COMPLEX
+        && a.transposed
+        && matches!(a.shape.cols, 1..=3 | 5..=7)
+        && (MIN_VECTORS * machine.host_kernels::<T>().lanes..=MAX_LEN).contains(&a.shape.rows)
+        && a.columns.diagonals == Diagonals::ALL
+        && a.columns.start.rs == 1
+}

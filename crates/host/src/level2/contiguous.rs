@@ -4,8 +4,8 @@ use crate::{machine::Machine, scratch::with_room};
 use ferroblas_kernel::internal::{Axpby, StridedVec};
 use ferroblas_types::Scalar;
 
-/// Calls `work` with the `n` entries of `x`, or their conjugates, next to each other. Returns `None`
-/// if there is no memory for a copy, or if `work` does.
+/// Calls `work` with the `n` entries of `x`, or their conjugates, next to each other. Returns
+/// `None` if there is no memory for a copy, or if `work` does.
 ///
 /// # Safety
 /// `x` has `n` readable entries.

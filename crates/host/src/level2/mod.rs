@@ -4,6 +4,7 @@
 //! routines here only name it.
 
 mod choice;
+mod column_parts;
 mod contiguous;
 mod product;
 mod symmetric;

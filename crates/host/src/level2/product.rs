@@ -1,6 +1,7 @@
 //! Products of a general matrix with a vector.
 
 use super::choice::{self, PlainLimit};
+use super::column_parts::{ColumnParts, part_count};
 use super::contiguous::{reading, writing};
 use crate::{level3::geam::scale_matrix, machine::Machine, scratch::Loan, threads::for_parts};
 use ferroblas_kernel::internal::{
@@ -9,6 +10,13 @@ use ferroblas_kernel::internal::{
 use ferroblas_types::internal::{check, widened};
 use ferroblas_types::{Real, Result, Scalar, VecMut, VecRef, c64};
 use std::ops::Range;
+
+/// A product by axpys with up to this many rows is shared by its columns.
+const MAX_ROWS_FOR_PARTS: usize = 8 << 10;
+/// A part then has about this many columns, so that adding its sum to y costs under 1%.
+const PART_COLS: usize = 256;
+/// Two parts may have as few as this.
+const MIN_PART_COLS: usize = 64;
 
 /// Checks the shapes. Returns the job if there is a product to add, and else scales `y`.
 #[inline(always)]
@@ -42,7 +50,8 @@ pub fn general<T: Scalar>(
     let machine = Machine::get();
     let is_strided = job.x.stride != 1 || job.y.stride != 1;
     let is_plain = PlainLimit::of_gemv(&a).admits(machine, &a, is_strided);
-    // SAFETY: `prepare` has checked the vectors against the matrix, and `y` is borrowed exclusively.
+    // SAFETY: `prepare` has checked the vectors against the matrix, and `y` is borrowed
+    // exclusively.
     unsafe {
         if is_plain || buffered(machine, &job).is_none() {
             (machine.host_kernels().plain_gemv)(&job);
@@ -66,7 +75,8 @@ unsafe fn buffered<T: Scalar>(machine: Machine, job: &MatrixVector<T>) -> Option
     // Dot products spread their terms over the lanes, and axpys add every column to y.
     let run = machine.block(run_len::<T>(true) / if a.transposed { 1 } else { 8 });
     let is_long = shape.cols.min(a.columns.diagonals.width()) / 2 > run;
-    // SAFETY: the blocks are of the job's matrix, and the kernels get contiguous vectors that fit it.
+    // SAFETY: the blocks are of the job's matrix, and the kernels get contiguous vectors that fit
+    // it.
     unsafe {
         reading(
             machine,
@@ -83,7 +93,9 @@ unsafe fn buffered<T: Scalar>(machine: Machine, job: &MatrixVector<T>) -> Option
                     #[inline(always)]
                     |y| {
                         machine.vector_kernels().apply_beta(shape.rows, y, job.beta);
-                        if is_long && add_in_runs(machine, job, run, x, y).is_some() {
+                        if choice::has_few_long_rows(machine, a) {
+                            return add_by_dots(machine, job, x, y);
+                        } else if is_long && add_in_runs(machine, job, run, x, y).is_some() {
                             return;
                         }
                         add_product(machine, a, 0..a.shape.rows, 0..a.shape.cols, job.alpha, x, y);
@@ -94,8 +106,27 @@ unsafe fn buffered<T: Scalar>(machine: Machine, job: &MatrixVector<T>) -> Option
     }
 }
 
-/// Adds the job's product to `y`, summing `run` terms at a time, and those sums in double precision.
-/// Returns `None`, having written nothing, if there is no memory.
+/// # Safety
+/// The job is valid, and its matrix is real, full and transposed. `x` and `y` fit it.
+#[inline(never)]
+unsafe fn add_by_dots<T: Scalar>(
+    machine: Machine,
+    job: &MatrixVector<T>,
+    x: StridedVec<T>,
+    y: StridedVec<T>,
+) {
+    let Stored { columns, shape, .. } = job.a;
+    for col in 0..shape.cols {
+        // SAFETY: a stored column has as many entries as `x`, and `y` has one for each column.
+        unsafe {
+            let sum = (machine.vector_kernels().dot)(shape.rows, columns.col(col), x, false);
+            *y.at(col) += job.alpha * sum;
+        }
+    }
+}
+
+/// Adds the job's product to `y`, summing `run` terms at a time, and those sums in double
+/// precision. Returns `None`, having written nothing, if there is no memory.
 ///
 /// # Safety
 /// The job is valid, and `x` and `y` are contiguous vectors that fit it.
@@ -155,6 +186,13 @@ pub unsafe fn add_product<T: Scalar>(
     let entries = a.entries().min(rows.len().saturating_mul(cols.len()));
     let threads = machine.threads_to_pass::<T>(entries);
     let window = machine.block(WINDOW_BYTES / size_of::<T>());
+    // Threads that share the rows each read a piece of every column, which is slow unless the
+    // pieces are long, or the matrix is a band and they lie side by side.
+    let has_short_pieces = !a.transposed
+        && rows.len() <= MAX_ROWS_FOR_PARTS
+        && a.columns.diagonals.width() > rows.len() / 2;
+    let most_parts = (cols.len() / machine.block(PART_COLS)).max(2).min(cols.len() / MIN_PART_COLS);
+    let parts = if has_short_pieces { part_count::<T>(machine, entries, most_parts) } else { 1 };
     let whole = Gemv { a: a.columns, rows, cols, alpha, x: x.ptr, y: y.ptr };
     // `in_windows` skips the columns that have no entry in these rows. One call of the kernel would
     // add a zero to y for each, so it is used only if there is no such column.
@@ -164,12 +202,37 @@ pub unsafe fn add_product<T: Scalar>(
     // SAFETY: the block lies within `a`, the vectors are contiguous and indexed as it is, and
     // `kernel` makes dot products exactly if `a.transposed`.
     unsafe {
+        if parts > 1 && in_column_parts(machine, kernel, &whole, parts, threads, window).is_some() {
+            return;
+        }
         if threads == 1 && reaches_all && whole.rows.len() <= window {
             kernel(&whole);
         } else {
             in_windows(kernel, &whole, a.transposed, threads, window);
         }
     }
+}
+
+/// Returns `None`, having written nothing, if there is no memory.
+///
+/// # Safety
+/// `whole` is valid for `kernel`, which makes axpys.
+#[inline(never)]
+unsafe fn in_column_parts<T: Scalar>(
+    machine: Machine,
+    kernel: unsafe fn(&Gemv<T>),
+    whole: &Gemv<T>,
+    count: usize,
+    threads: usize,
+    window: usize,
+) -> Option<()> {
+    let parts = ColumnParts::new::<T>(count, whole.rows.len())?;
+    // SAFETY: each call gets a block of the valid job, and axpys write only its rows of y.
+    unsafe {
+        let add_part = |part: &Gemv<T>| in_windows(kernel, part, false, 1, window);
+        parts.add_to_y(machine, whole, threads, threads.div_ceil(count), &add_part);
+    }
+    Some(())
 }
 
 /// # Safety

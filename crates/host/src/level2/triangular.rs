@@ -45,8 +45,8 @@ pub fn multiply<T: Scalar>(
     Ok(())
 }
 
-/// With a copy of x to read from, the product is a general one with fewer diagonals. Returns `None`,
-/// having written nothing, if plain loops are quicker, or there is no memory.
+/// With a copy of x to read from, the product is a general one with fewer diagonals. Returns
+/// `None`, having written nothing, if plain loops are quicker, or there is no memory.
 ///
 /// # Safety
 /// The job is valid.
@@ -64,8 +64,12 @@ unsafe fn multiply_buffered<T: Scalar>(machine: Machine, job: &TriangleVector<T>
     with_room(n, |room| unsafe {
         let input = StridedVec::contiguous(room);
         (machine.host_kernels().copy)(n, job.x, input);
-        writing(machine, n, job.x, is_unit, |output| {
-            machine.vector_kernels().apply_beta(n, output, if is_unit { T::ONE } else { T::ZERO });
+        writing(machine, n, job.x, false, |output| {
+            if !is_unit {
+                machine.vector_kernels().apply_beta(n, output, T::ZERO);
+            } else if output.ptr != job.x.ptr {
+                (machine.host_kernels().copy)(n, input, output);
+            }
             add_product(machine, &a, 0..n, 0..n, T::ONE, input, output);
         })
     })?

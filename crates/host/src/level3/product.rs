@@ -301,7 +301,8 @@ fn shallow_rank_2k<T: Scalar>(
     };
     let copy = Strided::columns(loan.ptr::<T>(), n);
     let axpby = Machine::get().host_kernels().axpby;
-    // SAFETY: the loan holds three matrices of the factors' shape, all written before they are read.
+    // SAFETY: the loan holds three matrices of the factors' shape, all written before they are
+    // read.
     let [left, right] = unsafe {
         for (col, alpha, factor) in [(0, alpha, a), (k, T::ONE, b)] {
             let plain = Axpby::copy(n, k, factor.into(), copy.skip(0, col));

@@ -56,8 +56,8 @@ pub unsafe fn swap<T>(n: usize, x: StridedVec<T>, y: StridedVec<T>) {
     });
 }
 
-// The next two are bound by their stores. On Zen 3 a fused multiply-add delays those, and a separate
-// multiplication and addition do not.
+// The next two are bound by their stores. On Zen 3 a fused multiply-add delays those, and a
+// separate multiplication and addition do not.
 
 /// For a real type.
 #[inline(always)]

@@ -132,8 +132,8 @@ fn cols_of<T, const TRANSPOSED: bool>(a: &Columns<T>, row: usize, cols: usize) -
 /// Unless `beta` is zero, `y` is readable.
 #[inline(always)]
 unsafe fn times_beta<T: Scalar>(beta: T, y: *const T) -> T {
-    // SAFETY: it is read only if `beta` is not zero. The read is volatile, so that the compiler does
-    // not multiply by a zero and drop the product, which could raise the invalid flag.
+    // SAFETY: it is read only if `beta` is not zero. The read is volatile, so that the compiler
+    // does not multiply by a zero and drop the product, which could raise the invalid flag.
     if beta == T::ZERO { T::ZERO } else { scaled(beta, unsafe { y.read_volatile() }) }
 }
 
@@ -187,7 +187,8 @@ unsafe fn by_rows<T: Scalar, const TRANSPOSED: bool>(job: &MatrixVector<T>) {
         let row = opaque(row as isize) as usize;
         let Range { start, end } = cols_of::<T, TRANSPOSED>(a, row, cols);
         let mut entries = Cursor::of_row::<TRANSPOSED>(a, row, start, true);
-        // SAFETY: these are the row's entries on the diagonals, their entries of x, and its own of y.
+        // SAFETY: these are the row's entries on the diagonals, their entries of x, and its own of
+        // y.
         unsafe {
             let sum = dot(end - start, &mut entries, &mut Cursor::of(x, start, true));
             let own = y.advance();
@@ -211,7 +212,8 @@ pub unsafe fn symv<T: Scalar>(job: &MatrixVector<T>, hermitian: bool) {
         let mut entries = Cursor::of(column, start, true);
         let mut inputs = Cursor::of(x, start, true);
         let mut outputs = Cursor::of(y, start, true);
-        // SAFETY: the column has these rows and its diagonal entry, and both vectors have the order.
+        // SAFETY: the column has these rows and its diagonal entry, and both vectors have the
+        // order.
         unsafe {
             let own_x = conj_if(conjugates_x, *x.at(col));
             let multiplier = Multiplier::new(scaled(alpha, own_x), a.conjugate);

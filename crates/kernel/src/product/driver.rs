@@ -33,8 +33,8 @@ pub unsafe trait Workers {
     /// Runs `tasks` tasks on at most `threads` threads.
     fn run(&self, threads: usize, tasks: usize, task: &(dyn Fn(usize, usize) + Sync));
 
-    /// Runs `tasks[1]` tasks for each of `tasks[0]` groups. If it can, it runs those of one group on
-    /// cores that share an L3 cache.
+    /// Runs `tasks[1]` tasks for each of `tasks[0]` groups. If it can, it runs those of one group
+    /// on cores that share an L3 cache.
     fn run_in_groups(&self, threads: usize, tasks: [usize; 2], task: GroupTask) {
         let groups = tasks[0];
         self.run(threads, groups * tasks[1], &|index, thread_id| {
@@ -269,7 +269,7 @@ impl<T: SumType, A: Element, B: Element> Product<T, A, B> {
             .then(|| self.block(&(0..self.m), &(0..self.n), &(0..self.k), a, b))
     }
 
-    /// Multiplies, packing one micro-panel at a time of each operand that tiles cannot read.
+    /// Multiplies, packing a few micro-panels at a time of each operand that tiles cannot read.
     ///
     /// # Safety
     /// The product is valid, neither factor is prepacked, and the instruction set of `kernel` is
@@ -284,10 +284,12 @@ impl<T: SumType, A: Element, B: Element> Product<T, A, B> {
         let mut a_space = StackBuffer::UNINIT;
         let mut b_space = MaybeUninit::<[T; SMALL * MAX_NR]>::uninit();
         for steps in pieces(0..all_steps, if uses_dots { all_steps } else { SMALL }) {
-            for rows in pieces(0..self.m, if pack_a { kernel.mr() } else { self.m }) {
+            // The shallower the micro-panels are, the more of them fit.
+            let panels = SMALL >> steps.len().min(SMALL).next_power_of_two().ilog2();
+            for rows in pieces(0..self.m, if pack_a { panels * kernel.mr() } else { self.m }) {
                 let a = if pack_a {
-                    // SAFETY: the block is part of the valid A. It is one micro-panel of at most
-                    // `SMALL` steps, which fits `a_space` by `GemmKernel::checked`.
+                    // SAFETY: the block is part of the valid A. Its micro-panels have at most
+                    // `SMALL` steps in all, which fit `a_space` by `GemmKernel::checked`.
                     unsafe {
                         self.a.pack(&kernel.a, a_space.ptr(), rows.clone(), steps.clone(), self.k)
                     }

@@ -1,7 +1,8 @@
 //! A matrix of `f16` or `bf16` times a few vectors, as in decoding with a language model.
 //!
 //! Such a product is as fast as its matrix can be read. So the matrix is not packed: each vector of
-//! it is widened in a register, and is used for up to four of the vectors before the next is loaded.
+//! it is widened in a register, and is used for up to four of the vectors before the next is
+//! loaded.
 
 use crate::simd::native::{Floats, opaque_address, prefetch};
 use crate::strided::Strided;
@@ -134,18 +135,20 @@ unsafe fn dot_tiles<S: Floats<f32>, E: Element, const ROWS: usize, const N: usiz
     let s = unsafe { S::assume() };
     let &HalfGemv { m, k, a, x, .. } = job;
     let line_entries = 64 / size_of::<u16>();
-    let mut row = 0;
-    while row < m {
+    // A tile's rows are far apart, so that each continues one long stream through memory.
+    let spacing = m.div_ceil(ROWS);
+    for row in 0..spacing {
         // Past the last row, that is read again.
         let mut rows = [a.ptr; ROWS];
         for i in 0..ROWS {
-            rows[i] = opaque_address(a.at((row + i).min(m - 1), 0));
+            rows[i] = opaque_address(a.at((row + i * spacing).min(m - 1), 0));
         }
         let mut sums = [[s.zero(); ROWS]; N];
         macro_rules! step {
             ($depth:expr, $count:expr) => {{
                 let mut entries = [s.zero(); ROWS];
-                // SAFETY: each row has `$count` entries from here, and x is padded to whole vectors.
+                // SAFETY: each row has `$count` entries from here, and x is padded to whole
+                // vectors.
                 unsafe {
                     for i in 0..ROWS {
                         entries[i] = load::<S, E>(s, rows[i].add($depth), $count);
@@ -176,13 +179,12 @@ unsafe fn dot_tiles<S: Floats<f32>, E: Element, const ROWS: usize, const N: usiz
         for j in 0..N {
             for i in 0..ROWS {
                 let [even, odd] = s.sum_pairs(sums[j][i]);
-                if row + i < m {
+                if row + i * spacing < m {
                     // SAFETY: the sums have this row and this column.
-                    unsafe { *job.sums.at(row + i, j) += even + odd };
+                    unsafe { *job.sums.at(row + i * spacing, j) += even + odd };
                 }
             }
         }
-        row += ROWS;
     }
 }
 
@@ -193,7 +195,8 @@ unsafe fn dot_tiles<S: Floats<f32>, E: Element, const ROWS: usize, const N: usiz
 #[inline(always)]
 unsafe fn down_columns<S: Floats<f32>, E: Element, const N: usize>(job: &HalfGemv) {
     let &HalfGemv { m, k, a, x, sums: totals, .. } = job;
-    // SAFETY: `S` is available. Only `m` rows of A are read, and the sums are padded to whole tiles.
+    // SAFETY: `S` is available. Only `m` rows of A are read, and the sums are padded to whole
+    // tiles.
     unsafe {
         let s = S::assume();
         s.vectorize(

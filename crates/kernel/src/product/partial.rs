@@ -87,8 +87,8 @@ impl<T: SumType, E: Element> Product<T, E> {
         Strided::columns(scratch.wrapping_add(index * partials.stride), rows)
     }
 
-    /// Partial product `index`, which overwrites its place in `scratch`. It is valid if this one is,
-    /// and `scratch` has `count * stride` words.
+    /// Partial product `index`, which overwrites its place in `scratch`. It is valid if this one
+    /// is, and `scratch` has `count * stride` words.
     pub fn partial(&self, partials: Partials, index: usize, scratch: *mut T) -> Self {
         let depth = share(0..self.k, 16, partials.count, index);
         let [a, b] = [self.a, self.b].map(|factor| factor.skip_depth(depth.start));

@@ -43,8 +43,17 @@ pub unsafe fn scale<T: Scalar, S: Floats<T::Real>>(
     alpha: T,
 ) {
     let alpha = lanes.factor(alpha);
+    let s = lanes.simd;
     // SAFETY: `x` has the `n` writable entries that the walk covers.
-    unsafe { walk!(lanes, n, [x] to x, UNROLL, |at| at.store(x, lanes.scale(at.load(x), alpha))) }
+    walk!(lanes, n, [x] to x, UNROLL, |at| unsafe {
+        let v = at.load(x);
+        // Strided entries are bound by their stores, which a fused multiply-add delays on Zen 3.
+        let product = match T::IS_COMPLEX && !at.contiguous {
+            true => s.add(s.mul(v, alpha.direct), s.mul(s.swap_pairs(v), alpha.crossed)),
+            false => lanes.scale(v, alpha),
+        };
+        at.store(x, product);
+    });
 }
 
 #[inline(always)]
@@ -85,8 +94,8 @@ pub unsafe fn copy<T: Scalar, S: Floats<T::Real>>(
     y: StridedVec<T>,
 ) {
     let len = Lanes::<T, S>::LEN;
-    // SAFETY: `x` and `y` have `n` entries, and `y` is writable. Each vector that is moved starts at
-    // `n - len` at the latest.
+    // SAFETY: `x` and `y` have `n` entries, and `y` is writable. Each vector that is moved starts
+    // at `n - len` at the latest.
     unsafe {
         if x.stride != 1 || y.stride != 1 || n < len {
             return plain::copy(n, x, y);

@@ -35,8 +35,8 @@ pub fn in_runs<V>(
     merge(first, in_runs(middle..range.end, len, value_of, merge))
 }
 
-/// Adds up four or eight vectors in a tree. It is written out, because a loop over its levels is not
-/// unrolled, and then keeps the sums in memory.
+/// Adds up four or eight vectors in a tree. It is written out, because a loop over its levels is
+/// not unrolled, and then keeps the sums in memory.
 #[inline(always)]
 fn total<R: Real, S: Floats<R>, const N: usize>(s: S, mut sums: [S::Register; N]) -> S::Register {
     const { assert!(N == 4 || N == 8) };

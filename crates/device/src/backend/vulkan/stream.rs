@@ -7,8 +7,8 @@ use ash::vk::{self, AccessFlags as Access, PipelineStageFlags as Stage};
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 
-/// A submission costs as much as several dispatches. So while the device has this many batches still
-/// to run, the open one waits for more commands.
+/// A submission costs as much as several dispatches. So while the device has this many batches
+/// still to run, the open one waits for more commands.
 const ENOUGH_BATCHES: u64 = 2;
 /// It stops waiting when it has this many, or this much work, which an H100 does in 0.2 ms.
 const ENOUGH_COMMANDS: u32 = 64;

@@ -66,7 +66,8 @@ impl<W: AsRef<Parker>> Dispatcher<W> {
         let job = Job { task, task_count };
         self.job.store(std::ptr::from_ref(&job).cast_mut().cast(), Relaxed);
         self.unfinished.store(task_count, Relaxed);
-        // The caller keeps the first task, so that repeated calls find their data in the same caches.
+        // The caller keeps the first task, so that repeated calls find their data in the same
+        // caches.
         self.offer.store((threads as u64) << THREADS_SHIFT | (task_count as u64 - 1), Release);
         wake(workers.iter().take(threads - 1).map(W::as_ref));
 

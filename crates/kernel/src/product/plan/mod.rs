@@ -48,8 +48,8 @@ pub struct Tuning {
 
 /// How one product is carried out.
 ///
-/// The threads form groups, which are meant to share an L3 cache. Each group takes `nc` columns of C
-/// at a time, so it reads only the B that it has packed itself. Usually there is one group.
+/// The threads form groups, which are meant to share an L3 cache. Each group takes `nc` columns of
+/// C at a time, so it reads only the B that it has packed itself. Usually there is one group.
 ///
 /// The scratch holds the packed A, and then a packed block of B for each group. The packed A is
 /// either a private block of `mc` by `kc` for each thread, or for each group all rows for
