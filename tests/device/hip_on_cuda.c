@@ -42,7 +42,8 @@ int hipMemcpy2DAsync(CUdeviceptr to, size_t to_pitch, CUdeviceptr from, size_t f
 
 /* AMD numbers the attributes its own way. */
 int hipDeviceGetAttribute(int *value, int attribute, int index) {
-    CUdevice_attribute same = attribute == 19   ? CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE
+    CUdevice_attribute same = attribute == 16   ? CU_DEVICE_ATTRIBUTE_INTEGRATED
+                              : attribute == 19 ? CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE
                               : attribute == 63 ? CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT
                               : attribute == 74 ? CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK
                               : attribute == 87 ? CU_DEVICE_ATTRIBUTE_WARP_SIZE
@@ -64,6 +65,7 @@ FORWARD(hipModuleLaunchKernel,
         (CUfunction function, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by,
          unsigned bz, unsigned shared, CUstream stream, void **arguments, void **extra),
         cuLaunchKernel(function, gx, gy, gz, bx, by, bz, shared, stream, arguments, extra))
+FORWARD(hipMemGetInfo, (size_t *free, size_t *total), cuMemGetInfo(free, total))
 FORWARD(hipMalloc, (CUdeviceptr *address, size_t bytes), cuMemAlloc(address, bytes))
 FORWARD(hipFree, (CUdeviceptr address), cuMemFree(address))
 FORWARD(hipHostMalloc, (void **to, size_t bytes, unsigned flags), cuMemHostAlloc(to, bytes, flags))

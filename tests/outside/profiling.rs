@@ -109,6 +109,24 @@ fn the_program_passes_on_a_status_and_tells_of_calls_that_it_missed() {
     assert!(status == 3 && err.contains("cannot run no-such-program"), "{err}");
 }
 
+/// joblib's resource tracker is such a process.
+#[test]
+fn a_helper_that_outlives_the_profiled_program_ends_silently() {
+    let (shell, _folder) = scratch();
+    let ferroblas = dist("bin/ferroblas");
+    let python = under("FERROBLAS_TOOLS", "python/bin/python");
+    let helper = "import numpy, os, time
+numpy.ones(5) @ numpy.ones(5)
+if os.fork() == 0:
+    numpy.ones(6) @ numpy.ones(6)
+    while os.path.exists(os.environ['FERROBLAS_PROFILE']):
+        time.sleep(0.05)";
+    // The helper holds standard error open, so this waits for it too.
+    let (status, _, err) = outcome(cmd!(shell, "{ferroblas} profile -- {python} -c {helper}"));
+    assert!(status == 0 && err.contains("\nddot 5 "), "{err}");
+    assert!(!err.contains("cannot write") && !err.contains("ddot 6"), "{err}");
+}
+
 /// Replays a profile against the reference BLAS, with every result verified.
 fn replay(shell: &Shell, profile: &str) {
     let ferroblas = dist("bin/ferroblas");

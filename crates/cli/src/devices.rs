@@ -25,11 +25,15 @@ pub fn open(name: &str) -> Result<Option<Device>> {
     Ok((id != DeviceId::Host).then(|| Device::open(id)).transpose()?)
 }
 
+/// The names of the element types that a device can compute with.
+pub fn types(info: &DeviceInfo) -> Vec<&'static str> {
+    ElementType::ALL.iter().filter(|&&it| info.supports(it)).map(|it| it.as_str()).collect()
+}
+
 fn describe(info: &DeviceInfo) -> String {
-    let types = ElementType::ALL.iter().filter(|&&it| info.supports(it)).map(|it| it.as_str());
     let state = match info.lacks {
         Some(cause) => format!("cannot be used: {cause}"),
-        None => format!("{}, {}", info.kernels, types.collect::<Vec<_>>().join(" ")),
+        None => format!("{}, {}", info.kernels, types(info).join(" ")),
     };
     let kind = if info.is_cpu { "; the CPU, used only when named" } else { "" };
     let id = info.id.to_string();

@@ -27,7 +27,10 @@ pub fn svg(size: (u32, u32), draw: impl FnOnce(&Area) -> Result<()>) -> Result<S
     draw(&page)?;
     page.present()?;
     drop(page);
-    Ok(svg)
+    // plotters escapes markup in a user's text, but not the characters that XML cannot hold at all.
+    let is_forbidden =
+        |letter| matches!(letter, '\0'..='\u{8}' | '\u{b}'..='\u{1f}' | '\u{fffe}' | '\u{ffff}');
+    Ok(svg.replace(is_forbidden, "\u{fffd}"))
 }
 
 /// Draws the grid and the named axes of a chart of two numbers.

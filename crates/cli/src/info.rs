@@ -1,7 +1,9 @@
 //! `ferroblas info`: what the library found on this machine.
 
 use crate::status::{self, Outcome};
+use ferroblas_device::{Backend, DeviceInfo};
 use ferroblas_host::{Isa, internal::caches, isa, threads};
+use serde_json::{Map, Value, json};
 
 /// The processor's name, or else its architecture.
 pub fn processor() -> String {
@@ -11,8 +13,46 @@ pub fn processor() -> String {
     }
 }
 
-pub fn run() -> Outcome {
+fn as_json(available_isas: &[&str]) -> Value {
+    let device = |info: &DeviceInfo| {
+        json!({
+            "id": info.id.to_string(),
+            "name": info.name,
+            "memory": info.memory,
+            "pci_address": info.pci_address,
+            "kernels": info.kernels,
+            "types": crate::devices::types(info),
+            "is_cpu": info.is_cpu,
+            "lacks": info.lacks,
+        })
+    };
+    let mut devices = Vec::new();
+    let mut errors = Map::new();
+    for backend in Backend::ALL {
+        match backend.devices() {
+            Ok(found) => devices.extend(found.iter().map(device)),
+            Err(error) => _ = errors.insert(backend.to_string(), error.to_string().into()),
+        }
+    }
+    json!({
+        "format": "ferroblas-info",
+        "version": 1,
+        "ferroblas": env!("CARGO_PKG_VERSION"),
+        "cpu": processor(),
+        "isa": isa().as_str(),
+        "available_isas": available_isas,
+        "caches": {"l1": caches().l1, "l2": caches().l2, "l3": caches().l3},
+        "threads": threads(),
+        "devices": devices,
+        "unavailable_backends": errors,
+    })
+}
+
+pub fn run(prints_json: bool) -> Outcome {
     let available: Vec<_> = Isa::available().map(Isa::as_str).collect();
+    if prints_json {
+        return status::print(&format!("{:#}", as_json(&available)));
+    }
     let size = |bytes: usize| match bytes {
         0 => "none".into(),
         _ if bytes.is_multiple_of(1 << 20) => format!("{} MiB", bytes >> 20),

@@ -51,7 +51,11 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     /// Show the processor, the instruction set chosen, the caches, the threads and the GPUs
-    Info,
+    Info {
+        /// Print it as JSON
+        #[arg(long)]
+        json: bool,
+    },
     /// Time and verify routines, alone or against other BLAS libraries
     Bench(Box<bench::Options>),
     /// Keep GPUs or the host at full load, and check their rate and every result
@@ -76,7 +80,7 @@ fn completions(shell: clap_complete::Shell) -> Outcome {
 fn run(command: Command) -> Outcome<ExitCode> {
     ferroblas_host::internal::check_environment().with(Status::Usage)?;
     match command {
-        Command::Info => info::run()?,
+        Command::Info { json } => info::run(json)?,
         Command::Bench(options) => bench::run(*options)?,
         Command::Stress(options) => stress::run(&options)?,
         Command::Profile(options) => return profile::run(&options),
@@ -86,5 +90,8 @@ fn run(command: Command) -> Outcome<ExitCode> {
 }
 
 fn main() -> ExitCode {
+    if stress::worker::is_this_process() {
+        return status::exit(stress::worker::run().map(|()| ExitCode::SUCCESS));
+    }
     status::exit(run(Arguments::parse().command))
 }

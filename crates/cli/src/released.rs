@@ -18,6 +18,10 @@ fn promises(command: &Command, path: &str) -> BTreeSet<String> {
 
         let count = argument.get_num_args().expect("the command is built");
         let mut facts = vec![format!("takes {count} values")];
+        // A switch that has gained an optional value can still be given bare.
+        facts.extend(
+            (count.min_values() == 0 && count.max_values() == 1).then(|| "takes 0 values".into()),
+        );
         facts.extend((!argument.is_required_set()).then(|| "is optional".into()));
         facts.extend(argument.get_value_delimiter().map(|it| format!("splits at {it}")));
         facts.extend(argument.get_default_values().iter().map(|it| format!("defaults to {it:?}")));

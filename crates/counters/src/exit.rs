@@ -16,6 +16,10 @@ use std::{env, process, sync::Mutex};
 const RANK_VARIABLES: [&str; 4] =
     ["OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "MV2_COMM_WORLD_RANK"];
 
+/// The name of the folder in which `ferroblas profile` collects reports. It removes that when it
+/// has shown them, and a process that ends later has nobody left to report to.
+pub const COLLECTING_FOLDER: &str = "ferroblas-profile-reports";
+
 #[derive(Clone)]
 enum Destination {
     Stderr,
@@ -114,7 +118,11 @@ extern "C" fn report() {
         Destination::Named(path) => (path, write_named(path, &text_for(path, &profile))),
         Destination::InFolder(path) => (path, fs::write(path, profile.to_json())),
     };
-    if let Err(error) = written {
+    let is_too_late =
+        path.parent().is_some_and(|it| it.ends_with(COLLECTING_FOLDER) && !it.exists());
+    if let Err(error) = written
+        && !is_too_late
+    {
         print_message(&format!(
             "cannot write {}: {error}; {}:\n{profile}",
             path.display(),
@@ -128,7 +136,8 @@ fn print_message(text: &str) {
     let _ = io::stderr().write_all(format!("ferroblas: {text}\n").as_bytes());
 }
 
-fn rank() -> Option<u64> {
+/// This process's rank, if an MPI launcher has started it.
+pub fn rank() -> Option<u64> {
     RANK_VARIABLES.iter().find_map(|name| env::var(name).ok()?.parse().ok())
 }
 
@@ -151,7 +160,7 @@ fn text_for(path: &Path, profile: &Profile) -> String {
 }
 
 /// Inserts `tag` before the extension: `name.json` becomes `name.tag.json`.
-fn tagged(path: &Path, tag: &str) -> PathBuf {
+pub fn tagged(path: &Path, tag: &str) -> PathBuf {
     let tagged = path.with_extension(tag);
     path.extension().map_or(tagged.clone(), |end| tagged.with_added_extension(end))
 }
@@ -197,7 +206,8 @@ fn write_named(named: &Path, text: &str) -> io::Result<()> {
     // Some file systems cannot lock. Ranks and children still do not collide, as their names
     // differ.
     let _ = file.lock();
-    let found = file.metadata()?;
+    // By its name, since another process may have replaced the file while this one waited.
+    let found = fs::metadata(&path)?;
     if found.len() > 0 && found.modified()? >= origin().time {
         let own = write_own()?;
         print_message(&format!(
@@ -207,6 +217,22 @@ fn write_named(named: &Path, text: &str) -> io::Result<()> {
         ));
         return Ok(());
     }
+    // It is written beside the old one and renamed, so that a full disk does not destroy that.
+    let path = fs::canonicalize(&path)?;
+    match create_unique(&path.with_added_extension("partial")) {
+        Ok((mut new, beside)) => {
+            let _ = new.set_permissions(found.permissions());
+            let written = new.write_all(text.as_bytes());
+            if written.is_ok() && fs::rename(&beside, &path).is_ok() {
+                return Ok(());
+            }
+            let _ = fs::remove_file(beside);
+            written?;
+        }
+        Err(error) if error.kind() == io::ErrorKind::StorageFull => return Err(error),
+        Err(_) => {}
+    }
+    // The folder is not ours to write in, or the file is a mount point.
     file.set_len(0)?;
     file.write_all(text.as_bytes())
 }

@@ -101,6 +101,8 @@ pub mod internal {
         compile_all as hip_compile_all, header_check as hip_header_check,
     };
     pub use crate::backend::library::nvidia as nvidia_library;
+    pub use crate::backend::vendor::rocblas_has_xf32;
+    pub use crate::backend::{broken_drivers, free_memory, is_integrated};
     pub use crate::routines::differ::mark_if_different;
 
     /// What tests and the tuner need to run each of a product's candidate plans.

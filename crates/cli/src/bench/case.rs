@@ -1,6 +1,6 @@
 //! One benchmark case: the flags of hipblas-bench and rocblas-bench.
 
-use super::census::Drawn;
+use super::{census::Drawn, other_flags::Other};
 use clap::{Args, ValueEnum};
 use ferroblas_host::{Diag, ElementType, Op, Side, Uplo};
 
@@ -16,13 +16,6 @@ fn lower_case(text: &str) -> Result<String, std::convert::Infallible> {
     Ok(text.to_lowercase())
 }
 
-fn increment(text: &str) -> Result<i32, String> {
-    text.parse()
-        .ok()
-        .filter(|&value| value != 0)
-        .ok_or("expected a whole number other than 0".into())
-}
-
 #[derive(Clone, Copy, Debug, ValueEnum)]
 #[value(rename_all = "snake_case")]
 pub enum Initialization {
@@ -33,6 +26,17 @@ pub enum Initialization {
     RandInt,
     /// The sine of the index
     TrigFloat,
+}
+
+impl Initialization {
+    fn named(name: &str) -> Option<Self> {
+        match name.to_ascii_lowercase().as_str() {
+            "hpl" => Some(Self::Hpl),
+            "rand_int" | "random_int" => Some(Self::RandInt),
+            "trig_float" => Some(Self::TrigFloat),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Args, Clone, Debug)]
@@ -94,10 +98,10 @@ pub struct Case {
     #[arg(long, alias = "batch", default_value_t = 1, value_parser = size())]
     pub batch_count: usize,
     /// The increment of x
-    #[arg(long, default_value_t = 1, value_parser = increment)]
+    #[arg(long, default_value_t = 1)]
     pub incx: i32,
     /// The increment of y
-    #[arg(long, default_value_t = 1, value_parser = increment)]
+    #[arg(long, default_value_t = 1)]
     pub incy: i32,
     /// The real part of alpha
     #[arg(long, default_value_t = 1.0, allow_hyphen_values = true)]
@@ -112,10 +116,10 @@ pub struct Case {
     #[arg(long, default_value_t = 0.0, allow_hyphen_values = true)]
     pub betai: f64,
     /// What is done to A: N, T or C
-    #[arg(long = "transposeA", value_name = "OP", default_value = "N")]
+    #[arg(long = "transposeA", alias = "transA", value_name = "OP", default_value = "N")]
     pub transa: Op,
     /// What is done to B: N, T or C
-    #[arg(long = "transposeB", value_name = "OP", default_value = "N")]
+    #[arg(long = "transposeB", alias = "transB", value_name = "OP", default_value = "N")]
     pub transb: Op,
     /// The side of the symmetric or triangular factor: L or R
     #[arg(long, default_value = "L")]
@@ -141,6 +145,9 @@ pub struct Case {
     /// The same, with enough copies for so many bytes
     #[arg(long, value_name = "BYTES", default_value_t = 0)]
     pub flush_memory_size: usize,
+    /// The same in MiB, as hipblaslt-bench has it
+    #[arg(long, value_name = "MIB", default_value_t = 0)]
+    pub rotating: usize,
     /// Run a case for each size from this one, as m, n and k
     #[arg(long, value_name = "SIZE", requires = "end", value_parser = size())]
     pub start: Option<usize>,
@@ -173,50 +180,73 @@ pub struct Case {
     pub census: Option<Drawn>,
 }
 
-/// Declares flags that are accepted so that other clients' lines run, and are not shown in help.
-macro_rules! other_flags {
-    (values: $($value:ident),+; switches: $($switch:ident),+;) => {
-        #[derive(Args, Clone, Debug)]
-        #[command(rename_all = "snake_case")]
-        pub struct Other {
-            $(#[arg(long, hide = true)] pub $value: Option<String>,)+
-            $(#[arg(long, hide = true)] pub $switch: bool,)+
-            #[arg(long = "HMM", hide = true, num_args = 0..=1, default_missing_value = "1")]
-            managed: Option<String>,
-            #[arg(short, long, hide = true)]
-            test: Option<String>,
-        }
-
-        impl Other {
-            /// The flags that were given.
-            fn given(&self) -> impl Iterator<Item = &'static str> {
-                let all = [
-                    $((stringify!($value), self.$value.is_some()),)+
-                    $((stringify!($switch), self.$switch),)+
-                    ("HMM", self.managed.is_some()),
-                    ("test", self.test.is_some()),
-                ];
-                all.into_iter().filter(|flag| flag.1).map(|flag| flag.0)
-            }
-        }
-    };
-}
-
-// The types of B and D must agree with the others, and files of cases in YAML are refused. The rest
-// choose among a GPU library's internals, or place an output that we write over C.
-other_flags! {
-    values: b_type, d_type, yaml, data, compute_type, compute_type_gemm, composite_compute_type,
-        ldd, stride_d, algo, solution_index, flags, parallel_devices, api, workspace,
-        workspace_size, math_mode, geam_ex_op, function_filter, name_filter, norm_check,
-        unit_check, timing;
-    switches: atomics_allowed, atomics_not_allowed, log_function_name, log_datatype, fortran,
-        inplace, outofplace, any_stride;
-}
-
 impl Case {
     /// The routine's name.
     pub fn routine(&self) -> &str {
-        self.function.as_deref().unwrap_or_default()
+        match self.function.as_deref().unwrap_or_default() {
+            // hipBLASLt's one routine.
+            "matmul" if self.batch_count > 1 => "gemm_strided_batched",
+            "matmul" => "gemm",
+            name => name,
+        }
+    }
+
+    /// Sets the flag that clap knows as `id`, as clap would. A switch has the value `1`. Returns
+    /// `None` if the value is invalid.
+    pub fn set(&mut self, id: &str, value: &str) -> Option<()> {
+        let size = || value.parse::<usize>().ok().filter(|&size| size <= MAX as usize);
+        let positive = || value.parse::<u32>().ok().filter(|&count| count > 0);
+        match id {
+            "function" => self.function = Some(value.to_lowercase()),
+            "precision" => value.clone_into(&mut self.precision),
+            "a_type" => self.a_type = Some(value.into()),
+            "c_type" => self.c_type = Some(value.into()),
+            "m" => self.m = size()?,
+            "n" => self.n = size()?,
+            "k" => self.k = size()?,
+            "kl" => self.kl = size()?,
+            "ku" => self.ku = size()?,
+            "lda" => self.lda = Some(size()?),
+            "ldb" => self.ldb = Some(size()?),
+            "ldc" => self.ldc = Some(size()?),
+            "stride_a" => self.stride_a = Some(value.parse().ok()?),
+            "stride_b" => self.stride_b = Some(value.parse().ok()?),
+            "stride_c" => self.stride_c = Some(value.parse().ok()?),
+            "stride_x" => self.stride_x = Some(value.parse().ok()?),
+            "stride_y" => self.stride_y = Some(value.parse().ok()?),
+            "batch_count" => self.batch_count = size()?,
+            "incx" => self.incx = value.parse().ok()?,
+            "incy" => self.incy = value.parse().ok()?,
+            "alpha" => self.alpha = value.parse().ok()?,
+            "alphai" => self.alphai = value.parse().ok()?,
+            "beta" => self.beta = value.parse().ok()?,
+            "betai" => self.betai = value.parse().ok()?,
+            "transa" => self.transa = value.parse().ok()?,
+            "transb" => self.transb = value.parse().ok()?,
+            "side" => self.side = value.parse().ok()?,
+            "uplo" => self.uplo = value.parse().ok()?,
+            "diag" => self.diag = value.parse().ok()?,
+            "initialization" => self.initialization = Initialization::named(value)?,
+            "iters" => self.iters = Some(positive()?),
+            "cold_iters" => self.cold_iters = Some(value.parse().ok()?),
+            "flush_batch_count" => self.flush_batch_count = size()?,
+            "flush_memory_size" => self.flush_memory_size = value.parse().ok()?,
+            "rotating" => self.rotating = value.parse().ok()?,
+            "start" => self.start = Some(size()?),
+            "end" => self.end = Some(size()?),
+            "step" => self.step = Some(positive()?),
+            "verify" => self.verify = value.parse().ok()?,
+            "device" => self.device = Some(crate::devices::check_name(value).ok()?),
+            "tf32" => self.tf32 = true,
+            "calls" => self.calls = Some(value.parse().ok()?),
+            _ => return self.other.set(id, value),
+        }
+        Some(())
+    }
+
+    /// The bytes that copies of the operands should fill.
+    pub fn flushed_bytes(&self) -> usize {
+        self.flush_memory_size.max(self.rotating.saturating_mul(1 << 20))
     }
 
     /// The leading dimension given for operand `a`, `b` or `c`.
@@ -230,12 +260,6 @@ impl Case {
             ["abcxy".find(operand)?]
     }
 
-    /// The flags that were given and have no meaning here.
-    pub fn ignored(&self) -> impl Iterator<Item = &'static str> {
-        let is_read = |flag: &&str| ["b_type", "d_type", "yaml", "data"].contains(flag);
-        self.other.given().filter(move |flag| !is_read(flag))
-    }
-
     /// Itself, or the cases of its sweep.
     pub fn swept(self) -> anyhow::Result<Vec<Self>> {
         let (Some(start), Some(end)) = (self.start, self.end) else { return Ok(vec![self]) };
@@ -247,26 +271,48 @@ impl Case {
         Ok(sizes.map(|size| Self { m: size, n: size, k: size, ..self.clone() }).collect())
     }
 
-    /// Whether it is a complex scal, rot or nrm2 whose second type, that of its scalar, is the real
-    /// one.
-    pub fn has_real_part(&self) -> bool {
-        use ElementType::*;
-        let first = self.a_type.as_ref().unwrap_or(&self.precision).parse();
-        let second = self.other.b_type.as_ref().and_then(|name| name.parse().ok());
-        ["scal", "rot", "nrm2"].contains(&self.routine().split('_').next().unwrap_or_default())
-            && matches!((first, second), (Ok(C32), Some(F32)) | (Ok(C64), Some(F64)))
+    /// The routine's name without `_ex` and the suffixes of a batch.
+    fn family(&self) -> &str {
+        self.routine().split('_').next().unwrap_or_default()
+    }
+
+    /// The types that the flags name for A, B, C and D.
+    fn named_types(&self) -> anyhow::Result<(ElementType, [Option<ElementType>; 3])> {
+        let parse =
+            |name: &String| name.parse().map_err(|_| anyhow::anyhow!("there is no type {name}"));
+        let [b, c, d] = [&self.other.b_type, &self.c_type, &self.other.d_type]
+            .map(|name| name.as_ref().map(parse).transpose());
+        Ok((parse(self.a_type.as_ref().unwrap_or(&self.precision))?, [b?, c?, d?]))
+    }
+
+    /// Whether it is a scal of a complex vector by a real number.
+    pub fn has_real_factor(&self) -> bool {
+        let differ = |(a, [b, ..]): (ElementType, [Option<ElementType>; 3])| {
+            b.is_some_and(|b| a.is_complex() != b.is_complex())
+        };
+        self.family() == "scal" && self.named_types().is_ok_and(differ)
     }
 
     /// The element types of the inputs and of the output.
+    ///
+    /// In Level 1, rocBLAS names the types of the arguments in their order, scalars included. So
+    /// "A" is alpha in `scal_ex` and `axpy_ex`, and "B" and "C" are the cosine and the sine in
+    /// `rot`.
     pub fn types(&self) -> anyhow::Result<(ElementType, ElementType)> {
-        let parse =
-            |name: &String| name.parse().map_err(|_| anyhow::anyhow!("there is no type {name}"));
-        let input: ElementType = parse(self.a_type.as_ref().unwrap_or(&self.precision))?;
-        let output = self.c_type.as_ref().map_or(Ok(input), parse)?;
-        for (name, same) in [(&self.other.b_type, input), (&self.other.d_type, output)] {
-            let agrees = name.as_ref().map_or(Ok(same), parse)? == same || self.has_real_part();
-            anyhow::ensure!(agrees, "A and B must have one type, and C and D one type");
-        }
+        use ElementType::*;
+        let (a, [b, c, d]) = self.named_types()?;
+        let is_scalar_for = |scalar, vector| {
+            scalar == vector || matches!((scalar, vector), (F32, C32 | F16 | Bf16) | (F64, C64))
+        };
+        let are_scalars = [b, c].into_iter().flatten().all(|scalar| is_scalar_for(scalar, a));
+        let input = match (self.family(), b) {
+            ("scal" | "rot" | "rotg" | "nrm2", _) if are_scalars => return Ok((a, a)),
+            ("scal" | "axpy", Some(vector)) if is_scalar_for(a, vector) => vector,
+            _ => a,
+        };
+        let output = c.unwrap_or(input);
+        let agree = b.unwrap_or(input) == input && d.unwrap_or(output) == output;
+        anyhow::ensure!(agree, "A and B must have one type, and C and D one type");
         Ok((input, output))
     }
 }

@@ -24,6 +24,7 @@ pub fn run(case: &Case, libraries: &[Library], rounds: usize) -> Option<Result<R
         let Kind::Device(queue) = &libraries[0].kind else {
             bail!("{name} needs a GPU, with --device")
         };
+        ensure!(strides.iter().all(|it| it.0 != 0), "{name} needs increments other than 0");
         let (element, shape) = (case.types()?.0, [rows, cols]);
         let (span, memory) = (
             |(down, across): (isize, isize)| {

@@ -62,7 +62,10 @@ impl Cublas {
     pub fn load(paths: &[PathBuf], ours: &Device) -> Result<Self> {
         let is_it = |info: &ferroblas_device::DeviceInfo| match ours.info().id {
             DeviceId::Cuda(_) => info.id == ours.info().id,
-            _ => matches!(info.id, DeviceId::Cuda(_)) && info.name == ours.info().name,
+            _ if !matches!(info.id, DeviceId::Cuda(_)) => false,
+            // A node's cards usually all have one name.
+            _ if ours.info().pci_address.is_some() => info.pci_address == ours.info().pci_address,
+            _ => info.name == ours.info().name,
         };
         let same = Device::list()
             .into_iter()

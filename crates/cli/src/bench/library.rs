@@ -12,7 +12,7 @@ const CUBLAS: &str = "cublas";
 #[derive(Clone)]
 pub struct Peer {
     name: String,
-    paths: Vec<PathBuf>,
+    pub paths: Vec<PathBuf>,
 }
 
 impl FromStr for Peer {

@@ -9,6 +9,8 @@ mod export;
 #[cfg(test)]
 mod fuzz;
 mod library;
+mod line;
+mod other_flags;
 mod problem;
 mod race;
 mod replay;
@@ -115,12 +117,20 @@ impl Options {
             case.verify = case.verify.max(self.case.verify);
             case.tf32 = self.case.tf32;
             case.flush_batch_count = case.flush_batch_count.max(self.case.flush_batch_count);
-            case.flush_memory_size = case.flush_memory_size.max(self.case.flush_memory_size);
+            case.flush_memory_size = case.flushed_bytes().max(self.case.flushed_bytes());
             case.iters = self.case.iters.or(case.iters);
             case.cold_iters = self.case.cold_iters.or(case.cold_iters);
         }
-        let swept = cases.into_iter().map(Case::swept).collect::<anyhow::Result<Vec<_>>>()?;
-        Ok(swept.into_iter().flatten().collect())
+        if cases.iter().all(|case| case.start.is_none()) {
+            return Ok(cases);
+        }
+        let mut swept = Vec::new();
+        for case in cases {
+            swept.extend(case.swept()?);
+            let most = replay::MAX_CASES;
+            anyhow::ensure!(swept.len() <= most, "the sweeps make over {most} cases");
+        }
+        Ok(swept)
     }
 
     fn race(
@@ -136,7 +146,7 @@ impl Options {
         let mut copies = vec![build()?];
         let (label, call, bytes) = (copies[0].label.clone(), copies[0].call, copies[0].bytes());
         progress.set_message(label.clone());
-        let count = case.flush_batch_count.max(case.flush_memory_size.div_ceil(bytes.max(1)));
+        let count = case.flush_batch_count.max(case.flushed_bytes().div_ceil(bytes.max(1)));
         if count > 1 {
             // Each has its operands several times over, for the check.
             let size = [count, 4, bytes + 1024];
@@ -155,9 +165,11 @@ impl Options {
 }
 
 pub fn run(options: Options) -> Outcome {
-    let cases = options.cases().with(Status::Usage)?;
     let outputs = Outputs::new([(&options.svg, |race: &Race| chart::draw(race))])?;
-    let ignored: BTreeSet<_> = cases.iter().flat_map(Case::ignored).collect();
+    let libraries = options.peer.iter().flat_map(|peer| &peer.paths);
+    outputs.protect(options.replay.iter().chain(libraries), None)?;
+    let cases = options.cases().with(Status::Usage)?;
+    let ignored: BTreeSet<_> = cases.iter().flat_map(|case| case.other.ignored()).collect();
     if !ignored.is_empty() {
         let flags = ignored.into_iter().collect::<Vec<_>>().join(", --");
         status::warn(format_args!("these have no meaning here, and are ignored: --{flags}"));

@@ -1,9 +1,9 @@
 //! Reads files of cases: one line of flags each, as rocBLAS logs them and shell scripts hold them.
 
-use super::case::Case;
-use anyhow::{Context, Result, anyhow, ensure};
-use clap::{Parser, ValueEnum};
-use std::path::Path;
+use super::{case::Case, line};
+use anyhow::{Context, Result, ensure};
+use clap::ValueEnum;
+use std::{borrow::Cow, path::Path};
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Suite {
@@ -36,57 +36,64 @@ impl Suite {
     }
 }
 
-#[derive(Parser)]
-#[command(no_binary_name = true, allow_negative_numbers = true, args_override_self = true)]
-#[command(disable_help_flag = true)]
-struct Line {
-    #[command(flatten)]
-    case: Case,
-}
+/// The most cases of one run, sweeps included. Running so many would take days.
+pub const MAX_CASES: usize = 2_000_000;
 
 /// Reads lines of flags, or a profile, of which up to `shapes` shapes are kept exactly.
 pub fn read(path: &Path, shapes: usize) -> Result<Vec<Case>> {
-    let (name, text) = (path.display().to_string(), crate::text::read(path)?);
+    let name = path.display().to_string();
+    let text = crate::text::read(path)?;
     ensure!(!text.starts_with("name,device,"), "{name}: a profile replays from JSON, not CSV");
-    if !text.trim_start().starts_with(['{', '[']) {
+    let first_line = text.trim_start().lines().next().unwrap_or_default();
+    if !first_line.starts_with(['{', '[']) || first_line.contains(HIPBLASLT_TAG) {
         return parse(&name, &text);
     }
     let lines = super::workload::lines(&crate::text::parse_profile(path, &text)?, shapes);
     let case = |line: &str| {
         let origin = format!("{name}: {line}: ");
-        let case = parse_line(line).with_context(|| format!("{name}: {line}"));
+        let case = line::parse(line).with_context(|| format!("{name}: {line}"));
         case.map(|case| case.map(|case| Case { origin, ..case })).transpose()
     };
     lines.lines().filter_map(case).collect()
 }
 
+/// hipBLASLt writes this after the time, in every line of its log.
+const HIPBLASLT_TAG: &str = "[HIPBLASLT]";
+
+/// Whether a line is from another layer of a library's log, which goes to the same file as the
+/// lines for its bench: rocBLAS's trace or profile, or hipBLASLt's trace.
+fn is_trace(line: &str) -> bool {
+    let is_call = line.starts_with("rocblas_") && !line.contains(" -");
+    let is_profile = line.strip_prefix("- {").is_some_and(|rest| rest.contains("function"));
+    let is_message =
+        line.starts_with('[') && line.contains(HIPBLASLT_TAG) && !line.contains("hipblaslt-bench");
+    is_call || is_profile || is_message
+}
+
 pub fn parse(name: &str, text: &str) -> Result<Vec<Case>> {
-    let (mut cases, mut lines) = (Vec::new(), text.lines().map(str::trim).zip(1..));
+    let mut cases = Vec::new();
+    let mut lines = text.lines().map(str::trim).zip(1..);
+    let mut traces = 0;
     while let Some((line, number)) = lines.next() {
-        let mut line = line.to_owned();
-        while !line.starts_with('#') && line.ends_with('\\') {
-            line.pop();
-            line = format!("{line} {}", lines.next().map_or("", |(next, _)| next));
+        if is_trace(line) {
+            traces += 1;
+            continue;
         }
-        if let Some(case) = parse_line(&line).with_context(|| format!("{name}:{number}"))? {
+        let mut line = Cow::from(line);
+        while !line.starts_with('#') && line.ends_with('\\') {
+            let joined = line.to_mut();
+            joined.pop();
+            joined.extend([" ", lines.next().map_or("", |(next, _)| next)]);
+        }
+        if let Some(case) = line::parse(&line).with_context(|| format!("{name}:{number}"))? {
+            ensure!(cases.len() < MAX_CASES, "{name}: it has over {MAX_CASES} cases");
             cases.push(Case { origin: format!("{name}:{number}: "), ..case });
         }
     }
-    Ok(cases)
-}
-
-/// The case on a line, or `None` if it is blank.
-pub fn parse_line(line: &str) -> Result<Option<Case>> {
-    let words = shlex::split(line).context("a quotation mark is not closed")?;
-    if words.is_empty() {
-        return Ok(None);
+    if traces > 0 {
+        crate::status::warn(format_args!(
+            "{name}: trace lines are passed over ({traces} of them); only lines for a bench replay"
+        ));
     }
-    // What precedes the flags is a program's name.
-    let flags = words.iter().skip_while(|word| !word.starts_with('-'));
-    let Line { case } = Line::try_parse_from(flags).map_err(|error| {
-        let message = error.render().to_string();
-        anyhow!("{}", message.lines().next().unwrap_or_default().trim_start_matches("error: "))
-    })?;
-    ensure!(case.function.is_some(), "the line names no routine with -f");
-    Ok(Some(case))
+    Ok(cases)
 }

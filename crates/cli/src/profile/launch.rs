@@ -2,7 +2,7 @@
 
 use crate::status::{Outcome, Status, With};
 use anyhow::{Context, Result, ensure};
-use ferroblas_host::counters::Profile;
+use ferroblas_host::counters::{Profile, internal::COLLECTING_FOLDER};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 use std::time::{Duration, Instant};
@@ -115,10 +115,11 @@ pub fn run(command: &[OsString], library: Option<&Path>) -> Outcome<Run> {
 
 fn run_with(command: &[OsString], library: PathBuf) -> Result<Run> {
     let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
-    let reports = std::path::absolute(folder.path().join("reports"))?;
+    let reports = std::path::absolute(folder.path().join(COLLECTING_FOLDER))?;
     fs::create_dir(&reports)?;
+    // The final slash marks it as a folder even to a process that starts after it is gone.
     let mut child = Command::new(&command[0]);
-    child.args(&command[1..]).env("FERROBLAS_PROFILE", &reports);
+    child.args(&command[1..]).env("FERROBLAS_PROFILE", reports.join(""));
     child.env("LD_PRELOAD", preload(library, folder.path())?);
     let start = Instant::now();
     let mut child =

@@ -9,7 +9,7 @@ use anyhow::Result;
 use clap::{ArgGroup, Args};
 use ferroblas_host::counters::{Profile, internal::duration};
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::{ffi::OsString, fs, process::ExitCode};
 
 const EXAMPLES: &str = "\
@@ -61,9 +61,8 @@ fn warn_of_missing(processes: usize) {
     }
 }
 
-/// Merges the named profiles, and all those in the named folders. If there are several files, an
-/// empty one is taken to come from a process that never wrote its report.
-fn read_all(named: &[PathBuf]) -> Result<Profile> {
+/// The named profiles, and all those in the named folders.
+fn list_files(named: &[PathBuf]) -> Result<Vec<PathBuf>> {
     let mut paths = Vec::new();
     for path in named {
         let hint = || format!("there is no profile {}; a command goes after --", path.display());
@@ -73,9 +72,15 @@ fn read_all(named: &[PathBuf]) -> Result<Profile> {
             Err(_) => paths.push(path.clone()),
         }
     }
+    Ok(paths)
+}
+
+/// Merges profiles. If there are several files, an empty one is taken to come from a process that
+/// never wrote its report.
+fn read_all(paths: &[PathBuf]) -> Result<Profile> {
     let mut merged = Profile::default();
     let mut missing = 0;
-    for path in &paths {
+    for path in paths {
         match crate::text::read(path)? {
             text if text.is_empty() && paths.len() > 1 => missing += 1,
             text => merged.merge(&crate::text::parse_profile(path, &text)?),
@@ -92,8 +97,14 @@ pub fn run(options: &Options) -> Outcome<ExitCode> {
         (&options.lines, |profile| Ok(crate::bench::workload::lines(profile, usize::MAX))),
         (&options.svg, picture::draw),
     ])?;
+    let profiles = list_files(&options.profiles).with(Status::Usage)?;
+    // Saving onto one of the profiles keeps a running total, and loses nothing.
+    outputs.protect(&profiles, options.save.as_deref())?;
+    // Any word of the command may name its script or its data.
+    let words = options.command.iter().map(Path::new).filter(|word| word.is_file());
+    outputs.protect(words.chain(options.library.as_deref()), None)?;
     if options.command.is_empty() {
-        let merged = read_all(&options.profiles).with(Status::Usage)?;
+        let merged = read_all(&profiles).with(Status::Usage)?;
         outputs.write_with(&merged.table(options.top).to_string(), &merged)?;
         return Ok(ExitCode::SUCCESS);
     }

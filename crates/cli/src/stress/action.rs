@@ -1,13 +1,14 @@
 //! The description of one test: which gemm to run, for how long, and what counts as passing.
 
+use super::as_text;
 use super::verdict::Criteria;
 use clap::ValueEnum;
 use ferroblas_host::{ElementType, Op};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use std::fmt;
 
 /// What the matrices hold.
-#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ValueEnum)]
 pub enum Data {
     /// Uniform from -0.5 to 0.5, which switches the most bits
     Uniform,
@@ -18,18 +19,22 @@ pub enum Data {
 }
 
 /// The fault that an operator asks for.
-#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ValueEnum)]
 pub enum Fault {
     /// Flip the lowest bit of one entry of a result
     Bit,
-    /// Hold every burst up for half a second
+    /// Flip the lowest bit of the last entry in the memory under test
+    Memory,
+    /// Hold every burst up, so that the target is missed
     Slow,
     /// Stop answering
     Hang,
+    /// Abort the device's process, as ROCm does
+    Abort,
 }
 
 /// A fault to inject. It begins once both `seconds` and `bursts` of the stress phase have passed.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Injection {
     pub fault: Fault,
     pub seconds: f64,
@@ -39,13 +44,16 @@ pub struct Injection {
 }
 
 /// A strided batch of products `C = alpha op(A) op(B) + beta C`.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Gemm {
+    #[serde(with = "as_text")]
     pub input: ElementType,
+    #[serde(with = "as_text")]
     pub output: ElementType,
     /// `m`, `n` and `k`, or `None` until `Job::new` has filled in the device's default.
     pub sizes: Option<[usize; 3]>,
-    pub ops: [Op; 2],
+    /// Whether A and B are transposed.
+    pub transposes: [bool; 2],
     pub alpha: f64,
     pub beta: f64,
     /// `lda`, `ldb` and `ldc`. A value that is too small, such as zero, is raised to the minimum.
@@ -71,9 +79,25 @@ pub struct Stored {
     pub stride: usize,
     /// The array's length. It is a multiple of 4 elements, and so of 8 bytes in every type.
     pub len: usize,
+    pub batch: usize,
 }
 
-/// The bytes of memory that a test needs.
+impl Stored {
+    /// Says which entry is at `index` in the array.
+    pub fn locate(&self, index: usize) -> String {
+        let (problem, within) = (index / self.stride, index % self.stride);
+        let (row, col) = (within % self.leading, within / self.leading);
+        if row >= self.rows || col >= self.cols || problem >= self.batch {
+            format!("the padding at index {index}")
+        } else if self.batch > 1 {
+            format!("row {row}, column {col} of problem {problem}")
+        } else {
+            format!("row {row}, column {col}")
+        }
+    }
+}
+
+/// The bytes of memory that a test needs, before it is spread over more.
 #[derive(Clone, Copy)]
 pub struct Footprint {
     /// On the device under test.
@@ -94,17 +118,22 @@ impl Gemm {
         self.sizes.expect("the device has chosen them")
     }
 
+    pub fn ops(&self) -> [Op; 2] {
+        self.transposes.map(|is_transposed| if is_transposed { Op::Trans } else { Op::NoTrans })
+    }
+
     /// The layouts of A, B and C. A length that overflows saturates, and so fails the memory check.
     pub fn stored(&self) -> [Stored; 3] {
         let [m, n, k] = self.sizes();
-        let shapes = [([m, k], self.ops[0]), ([k, n], self.ops[1]), ([m, n], Op::NoTrans)];
+        let [op_a, op_b] = self.ops();
+        let shapes = [([m, k], op_a), ([k, n], op_b), ([m, n], Op::NoTrans)];
         std::array::from_fn(|at| {
             let ([rows, cols], op) = shapes[at];
             let (rows, cols) = if op == Op::NoTrans { (rows, cols) } else { (cols, rows) };
             let leading = self.leading[at].max(rows);
             let stride = self.strides[at].max(leading.saturating_mul(cols));
             let len = stride.saturating_mul(self.batch).saturating_add(3) / 4 * 4;
-            Stored { rows, cols, leading, stride, len }
+            Stored { rows, cols, leading, stride, len, batch: self.batch }
         })
     }
 
@@ -112,16 +141,15 @@ impl Gemm {
         2.0 * self.batch as f64 * self.sizes().iter().map(|&size| size as f64).product::<f64>()
     }
 
-    /// The bytes of A and B together.
-    fn input_bytes(&self) -> f64 {
-        let [a, b, _] = self.stored();
-        (a.len as f64 + b.len as f64) * self.input.size() as f64
+    /// The bytes of A, B and C.
+    pub fn bytes(&self) -> [f64; 3] {
+        let types = [self.input, self.input, self.output];
+        std::array::from_fn(|at| self.stored()[at].len as f64 * types[at].size() as f64)
     }
 
-    /// The bytes of C.
-    fn output_bytes(&self) -> f64 {
-        let [_, _, c] = self.stored();
-        c.len as f64 * self.output.size() as f64
+    /// The bytes of A and B together.
+    fn input_bytes(&self) -> f64 {
+        self.bytes()[..2].iter().sum()
     }
 
     /// The number of copies of A and B that the products rotate through.
@@ -131,7 +159,7 @@ impl Gemm {
 
     pub fn footprint(&self) -> Footprint {
         let inputs = self.input_bytes();
-        let output = self.output_bytes();
+        let [_, _, output] = self.bytes();
         let [m, n, k] = self.sizes().map(|size| size as f64);
         // An estimate for the reference check, which works on copies widened to `f64`.
         let bytes_per_entry = 16 + 16 * self.batch.min(DISTINCT_PROBLEMS);
@@ -139,8 +167,8 @@ impl Gemm {
         Footprint {
             // C, its initial value, and the expected result of each of the two phases.
             device: inputs * self.copies() as f64 + 4.0 * output,
-            // C's initial value, and the two downloads that locate a difference.
-            host: inputs + 3.0 * output + reference,
+            // The operands, and the two downloads that locate a difference.
+            host: 3.0 * (inputs + output) + reference,
         }
     }
 }
@@ -148,7 +176,7 @@ impl Gemm {
 impl fmt::Display for Gemm {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let [m, n, k] = self.sizes();
-        let [a, b] = self.ops.map(Op::to_char);
+        let [a, b] = self.ops().map(Op::to_char);
         write!(f, "{} gemm {a}{b} {m}x{n}x{k}", self.input)?;
         let notes = [
             (self.output != self.input).then(|| format!(" to {}", self.output)),
@@ -163,7 +191,7 @@ impl fmt::Display for Gemm {
 pub const MIN_WINDOW_SECONDS: f64 = 1e-3;
 
 /// The course of a test. Times are in seconds.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Schedule {
     /// How often to run the pause, the ramp and the stress phase. Zero means until interrupted.
     pub repeats: u64,
@@ -182,8 +210,18 @@ pub struct Schedule {
     pub copies_matrices: bool,
 }
 
-/// The cards that an RVS action asks for. An empty list, or `None`, admits every card.
-#[derive(Clone, Debug, Default, PartialEq)]
+/// How much of a device's memory a test is spread over.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Share {
+    Bytes(f64),
+    /// A fraction of what is free when the test starts.
+    Free(f64),
+    /// The default on a separate card: most of what is free, with smaller matrices if need be.
+    WhatFits,
+}
+
+/// The cards that an RVS action asks for. An empty list stands for `all`, or for no key.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Selection {
     /// RVS's `device`.
     pub ids: Vec<u64>,
@@ -194,15 +232,19 @@ pub struct Selection {
 }
 
 /// One test, which RVS calls an action.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Action {
     pub name: String,
     pub selection: Selection,
     pub parallel: bool,
     pub gemm: Gemm,
+    /// `None` if the test takes no more memory than its matrices need.
+    pub memory: Option<Share>,
     pub schedule: Schedule,
     pub criteria: Criteria,
     pub injection: Option<Injection>,
+    /// Whether its file says that the target was measured with hipBLASLt.
+    pub assumes_hipblaslt: bool,
 }
 
 impl Default for Action {
@@ -217,7 +259,7 @@ impl Default for Action {
                 input: ElementType::F32,
                 output: ElementType::F32,
                 sizes: None,
-                ops: [Op::NoTrans; 2],
+                transposes: [false; 2],
                 alpha: 1.0,
                 beta: 1.0,
                 leading: [0; 3],
@@ -228,6 +270,7 @@ impl Default for Action {
                 tf32: false,
                 vendor: false,
             },
+            memory: None,
             schedule: Schedule {
                 repeats: 1,
                 pause: 0.0,
@@ -239,6 +282,7 @@ impl Default for Action {
             },
             criteria: Criteria::default(),
             injection: None,
+            assumes_hipblaslt: false,
         }
     }
 }

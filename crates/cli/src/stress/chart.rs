@@ -2,10 +2,13 @@
 //! readings.
 
 use super::record::{Run, Sample};
+use super::report::Report;
 use super::verdict::{Verdict, figure};
 use crate::drawing::{Area, COLOURS, FONT, svg};
 use anyhow::Result;
 use plotters::prelude::*;
+use plotters::style::text_anchor::{HPos, Pos, VPos};
+use std::collections::HashMap;
 
 /// A panel's unit, and the function that takes its value from a sample.
 type Quantity = (&'static str, fn(&Sample) -> Option<f64>);
@@ -20,21 +23,20 @@ const RATE_HEIGHT: u32 = 300;
 const SENSOR_HEIGHT: u32 = 150;
 const LEGEND_LINE: u32 = 18;
 
-pub fn draw(runs: &[Run]) -> Result<String> {
+pub fn draw(Report { runs, origin, .. }: &Report) -> Result<String> {
+    let host = origin.heading().map(|heading| heading + ": ").unwrap_or_default();
     let label = |Run { job, .. }: &Run| {
         format!(
-            "{} on {} ({}): {}",
-            job.action.name,
-            job.card.id(),
-            job.card.name(),
-            job.action.gemm
+            "{host}{} on {} ({}): {}",
+            job.action.name, job.card.id, job.card.name, job.action.gemm
         )
     };
     // A job's repeats share a colour, and show their worst verdict.
     let mut legend = Vec::<(String, Verdict)>::new();
     let mut lines = Vec::new();
+    let mut indices = HashMap::new();
     for run in runs {
-        let index = legend.iter().position(|it| it.0 == label(run)).unwrap_or(legend.len());
+        let index = *indices.entry(label(run)).or_insert(legend.len());
         if index == legend.len() {
             legend.push((label(run), run.verdict));
         }
@@ -64,18 +66,23 @@ pub fn draw(runs: &[Run]) -> Result<String> {
     })
 }
 
-/// Draws one quantity for every run. The rate's panel also has the lowest passing rate, dashed.
+/// Draws one quantity for every run. The rate's panel also has the lowest passing rate, dashed,
+/// and a cross and a word at each failure.
 fn panel(area: &Area, lines: &[(&Run, RGBColor)], &(unit, value): &Quantity) -> Result<()> {
     let points = |run: &Run| -> Vec<_> {
         run.samples.iter().filter_map(|it| Some((it.window.end, value(it)?))).collect()
     };
-    let floor =
-        |run: &Run| if unit == QUANTITIES[0].0 { run.job.action.criteria.floor() } else { 0.0 };
+    let is_rate = unit == QUANTITIES[0].0;
+    let floor = |run: &Run| if is_rate { run.job.action.criteria.floor() } else { 0.0 };
     let all = lines
         .iter()
         .flat_map(|(run, _)| points(run).into_iter().map(|(x, y)| (x, y.max(floor(run)))));
-    let (x_max, y_max) =
-        all.fold((1.0, 1e-9), |(x_max, y_max): (f64, f64), (x, y)| (x_max.max(x), y_max.max(y)));
+    let last_verdict = lines.iter().flat_map(|(run, _)| run.ended).fold(1.0, f64::max);
+    let (x_max, y_max) = all.fold((last_verdict, 1e-9), |(x_max, y_max): (f64, f64), (x, y)| {
+        (x_max.max(x), y_max.max(y))
+    });
+    // If nothing was measured, the axis still needs a range.
+    let y_max = if y_max > 1e-9 { y_max } else { 1.0 };
     let mut chart = ChartBuilder::on(area)
         .margin_top(8)
         .margin_right(20)
@@ -94,18 +101,38 @@ fn panel(area: &Area, lines: &[(&Run, RGBColor)], &(unit, value): &Quantity) -> 
         .draw()?;
     for &(run, colour) in lines {
         let points = points(run);
-        let (Some(&first), Some(&last)) = (points.first(), points.last()) else { continue };
-        if floor(run) > 0.0 {
-            let ends = [(first.0, floor(run)), (last.0, floor(run))];
-            chart.draw_series(DashedLineSeries::new(ends, 6, 4, colour.into()))?;
-        }
-        chart.draw_series(LineSeries::new(points, colour.stroke_width(2)))?;
-        match run.verdict {
-            Verdict::Wrong | Verdict::Failed => {
-                chart.draw_series([Cross::new(last, 6, RED.stroke_width(3))])?
+        if let (Some(&first), Some(&last)) = (points.first(), points.last()) {
+            if floor(run) > 0.0 {
+                let ends = [(first.0, floor(run)), (last.0, floor(run))];
+                chart.draw_series(DashedLineSeries::new(ends, 6, 4, colour.into()))?;
             }
-            _ => chart.draw_series([Circle::new(last, 2, colour.filled())])?,
-        };
+            chart.draw_series(LineSeries::new(points.clone(), colour.stroke_width(2)))?;
+            chart.draw_series([Circle::new(last, 2, colour.filled())])?;
+        }
+        if !is_rate || run.verdict < Verdict::NotRun {
+            continue;
+        }
+        let marks = failures(run, &points);
+        chart.draw_series(marks.iter().map(|&at| Cross::new(at, 6, RED.stroke_width(3))))?;
+        let is_on_left = marks[0].0 < x_max / 2.0;
+        let (side, shift) = if is_on_left { (HPos::Left, 10) } else { (HPos::Right, -10) };
+        let style = (FONT, 16).into_font().color(&RED).pos(Pos::new(side, VPos::Bottom));
+        let words = Text::new(run.verdict.words(), (shift, -8), style);
+        chart.draw_series([EmptyElement::at(marks[0]) + words])?;
     }
     Ok(())
+}
+
+/// Where a run with the rates `points` failed: at every window under the target if it was slow, and
+/// otherwise at its end. There is always at least one point.
+fn failures(run: &Run, points: &[(f64, f64)]) -> Vec<(f64, f64)> {
+    let is_slow = |point: &(f64, f64)| {
+        run.verdict == Verdict::Slow && point.1 < run.job.action.criteria.floor()
+    };
+    let mut marks: Vec<_> = points.iter().copied().filter(is_slow).collect();
+    if marks.is_empty() {
+        let (last_time, last_rate) = points.last().copied().unwrap_or_default();
+        marks.push((run.ended.unwrap_or(last_time), last_rate));
+    }
+    marks
 }

@@ -1,6 +1,6 @@
 //! One interface to the host and to a GPU, for the few operations that a stress test needs.
 
-use super::action::Stored;
+use super::action::{Gemm, Stored};
 use anyhow::Result;
 use ferroblas_device::{self as device, Buffer, Queue, internal::mark_if_different};
 use ferroblas_host::{self as host, Layout::ColMajor, Op, bf16, f16};
@@ -11,6 +11,8 @@ pub trait Real: Value<Wide = f64> {
     fn bits(self) -> u64;
     /// The same number with its lowest bit inverted.
     fn flipped(self) -> Self;
+    /// The number that has every bit inverted. It may be a NaN.
+    fn complement(self) -> Self;
 }
 
 macro_rules! reals {
@@ -21,6 +23,9 @@ macro_rules! reals {
             }
             fn flipped(self) -> Self {
                 Self::from_bits(self.to_bits() ^ 1)
+            }
+            fn complement(self) -> Self {
+                Self::from_bits(!self.to_bits())
             }
         }
     )+};
@@ -36,11 +41,20 @@ pub struct Call {
     pub batch: usize,
 }
 
+impl Call {
+    pub fn new(gemm: &Gemm) -> Self {
+        let Gemm { alpha, beta, batch, .. } = *gemm;
+        Self { alpha, beta, ops: gemm.ops(), stored: gemm.stored(), batch }
+    }
+}
+
 /// A place where arrays live and products run.
 pub trait Executor {
     type Array<T: Real>;
     /// Allocates an array, and copies `data` into it.
     fn array<T: Real>(&self, data: &[T]) -> Result<Self::Array<T>>;
+    /// Allocates a copy of an array, which does not pass through the host.
+    fn duplicate<T: Real>(&self, from: &Self::Array<T>) -> Result<Self::Array<T>>;
     fn write<T: Real>(&self, from: &[T], to: &mut Self::Array<T>) -> Result<()>;
     fn read<T: Real>(&self, from: &Self::Array<T>) -> Result<Vec<T>>;
     fn copy<T: Real>(&self, from: &Self::Array<T>, to: &mut Self::Array<T>) -> Result<()>;
@@ -48,6 +62,34 @@ pub trait Executor {
     fn differ<T: Real>(&mut self, a: &Self::Array<T>, b: &Self::Array<T>) -> Result<bool>;
     /// Waits for all work so far.
     fn sync(&self) -> Result<()>;
+
+    /// Compares two arrays where they are, and downloads them only to describe a difference.
+    fn difference<T: Real>(
+        &mut self,
+        got: &Self::Array<T>,
+        want: &Self::Array<T>,
+        stored: Stored,
+    ) -> Result<Option<String>> {
+        if !self.differ(got, want)? {
+            return Ok(None);
+        }
+        let found = describe_difference(&self.read(got)?, &self.read(want)?, stored);
+        Ok(found.or_else(|| Some("the device found a difference that the host did not".into())))
+    }
+}
+
+/// Describes the first entry in which the arrays differ, and counts the others.
+pub fn describe_difference<T: Real>(got: &[T], want: &[T], stored: Stored) -> Option<String> {
+    let mut wrong = (0..got.len()).filter(|&at| got[at].bits() != want[at].bits());
+    let at = wrong.next()?;
+    Some(format!(
+        "{} is {:e} and was {:e} (bits {:#x} differ); wrong entries: {}",
+        stored.locate(at),
+        got[at].widen(),
+        want[at].widen(),
+        got[at].bits() ^ want[at].bits(),
+        1 + wrong.count()
+    ))
 }
 
 /// An executor that has gemm with inputs of type `I` and an output of type `O`.
@@ -62,6 +104,9 @@ impl Executor for Host {
     type Array<T: Real> = Vec<T>;
     fn array<T: Real>(&self, data: &[T]) -> Result<Vec<T>> {
         Ok(data.to_vec())
+    }
+    fn duplicate<T: Real>(&self, from: &Vec<T>) -> Result<Vec<T>> {
+        Ok(from.clone())
     }
     fn write<T: Real>(&self, from: &[T], to: &mut Vec<T>) -> Result<()> {
         to.copy_from_slice(from);
@@ -91,6 +136,11 @@ impl Executor for Gpu {
     type Array<T: Real> = Buffer<T>;
     fn array<T: Real>(&self, data: &[T]) -> Result<Buffer<T>> {
         Ok(self.queue.upload(data)?)
+    }
+    fn duplicate<T: Real>(&self, from: &Buffer<T>) -> Result<Buffer<T>> {
+        let mut copy = self.queue.zeros(from.len())?;
+        self.copy(from, &mut copy)?;
+        Ok(copy)
     }
     fn write<T: Real>(&self, from: &[T], to: &mut Buffer<T>) -> Result<()> {
         Ok(self.queue.write(from, to)?)

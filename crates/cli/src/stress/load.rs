@@ -1,17 +1,16 @@
 //! The [`Load`] of a real device: a gemm's matrices on the host or a GPU, and the checks of its
 //! results.
 
-use super::action::{DISTINCT_PROBLEMS, Data, Gemm, Stored};
-use super::executor::{Call, Executor, Gpu, Host, Multiplies, Real};
+use super::action::{DISTINCT_PROBLEMS, Gemm, Stored};
+use super::executor::{Call, Executor, Gpu, Host, Multiplies, Real, describe_difference};
+use super::placement::Placement;
+use super::spread::Spread;
 use super::trial::{Load, Phase};
+use super::{data, exact};
 use anyhow::{Result, ensure};
-use ferroblas_device::{Device, DeviceId, Products};
+use ferroblas_device::{Device, Products};
 use ferroblas_host::{ElementType, bf16, f16};
-use ferroblas_testkit::{Generator, Matrix, Pattern, check::Product};
-
-/// For an `f16` result, A and B are scaled so that no entry of `alpha A B` exceeds this. The sum of
-/// a burst then stays finite.
-const MAX_F16_PRODUCT: f64 = 4096.0;
+use ferroblas_testkit::{Matrix, check::Product};
 
 /// A gemm with inputs of type `I` and an output of type `O`.
 struct Matrices<I: Real, O: Real, E: Executor> {
@@ -29,62 +28,36 @@ struct Matrices<I: Real, O: Real, E: Executor> {
     c: E::Array<O>,
     /// The result that a burst must give, indexed by [`Phase`].
     expected: [E::Array<O>; 2],
+    /// The rest of the memory under test, whose parts take turns as `inputs[0]` and `c`.
+    spread: Option<Spread<I, O, E>>,
 }
 
-/// Opens a device, and generates and uploads the matrices of `gemm`.
-pub fn new(id: DeviceId, gemm: &Gemm) -> Result<Box<dyn Load>> {
+/// Generates the matrices of `gemm`, and uploads them to `device`, which is `None` for the host.
+/// Lowers `placement` if it is flexible and the device has less room than it seemed to have.
+pub fn new(
+    device: Option<Device>,
+    gemm: &Gemm,
+    placement: &mut Placement,
+) -> Result<Box<dyn Load>> {
+    use ElementType::*;
     macro_rules! on {
         ($executor:expr) => {
             match (gemm.input, gemm.output) {
-                (ElementType::F64, _) => Matrices::<f64, f64, _>::boxed($executor, gemm),
-                (ElementType::F32, _) => Matrices::<f32, f32, _>::boxed($executor, gemm),
-                (ElementType::F16, ElementType::F16) => {
-                    Matrices::<f16, f16, _>::boxed($executor, gemm)
-                }
-                (ElementType::F16, _) => Matrices::<f16, f32, _>::boxed($executor, gemm),
-                (_, ElementType::Bf16) => Matrices::<bf16, bf16, _>::boxed($executor, gemm),
-                _ => Matrices::<bf16, f32, _>::boxed($executor, gemm),
+                (F64, _) => Matrices::<f64, f64, _>::boxed($executor, gemm, placement),
+                (F32, _) => Matrices::<f32, f32, _>::boxed($executor, gemm, placement),
+                (F16, F16) => Matrices::<f16, f16, _>::boxed($executor, gemm, placement),
+                (F16, _) => Matrices::<f16, f32, _>::boxed($executor, gemm, placement),
+                (_, Bf16) => Matrices::<bf16, bf16, _>::boxed($executor, gemm, placement),
+                _ => Matrices::<bf16, f32, _>::boxed($executor, gemm, placement),
             }
         };
     }
-    if id == DeviceId::Host {
-        return on!(Host);
-    }
-    let queue = Device::open(id)?.queue()?;
+    let Some(device) = device else { return on!(Host) };
+    let queue = device.queue()?;
     queue.set_products(if gemm.vendor { Products::Vendor } else { Products::Own })?;
     queue.allow_tf32(gemm.tf32);
     let gpu = Gpu { mismatch_flag: queue.zeros(1)?, queue };
     on!(gpu)
-}
-
-/// Generates one operand's batch, with every entry multiplied by `scale`. The padding is zero.
-fn generate<T: Real>(gemm: &Gemm, stored: Stored, seed: u64, scale: f64) -> Vec<T> {
-    let pattern = if gemm.data == Data::Sines { Pattern::Trigonometric } else { Pattern::Uniform };
-    let mut generator = Generator::new(seed, pattern);
-    let mut array = vec![T::default(); stored.len];
-    for problem in 0..gemm.batch {
-        let start = problem * stored.stride;
-        if let Some(earlier) = problem.checked_sub(DISTINCT_PROBLEMS) {
-            let source = earlier * stored.stride;
-            array.copy_within(source..source + stored.stride, start);
-            continue;
-        }
-        for column in array[start..].chunks_mut(stored.leading).take(stored.cols) {
-            let values = generator.general::<f64>(stored.rows, 1);
-            for (to, &x) in column.iter_mut().zip(values.entries()) {
-                // `x` lies between -0.5 and 0.5, so the integers go up to 10.
-                let x = if gemm.data == Data::Integers {
-                    (20.0 * x.abs()).ceil().copysign(x)
-                } else {
-                    x
-                };
-                // The host's error bound assumes exact inputs. Rounding through `f16` leaves only
-                // the 10 mantissa bits that TF32 keeps.
-                *to = T::of(scale * if gemm.tf32 { f16::from_f64(x).into() } else { x }, 0.0);
-            }
-        }
-    }
-    array
 }
 
 /// Copies one problem's matrix out of a batch.
@@ -93,52 +66,84 @@ fn matrix<T: Real>(array: &[T], stored: Stored, problem: usize) -> Matrix<T> {
     Matrix::from_fn(stored.rows, stored.cols, |row, col| entries[col * stored.leading + row])
 }
 
-/// The power of two by which both A and B are scaled to stay within [`MAX_F16_PRODUCT`]. It is one
-/// for every other output type.
-fn input_scale(gemm: &Gemm) -> f64 {
-    let [_, _, k] = gemm.sizes();
-    let max_term = if gemm.data == Data::Integers { 100.0 } else { 1.0 };
-    let excess = gemm.alpha.abs() * k as f64 * max_term / MAX_F16_PRODUCT;
-    let halvings =
-        if gemm.output == ElementType::F16 { excess.log2().ceil().max(0.0) } else { 0.0 };
-    (-(halvings / 2.0).ceil()).exp2()
-}
-
 impl<I: Real, O: Real, E: Multiplies<I, O> + 'static> Matrices<I, O, E> {
-    fn boxed(executor: E, gemm: &Gemm) -> Result<Box<dyn Load>> {
-        let [a, b, c] = gemm.stored();
-        let scale = input_scale(gemm);
-        let host_inputs = [generate(gemm, a, 1, scale), generate(gemm, b, 2, scale)];
-        let host_c = generate(gemm, c, 3, 1.0 / gemm.beta.abs().max(1.0));
+    fn boxed(executor: E, gemm: &Gemm, placement: &mut Placement) -> Result<Box<dyn Load>> {
+        let (host_inputs, host_c) = data::operands(gemm);
         let copy = |_| Ok([executor.array(&host_inputs[0])?, executor.array(&host_inputs[1])?]);
         let inputs = (0..gemm.copies()).map(copy).collect::<Result<_>>()?;
+        let initial_c = executor.array(&host_c)?;
+        let c = executor.array(&host_c)?;
+        let expected = [executor.array(&host_c)?, executor.array(&host_c)?];
+        let spread = (placement.parts > 1)
+            .then(|| Spread::new(&executor, gemm.stored(), &host_inputs, &host_c, placement))
+            .transpose()?;
         Ok(Box::new(Self {
-            initial_c: executor.array(&host_c)?,
-            c: executor.array(&host_c)?,
-            expected: [executor.array(&host_c)?, executor.array(&host_c)?],
             executor,
             gemm: gemm.clone(),
             host_inputs,
             host_c,
             inputs,
             next_copy: 0,
+            initial_c,
+            c,
+            expected,
+            spread,
         }))
     }
 
-    /// Says which entry of C is at `index` in its array.
-    fn locate(&self, index: usize) -> String {
-        let Stored { leading, stride, .. } = self.gemm.stored()[2];
-        let (row, col) = (index % stride % leading, index % stride / leading);
-        let of = if self.gemm.batch > 1 {
-            format!(" of problem {}", index / stride)
-        } else {
-            String::new()
-        };
-        format!("row {row}, column {col}{of}")
+    /// Reads the first copy of A and B and the initial C back, and compares them on the host.
+    fn read_operands_back(&self) -> Result<Option<String>> {
+        let stored = self.gemm.stored();
+        for (at, name) in ["A", "B"].into_iter().enumerate() {
+            let got = self.executor.read(&self.inputs[0][at])?;
+            if let Some(what) = describe_difference(&got, &self.host_inputs[at], stored[at]) {
+                return Ok(Some(format!("{name}{}, read back: {what}", self.in_current_part())));
+            }
+        }
+        let got = self.executor.read(&self.initial_c)?;
+        let difference = describe_difference(&got, &self.host_c, stored[2]);
+        Ok(difference.map(|what| format!("the initial C, read back: {what}")))
+    }
+
+    /// Such as " in part 3 of 380", or nothing if the test is not spread.
+    fn in_current_part(&self) -> String {
+        self.spread.as_ref().map(Spread::in_current_part).unwrap_or_default()
     }
 }
 
 impl<I: Real, O: Real, E: Multiplies<I, O> + 'static> Load for Matrices<I, O, E> {
+    fn parts(&self) -> u64 {
+        self.spread.as_ref().map_or(1, |spread| spread.parts() as u64)
+    }
+
+    fn move_to_next_part(&mut self) -> Result<Option<String>> {
+        let Some(spread) = &mut self.spread else { return Ok(None) };
+        spread.exchange(&mut self.executor, &mut self.inputs[0], &mut self.c, &self.initial_c)
+    }
+
+    fn audit(&mut self) -> Result<Option<String>> {
+        if let Some(what) = self.read_operands_back()? {
+            return Ok(Some(what));
+        }
+        let stored = self.gemm.stored();
+        for (number, copy) in self.inputs.iter().enumerate().skip(1) {
+            for (at, name) in ["A", "B"].into_iter().enumerate() {
+                let first = &self.inputs[0][at];
+                if let Some(what) = self.executor.difference(&copy[at], first, stored[at])? {
+                    return Ok(Some(format!("copy {} of {name}: {what}", number + 1)));
+                }
+            }
+        }
+        self.spread.as_ref().map_or(Ok(None), |spread| spread.audit(&mut self.executor))
+    }
+
+    fn verify_exactly(&mut self) -> Result<Option<String>> {
+        let inputs = &mut self.inputs[self.next_copy];
+        let difference = exact::check(&self.executor, &self.gemm, inputs, &mut self.c)?;
+        self.upload()?;
+        Ok(difference)
+    }
+
     fn upload(&mut self) -> Result<u64> {
         let [a, b] = &self.host_inputs;
         let c = &self.host_c;
@@ -156,14 +161,13 @@ impl<I: Real, O: Real, E: Multiplies<I, O> + 'static> Load for Matrices<I, O, E>
     }
 
     fn multiply(&mut self, calls: u64) -> Result<()> {
-        let Gemm { alpha, beta, ops, batch, .. } = self.gemm;
-        let stored = self.gemm.stored();
+        let Gemm { alpha, beta, .. } = self.gemm;
+        let mut call = Call::new(&self.gemm);
         for index in 0..calls {
             // Every second product negates alpha to cancel the one before it, so that C does not
             // grow. The last product never does, so the result always depends on A and B.
             let cancels = beta > 0.0 && index % 2 == 1 && index + 1 < calls;
-            let alpha = if cancels { -alpha } else { alpha };
-            let call = Call { alpha, beta, ops, stored, batch };
+            call.alpha = if cancels { -alpha } else { alpha };
             self.executor.gemm(&call, &self.inputs[self.next_copy], &mut self.c)?;
             self.next_copy = (self.next_copy + 1) % self.inputs.len();
         }
@@ -175,8 +179,8 @@ impl<I: Real, O: Real, E: Multiplies<I, O> + 'static> Load for Matrices<I, O, E>
         let gemm = &self.gemm;
         let stored = gemm.stored();
         for first in 0..gemm.batch.min(DISTINCT_PROBLEMS) {
-            let [a, b] =
-                [0, 1].map(|at| matrix(&self.host_inputs[at], stored[at], first).op(gemm.ops[at]));
+            let [a, b] = [0, 1]
+                .map(|at| matrix(&self.host_inputs[at], stored[at], first).op(gemm.ops()[at]));
             let old = matrix(&self.host_c, stored[2], first);
             let want = Product::new(gemm.alpha, &a, &b).plus(gemm.beta, &old);
             for problem in (first..gemm.batch).step_by(DISTINCT_PROBLEMS) {
@@ -195,23 +199,10 @@ impl<I: Real, O: Real, E: Multiplies<I, O> + 'static> Load for Matrices<I, O, E>
     }
 
     fn compare(&mut self, phase: Phase) -> Result<Option<String>> {
-        if !self.executor.differ(&self.c, &self.expected[phase as usize])? {
-            return Ok(None);
-        }
-        let got = self.executor.read(&self.c)?;
-        let want = self.executor.read(&self.expected[phase as usize])?;
-        let mut wrong = (0..got.len()).filter(|&at| got[at].bits() != want[at].bits());
-        Ok(Some(match wrong.next() {
-            None => "the device found a difference that the host did not".into(),
-            Some(at) => format!(
-                "{} is {:e} and was {:e} (bits {:#x} differ); wrong entries: {}",
-                self.locate(at),
-                got[at].widen(),
-                want[at].widen(),
-                got[at].bits() ^ want[at].bits(),
-                1 + wrong.count()
-            ),
-        }))
+        let [_, _, stored] = self.gemm.stored();
+        let difference =
+            self.executor.difference(&self.c, &self.expected[phase as usize], stored)?;
+        Ok(difference.map(|what| what + &self.in_current_part()))
     }
 
     fn flip_bits(&mut self, entries: usize) -> Result<()> {
@@ -225,4 +216,22 @@ impl<I: Real, O: Real, E: Multiplies<I, O> + 'static> Load for Matrices<I, O, E>
         }
         self.executor.write(&c, &mut self.c)
     }
+
+    fn flip_last_bit(&mut self) -> Result<()> {
+        let mut b = self.host_inputs[1].clone();
+        let last_copy = if self.spread.is_some() { 0 } else { self.inputs.len() - 1 };
+        let array = match self.spread.as_mut().and_then(Spread::last_array) {
+            Some(resting) => {
+                b.iter_mut().for_each(|entry| *entry = entry.complement());
+                resting
+            }
+            None => &mut self.inputs[last_copy][1],
+        };
+        let last = b.last_mut().expect("no size is zero");
+        *last = last.flipped();
+        self.executor.write(&b, array)
+    }
 }
+
+#[cfg(test)]
+mod tests;

@@ -4,29 +4,40 @@
 //! |---|---|
 //! | Action | One test, from the flags or from an RVS file: a gemm, a schedule and the criteria |
 //! | Job | An action on one card |
-//! | Trial | The loop that a job's thread runs |
+//! | Worker | The process that runs a job. The supervisor, which is this process, loads no driver |
+//! | Trial | The loop that a worker runs |
 //! | Run | The record of one repeat of a job: its windows and its verdict |
 //! | Burst | Products queued back to back, after which C is compared with the expected result |
+//! | Part | Room for A, B and C. Bursts take turns in the parts, which fill most of a card |
 //! | Window | The bursts over which one rate is measured |
 //!
 //! RVS is AMD's ROCm Validation Suite, and GST is its GPU stress test module.
 
 mod action;
+mod as_text;
 mod cards;
 mod chart;
+mod data;
+mod exact;
 mod executor;
 mod load;
 mod options;
+mod placement;
 mod plan;
+mod process;
 mod progress;
+mod protocol;
+mod rank;
 mod record;
 mod report;
 mod rvs;
+mod selection;
 mod sensors;
+mod spread;
 mod supervisor;
 mod trial;
 mod verdict;
-mod yaml;
+pub mod worker;
 
 pub use options::Options;
 
@@ -34,48 +45,62 @@ use crate::output::{self, Render};
 use crate::status::{self, Failure, Outcome, Status, With};
 use action::{Action, Skipped};
 use anyhow::anyhow;
-use cards::Card;
+use cards::{Card, Survey};
 use plan::Job;
+use rank::Origin;
 use record::Run;
 use report::Report;
 use supervisor::Supervisor;
 use verdict::Verdict;
 
-/// Returns the jobs, in groups that each run in parallel, and a report of what cannot run.
-fn plan(options: &Options) -> Outcome<(Vec<Vec<Job>>, Report)> {
-    let actions = match &options.config {
-        Some(path) => rvs::read(path).with(Status::Usage)?,
+/// The actions to run with the flags applied, and those to skip.
+fn actions(options: &Options) -> anyhow::Result<Vec<Result<Action, Skipped>>> {
+    let mut actions = match &options.config {
+        Some(path) => rvs::read(path)?,
         None => vec![Ok(Action::default())],
     };
-    let named = cards::named(&options.device).with(Status::CouldNotRun)?;
-    let gpus = if named.is_empty() { cards::all() } else { Vec::new() };
+    actions.iter_mut().flatten().try_for_each(|action| options.apply(action))?;
+    Ok(actions)
+}
+
+/// The cards for an action. An error is the reason to skip it.
+fn cards_for(action: &Action, options: &Options, survey: &Survey) -> anyhow::Result<Vec<Card>> {
+    // An RVS file is meant for GPUs, and so is a machine that has their driver. Falling back to the
+    // host would let a machine pass that has lost them.
+    if options.config.is_some() && options.device.is_empty() {
+        selection::select(&survey.cards, &action.selection)
+    } else if survey.cards.is_empty() && survey.broken_drivers.is_empty() {
+        status::warn("no GPU was found, so the host is tested; `ferroblas info` says why");
+        Ok(vec![Card::host()])
+    } else {
+        Ok(survey.cards.clone())
+    }
+}
+
+/// Returns the jobs, in groups that each run in parallel, and a report of what cannot run.
+fn plan(options: &Options, origin: Origin) -> Outcome<(Vec<Vec<Job>>, Report)> {
+    let actions = actions(options).with(Status::Usage)?;
+    let survey = process::survey(&options.device, options.timeout).with(Status::CouldNotRun)?;
+    let broken_drivers = survey.broken_drivers.clone();
+    let mut report = Report { origin, broken_drivers, runs: Vec::new(), skipped: Vec::new() };
     let mut groups = Vec::new();
-    let mut report = Report { runs: Vec::new(), skipped: Vec::new() };
     for action in actions {
-        let Ok(mut action) = action.map_err(|skipped| report.skipped.push(skipped)) else {
+        let Ok(action) = action.map_err(|skipped| report.skipped.push(skipped)) else {
             continue;
         };
-        options.apply(&mut action).with(Status::Usage)?;
-        let cards = match cards::select(&gpus, &action.selection) {
-            _ if !named.is_empty() => named.clone(),
+        let cards = match cards_for(&action, options, &survey) {
             Ok(cards) => cards,
-            // An RVS file is meant for GPUs. Falling back to the host would let it pass on a
-            // machine that has lost them.
-            Err(error) if options.config.is_some() => {
+            Err(error) => {
                 let reason = error.to_string();
                 report.skipped.push(Skipped { name: action.name, module: "gst".into(), reason });
                 continue;
             }
-            Err(_) => {
-                status::warn("no GPU was found, so the host is tested; `ferroblas info` says why");
-                vec![Card::host()]
-            }
         };
-        let parallel_jobs = if action.parallel { cards.len() } else { 1 };
+        let parallel_jobs = if action.parallel { cards.len().max(1) } else { 1 };
         let mut jobs = Vec::new();
         for mut job in cards.into_iter().map(|card| Job::new(&action, card)) {
-            if let Err(error) = job.check(parallel_jobs) {
-                let mut run = Run::new(job, 1);
+            if let Err(error) = job.admit(parallel_jobs) {
+                let mut run = Run::new(job);
                 run.end(Verdict::NotRun, error.to_string());
                 report.runs.push(run);
                 continue;
@@ -96,13 +121,17 @@ fn to_outcome(failure: Option<(Status, &'static str)>) -> Outcome {
 }
 
 pub fn run(options: &Options) -> Outcome {
+    let origin = Origin::of_this_process();
+    let [json, rvs_json, svg] =
+        [&options.json, &options.rvs_json, &options.svg].map(|path| origin.own_path(path));
     let outputs: [(_, Render<Report>); 3] = [
-        (&options.json, |report| Ok(report.json())),
-        (&options.rvs_json, |report| Ok(report.rvs_json())),
-        (&options.svg, |report| chart::draw(&report.runs)),
+        (&json, |report| Ok(report.json())),
+        (&rvs_json, |report| Ok(report.rvs_json())),
+        (&svg, chart::draw),
     ];
     let outputs = output::Outputs::new(outputs)?;
-    let (groups, mut report) = plan(options)?;
+    outputs.protect(&options.config, None)?;
+    let (groups, mut report) = plan(options, origin)?;
     let mut lines: Vec<_> = groups.iter().flatten().map(Job::describe).collect();
     for Run { job, reason, .. } in &report.runs {
         lines.push(format!(
@@ -112,10 +141,12 @@ pub fn run(options: &Options) -> Outcome {
         ));
     }
     lines.extend(report.skipped.iter().map(|it| format!("{} is skipped: {}", it.name, it.reason)));
+    lines.extend(report.broken_drivers.iter().map(|error| format!("a driver is broken: {error}")));
     if options.dry_run {
         status::print(&lines.join("\n"))?;
-        let all_can_run =
-            report.runs.is_empty() && report.skipped.iter().all(|it| it.module != "gst");
+        let all_can_run = report.runs.is_empty()
+            && report.broken_drivers.is_empty()
+            && report.skipped.iter().all(|it| it.module != "gst");
         return to_outcome(report.failure().filter(|_| !all_can_run || groups.is_empty()));
     }
     lines.iter().for_each(status::warn);
@@ -127,7 +158,6 @@ pub fn run(options: &Options) -> Outcome {
         timeout: options.timeout,
         progress: progress::Progress::new(prints_rvs_lines),
         runs: report.runs,
-        has_abandoned_threads: false,
         hung: Vec::new(),
     };
     supervisor.runs.iter().for_each(|run| supervisor.progress.ended(run));
@@ -135,9 +165,5 @@ pub fn run(options: &Options) -> Outcome {
     report.runs = supervisor.runs;
 
     let written = outputs.write_with(&report.table(), &report);
-    let outcome = status::verdict_first(to_outcome(report.failure()), written);
-    if supervisor.has_abandoned_threads {
-        status::exit_now(outcome);
-    }
-    outcome
+    status::verdict_first(to_outcome(report.failure()), written)
 }

@@ -1,7 +1,7 @@
 //! The flags of `ferroblas stress`. A flag that is given overrides the setting in every action of
 //! an RVS file.
 
-use super::action::{Action, Data, Fault, Injection, MIN_WINDOW_SECONDS};
+use super::action::{Action, Data, Fault, Injection, MIN_WINDOW_SECONDS, Share};
 use super::verdict::Rule;
 use clap::{Args, builder::RangedU64ValueParser};
 use ferroblas_host::ElementType;
@@ -10,7 +10,8 @@ use std::path::PathBuf;
 const EXAMPLES: &str = "\
 Examples:
   ferroblas stress
-  ferroblas stress --device cuda:0 --type bf16 --duration 600 --target 500000 --svg run.svg
+  ferroblas stress --device cuda:0 --type bf16 --duration 10m --target 500000 --svg run.svg
+  ferroblas stress --type tf32 --memory 50% --duration 1h --json run.json
   ferroblas stress -c gst_single.conf --vendor -j results.json
   ferroblas stress --duration 5 --inject bit
 
@@ -26,11 +27,33 @@ fn positive() -> RangedU64ValueParser<usize> {
     RangedU64ValueParser::new().range(1..=1 << 48)
 }
 
-fn real_type(text: &str) -> Result<ElementType, &'static str> {
-    text.parse()
-        .ok()
-        .filter(|it: &ElementType| !it.is_complex())
-        .ok_or("expected f64, f32, f16 or bf16")
+/// A number of seconds, or a time with units.
+fn seconds(text: &str) -> Result<f64, String> {
+    let with_units = humantime::parse_duration(text).map(|time| time.as_secs_f64().to_string());
+    up_to::<LIMIT>(with_units.as_deref().unwrap_or(text))
+        .map_err(|error| error + ", or a time such as 90s, 10m or 1h30m")
+}
+
+fn share(text: &str) -> Result<Share, &'static str> {
+    let share = match text.strip_suffix('%') {
+        Some(percent) => up_to::<100>(percent).ok().map(|percent| Share::Free(percent / 100.0)),
+        // gpu-burn reads a bare number as megabytes, and others as bytes.
+        None if text != "0" && text.parse::<f64>().is_ok() => None,
+        None => text.parse::<bytesize::ByteSize>().ok().map(|size| Share::Bytes(size.0 as f64)),
+    };
+    share.ok_or("expected a percentage such as 90%, a size such as 20GiB or 512MB, or 0")
+}
+
+/// An element type, and whether its products may use TF32.
+#[derive(Clone, Copy)]
+struct Arithmetic(ElementType, bool);
+
+fn arithmetic(text: &str) -> Result<Arithmetic, &'static str> {
+    if text.eq_ignore_ascii_case("tf32") {
+        return Ok(Arithmetic(ElementType::F32, true));
+    }
+    let element = text.parse().ok().filter(|it: &ElementType| !it.is_complex());
+    element.map(|it| Arithmetic(it, false)).ok_or("expected f64, f32, f16 or bf16, or tf32")
 }
 
 /// The largest time or rate that a flag accepts.
@@ -46,15 +69,20 @@ pub struct Options {
     /// or the host if there is none]
     #[arg(short, long, value_delimiter = ',', value_parser = crate::devices::check_name)]
     pub device: Vec<String>,
-    /// The length of the test, after a second's warming up [default: 60]
-    #[arg(long, value_name = "SECONDS", value_parser = up_to::<LIMIT>)]
+    /// The length of the test, after a second's warming up: seconds, or a time such as 10m
+    /// [default: 60]
+    #[arg(long, value_name = "TIME", value_parser = seconds)]
     duration: Option<f64>,
-    /// f64, f32, f16 or bf16 [default: f32]
-    #[arg(long = "type", value_name = "TYPE", value_parser = real_type)]
-    element: Option<ElementType>,
+    /// f64, f32, tf32, f16 or bf16 [default: f32]
+    #[arg(long = "type", value_name = "TYPE", value_parser = arithmetic)]
+    arithmetic: Option<Arithmetic>,
     /// The side of the matrices, or M,N,K [default: 4096 on a GPU, 2048 on the host]
     #[arg(long, value_delimiter = ',', value_parser = positive())]
     size: Vec<usize>,
+    /// The memory to spread the test over: a percentage of what is free, a size such as 20GiB, or 0
+    /// [default: 90% on a separate card with neither --size nor -c, and otherwise 0]
+    #[arg(short, long, value_name = "SHARE", value_parser = share)]
+    memory: Option<Share>,
     /// What the matrices hold [default: uniform]
     #[arg(long, value_enum)]
     data: Option<Data>,
@@ -72,7 +100,7 @@ pub struct Options {
     #[arg(long, value_name = "FRACTION", value_parser = up_to::<1>, help_heading = "Verdict")]
     tolerance: Option<f64>,
     /// The time over which each rate is taken [default: 1]
-    #[arg(long, value_name = "SECONDS", value_parser = up_to::<LIMIT>, help_heading = "Verdict")]
+    #[arg(long, value_name = "TIME", value_parser = seconds, help_heading = "Verdict")]
     window: Option<f64>,
     /// The windows that may miss the target [default: 0]
     #[arg(long, value_name = "N", help_heading = "Verdict")]
@@ -81,8 +109,8 @@ pub struct Options {
     #[arg(long, value_enum, default_value_t = Rule::Sustained, help_heading = "Verdict")]
     verdict: Rule,
     /// How late a burst may be before its device has hung
-    #[arg(long, value_name = "SECONDS", default_value_t = 30.0, help_heading = "Verdict")]
-    #[arg(value_parser = up_to::<LIMIT>)]
+    #[arg(long, value_name = "TIME", default_value_t = 30.0, help_heading = "Verdict")]
+    #[arg(value_parser = seconds)]
     pub timeout: f64,
     /// Make the first device fail halfway through, to test your alarms
     #[arg(long, value_enum, value_name = "FAULT", help_heading = "Verdict")]
@@ -109,11 +137,11 @@ pub struct Options {
 impl Options {
     /// Overrides the settings of `action` with the flags that were given.
     pub fn apply(&self, action: &mut Action) -> anyhow::Result<()> {
-        let Action { gemm, schedule, criteria, .. } = action;
-        if let Some(element) = self.element {
+        let Action { gemm, memory, schedule, criteria, .. } = action;
+        if let Some(Arithmetic(element, tf32)) = self.arithmetic {
             gemm.input = element;
             gemm.output = element;
-            gemm.tf32 = false;
+            gemm.tf32 = tf32;
         }
         gemm.sizes = match self.size[..] {
             [] => gemm.sizes,
@@ -126,6 +154,11 @@ impl Options {
             gemm.leading = [0; 3];
             gemm.strides = [0; 3];
         }
+        *memory = match self.memory {
+            Some(Share::Bytes(0.0) | Share::Free(0.0)) => None,
+            None if self.size.is_empty() && self.config.is_none() => Some(Share::WhatFits),
+            share => share,
+        };
         gemm.data = self.data.unwrap_or(gemm.data);
         gemm.vendor = self.vendor;
         schedule.duration = self.duration.unwrap_or(schedule.duration);
@@ -136,6 +169,11 @@ impl Options {
         criteria.tolerance = self.tolerance.unwrap_or(criteria.tolerance);
         criteria.max_violations = self.max_violations.unwrap_or(criteria.max_violations);
         criteria.rule = self.verdict;
+        anyhow::ensure!(
+            criteria.tolerance < 1.0 || criteria.target == 0.0,
+            "{}: a tolerance of 1 would pass any rate; it is a fraction, such as 0.05",
+            action.name
+        );
         let can_fail = self.inject != Some(Fault::Slow) || criteria.target > 0.0;
         anyhow::ensure!(can_fail, "--inject slow needs a target to miss");
         // An endless action must run in parallel, or only its first device would ever be tested.

@@ -1,6 +1,7 @@
 //! What is shown while a test runs: a progress bar for each device on a terminal, plain lines
 //! elsewhere, and RVS's result lines.
 
+use super::plan::Job;
 use super::record::Run;
 use super::verdict::{Verdict, figure};
 use crate::status;
@@ -36,12 +37,21 @@ impl Progress {
     }
 
     fn bar(&mut self, run: &Run) -> &ProgressBar {
-        self.bars.entry(run.job.card.id().to_string()).or_insert_with_key(|id| {
+        self.bars.entry(run.job.card.id.to_string()).or_insert_with_key(|id| {
             let style =
                 ProgressStyle::with_template("{prefix:9} {bar:20} {percent:>3}% {wide_msg}");
             let bar = ProgressBar::new(BAR_STEPS).with_style(style.expect("it is a template"));
             self.display.add(bar.with_prefix(id.clone()))
         })
+    }
+
+    /// Says how much memory a test that is spread has got.
+    pub fn placed(&self, run: &Run) {
+        if let Some(memory) = run.describe_memory() {
+            let Job { action, card } = &run.job;
+            let line = format!("{} {}: {} in {memory}", card.id, action.name, action.gemm);
+            self.display.suspend(|| status::warn(line));
+        }
     }
 
     pub fn ramp(&mut self, run: &Run, begins: bool) {
@@ -52,13 +62,12 @@ impl Progress {
     pub fn sampled(&mut self, run: &Run) {
         let Some(last) = run.samples.last() else { return };
         self.rvs(run, &format!("GFLOPS {:.0}", last.window.gflops));
-        let spent =
-            run.total(|it| it.multiplying_seconds + it.checking_seconds + it.copying_seconds);
+        let spent = run.spent;
         let action = &run.job.action;
         let rate = figure(last.window.gflops);
         let message = format!("{}: {spent:.1} s, {rate} Gflop/s{}", action.name, last.reading);
         if self.display.is_hidden() {
-            status::warn(format_args!("{} {message}", run.job.card.id()));
+            status::warn(format_args!("{} {message}", run.job.card.id));
         }
         let position = BAR_STEPS as f64 * spent / action.schedule.duration.max(spent);
         self.bar(run).set_position(position as u64);
@@ -66,11 +75,11 @@ impl Progress {
     }
 
     pub fn ended(&mut self, run: &Run) {
-        if let Some(bar) = self.bars.remove(&run.job.card.id().to_string()) {
+        if let Some(bar) = self.bars.remove(&run.job.card.id.to_string()) {
             bar.finish_and_clear();
         }
         if let Some(reason) = &run.reason {
-            let id = run.job.card.id();
+            let id = run.job.card.id;
             let name = &run.job.action.name;
             let verdict = run.verdict.words();
             self.display.suspend(|| status::warn(format_args!("{id} {name}: {verdict}: {reason}")));

@@ -2,6 +2,7 @@
 
 use super::action::Skipped;
 use super::plan::Job;
+use super::rank::Origin;
 use super::record::Run;
 use super::verdict::{Verdict, figure};
 use crate::status::Status;
@@ -10,6 +11,9 @@ use ferroblas_host::ElementType;
 use serde_json::{Map, Value, json};
 
 pub struct Report {
+    pub origin: Origin,
+    /// The errors of the drivers that are installed and fail.
+    pub broken_drivers: Vec<String>,
     pub runs: Vec<Run>,
     pub skipped: Vec<Skipped>,
 }
@@ -34,6 +38,7 @@ impl Report {
             (has(Verdict::Wrong), Status::WrongResult, "a result was wrong"),
             (has(Verdict::Failed), Status::WrongResult, "a device failed"),
             (has(Verdict::Slow), Status::WrongResult, "a target was missed"),
+            (!self.broken_drivers.is_empty(), Status::CouldNotRun, "a GPU's driver is broken"),
             (has(Verdict::NotRun), Status::CouldNotRun, "a test could not run"),
             (
                 self.skipped.iter().any(|it| it.module == "gst"),
@@ -55,7 +60,7 @@ impl Report {
         table.load_style(presets::ASCII_MARKDOWN).set_header(header);
         for run in &self.runs {
             let job = &run.job;
-            let id = job.card.id();
+            let id = job.card.id;
             let rates = run.rates();
             let name = match job.action.schedule.repeats {
                 1 => job.action.name.clone(),
@@ -85,7 +90,9 @@ impl Report {
             table.add_row([name, "-", module, "SKIPPED", "-", "-", "-", "-"]);
             notes.push(format!("{name} was skipped: {reason}."));
         }
-        format!("\n{table}\n\n{}", notes.join("\n")).trim_end().into()
+        notes.extend(self.broken_drivers.iter().map(|it| format!("A driver is broken: {it}.")));
+        let heading = self.origin.heading().map(|it| it + "\n\n").unwrap_or_default();
+        format!("\n{heading}{table}\n\n{}", notes.join("\n")).trim_end().into()
     }
 
     pub fn json(&self) -> String {
@@ -97,29 +104,38 @@ impl Report {
             json!({
                 "action": action.name,
                 "repeat": run.repeat,
-                "device": job.card.id().to_string(),
-                "device_name": job.card.name(),
-                "pci_address": job.card.info.as_ref().and_then(|info| info.pci_address.as_ref()),
+                "device": job.card.id.to_string(),
+                "device_name": job.card.name,
+                "pci_address": job.card.pci_address,
                 "product": job.library(),
                 "gemm": {
                     "input": gemm.input.as_str(), "output": gemm.output.as_str(), "tf32": gemm.tf32,
-                    "transposes": gemm.ops.map(|op| op.to_char()), "m": m, "n": n, "k": k,
+                    "transposes": gemm.ops().map(|op| op.to_char()), "m": m, "n": n, "k": k,
                     "alpha": gemm.alpha, "beta": gemm.beta, "batch": gemm.batch,
                     "leading": gemm.stored().map(|it| it.leading),
                 },
+                "memory": run.placement.map(|placement| {
+                    json!({"bytes": run.memory().map(|it| it as u64), "parts": placement.parts})
+                }),
                 "schedule": action.schedule,
                 "criteria": action.criteria,
                 "verdict": run.verdict,
                 "reason": run.reason,
+                "began": run.began,
+                "ended": run.ended,
+                "ecc": run.ecc.map(|[_, total]| json!({"new": run.new_errors(), "total": total})),
                 "windows": run.samples,
             })
         };
         let all = json!({
             "format": "ferroblas-stress",
             "version": 1,
+            "host": self.origin.host,
+            "rank": self.origin.rank,
             "passed": self.failure().is_none(),
             "runs": self.runs.iter().map(run).collect::<Vec<_>>(),
             "skipped": self.skipped,
+            "broken_drivers": self.broken_drivers,
         });
         format!("{all:#}\n")
     }
@@ -143,18 +159,25 @@ impl Report {
                 "pass": (run.verdict == Verdict::Passed).to_string(),
             }));
         }
-        format!("{:#}\n", json!({"version": "1.0", "gst": actions}))
+        let mut all = json!({"version": "1.0", "gst": actions});
+        if self.origin.rank.is_some() {
+            all["host"] = json!(self.origin.host);
+        }
+        format!("{all:#}\n")
     }
 }
 
-/// The notes that are printed below the table for a run: its reason, sensors and copying.
+/// The notes that are printed below the table for a run: its reason, memory, sensors and copying.
 fn facts(run: &Run) -> Vec<String> {
-    let readings = || run.samples.iter().map(|sample| sample.reading);
+    let readings = || run.samples.iter().map(|sample| &sample.reading);
     let mean = |values: Vec<f64>| {
         (!values.is_empty()).then(|| values.iter().sum::<f64>() / values.len() as f64)
     };
     let bytes = run.total(|it| it.bytes_copied as f64);
     let seconds = run.total(|it| it.copying_seconds);
+    let windows = run.samples.len();
+    let throttling = run.throttling().into_iter();
+    let throttling: Vec<_> = throttling.map(|(why, count)| format!("{why} in {count}")).collect();
     let facts = [
         run.reason.clone(),
         mean(readings().flat_map(|it| it.watts).collect())
@@ -163,6 +186,15 @@ fn facts(run: &Run) -> Vec<String> {
         readings().flat_map(|it| it.celsius).reduce(f64::max).map(|it| format!("up to {it:.0} °C")),
         (bytes > 0.0)
             .then(|| format!("{bytes} bytes copied, at {:.1} GB/s", bytes / seconds / 1e9)),
+        run.describe_memory(),
+        (!throttling.is_empty())
+            .then(|| format!("throttled by {} of {windows} windows", throttling.join(" and "))),
+        run.new_errors().zip(run.ecc).map(|(new, [_, total])| {
+            format!(
+                "ECC errors: {} corrected and {} uncorrected ({} and {} since the driver was loaded)",
+                new.corrected, new.uncorrected, total.corrected, total.uncorrected
+            )
+        }),
     ];
     facts.into_iter().flatten().collect()
 }

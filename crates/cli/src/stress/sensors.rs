@@ -1,17 +1,45 @@
-//! A device's temperature, power and clock, from NVML or Linux's hwmon.
+//! A device's temperature, power and clock, from NVML or Linux's hwmon, and its ECC counts and
+//! throttle reasons, from NVML.
 
-use super::cards::Card;
+use super::cards::{Card, Kind, pci_folder};
 use nvml_wrapper::Nvml;
-use nvml_wrapper::enum_wrappers::device::{Clock, TemperatureSensor};
-use serde::Serialize;
+use nvml_wrapper::bitmasks::device::ThrottleReasons;
+use nvml_wrapper::enum_wrappers::device::{Clock, EccCounter, MemoryError, TemperatureSensor};
+use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 use std::{fmt, fs, sync::LazyLock};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+/// Counts of memory errors.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Ecc {
+    pub corrected: u64,
+    pub uncorrected: u64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Reading {
     pub celsius: Option<f64>,
     pub watts: Option<f64>,
     pub megahertz: Option<f64>,
+    /// The errors since the driver was loaded.
+    pub ecc: Option<Ecc>,
+    /// Why the clock is held down just now.
+    pub throttle_reasons: Option<Vec<String>>,
+}
+
+/// The names of the reasons that hold a busy card's clock down.
+fn throttle_names(reasons: ThrottleReasons) -> Vec<String> {
+    let names = [
+        (ThrottleReasons::SW_POWER_CAP, "power cap"),
+        (ThrottleReasons::SW_THERMAL_SLOWDOWN, "software thermal slowdown"),
+        (ThrottleReasons::HW_THERMAL_SLOWDOWN, "hardware thermal slowdown"),
+        (ThrottleReasons::HW_POWER_BRAKE_SLOWDOWN, "power brake"),
+        (ThrottleReasons::HW_SLOWDOWN, "hardware slowdown"),
+        (ThrottleReasons::APPLICATIONS_CLOCKS_SETTING, "application clocks"),
+        (ThrottleReasons::SYNC_BOOST, "sync boost"),
+        (ThrottleReasons::DISPLAY_CLOCK_SETTING, "display clock"),
+    ];
+    names.into_iter().filter(|it| reasons.contains(it.0)).map(|it| it.1.into()).collect()
 }
 
 impl fmt::Display for Reading {
@@ -40,7 +68,7 @@ fn hwmon(sysfs: &Path, address: Option<&str>) -> Reading {
         ["coretemp", "k10temp", "zenpower", "cpu_thermal"].contains(&name.trim())
     };
     let folder = match address {
-        Some(address) => folders(sysfs.join("bus/pci/devices").join(address).join("hwmon")).next(),
+        Some(address) => folders(pci_folder(sysfs, address).join("hwmon")).next(),
         None => folders(sysfs.join("class/hwmon")).find(is_cpu_sensor),
     };
     let first =
@@ -52,22 +80,32 @@ fn hwmon(sysfs: &Path, address: Option<&str>) -> Reading {
         celsius: first(&["temp1_input", "temp2_input"], 1e3),
         watts: first(&["power1_average", "power1_input"], 1e6),
         megahertz: address.map_or_else(cpu_megahertz, |_| first(&["freq1_input"], 1e6)),
+        ..Reading::default()
+    }
+}
+
+fn nvml(device: &nvml_wrapper::Device) -> Reading {
+    let errors = |kind| device.total_ecc_errors(kind, EccCounter::Volatile).ok();
+    let counts = errors(MemoryError::Corrected).zip(errors(MemoryError::Uncorrected));
+    Reading {
+        celsius: device.temperature(TemperatureSensor::Gpu).ok().map(f64::from),
+        watts: device.power_usage().ok().map(|milliwatts| f64::from(milliwatts) / 1e3),
+        megahertz: device.clock_info(Clock::SM).ok().map(f64::from),
+        ecc: counts.map(|(corrected, uncorrected)| Ecc { corrected, uncorrected }),
+        throttle_reasons: device.current_throttle_reasons().ok().map(throttle_names),
     }
 }
 
 pub fn read(card: &Card) -> Reading {
     static NVML: LazyLock<Option<Nvml>> = LazyLock::new(|| Nvml::init().ok());
-    let address = match card.info.as_ref().filter(|info| !info.is_cpu) {
-        None => return hwmon(Path::new("/sys"), None),
-        Some(info) => info.pci_address.as_deref(),
-    };
-    match address.and_then(|address| NVML.as_ref()?.device_by_pci_bus_id(address).ok()) {
-        Some(device) => Reading {
-            celsius: device.temperature(TemperatureSensor::Gpu).ok().map(f64::from),
-            watts: device.power_usage().ok().map(|milliwatts| f64::from(milliwatts) / 1e3),
-            megahertz: device.clock_info(Clock::SM).ok().map(f64::from),
+    let sysfs = Path::new("/sys");
+    match card.pci_address.as_deref() {
+        _ if card.kind == Kind::Cpu => hwmon(sysfs, None),
+        None => Reading::default(),
+        Some(address) => match NVML.as_ref().and_then(|it| it.device_by_pci_bus_id(address).ok()) {
+            Some(device) => nvml(&device),
+            None => hwmon(sysfs, Some(address)),
         },
-        None => address.map(|address| hwmon(Path::new("/sys"), Some(address))).unwrap_or_default(),
     }
 }
 
@@ -94,5 +132,14 @@ mod tests {
         let read = |address| hwmon(sysfs.path(), address).to_string();
         assert_eq!(read(Some("0000:03:00.0")), ", 71 °C, 412 W, 2100 MHz");
         assert_eq!([read(None), read(Some("0000:04:00.0"))], [", 55 °C, 3400 MHz", ""]);
+        // A partition's function number names no PCI device.
+        assert_eq!(read(Some("0000:03:00.5")), read(Some("0000:03:00.0")));
+    }
+
+    #[test]
+    fn nvmls_throttle_bits_are_named_and_idling_is_none() {
+        let names = |bits| throttle_names(ThrottleReasons::from_bits_truncate(bits));
+        assert_eq!(names(0x4c), ["power cap", "hardware thermal slowdown", "hardware slowdown"]);
+        assert_eq!(names(0x1), [""; 0]);
     }
 }

@@ -1,9 +1,9 @@
 //! Whether a device's rates pass.
 
 use clap::ValueEnum;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ValueEnum)]
 #[serde(rename_all = "snake_case")]
 pub enum Rule {
     /// All but the allowed number of windows reach the target
@@ -12,7 +12,7 @@ pub enum Rule {
     Peak,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Criteria {
     /// The rate to hold, in Gflop/s. Zero means that there is no target.
     pub target: f64,
@@ -29,7 +29,7 @@ impl Default for Criteria {
 }
 
 /// How a run on a device ended, from the best to the worst.
-#[derive(Clone, Copy, Debug, PartialEq, PartialOrd, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
     Passed,

@@ -117,6 +117,36 @@ fn a_bad_file_is_refused_with_its_line_and_key() {
 }
 
 #[test]
+fn a_slip_that_would_change_the_verdict_is_refused() {
+    let without_duration = ACTION.replace("  duration: 100\n", "");
+    for (more, message) in [
+        ("duration: 100", "-:21: duration is in no action"),
+        ("Duration: 100", "-:21: Duration is in no action"),
+        ("hot_calls: 100", "-:21: hot_calls is in no action"),
+        ("defaults: &unused\n  duration: 100", "-:22: duration is in no action"),
+        ("---\n- module: gst", "-:22: module is in no action"),
+        ("  options:\n    duration: 100", "-:22: duration is in no action"),
+        ("  Duration: 100", "-:21: Duration is no key; did you mean duration?"),
+        ("  durtaion: 100", "did you mean duration?"),
+        ("  duration_ms: 100", "did you mean duration?"),
+        ("  max-violation: 0", "did you mean max_violations?"),
+        ("  count: 9", "-:21: count: the same action has another value on line 5"),
+        ("- name: b\n  module: iet\n  name: c\n  module: gst", "-:23: name: the same action"),
+    ] {
+        let run = plan(format!("{without_duration}{more}\n").as_bytes());
+        assert!(run.status == 2 && run.err.contains(message), "{more}: {}", run.err);
+    }
+    for alpha in ["0", "-0.0", "1e-30"] {
+        let run = plan(ACTION.replace("alpha: -2", &format!("alpha: {alpha}")).as_bytes());
+        assert!(run.status == 2 && run.err.contains("-:16: alpha: expected"), "{}", run.err);
+    }
+    assert_eq!(plan(format!("{ACTION}  tolerance: 1\n").as_bytes()).status, 2);
+    for harmless in ["  count: 2", "  sample_interval: 5", "name: nightly", "owner: {team: hpc}"] {
+        assert_eq!(plan(format!("{ACTION}{harmless}\n").as_bytes()).status, 0, "{harmless}");
+    }
+}
+
+#[test]
 fn only_a_skipped_gst_action_spoils_the_status() {
     let other = "- {name: fans, module: gm, metrics: {fan: true}}\n";
     let narrow = "- {name: small, module: gst, target_stress: 0, data_type: fp8_e4m3_r}\n";
@@ -140,6 +170,8 @@ fn a_files_injection_fails_it_and_a_growing_c_stays_finite() {
         status == 1 && reason.starts_with("burst 2,") && reason.ends_with("entries: 3"),
         "{reason}"
     );
+    let without_counts = format!("{ACTION}  error_inject: true\n");
+    assert_eq!(stress("-c - -d host", without_counts.as_bytes()).0, 1);
     for beta in ["1", "1.5", "-1", "0.5", "20000"] {
         let long = ACTION.replace("calls: 4", "calls: 500").replace("fp32_r", "fp16_r");
         assert_eq!(

@@ -3,6 +3,9 @@
 mod census;
 mod client;
 mod configuration;
+mod logs;
+mod node;
+mod outputs;
 mod peers;
 mod released;
 mod shell;
@@ -59,6 +62,18 @@ fn info_follows_the_environment() {
         let refused = run_with(&[(name, "many")], "info", b"");
         assert!(refused.status == 2 && refused.err.contains(name), "{}", refused.err);
     }
+}
+
+#[test]
+fn info_as_json_says_what_the_table_says() {
+    let variables = [("FERROBLAS_ISA", "scalar"), ("FERROBLAS_NUM_THREADS", "3")];
+    let json: serde_json::Value = run_with(&variables, "info --json", b"").out.parse().unwrap();
+    assert_eq!((&json["isa"], &json["threads"]), (&"scalar".into(), &3.into()));
+    let table = run_with(&variables, "info", b"").out;
+    let devices = json["devices"].as_array().unwrap().iter().map(|it| it["id"].as_str().unwrap());
+    let absent = json["unavailable_backends"].as_object().unwrap().keys().map(String::as_str);
+    let listed = table.lines().skip(5).map(|line| line.split(' ').next().unwrap());
+    assert_eq!(devices.chain(absent).collect::<BTreeSet<_>>(), listed.collect());
 }
 
 #[test]

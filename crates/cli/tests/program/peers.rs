@@ -5,7 +5,7 @@ use std::process::Command;
 
 /// Builds the mock with one of its sets of functions, and returns the flag that races it.
 pub fn mock(name: &str, functions: &str) -> String {
-    let library = temporary(&format!("{name}.so"));
+    let library = temporary(&format!("{}.so", name.replace(|it: char| !it.is_alphanumeric(), "_")));
     let mut rustc = Command::new("rustc");
     rustc.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/program/peers/mock.rs"));
     rustc.args(["--edition=2024", "--crate-type=cdylib", "--cfg", functions, "-o", &library]);

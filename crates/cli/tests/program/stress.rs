@@ -30,7 +30,7 @@ fn assert_fails((status, outcome): (i32, String), words: &[&str]) {
 }
 
 fn passes_in_every_type(device: &str) {
-    for kind in ["f64 --data sines", "f32", "f16 --data integers", "bf16"] {
+    for kind in ["f64 --data sines", "f32", "tf32", "f16 --data integers", "bf16"] {
         let flags = format!("--size 70,50,900 --duration 0.2 --type {kind}");
         assert_eq!(outcome(device, &flags), (0, "passed: ".into()));
     }
@@ -40,10 +40,13 @@ fn misses_a_target(device: &str) {
     assert_fails(outcome(device, &format!("{SHORT} --target 1e9")), &["slow: no window reached"]);
 }
 
-fn fails_a_sag_that_the_peak_hides(device: &str) {
+fn fails_an_injected_sag_under_any_rule(device: &str) {
     let sagging = format!("{SHORT} --target 0.002 --inject slow");
     assert_fails(outcome(device, &sagging), &["slow: ", "windows were under 0.00190"]);
-    assert_eq!(outcome(device, &format!("{sagging} --verdict peak")).0, 0);
+    for lenience in ["--verdict peak", "--max-violations 99"] {
+        let words = ["slow: a delay was injected"];
+        assert_fails(outcome(device, &format!("{sagging} {lenience}")), &words);
+    }
 }
 
 fn catches_one_bit(device: &str) {
@@ -55,6 +58,31 @@ fn catches_one_bit(device: &str) {
         ];
         assert_fails(outcome(device, &format!("{SHORT} --type {kind} --inject bit")), &words);
     }
+}
+
+fn covers_its_memory_and_catches_a_bit_at_the_end(device: &str) {
+    for kind in ["f64", "f16"] {
+        let flags = format!("--size 64 --memory 1MiB --duration 100ms --type {kind}");
+        let (status, json) = stress(&format!("-d {device} {flags}"), b"");
+        let run = &json["runs"][0];
+        let [bytes, parts] = ["bytes", "parts"].map(|key| run["memory"][key].as_u64().unwrap());
+        let windows = run["windows"].as_array().unwrap().iter();
+        let bursts: u64 = windows.map(|window| window["bursts"].as_u64().unwrap()).sum();
+        assert!(status == 0 && (950_000..=1 << 20).contains(&bytes) && bursts >= parts, "{run}");
+        let place = format!("B in part {parts} of {parts}");
+        let words = ["wrong: ", "injected", &place, "row 63, column 63", "bits 0x1 "];
+        assert_fails(
+            outcome(device, &format!("{flags} --calls 1 --data integers --inject memory")),
+            &words,
+        );
+    }
+    let unspread = outcome(device, "--size 64 --duration 0.1 --inject memory");
+    assert_fails(unspread, &["wrong: ", "injected"]);
+}
+
+fn survives_the_death_of_its_process(device: &str) {
+    let died = outcome(device, "--size 64 --duration 0.1 --inject abort");
+    assert_fails(died, &["failed: its process died", "SIGABRT"]);
 }
 
 fn reports_so_far_when_interrupted(device: &str) {
@@ -98,23 +126,70 @@ macro_rules! on_both {
 on_both!(
     passes_in_every_type,
     misses_a_target,
-    fails_a_sag_that_the_peak_hides,
+    fails_an_injected_sag_under_any_rule,
     catches_one_bit,
+    covers_its_memory_and_catches_a_bit_at_the_end,
+    survives_the_death_of_its_process,
     reports_so_far_when_interrupted
 );
 
 #[test]
 #[ignore = "needs a device"]
-fn a_device_that_hangs_fails_while_another_finishes() {
+fn a_device_that_hangs_or_dies_fails_while_another_finishes() {
     let device = std::env::var("FERROBLAS_TEST_DEVICE").unwrap();
-    let (status, json) =
-        stress(&format!("-d {device},host {SHORT} --inject hang --timeout 5"), b"");
-    let [hung, other] = [0, 1].map(|at| &json["runs"][at]);
-    assert_eq!(
-        (status, &hung["verdict"], &other["verdict"]),
-        (1, &"failed".into(), &"passed".into())
-    );
-    assert!(hung["reason"].as_str().unwrap().starts_with("it hung"));
+    for (fault, reason) in [("hang", "it hung"), ("abort", "its process died")] {
+        let (status, json) =
+            stress(&format!("-d {device},host {SHORT} --inject {fault} --timeout 5"), b"");
+        let [failed, other] = [0, 1].map(|at| &json["runs"][at]);
+        assert_eq!(
+            (status, &failed["verdict"], &other["verdict"]),
+            (1, &"failed".into(), &"passed".into())
+        );
+        assert!(failed["reason"].as_str().unwrap().starts_with(reason));
+    }
+}
+
+/// The host is ready long before a device that has to compile its kernels.
+#[test]
+#[ignore = "needs a device"]
+fn no_load_begins_before_every_device_is_ready() {
+    let device = std::env::var("FERROBLAS_TEST_DEVICE").unwrap();
+    let flags = format!("stress -d host,{device} --size 8 --memory 100KiB --duration 0");
+    let run = run_with(&[], &flags, b"");
+    let last_allocation = run.err.rfind(" of memory, in ").unwrap();
+    assert!(run.status == 0 && last_allocation < run.err.find(" Gflop/s").unwrap(), "{}", run.err);
+}
+
+#[test]
+fn times_may_have_units() {
+    for (time, seconds) in
+        [("90", 90.0), ("1.5", 1.5), ("10m", 600.0), ("1h30m", 5400.0), ("250ms", 0.25)]
+    {
+        let plan = run_with(&[], &format!("stress -d host --dry-run --duration {time}"), b"").out;
+        assert!(plan.contains(&format!(" for {seconds} s,")), "{plan}");
+    }
+}
+
+#[test]
+fn the_chart_marks_every_kind_of_failure() {
+    let picture = temporary("failure.svg");
+    for (flags, words) in [
+        ("", "PASS"),
+        ("--target 1e9", "FAIL: slow"),
+        ("--inject bit", "FAIL: wrong"),
+        ("--inject abort", "FAIL: device"),
+        ("--vendor", "NOT RUN"),
+    ] {
+        run_with(
+            &[],
+            &format!("stress -d host --size 32 --duration 0.1 --svg {picture} {flags}"),
+            b"",
+        );
+        let svg = std::fs::read_to_string(&picture).unwrap();
+        // The legend has the words too.
+        let marks = (svg.matches(words).count() - 1, svg.contains("stroke=\"#FF0000\""));
+        assert_eq!(marks, if flags.is_empty() { (0, false) } else { (1, true) }, "{flags}");
+    }
 }
 
 #[test]
@@ -127,6 +202,13 @@ fn what_cannot_run_is_refused_at_once() {
         ("--json no-such-folder/a.json", 2, "cannot write"),
         ("--size 200000000000000", 3, "of the host's memory"),
         ("--inject slow", 2, "needs a target"),
+        ("--target 5 --tolerance 1", 2, "would pass any rate"),
+        ("--duration 10parsecs", 2, "or a time such as"),
+        ("--memory 4096", 2, "expected a percentage"),
+        ("--memory 101%", 2, "expected a percentage"),
+        ("--memory 1MiB", 3, "lower --size"),
+        ("--memory 100MiB --size 8", 3, "raise --size"),
+        ("--memory 9PiB", 3, "of the host's memory"),
         ("--vendor", 3, "only CUDA and HIP"),
         ("--device cuda:99", 3, "cuda:99: no "),
         ("--device 99", 3, "there is no GPU 99"),

@@ -32,15 +32,28 @@ fn get<T>(mut value: T, call: impl FnOnce(&mut T) -> CUresult) -> Outcome<T> {
     check(call(&mut value)).map(|()| value)
 }
 
+const NO_LIBRARY: &str = "NVIDIA's libcuda cannot be loaded";
+const TOO_OLD: &str = "NVIDIA's driver is older than CUDA 12";
+
+/// Whether the driver is installed and does not start, although it has not said that there is no
+/// card.
+pub fn is_broken(counts_old_version: bool) -> bool {
+    match start() {
+        Ok(()) | Err((Fault::NoDevice, _) | (_, NO_LIBRARY)) => false,
+        Err((_, TOO_OLD)) => counts_old_version,
+        Err(_) => true,
+    }
+}
+
 /// cudarc panics at a library or a function that is missing, so this comes before any other call.
 fn start() -> Outcome {
     static STARTED: OnceLock<Outcome> = OnceLock::new();
     // SAFETY: every driver has these two functions.
     *STARTED.get_or_init(|| unsafe {
         if !sys::is_culib_present() {
-            return Err((Fault::NoDriver, "NVIDIA's libcuda cannot be loaded"));
+            return Err((Fault::NoDriver, NO_LIBRARY));
         } else if get(0, |version| sys::cuDriverGetVersion(version)).is_ok_and(|it| it < 12_000) {
-            return Err((Fault::NoDriver, "NVIDIA's driver is older than CUDA 12"));
+            return Err((Fault::NoDriver, TOO_OLD));
         }
         check(sys::cuInit(0)).map_err(|(fault, cause)| match fault {
             Fault::NoDevice => (fault, cause),
@@ -80,6 +93,9 @@ pub fn devices() -> Outcome<Vec<DeviceInfo>> {
         let address =
             get([0u8; 32], |to| sys::cuDeviceGetPCIBusId(to.as_mut_ptr().cast(), 31, device));
         info.pci_address = address.ok().and_then(|it| pci_address(&it));
+        let integrated =
+            |to: &mut i32| sys::cuDeviceGetAttribute(to, CU_DEVICE_ATTRIBUTE_INTEGRATED, device);
+        info.is_integrated = get(0, integrated)? != 0;
         match highest_tier(device)? {
             Some(tier) => info.kernels = tier.architecture().unwrap_or_default(),
             None => info.lacks = Some("its compute capability is under 7.5"),
@@ -230,6 +246,11 @@ impl Driver for Cuda {
 
     fn max_blocks(&self) -> u32 {
         i32::MAX as u32
+    }
+
+    fn free_bytes(&self) -> Outcome<Option<u64>> {
+        let free = self.within(|| get(0, |to| unsafe { sys::cuMemGetInfo_v2(to, &mut 0) }))?;
+        Ok(Some(free as u64))
     }
 
     fn load(&self, kernel: Kernel) -> Outcome<Handle> {

@@ -59,6 +59,37 @@ impl Backend {
     }
 }
 
+/// The errors of the drivers that are installed and fail. A driver that is merely too old for us
+/// counts only if `counts_old_version`.
+///
+/// Vulkan is never among them: distributions install its drivers for every maker, and those fail
+/// wherever they find no card.
+#[cfg_attr(not(feature = "cuda"), allow(unused_variables))]
+pub fn broken_drivers(counts_old_version: bool) -> Vec<(Backend, ferroblas_types::Error)> {
+    let is_broken = |backend: &&Backend| match backend {
+        #[cfg(feature = "cuda")]
+        Backend::Cuda => super::cuda::is_broken(counts_old_version),
+        Backend::Hip => matches!(backend.list(), Err((Fault::Driver | Fault::Lost, _))),
+        _ => false,
+    };
+    let broken = Backend::ALL.iter().filter(is_broken);
+    broken.filter_map(|&backend| Some((backend, backend.devices().err()?))).collect()
+}
+
+/// Whether a GPU's memory is the host's.
+pub fn is_integrated(info: &DeviceInfo) -> bool {
+    info.is_integrated
+}
+
+/// The bytes of a device's memory that are free just now. That is all of it, if its driver cannot
+/// say.
+///
+/// # Errors
+/// If the driver fails.
+pub fn free_memory(device: &Device) -> Result<u64> {
+    Ok(device.0.call(|driver| driver.free_bytes())?.unwrap_or(device.info().memory))
+}
+
 impl fmt::Display for Backend {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(["cuda", "hip", "vulkan"][*self as usize])

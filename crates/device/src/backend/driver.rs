@@ -90,6 +90,10 @@ pub trait Driver: Send + Sync {
     fn max_work(&self) -> u64 {
         u64::MAX
     }
+    /// The bytes of the device's memory that no process has taken, if the driver says.
+    fn free_bytes(&self) -> Outcome<Option<u64>> {
+        Ok(None)
+    }
     /// A kernel, which lasts as long as the driver.
     fn load(&self, kernel: Kernel) -> Outcome<Handle>;
     /// At least one byte, aligned for any element, with any contents.

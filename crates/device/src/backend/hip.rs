@@ -43,6 +43,8 @@ pub fn devices() -> Outcome<Vec<DeviceInfo>> {
         let address =
             |to: &mut [u8; 32]| (hip.hipDeviceGetPCIBusId)(to.as_mut_ptr().cast(), 31, index);
         info.pci_address = hip.answer([0; 32], address).ok().and_then(|it| pci_address(&it));
+        let integrated = |to: &mut c_int| (hip.hipDeviceGetAttribute)(to, api::INTEGRATED, index);
+        info.is_integrated = hip.answer(0, integrated)? != 0;
         info.kernels = "hiprtc";
         info.lacks = api::Compiler::get().err().map(|(_, cause)| cause);
         Ok(info)
@@ -123,6 +125,12 @@ impl Driver for Hip {
     /// AMD's devices count a launch's threads in 32 bits.
     fn max_blocks(&self) -> u32 {
         u32::MAX / THREADS as u32
+    }
+
+    fn free_bytes(&self) -> Outcome<Option<u64>> {
+        let free =
+            self.within(|hip| hip.answer(0, |to| unsafe { (hip.hipMemGetInfo)(to, &mut 0) }));
+        Ok(Some(free? as u64))
     }
 
     fn load(&self, kernel: Kernel) -> Outcome<Handle> {

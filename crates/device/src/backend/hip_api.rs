@@ -26,6 +26,7 @@ library!(Runtime, "AMD" amd("amdhip64") {
         Pointer, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, Pointer, *mut Pointer,
         *mut Pointer
     ) -> c_uint;
+    hipMemGetInfo(*mut usize, *mut usize) -> c_uint;
     hipMalloc(*mut Pointer, usize) -> c_uint;
     hipFree(Pointer) -> c_uint;
     hipHostMalloc(*mut Pointer, usize, c_uint) -> c_uint;
@@ -57,6 +58,7 @@ pub const HOST_MALLOC_MAPPED: c_uint = 2;
 pub const STREAM_NON_BLOCKING: c_uint = 1;
 pub const EVENT_DISABLE_TIMING: c_uint = 2;
 pub const MEMCPY_DEFAULT: c_uint = 4;
+pub const INTEGRATED: c_uint = 16;
 pub const L2_CACHE_SIZE: c_uint = 19;
 pub const MULTIPROCESSOR_COUNT: c_uint = 63;
 pub const MAX_SHARED_MEMORY_PER_BLOCK: c_uint = 74;
@@ -69,6 +71,7 @@ pub fn header_check() -> String {
         ("hipStreamNonBlocking", STREAM_NON_BLOCKING),
         ("hipEventDisableTiming", EVENT_DISABLE_TIMING),
         ("hipMemcpyDefault", MEMCPY_DEFAULT),
+        ("hipDeviceAttributeIntegrated", INTEGRATED),
         ("hipDeviceAttributeL2CacheSize", L2_CACHE_SIZE),
         ("hipDeviceAttributeMultiprocessorCount", MULTIPROCESSOR_COUNT),
         ("hipDeviceAttributeMaxSharedMemoryPerBlock", MAX_SHARED_MEMORY_PER_BLOCK),

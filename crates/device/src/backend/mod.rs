@@ -16,7 +16,7 @@ pub mod vendor;
 mod vulkan;
 
 pub use context::Context;
-pub use device::{Backend, Device};
+pub use device::{Backend, Device, broken_drivers, free_memory, is_integrated};
 pub use driver::{CopyEnd, Handle, Launch, Memory, TensorLayout, TmaLaunch};
 #[cfg(test)]
 pub use driver::{Driver, Outcome};

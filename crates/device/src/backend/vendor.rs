@@ -34,6 +34,19 @@ library!(Rocblas, "AMD" amd("rocblas") {
     ) -> c_int;
 });
 
+// It is apart, since rocBLAS lacks it before ROCm 5.7.
+library!(RocblasMathMode, "AMD" amd("rocblas") {
+    rocblas_set_math_mode(Pointer, c_int) -> c_int;
+});
+
+/// Whether rocBLAS can be told to use xf32, which is AMD's TF32.
+pub fn rocblas_has_xf32() -> bool {
+    RocblasMathMode::get().is_ok()
+}
+
+/// `rocblas_default_math` and `rocblas_xf32_xdl_math_op`.
+const DEFAULT_MATH: c_int = 0;
+const XF32_MATH: c_int = 1;
 /// `CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION`, so that 16-bit products round once.
 const FULL_SUMS: c_int = 16;
 /// `rocblas_atomics_not_allowed`, so that a product can be repeated bit for bit.
@@ -157,6 +170,15 @@ impl Vendor {
             KnownType::F32 if gemm.uses_tf32 => IN_TF32,
             KnownType::F16 | KnownType::Bf16 | KnownType::F32 | KnownType::C32 => IN_F32,
         };
+        if let Api::Rocblas(_) = self.api
+            && let Ok(rocblas) = RocblasMathMode::get()
+        {
+            let mode = if computed == IN_TF32 { XF32_MATH } else { DEFAULT_MATH };
+            // SAFETY: the handle is rocBLAS's, and the stream's lock keeps it to this thread.
+            call(&self.context, self.api, || unsafe {
+                (rocblas.rocblas_set_math_mode)(handle, mode)
+            })?;
+        }
         // SAFETY: the handle is used by one thread, since the stream is locked, and the matrices
         // outlive the product. The scalars are read before the call returns.
         #[rustfmt::skip]

@@ -13,7 +13,7 @@ mod summary;
 
 pub use {chart::histogram, summary::summary};
 
-use super::{case::Case, replay};
+use super::{case::Case, line};
 use random::Random;
 use std::time::Duration;
 
@@ -64,7 +64,7 @@ impl Census {
 pub fn cases(is_gpu: bool, seed: u64, count: Option<usize>) -> Vec<Case> {
     let census = if is_gpu { gpu::CENSUS } else { host::CENSUS };
     let case = |drawn: Drawn| {
-        let parsed = replay::parse_line(&drawn.line).ok().flatten();
+        let parsed = line::parse(&drawn.line).ok().flatten();
         let parsed = parsed.expect("the census's lines are tested");
         Case { origin: format!("{}: ", drawn.line), census: Some(drawn), ..parsed }
     };

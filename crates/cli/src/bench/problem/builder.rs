@@ -259,11 +259,20 @@ impl Builder {
         access: Access,
     ) -> Result<(Matrix<T>, Rc<Operand<T>>)> {
         let increment = if name == 'x' { self.case.incx } else { self.case.incy } as isize;
-        self.reserve(len, increment.unsigned_abs())?;
+        let may_repeat = access == Access::Read && self.routine().level() == 1;
+        anyhow::ensure!(
+            increment != 0 || may_repeat,
+            "inc{name} may be 0 only for an input of Level 1"
+        );
+        self.reserve(len, increment.unsigned_abs().max(1))?;
         if increment != 1 {
             self.notes += &format!(" inc{name}={increment}");
         }
-        let vector = self.generator.general(len, 1);
+        let drawn = self.generator.general::<T>(len, 1);
+        let vector = match increment {
+            0 => Matrix::from_fn(len, 1, |_, _| drawn[(0, 0)]),
+            _ => drawn,
+        };
         let part = if read { Part::ALL } else { Part::NONE };
         let placement = Placement::vector(increment);
         let operand = self.array(name, &vector, placement, Some(increment), part, access);

@@ -18,7 +18,7 @@ fn real_result<T: Scalar>() -> Returns {
 }
 
 fn check_increment(call: &Builder, name: &str) -> Result<()> {
-    let does_nothing = call.signature.needs_positive_increment && call.case.incx < 0;
+    let does_nothing = call.signature.needs_positive_increment && call.case.incx <= 0;
     ensure!(!does_nothing, "{name} does nothing unless incx is positive");
     Ok(())
 }

@@ -135,6 +135,9 @@ fn find(routine: Routine, input: ElementType, output: ElementType) -> Option<Bui
 fn parse(case: &Case) -> Result<(Routine, Form, Build)> {
     let has_file = case.other.yaml.is_some() || case.other.data.is_some();
     ensure!(!has_file, "there is no reader for --yaml or --data; --replay reads lines of flags");
+    if let Some(flag) = case.other.lacking_feature() {
+        bail!("there is no product with --{flag}");
+    }
     let (input, output) = case.types()?;
     let name = case.routine().strip_suffix("_ex").unwrap_or(case.routine());
     let (name, form) = match (name.strip_suffix("_strided_batched"), name.strip_suffix("_batched"))
@@ -148,7 +151,7 @@ fn parse(case: &Case) -> Result<(Routine, Form, Build)> {
         "dot" => Some(Routine::Dotu),
         "dotc" => Some(Routine::Dot),
         "gerc" => Some(Routine::Ger),
-        "scal" if case.has_real_part() => Some(Routine::ScalReal),
+        "scal" if case.has_real_factor() => Some(Routine::ScalReal),
         "gemmt" => Some(Routine::Gemmtr),
         _ => name.parse().ok(),
     };

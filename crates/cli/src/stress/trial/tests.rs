@@ -1,7 +1,7 @@
 //! Trials and their verdicts, on a fake device with a simulated clock.
 
 use super::*;
-use crate::stress::action::{Injection, Schedule};
+use crate::stress::action::{Injection, Schedule, Share};
 use crate::stress::verdict::{Criteria, Rule};
 use std::cell::Cell;
 
@@ -24,9 +24,27 @@ struct Fake<'a> {
     /// Whether its comparison misses every difference.
     is_blind: bool,
     is_flipped: bool,
+    has_wrong_memory: bool,
+    parts: u64,
 }
 
 impl Load for Fake<'_> {
+    fn parts(&self) -> u64 {
+        self.parts
+    }
+    fn move_to_next_part(&mut self) -> Result<Option<String>> {
+        Ok(None)
+    }
+    fn audit(&mut self) -> Result<Option<String>> {
+        Ok(self.has_wrong_memory.then(|| "there".into()))
+    }
+    fn verify_exactly(&mut self) -> Result<Option<String>> {
+        Ok(None)
+    }
+    fn flip_last_bit(&mut self) -> Result<()> {
+        self.has_wrong_memory = true;
+        Ok(())
+    }
     fn upload(&mut self) -> Result<u64> {
         self.clock.sleep(0.125);
         Ok(1000)
@@ -69,7 +87,7 @@ fn action() -> Action {
     action
 }
 
-/// Runs a trial, and returns every event except `Busy`, each with its time.
+/// Runs a trial, and returns every event except `Busy` and `Ready`, each with its time.
 fn events(
     action: &Action,
     rate: fn(f64) -> f64,
@@ -78,9 +96,21 @@ fn events(
 ) -> Vec<(f64, Event)> {
     let clock = &Cell::new(0.0);
     let mut events = Vec::new();
-    let load = &mut Fake { clock, rate, breaks_at, is_blind, is_flipped: false };
+    // Each byte stands for a part.
+    let parts = if let Some(Share::Bytes(bytes)) = action.memory { bytes as u64 } else { 1 };
+    let load = &mut Fake {
+        clock,
+        rate,
+        breaks_at,
+        is_blind,
+        is_flipped: false,
+        has_wrong_memory: false,
+        parts,
+    };
     let on_event = &mut |event| {
-        events.extend((!matches!(event, Event::Busy(_))).then_some((clock.get(), event)));
+        events.extend(
+            (!matches!(event, Event::Busy(_) | Event::Ready)).then_some((clock.get(), event)),
+        );
         clock.get() < 100.0
     };
     Trial { action, load, clock, on_event }.run().unwrap();
@@ -178,6 +208,29 @@ fn a_wrong_result_ends_it_with_when_and_where() {
     assert_eq!(injected, "burst 2, after 0.2 s, injected: here");
     let injection = injection.map(|it| Injection { bursts: 999, ..it });
     assert!(last(&Action { injection, ..action() }, f64::MAX, false).starts_with("burst 81,"));
+    let injection = injection.map(|it| Injection { fault: Fault::Memory, ..it });
+    let injected = last(&Action { injection, ..action() }, f64::MAX, false);
+    assert_eq!(injected, "after the last burst, injected: there");
+}
+
+#[test]
+fn every_part_gets_a_burst_in_time_or_else_after_it() {
+    let mut action = Action { memory: Some(Share::Bytes(200.0)), ..action() };
+    let bursts_and_windows = |action: &Action| {
+        let windows = windows(action, |_| 64.0);
+        (windows.iter().map(|it| it.bursts).sum::<u64>(), windows.len())
+    };
+    assert_eq!(bursts_and_windows(&action), (200, 25));
+    action.schedule.calls = None;
+    assert_eq!(bursts_and_windows(&action), (640, 10));
+}
+
+#[test]
+fn an_injected_delay_misses_a_modest_target() {
+    let mut action = action();
+    action.criteria.target = 4.0;
+    action.injection = Some(Injection { fault: Fault::Slow, seconds: 5.0, bursts: 0, entries: 1 });
+    assert!(action.criteria.shortfall(&rates(&action, |_| 64.0), true).is_some());
 }
 
 #[test]

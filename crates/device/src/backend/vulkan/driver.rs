@@ -184,6 +184,10 @@ impl Driver for Vulkan {
         if info.is_integrated || info.is_cpu { MAX_WORK_IF_INTEGRATED } else { MAX_WORK }
     }
 
+    fn free_bytes(&self) -> Outcome<Option<u64>> {
+        Ok(self.physical.free_bytes(loader::instance()?))
+    }
+
     fn load(&self, kernel: Kernel) -> Outcome<Handle> {
         let code =
             ash::util::read_spv(&mut Cursor::new(compiled(&kernel.name()))).expect("it is SPIR-V");

@@ -48,6 +48,20 @@ fn pci_address(instance: &ash::Instance, device: vk::PhysicalDevice) -> Option<S
 }
 
 impl Physical {
+    /// What this process may still allocate of the largest heap on the device, if the driver says.
+    pub fn free_bytes(&self, instance: &ash::Instance) -> Option<u64> {
+        has_extension(instance, self.handle, ash::ext::memory_budget::NAME).then_some(())?;
+        let mut budget = vk::PhysicalDeviceMemoryBudgetPropertiesEXT::default();
+        let mut all = vk::PhysicalDeviceMemoryProperties2::default().push_next(&mut budget);
+        // SAFETY: it has the extension.
+        unsafe { instance.get_physical_device_memory_properties2(self.handle, &mut all) };
+        let is_largest_local = |heap: &vk::MemoryHeap| {
+            heap.flags.contains(vk::MemoryHeapFlags::DEVICE_LOCAL) && heap.size == self.info.memory
+        };
+        let heap = self.memory.memory_heaps_as_slice().iter().position(is_largest_local)?;
+        Some(budget.heap_budget[heap].saturating_sub(budget.heap_usage[heap]))
+    }
+
     /// Core Vulkan reports neither multiprocessors nor caches. NVIDIA and AMD each have an
     /// extension for the first. The device must be of Vulkan 1.2 or later.
     pub fn profile(&self, instance: &ash::Instance) -> Profile {

@@ -2,7 +2,7 @@
 //! aliases cannot expand a small file into a huge tree.
 
 use anyhow::{Result, anyhow, bail, ensure};
-use std::{collections::HashMap, rc::Rc};
+use std::{cell::Cell, collections::HashMap, rc::Rc};
 use yaml_rust2::parser::{Event, Parser};
 
 const MAX_LEVELS: usize = 16;
@@ -21,6 +21,8 @@ pub enum Value {
 pub struct Node {
     pub line: usize,
     pub value: Value,
+    /// Whether an alias elsewhere in the file stands for this node.
+    pub is_aliased: Cell<bool>,
     /// The number of values in this subtree, with aliases expanded.
     values: usize,
     /// The depth to which collections nest in this subtree. It is zero for a text.
@@ -37,15 +39,25 @@ struct OpenCollection {
 }
 
 impl Node {
+    fn new(line: usize, value: Value, values: usize, levels: usize) -> Rc<Self> {
+        Rc::new(Self { line, value, is_aliased: Cell::new(false), values, levels })
+    }
+
     pub fn text(&self) -> Option<&str> {
         if let Value::Text(text) = &self.value { Some(text.trim()) } else { None }
     }
 
+    /// The keys and values that are written in a map itself. There are none in any other node.
+    pub fn own_pairs(&self) -> impl Iterator<Item = [&Self; 2]> {
+        let nodes = if let Value::Map(nodes) = &self.value { &nodes[..] } else { &[] };
+        nodes.as_chunks().0.iter().map(|[key, value]| [&**key, &**value])
+    }
+
     /// A map's keys and values, and after them those that it merges in with `<<`.
     pub fn pairs(&self) -> Option<Vec<[&Self; 2]>> {
-        let Value::Map(nodes) = &self.value else { return None };
-        let pairs = nodes.as_chunks().0.iter().map(|[key, value]| [&**key, &**value]);
-        let (merged, mut own): (Vec<_>, Vec<_>) = pairs.partition(|it| it[0].text() == Some("<<"));
+        let Value::Map(_) = &self.value else { return None };
+        let (merged, mut own): (Vec<_>, Vec<_>) =
+            self.own_pairs().partition(|it| it[0].text() == Some("<<"));
         for [_, value] in merged {
             match &value.value {
                 Value::List(maps) => {
@@ -80,7 +92,7 @@ pub fn parse(text: &str) -> Result<Vec<Rc<Node>>> {
             Event::Scalar(text, _, anchor, _) => {
                 let values = 1 + text.len() / VALUE_BYTES;
                 total_values += values;
-                (Rc::new(Node { line, value: Value::Text(text), values, levels: 0 }), anchor)
+                (Node::new(line, Value::Text(text), values, 0), anchor)
             }
             Event::SequenceEnd | Event::MappingEnd => {
                 let OpenCollection { line, anchor, nodes } =
@@ -88,7 +100,7 @@ pub fn parse(text: &str) -> Result<Vec<Rc<Node>>> {
                 let values = 1 + nodes.iter().map(|node| node.values).sum::<usize>();
                 let levels = 1 + nodes.iter().map(|node| node.levels).max().unwrap_or(0);
                 let value = if is_map { Value::Map(nodes) } else { Value::List(nodes) };
-                (Rc::new(Node { line, value, values, levels }), anchor)
+                (Node::new(line, value, values, levels), anchor)
             }
             Event::Alias(anchor) => {
                 let Some(node) = anchors.get(&anchor) else {
@@ -99,6 +111,7 @@ pub fn parse(text: &str) -> Result<Vec<Rc<Node>>> {
                     "{line}: it nests over {MAX_LEVELS} deep"
                 );
                 total_values += node.values;
+                node.is_aliased.set(true);
                 (node.clone(), 0)
             }
             _ => continue,
