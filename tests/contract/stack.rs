@@ -65,6 +65,29 @@ fn standard<T: Tested>(n: usize) {
     });
 }
 
+fn solvers<T: Tested>(n: usize) {
+    use ferroblas_solvers as solvers;
+    // Ones, with a diagonal that makes the matrix positive definite.
+    let entry = |at: usize| T::of(if (at / 2).is_multiple_of(n + 1) { n as f64 } else { 1.0 }, 0.0);
+    let matrix: Vec<_> = (0..2 * n * n).map(entry).collect();
+    let (a, b) = (&mut matrix.clone(), &mut matrix.clone());
+    let (pivots, tau) = (&mut vec![0; n], &mut vec![T::ZERO; n]);
+    let mut afresh = |name, solve: &mut (dyn FnMut(MatMut<T>, MatMut<T>) -> Result + Send)| {
+        check(name, n, || {
+            a.copy_from_slice(&matrix);
+            solve(output(a, n), output(b, n))
+        });
+    };
+    afresh("gesv", &mut |a, b| solvers::gesv(a, Some(pivots), b).map(Result::unwrap));
+    afresh("getri", &mut |a, _| solvers::getri(a, None).map(Result::unwrap));
+    afresh("posv", &mut |a, b| solvers::posv(Lower, a, b).map(Result::unwrap));
+    afresh("geqrf and its Q", &mut |mut a, b| {
+        solvers::geqrf(a.as_mut(), tau)?;
+        solvers::unmqr(Right, Op::NoTrans, a.as_ref(), tau, b)?;
+        solvers::ungqr(a, tau)
+    });
+}
+
 fn narrow(n: usize) {
     let ones = vec![bf16::ONE; 2 * n * n];
     let a = input(&ones, n);
@@ -82,6 +105,8 @@ fn routines_stay_well_within_a_stack_of_64_kib() {
             standard::<f32>(n);
             standard::<c64>(n);
             narrow(n);
+            solvers::<f32>(n);
+            solvers::<c64>(n);
         }
     });
 }

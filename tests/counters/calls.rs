@@ -195,3 +195,21 @@ fn an_empty_band_with_more_diagonals_than_can_be_counted_is_one_call() {
         assert!(calls[0].starts_with("zgbmv N 0x0") && calls[1].starts_with("ztbsv "), "{calls:?}");
     }
 }
+
+#[test]
+fn a_solver_is_one_call_and_its_steps_are_not_counted() {
+    use ferroblas_solvers::{self as solvers, batch};
+    const N: usize = 310;
+    let identity = |count: usize| -> Vec<f64> {
+        (0..count * N * N).map(|at| f64::from((at % (N * N)).is_multiple_of(N + 1))).collect()
+    };
+    let calls = calls_of(|| {
+        let (mut a, mut b, mut pair) = (identity(1), vec![1.0; 2 * N], identity(2));
+        let mut a = MatMut::col_major(&mut a, N, N).unwrap();
+        let mut b = MatMut::col_major(&mut b, N, 2).unwrap();
+        solvers::solve(a.as_mut(), b.as_mut()).unwrap().unwrap();
+        solvers::least_squares(a, b).unwrap().unwrap();
+        batch::potrf(Lower, BatchMut::col_major(&mut pair, N, N, 2).unwrap()).unwrap().unwrap();
+    });
+    assert_eq!(calls, ["dgels N 310x310x2", "dgesv 310x2", "dpotrf L 310 list=2"]);
+}

@@ -24,6 +24,12 @@ fn runs() -> Vec<(String, String)> {
     runs
 }
 
+/// The lines of a report that tell of a failure.
+pub fn failures(report: &str) -> impl Iterator<Item = &str> {
+    let words = ["fail", "***", "returned info", "error code"];
+    report.lines().filter(move |line| words.iter().any(|word| line.to_lowercase().contains(word)))
+}
+
 #[test]
 fn the_suite_passes_but_for_the_listed_rounding_misses() {
     let (shell, _folder) = scratch_with_our_blas(&debian("lapack/xlintstd"));
@@ -45,11 +51,7 @@ fn the_suite_passes_but_for_the_listed_rounding_misses() {
             .unwrap();
         passed += report.matches("passed the threshold").count();
         error_exits += report.matches("passed the tests of the error exits").count();
-        let words = ["fail", "***", "returned info", "error code"];
-        for line in report
-            .lines()
-            .filter(|line| words.iter().any(|word| line.to_lowercase().contains(word)))
-        {
+        for line in failures(&report) {
             let miss = format!(
                 "{name} {input}: {}",
                 line.split_whitespace().collect::<Vec<_>>().join(" ")

@@ -7,6 +7,7 @@ mod netlib;
 mod profiling;
 mod programs;
 mod python;
+mod solvers;
 
 use std::{env, path::PathBuf};
 use xshell::{Shell, TempDir, cmd};

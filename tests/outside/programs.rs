@@ -4,7 +4,7 @@ use crate::{dist, scratch, source};
 use xshell::cmd;
 
 /// Builds a program against the shared library and then the static one, and runs each.
-fn build_and_run(compiler: &str, file: &str) {
+pub fn build_and_run(compiler: &str, file: &str) {
     let (shell, _folder) = scratch();
     let file = source(file);
     shell.set_var("PKG_CONFIG_PATH", dist("lib/pkgconfig"));

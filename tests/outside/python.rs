@@ -1,7 +1,8 @@
 //! NumPy and SciPy, as conda-forge builds them on the reference BLAS, with ours preloaded.
 
 use crate::{dist, scratch, source, under};
-use xshell::cmd;
+use std::path::Path;
+use xshell::{Shell, cmd};
 
 #[test]
 fn numpy_multiplies_the_digits_through_our_gemm() {
@@ -29,16 +30,20 @@ fn scipys_blas_tests_and_numpys_linalg_tests_pass() {
 
     let scipy =
         ["blas", "fblas", "cython_blas"].map(|name| format!("scipy.linalg.tests.test_{name}"));
-    for (modules, least) in [(&scipy[..], 187), (&["numpy.linalg.tests.test_linalg".into()], 400)] {
-        let pytest = cmd!(
-            shell,
-            "{python} -m pytest -q -p no:cacheprovider -m 'not slow' --pyargs {modules...}"
-        );
-        let output = pytest.ignore_status().output().unwrap();
-        let report = String::from_utf8_lossy(&output.stdout);
-        assert!(output.status.success(), "{report}");
-        let summary = report.lines().last().unwrap();
-        println!("{modules:?}: {summary}");
-        assert!(summary.split(' ').next().unwrap().parse::<usize>().unwrap() >= least);
-    }
+    pytest(&shell, &python, &scipy, 187);
+    pytest(&shell, &python, &["numpy.linalg.tests.test_linalg".into()], 400);
+}
+
+/// Runs the tests in `modules`. None may fail, and at `least` that many must pass.
+pub fn pytest(shell: &Shell, python: &Path, modules: &[String], least: usize) {
+    let pytest = cmd!(
+        shell,
+        "{python} -m pytest -q -p no:cacheprovider -m 'not slow' --pyargs {modules...}"
+    );
+    let output = pytest.ignore_status().output().unwrap();
+    let report = String::from_utf8_lossy(&output.stdout);
+    assert!(output.status.success(), "{report}");
+    let summary = report.lines().last().unwrap();
+    println!("{modules:?}: {summary}");
+    assert!(summary.split(' ').next().unwrap().parse::<usize>().unwrap() >= least);
 }

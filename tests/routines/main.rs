@@ -7,5 +7,6 @@ mod level1;
 mod level2;
 mod level3;
 mod mixed;
+mod solvers;
 
 use ferroblas_tests::{mirror, spoil_diagonal};

@@ -3,6 +3,8 @@
 #[doc = include_str!("../../README.md")]
 #[doc = include_str!("../../docs/embedding.md")]
 #[doc = include_str!("../../docs/profiling.md")]
+#[doc = include_str!("../../docs/solvers.md")]
+#[doc = include_str!("../../crates/solvers/README.md")]
 #[doc = include_str!("../../crates/abi/README.md")]
 #[doc = include_str!("../../crates/counters/README.md")]
 #[doc = include_str!("../../crates/flops/README.md")]

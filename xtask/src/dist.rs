@@ -1,7 +1,6 @@
 //! `cargo xtask dist`: the C libraries, their headers and the program, laid out as a prefix.
 
-use anyhow::{Result, ensure};
-use std::collections::BTreeSet;
+use anyhow::{Context, Result, ensure};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 use xshell::{Shell, cmd};
@@ -48,56 +47,14 @@ pub const PAPI: &str = "--features=ferroblas-abi/papi";
 /// Builds the shared and static libraries into `lib`, with more `options` for cargo.
 pub fn libraries(lib: &Path, options: &[&str]) -> Result<()> {
     let shell = crate::shell()?;
-    let built = cargo_build(&shell, PROGRAM, &[&["--lib"], options].concat())?;
+    let targets = ["--lib", "--example=solver_symbols"];
+    let built = cargo_build(&shell, PROGRAM, &[&targets, options].concat())?;
     shell.create_dir(lib)?;
-    let rustc = shell.var("RUSTC").unwrap_or_else(|_| "rustc".into());
-    for (name, kind) in
-        [("libferroblas.so", "cdylib"), ("libblas.so.3", "cdylib"), ("libferroblas.a", "staticlib")]
-    {
-        // Cargo cannot link again without compiling again, so rustc links an empty crate to ours.
-        // `nodelete`, because the pool's threads and the fork handler outlive any dlclose.
-        let linked = built.join(name);
-        cmd!(shell, "{rustc} - --crate-name=ferroblas --crate-type={kind} -o {linked} -O")
-            .args(["-Cstrip=debuginfo", &format!("-Clink-arg=-Wl,-z,nodelete,-soname,{name}")])
-            .arg(format!("-Ldependency={}/deps", built.display()))
-            .arg(format!("--extern=ferroblas_abi={}/libferroblas_abi.rlib", built.display()))
-            .stdin("extern crate ferroblas_abi;")
-            .quiet()
-            .run()?;
-        if kind == "staticlib" {
-            hide_foreign_symbols(&shell, &linked, &lib.join("libferroblas.so"))?;
-        }
-        install(&fs::read(linked)?, &lib.join(name))?;
+    for library in crate::link::libraries(&shell, &built)? {
+        let name = library.file_name().context("a library is a file")?;
+        install(&fs::read(&library)?, &lib.join(name))?;
     }
     Ok(())
-}
-
-/// Renames every C symbol that `archive` defines and the `shared` library does not export.
-///
-/// rustc puts its own `sqrt`, `fmod`, `__divdc3` and hundreds more into a static library. A linker
-/// that meets the archive before libm and libgcc would give those to the whole program.
-fn hide_foreign_symbols(shell: &Shell, archive: &Path, shared: &Path) -> Result<()> {
-    let defined = |options: &[&str], file: &Path| {
-        let nm = cmd!(shell, "nm --defined-only --extern-only --format=just-symbols {options...}");
-        let names = nm.arg(file).ignore_stderr().read()?;
-        anyhow::Ok(names.lines().map(String::from).collect::<BTreeSet<_>>())
-    };
-    // With LLVM's bitcode in it, binutils would read an object through a plugin of another version.
-    cmd!(shell, "objcopy --remove-section=.llvmbc --remove-section=.llvmcmd {archive}")
-        .quiet()
-        .run()?;
-    let exported = defined(&["--dynamic"], shared)?;
-    let is_foreign = |name: &&String| {
-        let is_mangled = name.starts_with("_ZN") || name.starts_with("_R");
-        !is_mangled && !exported.contains(*name)
-    };
-    let rename = |name| format!("{name} ferroblas.private.{name}\n");
-    let renames: String = defined(&[], archive)?.iter().filter(is_foreign).map(rename).collect();
-    let list = archive.with_extension("renames");
-    shell.write_file(&list, renames)?;
-    // OpenBLAS's own definitions of these must win where a program links both archives.
-    let weaken = ["--wildcard", "--weaken-symbol=openblas_*"];
-    Ok(cmd!(shell, "objcopy --redefine-syms={list} {weaken...} {archive}").quiet().run()?)
 }
 
 /// Fills the prefix, and returns it.

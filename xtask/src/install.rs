@@ -14,9 +14,9 @@ pub enum Source {
     Packages,
 }
 
-const PUBLISHED: [&str; 11] = [
-    "abi", "cli", "counters", "device", "flops", "host", "kernel", "os", "tables", "testkit",
-    "types",
+const PUBLISHED: [&str; 12] = [
+    "abi", "cli", "counters", "device", "flops", "host", "kernel", "os", "solvers", "tables",
+    "testkit", "types",
 ];
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
@@ -38,7 +38,7 @@ fn unpack(shell: &Shell, folder: &Path) -> Result<()> {
     Ok(shell.write_file(folder.join(".cargo/config.toml"), patches)?)
 }
 
-/// Runs the examples from three crates' READMEs as standalone projects, then installs and runs the
+/// Runs the examples from four crates' READMEs as standalone projects, then installs and runs the
 /// program. Everything is a debug build, unless `release` is true.
 pub fn check(source: Source, release: bool) -> Result<()> {
     let shell = crate::shell()?;
@@ -53,7 +53,7 @@ pub fn check(source: Source, release: bool) -> Result<()> {
     shell.set_var("CARGO_PROFILE_DEV_DEBUG", "false");
     crate::ci::checks::use_lavapipe(&shell);
 
-    for name in ["kernel", "host", "device"] {
+    for name in ["kernel", "host", "solvers", "device"] {
         let readme = shell.read_file(crate::root().join(format!("crates/{name}/README.md")))?;
         let example = readme.split("```").nth(1).and_then(|block| block.split_once('\n'));
         shell.write_file(format!("{name}/src/main.rs"), example.context("no example")?.1)?;

@@ -7,6 +7,7 @@ mod ci;
 mod codegen;
 mod dist;
 mod install;
+mod link;
 mod nvrtc;
 mod peers;
 mod programs;

@@ -18,7 +18,11 @@ const PEERS: [Peer; 4] = [
         wheels: &["scipy-openblas32==0.3.34.*"],
         libraries: &["libscipy_openblas"],
     },
-    Peer { name: "aocl", wheels: &["aoclda==5.3.*"], libraries: &["libomp-", "libblis-mt-"] },
+    Peer {
+        name: "aocl",
+        wheels: &["aoclda==5.3.*"],
+        libraries: &["libomp-", "libblis-mt-", "libaoclutils-", "libflame-"],
+    },
     Peer {
         name: "mkl",
         wheels: &["mkl==2026.*", "intel-openmp==2026.*"],

@@ -13,7 +13,7 @@ pub struct Illegal(pub u8);
 pub type Checked<T = ()> = Result<T, Illegal>;
 
 /// The interface's integer: `i32`, or `i64` for the `_64` symbols.
-pub trait Integer: Copy + Default + Into<i64> + TryFrom<usize> {}
+pub trait Integer: Copy + Default + Into<i64> + TryFrom<usize> + TryFrom<isize> {}
 impl Integer for i32 {}
 impl Integer for i64 {}
 
@@ -201,6 +201,23 @@ integers! {
     Increment = |value, position| Ok(Increment(Leading { value, position }));
 }
 
+/// LAPACK's pivots, which have the interface's integer.
+#[cfg(feature = "solvers")]
+#[derive(Clone, Copy)]
+pub enum PivotArray {
+    Narrow(*mut i32),
+    Wide(*mut i64),
+}
+
+#[cfg(feature = "solvers")]
+argument! { PivotArray, |raw, position|
+    fortran(*mut I, "INT *") = Self::from_c::<I>(raw, position);
+    c(*mut I, "INT *") = {
+        let _ = position;
+        Ok(if size_of::<I>() == 4 { Self::Narrow(raw.cast()) } else { Self::Wide(raw.cast()) })
+    };
+}
+
 /// CBLAS passes real scalars by value, and complex ones through `void *`.
 macro_rules! scalars {
     ($($real:ty, $complex:ty, $c_type:literal;)+) => {$(
@@ -249,6 +266,36 @@ pub trait Returned: Default {
 
     fn to_fortran<I: Integer>(self) -> Self::Fortran<I>;
     fn to_c<I: Integer>(self) -> Self::C<I>;
+
+    /// The result of a call that has an illegal argument.
+    fn of_illegal(_: Illegal) -> Self {
+        Self::default()
+    }
+}
+
+/// LAPACK's `info`: zero, a failed pivot counted from one, or minus an illegal argument's position.
+#[cfg(feature = "solvers")]
+#[derive(Default)]
+pub struct Info(pub isize);
+
+#[cfg(feature = "solvers")]
+impl Returned for Info {
+    type Fortran<I: Integer> = I;
+    type C<I: Integer> = I;
+    const FORTRAN_TYPE: &str = "INT ";
+    const C_TYPE: &str = "INT ";
+
+    fn to_fortran<I: Integer>(self) -> I {
+        I::try_from(self.0).unwrap_or_default()
+    }
+
+    fn to_c<I: Integer>(self) -> I {
+        self.to_fortran()
+    }
+
+    fn of_illegal(Illegal(position): Illegal) -> Self {
+        Self(-isize::from(position))
+    }
 }
 
 /// The result of iamax and iamin. Fortran counts from one, and returns zero for an empty vector.

@@ -21,6 +21,8 @@
 //! Every routine is exported twice: with 32-bit integers (LP64), and with 64-bit integers (ILP64)
 //! under a `_64` name. An illegal argument is reported to `xerbla_` or `cblas_xerbla`, which a
 //! program may replace. The default handlers print a message and return.
+//!
+//! The feature `solvers` adds the routines of `ferroblas-solvers`, under LAPACK's names.
 
 mod aliasing;
 mod argument;
@@ -32,24 +34,39 @@ mod level3;
 mod openblas;
 mod operand;
 mod routine;
+#[cfg(feature = "solvers")]
+mod solvers;
 mod support;
 mod xerbla;
 
 /// For the other ferroblas crates only. Anything here may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::header::header;
+    pub use crate::header::headers;
     pub use crate::routine::Symbol;
 
-    /// All the symbols of all the routines.
-    pub fn symbols() -> impl Iterator<Item = &'static Symbol> {
+    /// The symbols of the BLAS routines and their helpers.
+    pub fn blas_symbols() -> impl Iterator<Item = &'static Symbol> {
         use crate::{batch, level1, level2, level3, support};
         [level1::SYMBOLS, level2::SYMBOLS, level3::SYMBOLS, batch::SYMBOLS, support::SYMBOLS]
             .into_iter()
-            .flatten()
-            .copied()
-            .flatten()
-            .copied()
-            .flatten()
+            .flat_map(flattened)
+    }
+
+    /// The symbols of LAPACK's routines, if they have been built.
+    pub fn solver_symbols() -> impl Iterator<Item = &'static Symbol> {
+        #[cfg(feature = "solvers")]
+        return flattened(crate::solvers::SYMBOLS);
+        #[cfg(not(feature = "solvers"))]
+        return flattened(&[]);
+    }
+
+    /// All the symbols of all the routines.
+    pub fn symbols() -> impl Iterator<Item = &'static Symbol> {
+        blas_symbols().chain(solver_symbols())
+    }
+
+    fn flattened(symbols: crate::routine::Symbols) -> impl Iterator<Item = &'static Symbol> {
+        symbols.iter().copied().flatten().copied().flatten()
     }
 }

@@ -37,6 +37,7 @@ unsafe impl Sync for Symbol {}
 /// |---|---|---|
 /// | `fortran` | `name_` | Returned |
 /// | `fortran_sub` | `namesub_` | Through a last argument |
+/// | `lapack` | `name_` | Through a last argument, which is `info` |
 /// | `cblas` | `cblas_name` | Returned |
 /// | `cblas_sub` | `cblas_name_sub` | Through a last argument |
 /// | `c` | `name` | Returned |
@@ -98,6 +99,11 @@ macro_rules! routines {
             @from_fortran [$name, "sub", $suffix, "_"] $name $int $layout $parameters [result]
         )
     };
+    (@lapack $name:literal $suffix:literal $int:ident $layout:tt $parameters:tt) => {
+        $crate::routine::routines!(
+            @from_fortran [$name, $suffix, "_"] $name $int $layout $parameters [info]
+        )
+    };
     (@cblas $name:literal $suffix:literal $int:ident $layout:tt $parameters:tt) => {
         $crate::routine::routines!(@from_c ["cblas_", $name] $suffix $int $layout $parameters [])
     };
@@ -148,10 +154,10 @@ macro_rules! routines {
             };
             let value = call().unwrap_or_else(|bad| {
                 $crate::xerbla::$report::<$int>($name, bad);
-                Output::default()
+                Output::of_illegal(bad)
             });
             let value = value.$encode::<$int>();
-            // SAFETY: the last argument of a `_sub` function points to a writable result.
+            // SAFETY: the last argument of a `_sub` or LAPACK function points to a writable result.
             $(let value = unsafe { $out.write(value) };)?
             value
         }

@@ -178,7 +178,7 @@ impl Arguments {
     setters! {
         arrays a: a, b: b_or_x, c: c_or_y, x: b_or_x, y: c_or_y;
         scalars alpha beta;
-        options side: Side, uplo: Uplo, diag: Diag, rotation: Rotation
+        options side: Side, uplo: Uplo, diag: Diag, rotation: Rotation, op_a: Op, k: usize
     }
 
     /// Makes it a strided batch of `count` problems.
@@ -213,6 +213,7 @@ impl Arguments {
             Level::One => self.level1(),
             Level::Two => self.level2(signature),
             Level::Three => self.level3(signature),
+            Level::Solver => self.solver(signature),
         }
         self.call.routine = self.call.routine.for_type(self.call.element);
         &self.call
@@ -316,6 +317,24 @@ impl Arguments {
     }
 }
 
+impl Arguments {
+    /// LAPACK has no call for the transpose of a solver's problem. So a matrix that is not
+    /// column-major keeps its shape, and is noted as scattered.
+    fn solver(&mut self, signature: &Signature) {
+        let Self { call, a, b_or_x: b, c_or_y: c } = self;
+        (call.element, call.output) = (a.element, a.element);
+        let sized = if signature.operand('c').is_some() { &c } else { &a };
+        call.m = if signature.has_size(Size::M) { sized.shape.rows } else { 0 };
+        call.n = sized.shape.cols;
+        if signature.operand('b').is_some() {
+            call.k = b.shape.cols;
+        }
+        call.scattered = a.is_scattered() || b.is_scattered() || c.is_scattered();
+        let padding = |array: &Array| if array.is_scattered() { 0 } else { array.padding() };
+        (call.lda, call.ldb, call.ldc) = (padding(a), padding(b), padding(c));
+    }
+}
+
 /// How a Level 3 routine's operands change when its output is transposed.
 #[derive(Clone, Copy, PartialEq)]
 enum Level3Shape {
@@ -347,7 +366,9 @@ impl Level3Shape {
             Asum | Axpby | Axpy | Copy | Dot | Dotu | Dsdot | Iamax | Iamin | Nrm2 | Rot | Rotg
             | Rotm | Rotmg | Scal | ScalReal | Sdsdot | Swap | Gbmv | Gemv | Ger | Geru | Hbmv
             | Hemv | Her | Her2 | Hpmv | Hpr | Hpr2 | Sbmv | Spmv | Spr | Spr2 | Symv | Syr
-            | Syr2 | Tbmv | Tbsv | Tpmv | Tpsv | Trmv | Trsv => {
+            | Syr2 | Tbmv | Tbsv | Tpmv | Tpsv | Trmv | Trsv | Gels | Geqrf | Gesv | Getrf
+            | Getri | Getrs | Laswp | Orgqr | Ormqr | Posv | Potrf | Potrs | Trtri | Ungqr
+            | Unmqr => {
                 unreachable!("{routine} is not of Level 3")
             }
         }

@@ -83,7 +83,8 @@ pub struct Call {
     pub m: usize,
     /// BLAS's `n`: the columns of a matrix, or the length of a vector.
     pub n: usize,
-    /// BLAS's `k`: the depth of a product, or the diagonals beside the main one in a half band.
+    /// BLAS's `k`: the depth of a product, or the diagonals beside the main one in a half band. For
+    /// a solver it counts the right-hand sides, the reflectors or the row swaps.
     pub k: usize,
     /// The diagonals of a general band below the main one. By default none.
     pub kl: usize,

@@ -30,8 +30,8 @@ pub use routine::Routine;
 pub mod internal {
     pub use crate::routine::KnownRoutine;
     pub use crate::signature::{
-        Access, Choice, Domain, Factor, Level, Naming, Operand, Parameter, Signature, Size,
-        Storage, Structure,
+        Access, Auxiliary, Choice, Domain, Factor, Level, Naming, Operand, Parameter, Signature,
+        Size, Storage, Structure,
     };
     pub use ferroblas_types::internal::{KnownType, hipblas_name};
 }

@@ -7,7 +7,7 @@ use crate::signature::Access::{self, Read, Update, Write};
 use crate::signature::Storage::{self, Band, Dense, Packed};
 use crate::signature::Structure::{self, General, Hermitian, Symmetric, Triangular};
 use crate::signature::{
-    Choice, Domain, Factor, Level, Naming, Operand, Parameter, Signature, Size,
+    Auxiliary, Choice, Domain, Factor, Level, Naming, Operand, Parameter, Signature, Size,
 };
 use ferroblas_types::ElementType;
 
@@ -137,6 +137,22 @@ routine_table! {
         cost::trmm);
     Trsm "trsm" => level3(&[SIDE, UPLO, TRANS_A, DIAG, M, N, ALPHA, triangle(Dense), b(Update)],
         cost::trsm);
+
+    Gels "gels" => solver(&[TRANS_A, M, N, K, FACTORED, b(Update), WORKSPACE, INFO], cost::gels);
+    Geqrf "geqrf" => solver(&[M, N, FACTORED, numbers(Write), WORKSPACE, INFO], cost::geqrf);
+    Gesv "gesv" => solver(&[N, K, FACTORED, PIVOTS, b(Update), INFO], cost::gesv);
+    Getrf "getrf" => solver(&[M, N, FACTORED, PIVOTS, INFO], cost::getrf);
+    Getri "getri" => solver(&[N, FACTORED, PIVOTS, WORKSPACE, INFO], cost::getri);
+    Getrs "getrs" => solver(&[TRANS_A, N, K, A, PIVOTS, b(Update), INFO], cost::getrs);
+    Laswp "laswp" => solver(&[N, FACTORED, ONE, K, PIVOTS, ONE], cost::laswp);
+    Orgqr "orgqr" => solver(FORMS_Q, cost::ungqr);
+    Ormqr "ormqr" => solver(APPLIES_Q, cost::unmqr);
+    Posv "posv" => solver(&[UPLO, N, K, a(Dense, Hermitian, Update), b(Update), INFO], cost::posv);
+    Potrf "potrf" => solver(&[UPLO, N, a(Dense, Hermitian, Update), INFO], cost::potrf);
+    Potrs "potrs" => solver(&[UPLO, N, K, triangle(Dense), b(Update), INFO], cost::potrs);
+    Trtri "trtri" => solver(&[UPLO, DIAG, N, a(Dense, Triangular, Update), INFO], cost::trtri);
+    Ungqr "ungqr" => solver(FORMS_Q, cost::ungqr).on_reals(Routine::Orgqr);
+    Unmqr "unmqr" => solver(APPLIES_Q, cost::unmqr).on_reals(Routine::Ormqr);
 }
 
 const SIDE: Parameter = Parameter::Choice(Choice::Side);
@@ -160,6 +176,18 @@ const SINE: Parameter = Parameter::Scalar(Factor::Sine, Domain::Real);
 
 /// A general matrix A that is only read.
 const A: Parameter = a(Dense, General, Read);
+
+/// A general matrix A that is overwritten.
+const FACTORED: Parameter = a(Dense, General, Update);
+
+const PIVOTS: Parameter = Parameter::Auxiliary(Auxiliary::Pivots);
+const WORKSPACE: Parameter = Parameter::Auxiliary(Auxiliary::Workspace);
+const INFO: Parameter = Parameter::Auxiliary(Auxiliary::Info);
+const ONE: Parameter = Parameter::Auxiliary(Auxiliary::One);
+
+const FORMS_Q: &[Parameter] = &[M, N, K, FACTORED, numbers(Read), WORKSPACE, INFO];
+const APPLIES_Q: &[Parameter] =
+    &[SIDE, TRANS_A, M, N, K, A, numbers(Read), c(General, Update), WORKSPACE, INFO];
 
 const fn a(storage: Storage, structure: Structure, access: Access) -> Parameter {
     Parameter::Operand(Operand { name: 'a', storage, structure, access })
@@ -216,6 +244,10 @@ const fn level3(parameters: &'static [Parameter], work: fn(&Call) -> Work) -> Si
     Signature { level: Level::Three, ..level1(parameters, work) }
 }
 
+const fn solver(parameters: &'static [Parameter], work: fn(&Call) -> Work) -> Signature {
+    Signature { level: Level::Solver, ..level1(parameters, work) }
+}
+
 impl Signature {
     /// The row of `routine`.
     #[inline]
@@ -237,10 +269,17 @@ impl Signature {
 }
 
 impl Routine {
-    /// 1 for routines on vectors, 2 for those on a matrix and vectors, and 3 for those on matrices.
+    /// 1 for routines on vectors, 2 for those on a matrix and vectors, and 3 for those on matrices,
+    /// including the solvers.
     #[inline]
     pub fn level(self) -> u8 {
-        Signature::of(self).level as u8
+        (Signature::of(self).level as u8).min(3)
+    }
+
+    /// Whether the routine is one of LAPACK's, such as getrf.
+    #[inline]
+    pub fn is_solver(self) -> bool {
+        Signature::of(self).level == Level::Solver
     }
 
     /// Whether the routine has a beta.

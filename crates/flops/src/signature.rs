@@ -31,6 +31,8 @@ pub enum Level {
     Two,
     /// Matrices.
     Three,
+    /// Factorisations: the routine is LAPACK's.
+    Solver,
 }
 
 /// How BLAS makes the name of a routine for one type.
@@ -61,6 +63,21 @@ pub enum Parameter {
     Scalar(Factor, Domain),
     /// An array.
     Operand(Operand),
+    /// Something that only a solver has.
+    Auxiliary(Auxiliary),
+}
+
+/// A parameter of a solver that its cost does not depend on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Auxiliary {
+    /// An array of integers: the pivots.
+    Pivots,
+    /// The workspace, and its length.
+    Workspace,
+    /// The integer that reports the outcome.
+    Info,
+    /// An integer that is usually one, such as the first row of laswp.
+    One,
 }
 
 /// A character parameter.
@@ -85,7 +102,8 @@ pub enum Size {
     M,
     /// The columns of a matrix, or the length of a vector.
     N,
-    /// The depth of a product, or the diagonals beside the main one in a half band.
+    /// The depth of a product, the diagonals beside the main one in a half band, or a solver's
+    /// right-hand sides, reflectors or swaps.
     K,
     /// The diagonals of a general band below the main one.
     Kl,
@@ -236,7 +254,7 @@ impl Parameter {
         match self {
             Self::Choice(choice) => 1 << choice as u16,
             Self::Size(size) => 0x100 << size as u16,
-            Self::Scalar(..) | Self::Operand(_) => 0,
+            Self::Scalar(..) | Self::Operand(_) | Self::Auxiliary(_) => 0,
         }
     }
 }

@@ -272,7 +272,7 @@ proptest! {
         options in (select(Side::ALL), select(Uplo::ALL), select(Op::ALL), select(Diag::ALL)),
         scalars in (select(Scaling::ALL), select(Scaling::ALL), select(Rotation::ALL)),
     ) {
-        for &routine in Routine::ALL {
+        for &routine in Routine::ALL.iter().filter(|routine| !routine.is_solver()) {
             if element.is_complex() && matches!(routine, Rotm | Rotmg | Dsdot | Sdsdot) {
                 continue;
             }

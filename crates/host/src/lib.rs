@@ -61,8 +61,10 @@ pub use threads::{set_threads, threads, with_threads};
 #[doc(hidden)]
 pub mod internal {
     pub use crate::environment::check as check_environment;
+    pub use crate::level3::packed::PackedFactor;
     pub use crate::level3::product::gemm_series;
-    pub use crate::machine::{caches, force};
-    pub use crate::threads::{Pool, require_a_worker, share_out};
+    pub use crate::machine::{Machine, caches, force};
+    pub use crate::scratch::{Loan, with_room};
+    pub use crate::threads::{Pool, for_parts, require_a_worker, share_out};
     pub use ferroblas_tables::host_kernels;
 }

@@ -27,6 +27,7 @@ const GRAIN: usize = 40_000;
 pub struct Machine(u8);
 
 impl Machine {
+    /// The settings, which the first call chooses.
     #[inline(always)]
     pub fn get() -> Self {
         match CHOICE.load(Ordering::Relaxed) {
@@ -103,6 +104,7 @@ impl Machine {
         self.threads_for(elements.saturating_mul(size_of::<T>()) / 8)
     }
 
+    /// What a product's plan is fitted to.
     #[inline]
     pub fn tuning(self) -> Tuning {
         match self.has_real_blocks() {

@@ -146,6 +146,7 @@ impl Loan {
         Some(Self(if len == 0 { None } else { Some(borrow(len.saturating_mul(size_of::<T>()))?) }))
     }
 
+    /// The address of the memory.
     #[inline(always)]
     pub fn ptr<T>(&self) -> *mut T {
         self.0.map_or(ptr::dangling_mut(), |(_, slot)| slot.ptr.get().cast())

@@ -47,11 +47,11 @@ pub mod internal {
     pub use crate::plain::{MatrixVector, TriangleVector};
     pub use crate::product::{
         Block, DotTiles, Form, GemmKernel, GroupTask, HalfGemv, Operand, PackedLayout, Packer,
-        Packing, Panels, Partials, Plan, Prefetch, Product, SumType, Tuning, Workers,
+        Packing, Panels, Partials, Plan, Prefetch, Product, SumType, Tuning, Workers, default_kc,
     };
     #[cfg(target_arch = "x86_64")]
     pub use crate::simd::native::Avx512Bf16;
-    pub use crate::simd::native::{EmulatedBf16, opaque_address};
+    pub use crate::simd::native::{EmulatedBf16, Factor, Floats, Lanes, opaque_address, prefetch};
     pub use crate::stack_buffer::StackBuffer;
     pub use crate::strided::{Diagonals, Strided, StridedVec, pieces, share};
     pub use crate::table::{BandKernels, HostKernels, VectorKernels};
@@ -59,6 +59,8 @@ pub mod internal {
     pub use crate::vector::{
         Axpby, Columns, GROUP, Gemv, RankUpdate, Stored, Term, Trsv, WINDOW_BYTES, in_runs, run_len,
     };
-    pub use crate::{__for_each_isa as for_each_isa, __static_table as static_table};
+    pub use crate::{
+        __entry as entry, __for_each_isa as for_each_isa, __static_table as static_table,
+    };
     pub use ferroblas_types::internal::KnownType;
 }

@@ -22,7 +22,9 @@ use ferroblas_types::Scalar;
 
 /// Makes a table entry of a kernel whose first parameter is `Lanes<T, S>`. The entry takes the
 /// other parameters, of which there may be five, and passes them in registers.
-macro_rules! entry {
+#[macro_export]
+#[doc(hidden)]
+macro_rules! __entry {
     (
         $kernel:expr, $a:ident $(: $type:ty)?
         $(, $b:ident $(, $c:ident $(, $d:ident $(, $e:ident)?)?)?)?
@@ -37,7 +39,7 @@ macro_rules! entry {
                     $a, ($($b)?), ($($($c)?)?), ($($($($d)?)?)?), ($($($($($e)?)?)?)?),
                     #[inline(always)]
                     |$a, ($($b)?), ($($($c)?)?), ($($($($d)?)?)?), ($($($($($e)?)?)?)?)| {
-                        let lanes = $crate::simd::native::Lanes::new(S::assume());
+                        let lanes = $crate::internal::Lanes::new(S::assume());
                         $kernel(lanes, $a $(, $b $(, $c $(, $d $(, $e)?)?)?)?)
                     },
                 )
@@ -45,7 +47,7 @@ macro_rules! entry {
         }
     };
 }
-pub(crate) use entry;
+pub use __entry as entry;
 
 /// An array with the value of `$table` for each instruction set, in the order of `Isa::ALL`. In
 /// `$table`, the type `$token` is that instruction set's token. The baseline stands in for those

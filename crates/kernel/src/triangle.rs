@@ -54,8 +54,9 @@ pub struct Pivot<T: Scalar> {
 }
 
 impl<T: Scalar> Pivot<T> {
+    /// The division by `pivot`.
     #[inline(always)]
-    fn new(pivot: T) -> Self {
+    pub fn new(pivot: T) -> Self {
         let one = T::Real::ONE;
         let smallest = T::Real::min_positive_value();
         let size = pivot.re().abs().max(pivot.im().abs());
@@ -86,6 +87,12 @@ impl<T: Scalar> Pivot<T> {
             T::from_parts(ratio * part, -part)
         };
         Self { scale, reciprocal }
+    }
+
+    /// `1 / pivot`, unless that would overflow or lose digits.
+    #[inline(always)]
+    pub fn plain_reciprocal(self) -> Option<T> {
+        (self.scale == T::Real::ONE).then_some(self.reciprocal)
     }
 
     /// `x / pivot`, with no overflow or underflow on the way to a representable quotient.

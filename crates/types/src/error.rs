@@ -151,6 +151,20 @@ pub enum Error {
         /// The accepted spellings.
         expected: &'static str,
     },
+    /// A pivot is not a row of its matrix.
+    #[non_exhaustive]
+    Pivot {
+        /// The routine's name.
+        routine: &'static str,
+        /// The problem's index, in a batch.
+        problem: Option<usize>,
+        /// The pivot's index.
+        index: usize,
+        /// The row that it names.
+        row: usize,
+        /// The number of rows that the matrix has.
+        rows: usize,
+    },
 }
 
 /// The start of a routine's message: `gemm: ` or `gemm: problem 3: `.
@@ -213,6 +227,10 @@ impl fmt::Display for Error {
                 write!(f, "{routine}: the output {output} overlaps {other}")
             }
             Self::Parse { what, expected } => write!(f, "unknown {what}: expected {expected}"),
+            Self::Pivot { routine, problem, index, row, rows } => {
+                let prefix = Prefix(routine, problem);
+                write!(f, "{prefix}pivot {index} is {row} but the matrix has {rows} rows")
+            }
         }
     }
 }

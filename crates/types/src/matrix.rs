@@ -370,6 +370,19 @@ impl<'a, T: Element> MatMut<'a, T> {
         self.as_ref().get(row, col)
     }
 
+    /// Sets every entry to `value`.
+    #[inline]
+    pub fn fill(&mut self, value: T) {
+        let is_by_rows = self.row_stride().unsigned_abs() > self.col_stride().unsigned_abs();
+        let lines = if is_by_rows { self.geometry.t() } else { self.geometry };
+        for line in 0..if lines.shape.rows == 0 { 0 } else { lines.shape.cols } {
+            for index in 0..lines.shape.rows {
+                // SAFETY: the entry exists, and the view borrows it exclusively.
+                unsafe { self.ptr.offset(lines.offset(index, line)).write(value) };
+            }
+        }
+    }
+
     /// The address of an entry. Panics if it is outside the matrix.
     #[inline]
     #[track_caller]

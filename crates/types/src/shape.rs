@@ -175,6 +175,57 @@ pub mod check {
         if side == Side::Left { other.rows } else { other.cols }
     }
 
+    /// Checks that A is square, and B has its rows.
+    #[inline]
+    pub fn system(routine: &'static str, a: Shape, b: Shape) -> Result {
+        sided(routine, Side::Left, a, b)
+    }
+
+    /// Checks that B has room for the right-hand sides and for the solutions.
+    #[inline]
+    pub fn gels(routine: &'static str, a: Shape, b: Shape) -> Result {
+        that(routine, b.rows == a.rows.max(a.cols), ("a", a), ("b", b))
+    }
+
+    /// Checks that A holds `reflectors`, whose product fits C on `side`.
+    #[inline]
+    pub fn unmqr(
+        routine: &'static str,
+        side: Side,
+        a: Shape,
+        reflectors: usize,
+        c: Shape,
+    ) -> Result {
+        let order = if side == Side::Left { c.rows } else { c.cols };
+        that(routine, a.rows == order, ("a", a), ("c", c))?;
+        that(routine, reflectors <= a.rows.min(a.cols), ("a", a), vector("tau", reflectors))
+    }
+
+    /// Checks that A holds `reflectors`, and has no more columns than their product.
+    #[inline]
+    pub fn ungqr(routine: &'static str, a: Shape, reflectors: usize) -> Result {
+        that(routine, a.cols <= a.rows, ("a", a), ("Q", Shape::new(a.rows, a.rows)))?;
+        that(routine, reflectors <= a.cols, ("a", a), vector("tau", reflectors))
+    }
+
+    /// Checks that every pivot is one of `rows` rows.
+    #[inline]
+    pub fn pivots(routine: &'static str, pivots: &[usize], rows: usize) -> Result {
+        match pivots.iter().position(|&row| row >= rows) {
+            None => Ok(()),
+            Some(index) => {
+                Err(Error::Pivot { routine, problem: None, index, row: pivots[index], rows })
+            }
+        }
+    }
+
+    /// Checks that A has a row for each of the `swaps`, and the row that it names.
+    #[inline]
+    pub fn laswp(routine: &'static str, a: Shape, swaps: &[usize]) -> Result {
+        that(routine, swaps.len() <= a.rows, ("a", a), vector("pivots", swaps.len()))?;
+        pivots(routine, swaps, a.rows)
+    }
+
     /// Checks that an argument of a batch has a value for each problem, or one for all.
     #[inline]
     pub fn count(
@@ -199,7 +250,10 @@ pub mod check {
 
     /// Adds to a shape error the index of the batch's problem that caused it.
     pub fn in_problem(index: usize, mut error: Error) -> Error {
-        if let Error::Shape { problem, .. } | Error::NotSquare { problem, .. } = &mut error {
+        if let Error::Shape { problem, .. }
+        | Error::NotSquare { problem, .. }
+        | Error::Pivot { problem, .. } = &mut error
+        {
             *problem = Some(index);
         }
         error

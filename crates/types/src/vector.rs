@@ -209,6 +209,22 @@ impl<'a, T> From<VecMut<'a, T>> for VecRef<'a, T> {
     }
 }
 
+/// The vector as a matrix of one column.
+impl<'a, T> From<VecRef<'a, T>> for MatRef<'a, T> {
+    #[inline]
+    fn from(view: VecRef<'a, T>) -> Self {
+        view.0
+    }
+}
+
+/// The vector as a matrix of one column.
+impl<'a, T> From<VecMut<'a, T>> for MatMut<'a, T> {
+    #[inline]
+    fn from(view: VecMut<'a, T>) -> Self {
+        view.0
+    }
+}
+
 impl<T: Element> fmt::Debug for VecRef<'_, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_list().entries(self.iter()).finish()

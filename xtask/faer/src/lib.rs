@@ -1,4 +1,7 @@
-//! faer's matrix product behind the Fortran gemm symbols, so that it can be raced like any BLAS.
+//! faer behind the Fortran symbols of gemm and of four solvers, so that it can be raced like any
+//! BLAS.
+
+mod solvers;
 
 use faer::linalg::matmul::matmul_with_conj;
 use faer::{Accum, Conj, MatMut, MatRef, Par, Scale, c32, c64};

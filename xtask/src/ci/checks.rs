@@ -108,7 +108,7 @@ pub fn criterion() -> Result<()> {
 pub fn netlib(full: bool) -> Result<()> {
     let shell = crate::shell()?;
     shell.set_var("FERROBLAS_DIST", dist(full)?);
-    let filters = ["netlib::", "programs::", "guest::", "--skip=ndarray"];
+    let filters = ["netlib::", "programs::", "guest::", "solvers::a_", "--skip=ndarray"];
     Ok(cmd!(shell, "cargo test --workspace --test outside -- --nocapture {filters...}").run()?)
 }
 

@@ -75,7 +75,7 @@ const LAST_QUICK_JOB: Job = Job::Compiled;
 
 impl Job {
     fn needs(self) -> &'static [Tool] {
-        const NETLIB: Tool = Debian("libblas3 libblas-test gfortran pkg-config");
+        const NETLIB: Tool = Debian("libblas3 libblas-test liblapack-dev gfortran pkg-config");
         const VULKAN_LOADER: Tool = Debian("libvulkan1");
         match self {
             Self::Bench | Self::Test | Self::Examples | Self::Assembly | Self::Lint => &[],

@@ -12,6 +12,9 @@ pub const TURN: Duration = Duration::from_millis(10);
 /// A workload has hundreds of cases, whose noise averages out in its total.
 const WORKLOAD_TURN: Duration = Duration::from_millis(2);
 
+/// A call this long has dwarfed whatever was cold, and is not worth making twice.
+const LONG_CALL_SECONDS: f64 = 0.1;
+
 /// One library's result in one case.
 pub struct Lap {
     /// The median time of a call.
@@ -65,6 +68,10 @@ pub fn run(
                     .zip(&mut *entries)
                     .try_for_each(|(copy, entry)| copy.restore(entry))?;
             }
+            if copies[0].spoils_operands() {
+                times.push(time_on_fresh_operands(copies, entries, length, case)?);
+                continue;
+            }
             let mut calls = |count| {
                 let (turns, each) =
                     if copies.len() == 1 { (1, count) } else { (count as usize, 1) };
@@ -80,6 +87,37 @@ pub fn run(
         .into_iter()
         .map(|it| it.map(|(_, verdict, times)| Lap::new(times, verdict)))
         .collect())
+}
+
+/// The mean time of a call whose operands are restored before each, without the time that takes.
+///
+/// Each call is timed by itself, and the time between two readings of the clock is subtracted.
+fn time_on_fresh_operands(
+    copies: &mut [Problem],
+    entries: &mut [Entry],
+    length: Duration,
+    case: &Case,
+) -> Result<f64> {
+    let empty_interval = (0..32).map(|_| Instant::now().elapsed()).min().unwrap_or_default();
+    let mut order = (0..copies.len()).cycle();
+    let mut time = |count: Option<u32>, at_least: Duration| {
+        let (mut total, mut done) = (Duration::ZERO, 0);
+        let phase = Instant::now();
+        while count.map_or(done == 0 || phase.elapsed() < at_least, |count| done < count) {
+            let at = order.next().expect("there is a copy");
+            let start = Instant::now();
+            copies[at].call(&mut entries[at], 1)?;
+            total += start.elapsed().saturating_sub(empty_interval).max(Duration::from_nanos(1));
+            // After the call, so that with many copies it does not bring its own into the caches.
+            copies[at].restore(&mut entries[at])?;
+            done += 1;
+        }
+        anyhow::Ok(total.as_secs_f64() / f64::from(done.max(1)))
+    };
+    let warm_up = time(case.cold_iters, length / 2)?;
+    let counts_as_timed =
+        case.cold_iters.is_none() && case.iters.is_none() && warm_up > LONG_CALL_SECONDS;
+    if counts_as_timed { Ok(warm_up) } else { time(case.iters, length) }
 }
 
 /// The mean time of a call, after warming up. `calls(n)` makes `n` calls.
@@ -102,8 +140,7 @@ pub fn time_turn(
         }
     };
     let warm_up = time(cold, length / 2)?;
-    // A call this long has dwarfed whatever was cold, and is not worth making twice.
-    let counts_as_timed = cold.is_none() && hot.is_none() && warm_up > 0.1;
+    let counts_as_timed = cold.is_none() && hot.is_none() && warm_up > LONG_CALL_SECONDS;
     if counts_as_timed { Ok(warm_up) } else { time(hot, length) }
 }
 

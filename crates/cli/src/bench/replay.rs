@@ -19,6 +19,8 @@ pub enum Suite {
     Gpu,
     /// Random cases from the whole BLAS, or with a GPU from what GPUs are used for
     Census,
+    /// LU, Cholesky and QR of order 8 to 4000, and tall least squares
+    Solvers,
 }
 
 impl Suite {
@@ -30,6 +32,7 @@ impl Suite {
             Self::Large => include_str!("../../suites/large.txt"),
             Self::Small => include_str!("../../suites/small.txt"),
             Self::Gpu => include_str!("../../suites/gpu.txt"),
+            Self::Solvers => include_str!("../../suites/solvers.txt"),
             Self::Vector => include_str!("../../suites/vector.txt"),
         };
         parse("suite", text).expect("the built-in suites are tested")

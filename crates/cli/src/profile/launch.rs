@@ -33,8 +33,8 @@ fn check_library(path: &Path) -> Result<()> {
     Ok(())
 }
 
-/// The library that `--library` names, or else `../lib/libblas.so.3` relative to this program, or
-/// else the `libferroblas.so` that the dynamic loader finds.
+/// The library that `--library` names, or else `../lib/libferroblas.so` relative to this program,
+/// or else the `libferroblas.so` that the dynamic loader finds.
 fn find_library(named: Option<&Path>) -> Result<PathBuf> {
     let checked = |path: &Path| {
         let found = fs::canonicalize(path);
@@ -47,7 +47,7 @@ fn find_library(named: Option<&Path>) -> Result<PathBuf> {
     let program = env::current_exe()?;
     let prefix = program.ancestors().nth(2).unwrap_or(Path::new("/"));
     let installed = Path::new("libferroblas.so");
-    let found = checked(&prefix.join("lib/libblas.so.3"));
+    let found = checked(&prefix.join("lib").join(installed));
     found
         .or_else(|error| check_library(installed).map(|()| installed.into()).map_err(|_| error))
         .with_context(|| {
@@ -65,7 +65,7 @@ fn preload(library: PathBuf, folder: &Path) -> Result<OsString> {
     let is_plain = |path: &Path| !path.to_string_lossy().contains([' ', ':']);
     let mut path = library.clone();
     if !is_plain(&path) {
-        path = folder.join("libblas.so.3");
+        path = folder.join("libferroblas.so");
         ensure!(is_plain(&path), "LD_PRELOAD cannot name {}: set TMPDIR", path.display());
         fs::copy(library, &path)?;
     }

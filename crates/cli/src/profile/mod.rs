@@ -31,7 +31,7 @@ pub struct Options {
     /// A program to run on our library, and its arguments
     #[arg(last = true)]
     command: Vec<OsString>,
-    /// Our C library [default: ../lib/libblas.so.3 from this program, or else the
+    /// Our C library [default: ../lib/libferroblas.so from this program, or else the
     /// libferroblas.so that the loader finds]
     #[arg(long, value_name = "FILE", conflicts_with = "profiles")]
     library: Option<PathBuf>,

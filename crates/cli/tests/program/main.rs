@@ -133,9 +133,9 @@ fn replay_reads_logs_and_scripts_however_they_were_saved() {
 fn replay_names_a_bad_line_and_runs_around_an_unsupported_one() {
     let bad = replay(b"-f gemm\n-f gemm -m four\n");
     assert!(bad.status == 2 && bad.out.is_empty() && bad.err.contains("-:2: "), "{}", bad.err);
-    let partly = replay(b"-f getrf\n-f gemm -m 2 -n 2 -k 2\n");
+    let partly = replay(b"-f syevd\n-f gemm -m 2 -n 2 -k 2\n");
     assert_eq!((partly.status, results(&partly)), (3, vec!["sgemm NN 2x2x2 ok".into()]));
-    assert!(partly.err.contains("-:1: there is no routine getrf"), "{}", partly.err);
+    assert!(partly.err.contains("-:1: there is no routine syevd"), "{}", partly.err);
 }
 
 /// The larger suites are run in `tests/outside`, which has an optimised build of the program.
@@ -160,8 +160,10 @@ fn every_routine() -> Vec<String> {
         };
         let forms: &[&str] =
             if routine.level() == 3 { &["", "_batched", "_strided_batched"] } else { &[""] };
-        let transposed = if routine.as_str().starts_with("her") { "C" } else { "T" };
+        let name = routine.as_str();
         for (ty, form) in types.split(' ').flat_map(|ty| forms.iter().map(move |form| (ty, form))) {
+            let takes_adjoint = ["gels", "ormqr", "unmqr"].contains(&name) && "cz".contains(ty);
+            let transposed = if name.starts_with("her") || takes_adjoint { "C" } else { "T" };
             let line = format!("-f {routine}{form} -r {ty} {flags}");
             lines.push(format!("{line} --transposeA {transposed} --side R --uplo L --diag U"));
             lines.push(line);
@@ -197,12 +199,13 @@ fn every_routine_of_a_device_runs_and_verifies() {
     let arguments =
         format!("bench --replay - --csv -v -i 1 -j 0 --rounds 1 --device {device} {peer}");
     let bench = run_with(&[], &arguments, lines.join("\n").as_bytes());
+    let solvers = 24 * ferroblas_flops::Routine::ALL.iter().filter(|it| it.is_solver()).count();
     let refused = bench.err.matches("only the host has this routine").count();
     let ours =
         bench.out.lines().filter(|line| line.contains("\"ferroblas\"") && line.contains(",ok,"));
     assert_eq!(
         (bench.status, ours.count(), refused),
-        (3, lines.len() - refused, 152),
+        (3, lines.len() - refused, 152 + solvers),
         "{}",
         bench.err
     );
@@ -310,7 +313,7 @@ fn a_bad_profile_or_output_is_status_2() {
 
 #[test]
 fn a_long_band_is_timed_and_a_total_without_a_case_says_so() {
-    let lines = b"-f tbsv -r d -n 300000 -k 2 --calls 2\n-f getrf --calls 1";
+    let lines = b"-f tbsv -r d -n 300000 -k 2 --calls 2\n-f syevd --calls 1";
     let bench = run_with(&[], "bench --replay - --csv --rounds 1", lines);
     assert_eq!(results(&bench), ["dtbsv UNN 300000x2 -", "partial total -"]);
 }

@@ -1,6 +1,7 @@
 //! Level 3: operations on matrices.
 
 pub(crate) mod geam;
+pub(crate) mod packed;
 pub(crate) mod product;
 pub(crate) mod run;
 mod triangular;

@@ -92,7 +92,7 @@ pub fn with_threads<R>(count: usize, work: impl FnOnce() -> R) -> R {
 
 /// Cuts `range` into `parts` at multiples of `unit`, and runs `work` on each, on `threads` threads.
 #[inline(always)]
-pub(crate) fn for_parts(
+pub fn for_parts(
     threads: usize,
     parts: usize,
     range: Range<usize>,

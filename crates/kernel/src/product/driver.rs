@@ -146,7 +146,7 @@ impl<T: SumType, E: Element> Product<T, E> {
     /// The product for all of C, computed as its transpose if `transposes`. A prepacked factor has
     /// fixed that choice, since it was packed either as A or as B.
     #[inline(always)]
-    pub(crate) fn with_orientation(
+    pub fn with_orientation(
         alpha: T,
         [a, b]: [Operand<E>; 2],
         k: usize,

@@ -42,6 +42,6 @@ pub use half_gemv::HalfGemv;
 pub use operand::{Form, Operand};
 pub use pack::Packing;
 pub use partial::Partials;
-pub use plan::{Plan, Tuning};
-pub(crate) use plan::{aliases_in_l1, default_kc, max_scratch_len};
+pub use plan::{Plan, Tuning, default_kc};
+pub(crate) use plan::{aliases_in_l1, max_scratch_len};
 pub(crate) use tile::peak;

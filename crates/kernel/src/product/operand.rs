@@ -44,12 +44,7 @@ impl<E: Element> Operand<E> {
     /// The operand that has been packed at `words`. `padded_lines` is its number of lines, rounded
     /// up to whole micro-panels.
     #[inline(always)]
-    pub(crate) fn prepacked<T>(
-        words: *const T,
-        padded_lines: usize,
-        kc: usize,
-        conjugate: bool,
-    ) -> Self {
+    pub fn prepacked<T>(words: *const T, padded_lines: usize, kc: usize, conjugate: bool) -> Self {
         let lines = Strided::columns(words.cast_mut().cast(), padded_lines);
         Self { lines, conjugate, form: Form::Prepacked { kc } }
     }
@@ -108,7 +103,7 @@ impl<E: Element> Operand<E> {
     /// The instruction set of `packer` is available. The stored entries of the block and of its
     /// mirror image are readable. `steps` is not empty, and `to` has room for whole micro-panels.
     #[inline(always)]
-    pub(crate) unsafe fn pack<T: Element>(
+    pub unsafe fn pack<T: Element>(
         &self,
         packer: &Packer<E, T>,
         to: *mut T,

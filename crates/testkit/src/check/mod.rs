@@ -4,9 +4,14 @@
 
 mod product;
 mod routines;
+mod solvers;
 
 pub use product::Product;
 pub use routines::{asum, extreme, nrm2, rotated, scaled, solved};
+pub use solvers::{
+    cholesky, inverse, least_squares, lu, qr, reflected, solution, triangular_inverse,
+    with_rows_swapped,
+};
 
 use crate::{Matrix, Value};
 use ferroblas_types::Scalar;

@@ -8,8 +8,12 @@ use std::time::Duration;
 
 /// With turns this short, 1,200 cases against four peers take a few minutes. The noise of single
 /// cases averages out.
-pub const CENSUS: Census =
-    Census { default_count: 1200, turn: Some(Duration::from_millis(1)), draw, later_kinds: &[] };
+pub const CENSUS: Census = Census {
+    default_count: 1200,
+    turn: Some(Duration::from_millis(1)),
+    draw,
+    later_kinds: &[("solvers", solver)],
+};
 
 /// The families, each as often as its weight. A complex case gets the Hermitian or conjugating
 /// routine.
@@ -76,6 +80,16 @@ impl Arguments {
         }
     }
 
+    /// The flags for the routine's choices and sizes, each after a space.
+    fn flags(&self, signature: &Signature) -> String {
+        let choices = signature.choices().map(|it| format!(" --{} {}", it.name(), self.choice(it)));
+        let sizes = signature.sizes().map(|size| {
+            let dashes = if size.name().len() == 1 { "-" } else { "--" };
+            format!(" {dashes}{} {}", size.name(), self.size(size))
+        });
+        choices.chain(sizes).collect()
+    }
+
     /// The least leading dimension of the dense or band matrix `name`.
     fn tight_leading(&self, signature: &Signature, name: char) -> usize {
         let Self { m, n, k, .. } = *self;
@@ -116,14 +130,7 @@ fn draw(random: &mut Random, _index: usize) -> (String, String) {
         Ger => "gerc",
         _ => routine.as_str(),
     };
-    let mut line = format!("-f {function} -r {letter}");
-    for choice in signature.choices() {
-        line += &format!(" --{} {}", choice.name(), arguments.choice(choice));
-    }
-    for size in signature.sizes() {
-        let dashes = if size.name().len() == 1 { "-" } else { "--" };
-        line += &format!(" {dashes}{} {}", size.name(), arguments.size(size));
-    }
+    let mut line = format!("-f {function} -r {letter}{}", arguments.flags(signature));
     let mut is_strided = false;
     for operand in signature.operands() {
         let name = operand.name;
@@ -143,4 +150,27 @@ fn draw(random: &mut Random, _index: usize) -> (String, String) {
         line += &format!(" --beta {beta}");
     }
     (format!("{family}{}", if is_strided { ", strided" } else { "" }), line)
+}
+
+/// A solver's case. Half of the factorisations are square.
+fn solver(random: &mut Random) -> String {
+    let routine =
+        random.pick(&[Getrf, Getrf, Getrs, Getri, Potrf, Potrs, Trtri, Geqrf, Unmqr, Ungqr, Gels]);
+    let letter = random.letter(TYPES);
+    let signature = Signature::of(routine);
+    let mut arguments = Arguments::draw(random, signature, "cz".contains(letter));
+    let n = random.size(2, 600);
+    let m = if random.pick(&[true, false]) { n } else { random.size(n, 2400) };
+    let right_hand_sides = random.size(1, 200);
+    [arguments.m, arguments.n, arguments.k] = match (routine, arguments.side) {
+        (Unmqr, 'L') => [m, right_hand_sides, n],
+        (Unmqr, _) => [right_hand_sides, m, n],
+        (Ungqr, _) => [m, n, n],
+        _ => [m, n, right_hand_sides],
+    };
+    // Not every rival solves a wide system.
+    if routine == Gels {
+        arguments.transa = 'N';
+    }
+    format!("-f {routine} -r {letter}{}", arguments.flags(signature))
 }

@@ -2,7 +2,8 @@
 
 use super::array::Slot;
 use ferroblas_flops::internal::Choice;
-use std::{any::Any, ffi::c_void, ptr};
+use ferroblas_host::c64;
+use std::{any::Any, cell::Cell, ffi::c_void, mem::MaybeUninit, ptr};
 
 /// One argument. Fortran takes every value by reference, so each has a box, which never moves.
 pub enum Argument {
@@ -11,6 +12,22 @@ pub enum Argument {
     Scalar(Box<dyn Any>),
     /// The index of an operand's slot, and its leading dimension or increment if it has one.
     Array(usize, Option<Box<i32>>),
+    /// A solver's workspace, and its length.
+    Workspace(Box<[Cell<MaybeUninit<c64>>]>, Box<i32>),
+    Info(Box<Cell<i32>>),
+}
+
+impl Argument {
+    /// What the last call left in it, if it is a solver's `info`.
+    pub fn info(&self) -> Option<i32> {
+        if let Self::Info(info) = self { Some(info.get()) } else { None }
+    }
+
+    pub fn clear_info(&self) {
+        if let Self::Info(info) = self {
+            info.set(0);
+        }
+    }
 }
 
 /// An argument as a machine word: an address, or an integer that is passed by value.
@@ -42,6 +59,8 @@ pub fn words(
             Argument::Choice(_, letter) => words.push(by_reference(&**letter)),
             Argument::Size(size) => words.push(integer(size)),
             Argument::Scalar(value) => words.push(by_reference(&**value)),
+            Argument::Workspace(work, len) => words.extend([by_reference(&**work), integer(len)]),
+            Argument::Info(info) => words.push(by_reference(&**info)),
             Argument::Array(slot, step) => {
                 let (address, after) = array(&slots[*slot]);
                 words.push(address);

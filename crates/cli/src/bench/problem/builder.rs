@@ -5,7 +5,9 @@ use super::array::{Array, ArrayLayout, Operand, Slot};
 use super::{Form, band::Band, fortran::Returns};
 use crate::bench::case::{Case, Initialization};
 use anyhow::Result;
-use ferroblas_flops::internal::{Access, Domain, Factor, Parameter, Signature, Structure};
+use ferroblas_flops::internal::{
+    Access, Auxiliary, Domain, Factor, Parameter, Signature, Structure,
+};
 use ferroblas_flops::{Call, Routine, Scaling};
 use ferroblas_host::{Layout, Scalar, Uplo};
 use ferroblas_testkit::{
@@ -201,6 +203,19 @@ impl Builder {
         self.array('p', &Matrix::column(numbers), Placement::vector(1), None, Part::ALL, access)
     }
 
+    /// Passes a solver's pivots.
+    pub fn pivots(&mut self, bits: &[f32], access: Access) -> Rc<Operand<f32>> {
+        self.array('i', &Matrix::column(bits), Placement::vector(1), None, Part::ALL, access)
+    }
+
+    /// A source of uniform numbers, whatever the case's initialisation is.
+    pub fn uniform(&mut self) -> Generator {
+        let drawn = self.generator.general::<f64>(3, 1);
+        let seed =
+            drawn.entries().iter().fold(SEED, |seed, it| seed.rotate_left(21) ^ it.to_bits());
+        Generator::new(seed, Pattern::Uniform)
+    }
+
     /// The leading dimension that the case gives operand `name`, raised to `least`.
     fn leading(&mut self, name: char, least: usize, cols: usize) -> Result<usize> {
         let least = least.max(1);
@@ -323,8 +338,26 @@ impl Builder {
             Parameter::Size(size) => Argument::Size(Box::new(size.of(call) as i32)),
             Parameter::Scalar(factor, _) => Argument::Scalar(take(&mut self.scalars, factor)),
             Parameter::Operand(operand) => take(&mut self.operands, operand.name),
+            Parameter::Auxiliary(Auxiliary::Pivots) => take(&mut self.operands, 'i'),
+            Parameter::Auxiliary(Auxiliary::One) => Argument::Size(Box::new(1)),
+            Parameter::Auxiliary(Auxiliary::Info) => Argument::Info(Box::default()),
+            Parameter::Auxiliary(Auxiliary::Workspace) => {
+                // The problems of a batch all use the first one's.
+                let len = if self.is_first { workspace_len(call) } else { 0 };
+                // SAFETY: uninitialised memory is a valid `MaybeUninit`.
+                let work = unsafe { Box::new_uninit_slice(len).assume_init() };
+                Argument::Workspace(work, Box::new(len as i32))
+            }
         }
     }
+}
+
+/// More workspace than any library asks for, so that none falls back to a slower way. Pages that
+/// are not used cost nothing.
+fn workspace_len(call: &Call) -> usize {
+    const BLOCK: usize = 256;
+    let side = call.m.max(call.n).max(call.k);
+    (BLOCK * (side + 2 * BLOCK)).min(1 << 25).max(2 * side).min(i32::MAX as usize)
 }
 
 /// How large the rest of a triangle's row is beside its diagonal entry.

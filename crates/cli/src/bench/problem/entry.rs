@@ -87,6 +87,12 @@ impl Problem {
         Ok(())
     }
 
+    /// Whether the call must have fresh operands each time. A factorisation of its own result would
+    /// be another problem, or fail.
+    pub fn spoils_operands(&self) -> bool {
+        self.call.routine.is_solver()
+    }
+
     /// Brings a device's outputs back.
     pub(super) fn fetch(&mut self, entry: &Entry) -> Result<()> {
         let Entry::Device(queue, mirrors, _) = entry else { return Ok(()) };

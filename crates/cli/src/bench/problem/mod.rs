@@ -12,13 +12,14 @@ mod level3;
 mod mixed;
 mod peer_batch;
 mod resident;
+mod solvers;
 mod vendor;
 
 pub use entry::Entry;
 
 use super::case::Case;
 use anyhow::{Result, bail, ensure};
-use arguments::Word;
+use arguments::{Argument, Word};
 use array::{Array, Slot};
 use builder::{Builder, Single};
 use ferroblas_flops::internal::{KnownRoutine, KnownType};
@@ -52,12 +53,18 @@ impl Problem {
     /// Makes the call once, on fresh operands, and checks every result.
     pub fn verify(&mut self, entry: &mut Entry) -> Result<Verdict> {
         self.restore(entry)?;
+        self.singles[0].arguments.iter().for_each(Argument::clear_info);
         let returned = self.call(entry, 1)?;
         self.fetch(entry)?;
         Ok(self.judge(returned))
     }
 
     fn judge(&self, returned: f64) -> Verdict {
+        if let Some(info) = self.singles[0].arguments.iter().find_map(Argument::info)
+            && info != 0
+        {
+            return Err(Mismatch::new(format!("info is {info}")));
+        }
         for problem in 0..self.arguments.len() {
             let single = &self.singles[problem % self.singles.len()];
             let within = |why| {
@@ -115,6 +122,18 @@ fn find_standard<T: Tested>(routine: Routine) -> Option<Build> {
         Trmm | Trsm => level3::triangular::<T>,
         Geam => level3::geam::<T>,
         Dgmm => level3::dgmm::<T>,
+
+        Getrf | Gesv => solvers::getrf::<T>,
+        Getrs => solvers::getrs::<T>,
+        Getri => solvers::getri::<T>,
+        Laswp => solvers::laswp::<T>,
+        Potrf | Posv => solvers::potrf::<T>,
+        Potrs => solvers::potrs::<T>,
+        Trtri => solvers::trtri::<T>,
+        Geqrf => solvers::geqrf::<T>,
+        Ormqr | Unmqr => solvers::unmqr::<T>,
+        Orgqr | Ungqr => solvers::ungqr::<T>,
+        Gels => solvers::gels::<T>,
     })
 }
 
@@ -153,6 +172,8 @@ fn parse(case: &Case) -> Result<(Routine, Form, Build)> {
         "gerc" => Some(Routine::Ger),
         "scal" if case.has_real_factor() => Some(Routine::ScalReal),
         "gemmt" => Some(Routine::Gemmtr),
+        "ormqr" => Some(Routine::Unmqr),
+        "orgqr" => Some(Routine::Ungqr),
         _ => name.parse().ok(),
     };
     // Of the 16-bit routines, only gemm has batches.

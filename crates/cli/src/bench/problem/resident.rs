@@ -159,6 +159,21 @@ macro_rules! host_only {
             | Hpr
             | Spr2
             | Hpr2
+            | Gels
+            | Geqrf
+            | Gesv
+            | Getrf
+            | Getri
+            | Getrs
+            | Laswp
+            | Orgqr
+            | Ormqr
+            | Posv
+            | Potrf
+            | Potrs
+            | Trtri
+            | Ungqr
+            | Unmqr
     };
 }
 

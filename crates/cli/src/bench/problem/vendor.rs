@@ -78,6 +78,8 @@ impl Problem {
                     words.extend(step.as_deref().map(|&step| step as usize));
                     words.extend(form.has_stride.then(|| slot.stride()));
                 }
+                // Only the solvers have these, and no device runs them.
+                Argument::Workspace(..) | Argument::Info(_) => {}
             }
         }
         if self.call.routine == Routine::Trmm {

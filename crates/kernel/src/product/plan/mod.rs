@@ -15,7 +15,8 @@ mod strategy;
 mod tasks;
 
 pub(super) use strategy::Blocking;
-pub(crate) use strategy::{aliases_in_l1, default_kc};
+pub(crate) use strategy::aliases_in_l1;
+pub use strategy::default_kc;
 
 use super::{GemmKernel, Product, SumType};
 use crate::{cpu::Caches, strided::Diagonals};

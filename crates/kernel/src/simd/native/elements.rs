@@ -10,6 +10,7 @@ use ferroblas_types::{Real, Scalar};
 /// stores are safe under the same terms as [`Native`](super::Native)'s.
 #[derive(Clone, Copy)]
 pub struct Lanes<T, S> {
+    /// The token.
     pub simd: S,
     scalar: PhantomData<T>,
 }
@@ -18,7 +19,9 @@ pub struct Lanes<T, S> {
 /// `v * direct + swap(v) * crossed`.
 #[derive(Clone, Copy)]
 pub struct Factor<V> {
+    /// The real part, in every lane.
     pub direct: V,
+    /// The imaginary part, negated in the lanes of real parts.
     pub crossed: V,
 }
 
@@ -30,16 +33,22 @@ impl<T: Scalar, S: Floats<T::Real>> Lanes<T, S> {
     /// The scalars in a 128-bit block.
     pub const BLOCK: usize = 16 / size_of::<T>();
 
+    /// The token `simd`, for scalars `T`.
     #[inline(always)]
     pub fn new(simd: S) -> Self {
         Self { simd, scalar: PhantomData }
     }
 
+    /// The first `count` scalars.
     #[inline(always)]
     pub fn first(self, count: usize) -> S::Prefix {
         self.simd.first(count * Self::PARTS)
     }
 
+    /// Loads a whole vector.
+    ///
+    /// # Safety
+    /// `LEN` scalars are readable.
     #[inline(always)]
     pub unsafe fn load(self, from: *const T) -> S::Register {
         // SAFETY: `LEN` scalars are readable at `from`, and they are laid out as `LANES` real
@@ -47,6 +56,10 @@ impl<T: Scalar, S: Floats<T::Real>> Lanes<T, S> {
         unsafe { self.simd.load(from.cast()) }
     }
 
+    /// Stores a whole vector.
+    ///
+    /// # Safety
+    /// `LEN` scalars are writable.
     #[inline(always)]
     pub unsafe fn store(self, to: *mut T, v: S::Register) {
         // SAFETY: `LEN` scalars are writable at `to`, and they are laid out as `LANES` real parts.
@@ -54,6 +67,9 @@ impl<T: Scalar, S: Floats<T::Real>> Lanes<T, S> {
     }
 
     /// Loads the lanes of `mask`, or all of them. The choice should be known when compiling.
+    ///
+    /// # Safety
+    /// Those scalars are readable.
     #[inline(always)]
     pub unsafe fn load_some(self, from: *const T, mask: Option<S::Prefix>) -> S::Register {
         // SAFETY: either load touches only the chosen scalars, which are readable.
@@ -66,6 +82,9 @@ impl<T: Scalar, S: Floats<T::Real>> Lanes<T, S> {
     }
 
     /// Stores the lanes of `mask`, or all of them. The choice should be known when compiling.
+    ///
+    /// # Safety
+    /// Those scalars are writable.
     #[inline(always)]
     pub unsafe fn store_some(self, to: *mut T, v: S::Register, mask: Option<S::Prefix>) {
         // SAFETY: either store touches only the chosen scalars, which are writable.
@@ -78,6 +97,9 @@ impl<T: Scalar, S: Floats<T::Real>> Lanes<T, S> {
     }
 
     /// Loads `count` scalars, a power of two that is known when compiling.
+    ///
+    /// # Safety
+    /// Those scalars are readable.
     #[inline(always)]
     pub unsafe fn load_low(self, from: *const T, count: usize) -> S::Register {
         // SAFETY: the lanes are the parts of `count` readable scalars.
@@ -85,6 +107,9 @@ impl<T: Scalar, S: Floats<T::Real>> Lanes<T, S> {
     }
 
     /// Stores that many.
+    ///
+    /// # Safety
+    /// Those scalars are writable.
     #[inline(always)]
     pub unsafe fn store_low(self, to: *mut T, v: S::Register, count: usize) {
         // SAFETY: the lanes are the parts of `count` writable scalars.
@@ -109,6 +134,7 @@ impl<T: Scalar, S: Floats<T::Real>> Lanes<T, S> {
         self.simd.splat_pair(zero, if T::IS_COMPLEX && conjugate { -zero } else { zero })
     }
 
+    /// Broadcasts `x`.
     #[inline(always)]
     pub fn factor(self, x: T) -> Factor<S::Register> {
         Factor { direct: self.simd.splat(x.re()), crossed: self.simd.splat_pair(-x.im(), x.im()) }
@@ -138,6 +164,19 @@ impl<T: Scalar, S: Floats<T::Real>> Lanes<T, S> {
         sum: S::Register,
     ) -> S::Register {
         self.add_crossed(v, x, self.simd.mul_add(v, x.direct, sum))
+    }
+
+    /// `sum - v * x`.
+    #[inline(always)]
+    pub fn scale_sub(
+        self,
+        v: S::Register,
+        x: Factor<S::Register>,
+        sum: S::Register,
+    ) -> S::Register {
+        let s = self.simd;
+        let direct = s.sub_product(v, x.direct, sum);
+        if T::IS_COMPLEX { s.sub_product(s.swap_pairs(v), x.crossed, direct) } else { direct }
     }
 
     #[inline(always)]

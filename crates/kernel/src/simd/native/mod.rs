@@ -175,17 +175,27 @@ pub trait Floats<R: Real>: Native<R> {
     /// `c - a * b`, rounded in the same way.
     fn sub_product(self, a: Self::Register, b: Self::Register, c: Self::Register)
     -> Self::Register;
+    /// `a / b`.
     fn div(self, a: Self::Register, b: Self::Register) -> Self::Register;
+    /// The square roots.
     fn sqrt(self, v: Self::Register) -> Self::Register;
+    /// The magnitudes.
     fn abs(self, v: Self::Register) -> Self::Register;
+    /// Rounds down.
     fn floor(self, v: Self::Register) -> Self::Register;
+    /// Rounds up.
     fn ceil(self, v: Self::Register) -> Self::Register;
+    /// Rounds towards zero.
     fn trunc(self, v: Self::Register) -> Self::Register;
+    /// Rounds to the nearest integer.
     fn round_ties_even(self, v: Self::Register) -> Self::Register;
 
     /// `even` and `odd` in alternate lanes.
     fn splat_pair(self, even: R, odd: R) -> Self::Register;
     /// Loads each block from an address of its own. Spare addresses are ignored.
+    ///
+    /// # Safety
+    /// A block is readable at each address that is used.
     unsafe fn load_blocks(self, blocks: [*const R; MAX_BLOCKS]) -> Self::Register;
     /// Exchanges each even lane with the odd one after it.
     fn swap_pairs(self, v: Self::Register) -> Self::Register;
@@ -198,6 +208,7 @@ pub trait Floats<R: Real>: Native<R> {
     /// The sum of the even lanes, and that of the odd.
     fn sum_pairs(self, v: Self::Register) -> [R; 2];
 
+    /// Zero in every lane.
     #[inline(always)]
     fn zero(self) -> Self::Register {
         self.splat(R::ZERO)
@@ -205,6 +216,9 @@ pub trait Floats<R: Real>: Native<R> {
 
     /// Loads `count` lanes, a power of two that is known when compiling, and zeroes the others.
     /// Unlike a masked load, it does not wait for a store to the memory behind them.
+    ///
+    /// # Safety
+    /// Those lanes are readable.
     #[inline(always)]
     unsafe fn load_low(self, from: *const R, count: usize) -> Self::Register {
         // SAFETY: the lanes of the prefix are those that the caller vouches for.
@@ -212,6 +226,9 @@ pub trait Floats<R: Real>: Native<R> {
     }
 
     /// Stores such lanes.
+    ///
+    /// # Safety
+    /// Those lanes are writable.
     #[inline(always)]
     unsafe fn store_low(self, to: *mut R, v: Self::Register, count: usize) {
         // SAFETY: the lanes of the prefix are those that the caller vouches for.

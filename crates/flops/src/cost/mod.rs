@@ -1,6 +1,10 @@
 //! The models: how many operations and bytes each routine takes. The table of routines says which
 //! model is whose.
 
+mod solvers;
+
+pub use solvers::*;
+
 use crate::signature::{Access, Signature, Storage, Structure};
 use crate::{Call, Rotation, Scaling};
 use core::num::Saturating;
@@ -95,7 +99,9 @@ impl Call {
             ),
         };
         let overwrites = work.overwrites
-            || signature.operands().any(|operand| operand.access == Access::Write)
+            || signature
+                .operands()
+                .any(|it| it.access == Access::Write && it.storage != Storage::Numbers)
             || (self.routine.has_beta() && self.beta == Scaling::Zero);
         let transfers = if overwrites { work.output } else { TWO * work.output };
         let bytes =
