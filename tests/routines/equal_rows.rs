@@ -1,4 +1,4 @@
-//! In real gemm and gemv, the bits of a row's result do not depend on where the row stands.
+//! In real gemm, gemv and rot, the bits of a row's result do not depend on where the row stands.
 
 use ferroblas_host as host;
 use ferroblas_testkit::check::{Verdict, exact};
@@ -7,6 +7,7 @@ use ferroblas_tests::{Draw, Tested, for_types, quietly};
 
 for_types!(150, in_gemm: f32, f64);
 for_types!(150, in_gemv: f32, f64);
+for_types!(100, in_rot: f32, f64);
 for_types!(100, times_its_own_transpose: f32, f64);
 
 /// `rows` copies of a random row.
@@ -55,4 +56,15 @@ fn times_its_own_transpose<T: Tested>(draw: &mut Draw) -> Verdict {
     quietly(|| host::gemm(alpha, a.view(), a.view().t(), T::ZERO, c.view_mut()))?;
     let got = c.read()?;
     exact(&got, &got.t())
+}
+
+/// Whatever the length and the strides, the bits are those of the plain formula.
+fn in_rot<T: Tested>(draw: &mut Draw) -> Verdict {
+    let n = draw.size(200);
+    let (x, mut stored_x) = draw.vector::<T>(n);
+    let (y, mut stored_y) = draw.vector::<T>(n);
+    let [c, s] = [0.6, 0.8].map(|entry| T::of(entry, 0.0));
+    quietly(|| host::rot(stored_x.vector_mut(), stored_y.vector_mut(), c.re(), s))?;
+    exact(&stored_x.read()?, &Matrix::from_fn(n, 1, |i, _| c * x[(i, 0)] + s * y[(i, 0)]))?;
+    exact(&stored_y.read()?, &Matrix::from_fn(n, 1, |i, _| c * y[(i, 0)] - s * x[(i, 0)]))
 }

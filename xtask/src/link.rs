@@ -25,7 +25,7 @@ pub fn libraries(shell: &Shell, built: &Path) -> Result<[PathBuf; 3]> {
     let blas = shared(shell, &archive, "libblas.so.3", &(&exported - &solvers))?;
 
     // Where a program also links the archive of OpenBLAS or of a LAPACK, their definitions win.
-    let yields = |name: &&String| name.starts_with("openblas_") || solvers.contains(*name);
+    let yields = |name: &&String| name.starts_with("openblas_") || name.starts_with("lsame_") || solvers.contains(*name);
     let list = archive.with_extension("weak");
     shell.write_file(&list, lines(exported.iter().filter(yields), |name| name.into()))?;
     cmd!(shell, "objcopy --weaken-symbols={list} {archive}").quiet().run()?;

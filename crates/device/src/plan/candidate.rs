@@ -27,7 +27,7 @@ const MAX_TRANSPOSED_HOPPER_COLS: usize = 256;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Candidate {
     Tiled(Tiling),
-    /// The factors that Hopper's kernel cannot load are copied first. See [`realign`].
+    /// The factors that Hopper's kernel cannot load are copied first. See `realign`.
     Realigned,
 }
 

@@ -167,8 +167,10 @@ pub unsafe fn rotate<T: Scalar, S: Floats<T::Real>>(
         if is_real {
             walk!(lanes, n, [x, y] to y, 2usize, |at| {
                 let (u, v) = (at.load(x), at.load(y));
-                at.store(y, s.mul_add(v, d.direct, s.mul(u, c.direct)));
-                at.store(x, s.mul_add(u, a.direct, s.mul(v, b.direct)));
+                // Not fused, like the scalar loops for tiny and strided vectors. LAPACK's ggev rotates
+                // an entry in vectors of different lengths, and expects the same bits.
+                at.store(y, s.add(s.mul(u, c.direct), s.mul(v, d.direct)));
+                at.store(x, s.add(s.mul(u, a.direct), s.mul(v, b.direct)));
             });
         } else {
             walk!(lanes, n, [x, y], 1usize, |at| {
