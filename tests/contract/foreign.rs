@@ -25,3 +25,32 @@ fn nalgebra_views_keep_their_strides() {
     axpy(2.0, (&Vector3::new(1.0, 2.0, 3.0)).into(), (&mut c.column_mut(2)).into()).unwrap();
     assert_eq!(c, Matrix3::new(0.0, 0.0, 2.0, 14.0, 32.0, 4.0, 32.0, 77.0, 6.0));
 }
+
+#[test]
+fn ndarrays_arrays_convert_by_reference_and_three_axes_are_a_batch() {
+    use ferroblas_host::{BatchMut, BatchRef, MatRef, batch};
+    use ndarray::{Array2, Array3, s};
+    let a = Array3::from_shape_fn((3, 2, 4), |(i, j, k)| (i * 8 + j * 4 + k) as f64);
+    let b = Array2::from_shape_fn((4, 5), |(k, j)| (k + 2 * j) as f64);
+    // The matrices of C interleave.
+    let mut c = Array3::zeros((2, 5, 3)).permuted_axes([2, 0, 1]);
+    let factors = BatchRef::try_from(&a).unwrap();
+    batch::gemm(1.0, factors, MatRef::from(&b), 0.0, BatchMut::try_from(&mut c).unwrap()).unwrap();
+    for (a, c) in a.outer_iter().zip(c.outer_iter()) {
+        assert_eq!(c, a.dot(&b));
+    }
+    let reversed = BatchRef::try_from(a.slice(s![..;-1, .., ..])).unwrap_err();
+    assert_eq!(
+        reversed.to_string(),
+        "a batch cannot have a negative stride, but the first axis has -8"
+    );
+}
+
+#[test]
+fn nalgebras_rows_are_vectors() {
+    let a = nalgebra::Matrix2x3::new(1.0, 2.0, 3.0, 4.0, 5.0, 6.0);
+    let mut c = nalgebra::Matrix2x3::zeros();
+    let mut rows = c.view_mut((0, 0), (2, 3));
+    axpy(2.0, (&a.row(1)).into(), (&mut rows.row_mut(0)).into()).unwrap();
+    assert_eq!(c, nalgebra::Matrix2x3::new(8.0, 10.0, 12.0, 0.0, 0.0, 0.0));
+}

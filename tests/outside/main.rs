@@ -1,5 +1,6 @@
 //! Other people's programs and test suites, run on the libraries that `cargo xtask dist` built.
 
+mod clients;
 mod guest;
 mod lapack;
 mod mpi;
@@ -9,7 +10,8 @@ mod programs;
 mod python;
 mod solvers;
 
-use std::{env, path::PathBuf};
+use ferroblas_host::counters::Profile;
+use std::{collections::BTreeSet, env, path::PathBuf};
 use xshell::{Shell, TempDir, cmd};
 
 /// A path under the folder that `cargo xtask ci` names in `variable`.
@@ -53,4 +55,12 @@ fn scratch_with_our_blas(program: &std::path::Path) -> (Shell, TempDir) {
     let linked = cmd!(shell, "{program}").env("LD_TRACE_LOADED_OBJECTS", "1").read().unwrap();
     assert!(linked.contains(library.to_str().unwrap()), "{linked}");
     (shell, folder)
+}
+
+/// The routines, such as `dgemm`, that the profiles in the shell's folder `calls` have counted.
+fn routines_called(shell: &Shell) -> BTreeSet<String> {
+    let texts = shell.read_dir("calls").unwrap().into_iter().map(|it| shell.read_file(it).unwrap());
+    // A process that leaves by `_exit` has an empty file.
+    let profiles = texts.filter(|text| !text.is_empty()).map(|it| Profile::from_json(&it).unwrap());
+    profiles.flat_map(|profile| profile.by_routine()).map(|row| row.name()).collect()
 }

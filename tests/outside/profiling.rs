@@ -14,12 +14,12 @@ fn compile(shell: &Shell, file: &str, libraries: &[&str]) -> PathBuf {
     shell.current_dir().join("program")
 }
 
-fn load(shell: &Shell, path: impl AsRef<Path>) -> Profile {
+pub fn load(shell: &Shell, path: impl AsRef<Path>) -> Profile {
     Profile::from_json(&shell.read_file(path).unwrap()).unwrap()
 }
 
 /// The exit status, standard output and standard error.
-fn outcome(command: Cmd) -> (i32, String, String) {
+pub fn outcome(command: Cmd) -> (i32, String, String) {
     let output = command.ignore_status().output().unwrap();
     let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
     (output.status.code().unwrap(), out, err)
@@ -101,8 +101,9 @@ fn the_program_passes_on_a_status_and_tells_of_calls_that_it_missed() {
     let (status, _, err) =
         outcome(cmd!(shell, "{apart} profile -- {program}").env("LD_LIBRARY_PATH", dist("lib")));
     assert!(status == 0 && err.contains("\nddot 3 "), "{err}");
-    let (status, _, err) = outcome(cmd!(shell, "{ferroblas} profile --library {system} -- true"));
-    assert!(status == 2 && err.contains("is not ferroblas's library"), "{err}");
+    let other = debian("libm.so.6");
+    let (status, _, err) = outcome(cmd!(shell, "{ferroblas} profile --library {other} -- true"));
+    assert!(status == 2 && err.contains("is not a BLAS"), "{err}");
     let (status, _, err) = outcome(cmd!(shell, "{ferroblas} profile -- sh -c 'kill $$'"));
     assert!(status == 143 && err.contains("no BLAS call was seen"), "{err}");
     let (status, _, err) = outcome(cmd!(shell, "{ferroblas} profile -- no-such-program"));

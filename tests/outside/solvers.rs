@@ -1,17 +1,10 @@
 //! The solvers under LAPACK's names: in our own programs, and in place of reference LAPACK's.
 
-use crate::{debian, dist, programs::build_and_run, python::pytest, scratch, source, under};
-use ferroblas_host::counters::Profile;
+use crate::{
+    debian, dist, programs::build_and_run, python::pytest, routines_called, scratch, source, under,
+};
 use std::collections::BTreeSet;
 use xshell::{Shell, cmd};
-
-/// The solvers that the profiles in the folder `calls` have counted, by name.
-pub fn solvers_called(shell: &Shell) -> BTreeSet<String> {
-    let read = |path| Profile::from_json(&shell.read_file(path).unwrap()).unwrap().rows();
-    let rows = shell.read_dir("calls").unwrap().into_iter().flat_map(read);
-    let solvers = rows.filter(|row| row.routine.is_solver());
-    solvers.map(|row| row.routine.name(row.element).to_string()).collect()
-}
 
 /// Has the shell's programs preload libferroblas.so, and save their profiles in the folder `calls`.
 fn preload_and_count(shell: &Shell) {
@@ -71,7 +64,11 @@ fn lapacks_linear_equation_testers_pass_on_ours() {
         println!("LAPACK's linear equations on {isa}: {passed:?} groups and error exits passed");
         assert!(passed[0] >= 204 && passed[1] >= 196);
     }
-    assert_eq!(solvers_called(&shell).len(), 13 * 4);
+    let called = routines_called(&shell);
+    let symbols = ferroblas_abi::internal::solver_symbols().filter(|it| !it.name.contains("_64"));
+    for name in symbols.map(|symbol| symbol.name.trim_end_matches('_')) {
+        assert!(called.contains(name), "{name} was never called");
+    }
 }
 
 #[test]
@@ -81,7 +78,7 @@ fn scipys_and_numpys_linalg_tests_pass_on_ours() {
     preload_and_count(&shell);
     pytest(&shell, &python, &["numpy.linalg".into()], 400);
     pytest(&shell, &python, &["scipy.linalg".into()], 6400);
-    let called = solvers_called(&shell);
+    let called = routines_called(&shell);
     for name in ["dgesv", "sgetrf", "zpotrf", "dgeqrf", "dorgqr", "cgetri", "dgels", "dtrtri"] {
         assert!(called.contains(name), "{name} is not in {called:?}");
     }

@@ -17,6 +17,9 @@ pub struct Options {
     /// Race the peers under reference LAPACK and HPL, and in batches from C, instead
     #[arg(long, conflicts_with_all = ["simd", "alone", "flags"])]
     programs: bool,
+    /// Race NumPy, nalgebra and candle on ferroblas against what they come with, instead
+    #[arg(long, conflicts_with_all = ["simd", "alone", "programs", "flags"])]
+    clients: bool,
     /// Flags for `ferroblas bench` [default: --suite quick]
     #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
     flags: Vec<String>,
@@ -36,6 +39,8 @@ pub fn run(options: &Options) -> Result<()> {
     }
     if options.programs {
         return crate::programs::run();
+    } else if options.clients {
+        return crate::clients::run();
     } else if options.simd {
         let (shell, flags) = (crate::shell()?, &options.flags);
         let bench =

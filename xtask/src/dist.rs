@@ -18,6 +18,7 @@ pub fn cargo_build(shell: &Shell, program: &str, targets: &[&str]) -> Result<Pat
     // must be objects of their own.
     let units = "--config=profile.release.package.ferroblas-abi.codegen-units=1024";
     cmd!(shell, "cargo build --release --package={program} --package=ferroblas-abi {units}")
+        .args((program == PROGRAM).then_some("--features=ferroblas-abi/forward"))
         .args(targets)
         .quiet()
         .run()?;
@@ -47,7 +48,7 @@ pub const PAPI: &str = "--features=ferroblas-abi/papi";
 /// Builds the shared and static libraries into `lib`, with more `options` for cargo.
 pub fn libraries(lib: &Path, options: &[&str]) -> Result<()> {
     let shell = crate::shell()?;
-    let targets = ["--lib", "--example=solver_symbols"];
+    let targets = ["--lib", "--example=symbols"];
     let built = cargo_build(&shell, PROGRAM, &[&targets, options].concat())?;
     shell.create_dir(lib)?;
     for library in crate::link::libraries(&shell, &built)? {
@@ -74,14 +75,7 @@ pub fn build_around(program: &Path, prefix: Option<&Path>, papi: bool) -> Result
 
     let headers = cargo_build(&shell, PROGRAM, &["--example=headers"])?.join("examples/headers");
     cmd!(shell, "{headers} {include}").quiet().run()?;
-    let package = format!(
-        "prefix=${{pcfiledir}}/../..\n\nName: ferroblas\nDescription: A fast BLAS and CBLAS\n\
-         Version: {}\nCflags: -I${{prefix}}/include\nLibs: -L${{prefix}}/lib -lferroblas\n\
-         Libs.private: {}\n",
-        env!("CARGO_PKG_VERSION"),
-        SYSTEM_LIBRARIES.join(" ")
-    );
-    shell.write_file(lib.join("pkgconfig/ferroblas.pc"), package)?;
+    crate::discovery::write(&shell, &lib)?;
     eprintln!("Filled {}", prefix.display());
     Ok(prefix)
 }

@@ -4,7 +4,9 @@ mod assembly;
 mod bench;
 mod bochs;
 mod ci;
+mod clients;
 mod codegen;
+mod discovery;
 mod dist;
 mod install;
 mod link;
@@ -13,6 +15,7 @@ mod peers;
 mod programs;
 mod targets;
 mod tools;
+mod wheel;
 
 use anyhow::Result;
 use clap::Parser;
@@ -36,6 +39,8 @@ enum Task {
         #[arg(long)]
         papi: bool,
     },
+    /// Build the Python wheel, in target/wheels; it needs pip
+    Wheel,
     /// Compile the GPU kernels to the PTX and SPIR-V that are committed
     Codegen(codegen::Options),
     /// Fit the GPU planner's cost model to a card; `cargo xtask tune help` says how
@@ -83,6 +88,7 @@ fn main() -> Result<()> {
         Task::Ci(options) => ci::run(&options),
         Task::Codegen(options) => codegen::run(&options),
         Task::Tune { arguments } => tune(&arguments),
+        Task::Wheel => wheel::build(&dist::build(None, false)?).map(drop),
         Task::Peers => peers::install(),
         Task::Dist { prefix, papi } => dist::build(prefix.as_deref(), papi).map(drop),
     }

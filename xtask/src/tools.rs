@@ -18,6 +18,9 @@ pub enum Tool {
     GuestKernel,
     /// A NumPy and a SciPy that link the system's BLAS, which their wheels do not.
     Python,
+    /// ruff and mypy, and what the Python package imports.
+    PythonLinters,
+    Julia,
     /// Vulkan on the CPU, and its validation layer. Debian's are too old.
     Lavapipe,
     /// AMD's runtime and compiler.
@@ -43,6 +46,8 @@ impl Tool {
             Self::Debian(_) => return "/usr".into(),
             Self::GuestKernel => "guest-kernel",
             Self::Python => "python",
+            Self::PythonLinters => "python-linters",
+            Self::Julia => "julia",
             Self::Lavapipe => "vulkan",
             Self::Hip => "hip",
             Self::HipHeaders => "hip-headers",
@@ -84,6 +89,11 @@ impl Tool {
                 "python=3.14 scipy=1.16.3 scipy-tests pytest hypothesis scikit-learn \
                  libblas=*=*netlib",
             )?,
+            Self::PythonLinters => {
+                cmd!(shell, "python3 -m venv {path}").run()?;
+                cmd!(shell, "{path}/bin/pip install -q ruff mypy hatchling threadpoolctl").run()?;
+            }
+            Self::Julia => conda("julia=1.12")?,
             Self::Lavapipe => conda("mesa-lavapipe=26.2.3 vulkan-validation-layers=1.4.341")?,
             Self::Hip => conda("hip-runtime-amd=6.3.3")?,
             Self::HipHeaders => unpack_debian(&shell, "libamdhip64-dev", &path)?,

@@ -3,7 +3,7 @@
 //! A routine is described by a Rust signature whose types implement [`Argument`]. Its arguments are
 //! decoded in order, so the first illegal one is reported, as in the reference BLAS.
 
-use ferroblas_host::{Diag, Layout, Op, Side, Uplo, c32, c64};
+use ferroblas_host::{Diag, Layout, Op, Side, Uplo, bf16, c32, c64, f16};
 use std::ffi::{c_char, c_int};
 
 /// The position of an illegal argument, counted from one, as `xerbla` takes it.
@@ -115,6 +115,64 @@ impl<const INDEX: usize> OpExcept<INDEX> {
     }
 }
 
+/// An [`Op`], or `CblasConjNoTrans`: OpenBLAS's conjugate that is not transposed.
+#[derive(Clone, Copy)]
+pub struct Transform {
+    pub op: Op,
+    /// Whether the result of `op` is conjugated.
+    pub conjugates: bool,
+}
+
+impl Transform {
+    const CONJUGATE: Self = Self { op: Op::NoTrans, conjugates: true };
+}
+
+impl From<Op> for Transform {
+    #[inline(always)]
+    fn from(op: Op) -> Self {
+        Self { op, conjugates: false }
+    }
+}
+
+argument! { Transform, |raw, position|
+    fortran(*const c_char, Op::FORTRAN_TYPE) = Op::from_fortran::<I>(raw, position).map(Self::from);
+    c(c_int, Op::C_TYPE) = match Op::from_c::<I>(raw, position) {
+        Err(_) if raw == 114 => Ok(Self::CONJUGATE),
+        op => op.map(Self::from),
+    };
+}
+
+/// The [`Transform`] of omatcopy and imatcopy, for which Fortran has the conjugate too, as `R`.
+pub struct CopyTransform(pub Transform);
+
+argument! { CopyTransform, |raw, position|
+    fortran(*const c_char, Op::FORTRAN_TYPE) = match *raw.cast::<u8>() {
+        b'R' | b'r' => Ok(Self(Transform::CONJUGATE)),
+        _ => Transform::from_fortran::<I>(raw, position).map(Self),
+    };
+    c(c_int, Op::C_TYPE) = Transform::from_c::<I>(raw, position).map(Self);
+}
+
+/// Which entries of an integer product's C share an offset.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Offsets {
+    /// One row of offsets is added to every row.
+    Row,
+    /// One column of them is added to every column.
+    Column,
+    Fixed,
+}
+
+argument! { Offsets, |raw, position|
+    fortran(*const c_int, "const int *") = Self::from_c::<I>(*raw, position);
+    c(c_int, "CBLAS_OFFSET ") = match raw {
+        171 => Ok(Self::Row),
+        172 => Ok(Self::Column),
+        173 => Ok(Self::Fixed),
+        _ => Err(Illegal(position)),
+    };
+}
+
 /// A character, in upper case.
 pub struct Letter(pub u8);
 
@@ -169,7 +227,11 @@ macro_rules! per_group {
 
 per_group! {
     Op: c_int, "const CBLAS_TRANSPOSE *";
+    Side: c_int, "const CBLAS_SIDE *";
+    Uplo: c_int, "const CBLAS_UPLO *";
+    Diag: c_int, "const CBLAS_DIAG *";
     usize: I, "const INT *";
+    Increment: I, "const INT *";
     Leading: I, "const INT *";
 }
 
@@ -255,6 +317,21 @@ macro_rules! scalars {
 scalars! {
     f32, c32, "float";
     f64, c64, "double";
+}
+
+scalars!(@arrays f16, "uint16_t");
+scalars!(@arrays bf16, "uint16_t");
+scalars!(@arrays u8, "void");
+scalars!(@arrays i32, "int32_t");
+
+argument! { f16, |raw, _|
+    fortran(*const f16, "const uint16_t *") = Ok(*raw);
+    c(u16, "uint16_t ") = Ok(f16::from_bits(raw));
+}
+
+argument! { i8, |raw, _|
+    fortran(*const i8, "const int8_t *") = Ok(*raw);
+    c(i8, "int8_t ") = Ok(raw);
 }
 
 /// A kind of result.

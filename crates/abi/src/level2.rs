@@ -2,24 +2,24 @@
 //! hemv, syr with her, and so on. As in the reference, gemv and gbmv leave `y` unchanged if the
 //! matrix is empty.
 
-use crate::argument::{Increment, Leading};
-use crate::operand::{band, infallible, input, output, uplo_after, vector, vector_mut};
+use crate::argument::{Increment, Leading, Transform};
+use crate::operand::{View, band, infallible, input, output, uplo_after, vector, vector_mut};
 use ferroblas_host::{self as host, Diag, Op, PackedMut, PackedRef, Uplo, c32, c64};
 
 crate::routine::routines! {
     [fortran cblas] ["sgemv" f32, "dgemv" f64, "cgemv" c32, "zgemv" c64]
-    fn(layout; trans: Op, m: usize, n: usize, alpha: T, a: *const T, lda: Leading, x: *const T,
+    fn(layout; trans: Transform, m: usize, n: usize, alpha: T, a: *const T, lda: Leading, x: *const T,
        incx: Increment, beta: T, y: *mut T, incy: Increment) {
-        let a = input(layout, Op::NoTrans, (m, n), a, lda)?.op(trans);
+        let a = input(layout, Op::NoTrans, (m, n), a, lda)?.transformed(trans);
         let x = vector(a.shape().cols, x, incx.get()?);
         let y = vector_mut(a.shape().rows, y, incy.get()?);
         if m == 0 || n == 0 { Ok(()) } else { infallible(host::gemv(alpha, a, x, beta, y)) }
     }
 
     [fortran cblas] ["sgbmv" f32, "dgbmv" f64, "cgbmv" c32, "zgbmv" c64]
-    fn(layout; trans: Op, m: usize, n: usize, kl: usize, ku: usize, alpha: T, a: *const T,
+    fn(layout; trans: Transform, m: usize, n: usize, kl: usize, ku: usize, alpha: T, a: *const T,
        lda: Leading, x: *const T, incx: Increment, beta: T, y: *mut T, incy: Increment) {
-        let a = band(layout, (m, n), (kl, ku), a, lda)?.op(trans);
+        let a = band(layout, (m, n), (kl, ku), a, lda)?.transformed(trans);
         let x = vector(a.shape().cols, x, incx.get()?);
         let y = vector_mut(a.shape().rows, y, incy.get()?);
         if m == 0 || n == 0 { Ok(()) } else { infallible(host::gbmv(alpha, a, x, beta, y)) }
@@ -53,49 +53,49 @@ crate::routine::routines! {
     }
 
     [fortran cblas] ["strmv" f32, "dtrmv" f64, "ctrmv" c32, "ztrmv" c64]
-    fn(layout; uplo: Uplo, trans: Op, diag: Diag, n: usize, a: *const T, lda: Leading, x: *mut T,
+    fn(layout; uplo: Uplo, trans: Transform, diag: Diag, n: usize, a: *const T, lda: Leading, x: *mut T,
        incx: Increment) {
         let a = input(layout, Op::NoTrans, (n, n), a, lda)?;
         let x = vector_mut(n, x, incx.get()?);
-        infallible(host::trmv(uplo_after(trans, uplo), diag, a.op(trans), x))
+        infallible(host::trmv(uplo_after(trans, uplo), diag, a.transformed(trans), x))
     }
 
     [fortran cblas] ["stbmv" f32, "dtbmv" f64, "ctbmv" c32, "ztbmv" c64]
-    fn(layout; uplo: Uplo, trans: Op, diag: Diag, n: usize, k: usize, a: *const T, lda: Leading,
+    fn(layout; uplo: Uplo, trans: Transform, diag: Diag, n: usize, k: usize, a: *const T, lda: Leading,
        x: *mut T, incx: Increment) {
         let a = band(layout, (n, n), uplo.band(k), a, lda)?;
         let x = vector_mut(n, x, incx.get()?);
-        infallible(host::tbmv(uplo_after(trans, uplo), diag, a.op(trans), x))
+        infallible(host::tbmv(uplo_after(trans, uplo), diag, a.transformed(trans), x))
     }
 
     [fortran cblas] ["stpmv" f32, "dtpmv" f64, "ctpmv" c32, "ztpmv" c64]
-    fn(layout; uplo: Uplo, trans: Op, diag: Diag, n: usize, ap: *const T, x: *mut T,
+    fn(layout; uplo: Uplo, trans: Transform, diag: Diag, n: usize, ap: *const T, x: *mut T,
        incx: Increment) {
         let a = PackedRef::from_raw_parts(ap, layout, uplo, n);
-        infallible(host::tpmv(diag, a.op(trans), vector_mut(n, x, incx.get()?)))
+        infallible(host::tpmv(diag, a.transformed(trans), vector_mut(n, x, incx.get()?)))
     }
 
     [fortran cblas] ["strsv" f32, "dtrsv" f64, "ctrsv" c32, "ztrsv" c64]
-    fn(layout; uplo: Uplo, trans: Op, diag: Diag, n: usize, a: *const T, lda: Leading, x: *mut T,
+    fn(layout; uplo: Uplo, trans: Transform, diag: Diag, n: usize, a: *const T, lda: Leading, x: *mut T,
        incx: Increment) {
         let a = input(layout, Op::NoTrans, (n, n), a, lda)?;
         let x = vector_mut(n, x, incx.get()?);
-        infallible(host::trsv(uplo_after(trans, uplo), diag, a.op(trans), x))
+        infallible(host::trsv(uplo_after(trans, uplo), diag, a.transformed(trans), x))
     }
 
     [fortran cblas] ["stbsv" f32, "dtbsv" f64, "ctbsv" c32, "ztbsv" c64]
-    fn(layout; uplo: Uplo, trans: Op, diag: Diag, n: usize, k: usize, a: *const T, lda: Leading,
+    fn(layout; uplo: Uplo, trans: Transform, diag: Diag, n: usize, k: usize, a: *const T, lda: Leading,
        x: *mut T, incx: Increment) {
         let a = band(layout, (n, n), uplo.band(k), a, lda)?;
         let x = vector_mut(n, x, incx.get()?);
-        infallible(host::tbsv(uplo_after(trans, uplo), diag, a.op(trans), x))
+        infallible(host::tbsv(uplo_after(trans, uplo), diag, a.transformed(trans), x))
     }
 
     [fortran cblas] ["stpsv" f32, "dtpsv" f64, "ctpsv" c32, "ztpsv" c64]
-    fn(layout; uplo: Uplo, trans: Op, diag: Diag, n: usize, ap: *const T, x: *mut T,
+    fn(layout; uplo: Uplo, trans: Transform, diag: Diag, n: usize, ap: *const T, x: *mut T,
        incx: Increment) {
         let a = PackedRef::from_raw_parts(ap, layout, uplo, n);
-        infallible(host::tpsv(diag, a.op(trans), vector_mut(n, x, incx.get()?)))
+        infallible(host::tpsv(diag, a.transformed(trans), vector_mut(n, x, incx.get()?)))
     }
 
     [fortran cblas] ["sger" f32, "dger" f64, "cgeru" c32, "zgeru" c64]

@@ -1,6 +1,6 @@
 //! The Level 3 routines.
 
-use crate::argument::{Leading, OpExcept};
+use crate::argument::{Leading, OpExcept, Transform};
 use crate::operand::{infallible, input, output, uplo_after};
 use ferroblas_host::{self as host, Diag, Op, Scalar, Side, Uplo, c32, c64};
 
@@ -15,13 +15,13 @@ const fn not_symmetric<T: Scalar>() -> usize {
 
 /// The shape of the square matrix that multiplies an `m` by `n` matrix from `side`.
 #[inline(always)]
-fn square(side: Side, m: usize, n: usize) -> (usize, usize) {
+pub fn square(side: Side, m: usize, n: usize) -> (usize, usize) {
     if side == Side::Left { (m, m) } else { (n, n) }
 }
 
 crate::routine::routines! {
     [fortran cblas] ["sgemm" f32, "dgemm" f64, "cgemm" c32, "zgemm" c64]
-    fn(layout; transa: Op, transb: Op, m: usize, n: usize, k: usize, alpha: T, a: *const T,
+    fn(layout; transa: Transform, transb: Transform, m: usize, n: usize, k: usize, alpha: T, a: *const T,
        lda: Leading, b: *const T, ldb: Leading, beta: T, c: *mut T, ldc: Leading) {
         let a = input(layout, transa, (m, k), a, lda)?;
         let b = input(layout, transb, (k, n), b, ldb)?;
@@ -30,7 +30,7 @@ crate::routine::routines! {
 
     [fortran cblas] ["sgemmtr" f32, "dgemmtr" f64, "cgemmtr" c32, "zgemmtr" c64,
                      "sgemmt" f32, "dgemmt" f64, "cgemmt" c32, "zgemmt" c64]
-    fn(layout; uplo: Uplo, transa: Op, transb: Op, n: usize, k: usize, alpha: T, a: *const T,
+    fn(layout; uplo: Uplo, transa: Transform, transb: Transform, n: usize, k: usize, alpha: T, a: *const T,
        lda: Leading, b: *const T, ldb: Leading, beta: T, c: *mut T, ldc: Leading) {
         let a = input(layout, transa, (n, k), a, lda)?;
         let b = input(layout, transb, (k, n), b, ldb)?;
@@ -86,7 +86,7 @@ crate::routine::routines! {
     }
 
     [fortran cblas] ["strmm" f32, "dtrmm" f64, "ctrmm" c32, "ztrmm" c64]
-    fn(layout; side: Side, uplo: Uplo, trans: Op, diag: Diag, m: usize, n: usize, alpha: T,
+    fn(layout; side: Side, uplo: Uplo, trans: Transform, diag: Diag, m: usize, n: usize, alpha: T,
        a: *const T, lda: Leading, b: *mut T, ldb: Leading) {
         let a = input(layout, trans, square(side, m, n), a, lda)?;
         let b = output(layout, (m, n), b, ldb)?;
@@ -94,7 +94,7 @@ crate::routine::routines! {
     }
 
     [fortran cblas] ["strsm" f32, "dtrsm" f64, "ctrsm" c32, "ztrsm" c64]
-    fn(layout; side: Side, uplo: Uplo, trans: Op, diag: Diag, m: usize, n: usize, alpha: T,
+    fn(layout; side: Side, uplo: Uplo, trans: Transform, diag: Diag, m: usize, n: usize, alpha: T,
        a: *const T, lda: Leading, b: *mut T, ldb: Leading) {
         let a = input(layout, trans, square(side, m, n), a, lda)?;
         let b = output(layout, (m, n), b, ldb)?;

@@ -27,12 +27,17 @@
 mod aliasing;
 mod argument;
 mod batch;
+mod extensions;
+#[cfg(feature = "forward")]
+mod forward;
 mod header;
 mod level1;
 mod level2;
 mod level3;
+mod names;
 mod openblas;
 mod operand;
+mod queries;
 mod routine;
 #[cfg(feature = "solvers")]
 mod solvers;
@@ -43,14 +48,25 @@ mod xerbla;
 #[doc(hidden)]
 pub mod internal {
     pub use crate::header::headers;
+    pub use crate::names::{THREAD_ALIASES, aliases};
     pub use crate::routine::Symbol;
 
-    /// The symbols of the BLAS routines and their helpers.
+    /// The symbols of the BLAS routines.
     pub fn blas_symbols() -> impl Iterator<Item = &'static Symbol> {
-        use crate::{batch, level1, level2, level3, support};
-        [level1::SYMBOLS, level2::SYMBOLS, level3::SYMBOLS, batch::SYMBOLS, support::SYMBOLS]
+        use crate::{batch, level1, level2, level3};
+        [level1::SYMBOLS, level2::SYMBOLS, level3::SYMBOLS, batch::SYMBOLS]
             .into_iter()
             .flat_map(flattened)
+    }
+
+    /// The symbols of the reference's helpers, and of the thread count.
+    pub fn support_symbols() -> impl Iterator<Item = &'static Symbol> {
+        flattened(crate::support::SYMBOLS)
+    }
+
+    /// The symbols of OpenBLAS's and MKL's further routines.
+    pub fn extension_symbols() -> impl Iterator<Item = &'static Symbol> {
+        crate::extensions::SYMBOLS.into_iter().copied().flat_map(flattened)
     }
 
     /// The symbols of LAPACK's routines, if they have been built.
@@ -63,7 +79,7 @@ pub mod internal {
 
     /// All the symbols of all the routines.
     pub fn symbols() -> impl Iterator<Item = &'static Symbol> {
-        blas_symbols().chain(solver_symbols())
+        blas_symbols().chain(support_symbols()).chain(extension_symbols()).chain(solver_symbols())
     }
 
     fn flattened(symbols: crate::routine::Symbols) -> impl Iterator<Item = &'static Symbol> {

@@ -1,7 +1,27 @@
 //! Turns the caller's arrays into views, with the argument checks of the reference BLAS.
 
-use crate::argument::{Checked, Illegal, Increment, Leading};
-use ferroblas_host::{BandRef, Element, Layout, MatMut, MatRef, Op, Uplo, VecMut, VecRef};
+use crate::argument::{Checked, Illegal, Increment, Leading, Transform};
+use ferroblas_host::{
+    BandRef, Element, Layout, MatMut, MatRef, Op, PackedRef, Uplo, VecMut, VecRef,
+};
+
+/// A shared view of a matrix.
+pub trait View {
+    /// Its transpose, its conjugate, both or neither.
+    fn transformed(self, transform: Transform) -> Self;
+}
+
+macro_rules! views {
+    ($($view:ident)+) => {$(
+        impl<T: Element> View for $view<'_, T> {
+            #[inline(always)]
+            fn transformed(self, Transform { op, conjugates }: Transform) -> Self {
+                if T::TYPE.is_complex() && conjugates { self.op(op).conj() } else { self.op(op) }
+            }
+        }
+    )+};
+}
+views!(MatRef BandRef PackedRef);
 
 impl Leading {
     /// The row and column strides of a stored `rows` by `cols` matrix, if the leading dimension is
@@ -28,15 +48,17 @@ impl Leading {
 #[inline(always)]
 pub unsafe fn input<'a, T: Element>(
     layout: Layout,
-    op: Op,
+    transform: impl Into<Transform>,
     (rows, cols): (usize, usize),
     ptr: *const T,
     leading: Leading,
 ) -> Checked<MatRef<'a, T>> {
-    let (rows, cols) = if op == Op::NoTrans { (rows, cols) } else { (cols, rows) };
+    let transform = transform.into();
+    let (rows, cols) = if transform.op == Op::NoTrans { (rows, cols) } else { (cols, rows) };
     let (row_stride, col_stride) = leading.strides(layout, rows, cols)?;
     // SAFETY: these are the shape and strides of A as stored, which is readable and unchanging.
-    Ok(unsafe { MatRef::from_raw_parts(ptr, rows, cols, row_stride, col_stride) }.op(op))
+    Ok(unsafe { MatRef::from_raw_parts(ptr, rows, cols, row_stride, col_stride) }
+        .transformed(transform))
 }
 
 /// A matrix that the routine writes.
@@ -78,8 +100,8 @@ pub unsafe fn band<'a, T: Element>(
 
 /// The stored triangle of `op(A)`, given that the stored triangle of A is `uplo`.
 #[inline(always)]
-pub fn uplo_after(op: Op, uplo: Uplo) -> Uplo {
-    if op == Op::NoTrans { uplo } else { uplo.flip() }
+pub fn uplo_after(transform: impl Into<Transform>, uplo: Uplo) -> Uplo {
+    if transform.into().op == Op::NoTrans { uplo } else { uplo.flip() }
 }
 
 impl Increment {

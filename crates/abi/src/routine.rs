@@ -4,6 +4,8 @@
 pub struct Symbol {
     /// The name that the linker sees.
     pub name: &'static str,
+    /// The name of its routine for its type, such as `dgemm`.
+    pub(crate) routine: &'static str,
     /// The function's address.
     pub address: *const (),
     /// The C type of the result.
@@ -72,6 +74,7 @@ macro_rules! routines {
         $crate::routine::routines!(@apis $name $apis [] $parameters $body)
     };
     (@apis $name:literal [$($api:ident)+] $layout:tt $parameters:tt $body:block) => {{
+        const ROUTINE: &str = $name;
         $crate::routine::routines!(@define $layout $parameters $body);
         &[$(
             $crate::routine::routines!(@$api $name "" i32 $layout $parameters),
@@ -161,8 +164,35 @@ macro_rules! routines {
             $(let value = unsafe { $out.write(value) };)?
             value
         }
+        // Fortran passes the length of each string after the declared arguments. No routine has
+        // more than four strings, and a function that expects fewer ignores the rest.
+        #[cfg(feature = "forward")]
+        #[unsafe(export_name = concat!("ferroblas_forward_", $($part),+))]
+        #[allow(unused_imports, clippy::missing_transmute_annotations)]
+        unsafe extern "C" fn forward(
+            $($parameter: <$kind as Argument>::$Raw<$int>,)* $($out: *mut Raw,)?
+            length_1: usize, length_2: usize, length_3: usize, length_4: usize,
+        ) -> $crate::routine::routines!(@by_result [$($out)?] Raw, ()) {
+            use $crate::forward::{Observed, Target};
+            static TARGET: Target = Target::new(concat!($($part),+), ROUTINE);
+            let target = TARGET.resolved();
+            // SAFETY: the calling program passes readable scalars and options. The target is the
+            // function that it meant to call with these arguments, so it has this signature.
+            unsafe {
+                let _call = target.record(&|| Ok([$((
+                    stringify!($parameter),
+                    <$kind as Argument>::$decode::<$int>($parameter, 0)?.observed(),
+                )),*]));
+                let function: unsafe extern "C" fn(
+                    $(<$kind as Argument>::$Raw<$int>,)* $($out: *mut Raw,)?
+                    usize, usize, usize, usize,
+                ) -> _ = std::mem::transmute(target.address);
+                function($($parameter,)* $($out,)? length_1, length_2, length_3, length_4)
+            }
+        }
         $crate::routine::Symbol {
             name: concat!($($part),+),
+            routine: ROUTINE,
             address: symbol as *const (),
             result: <Output as Returned>::$TYPE,
             result_is_last: $crate::routine::routines!(@by_result [$($out)?] false, true),

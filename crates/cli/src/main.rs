@@ -8,10 +8,12 @@ mod memory;
 #[cfg(test)]
 mod mutation;
 mod output;
+mod preload;
 mod profile;
 #[cfg(test)]
 mod released;
 mod roof;
+mod run;
 mod status;
 mod stress;
 mod text;
@@ -25,6 +27,7 @@ Examples:
   ferroblas info
   ferroblas bench --suite quick --verify
   ferroblas stress --duration 10
+  ferroblas run -- python solve.py
   ferroblas profile -- python solve.py
 
 `ferroblas COMMAND --help` has a command's flags, and more examples.
@@ -60,6 +63,8 @@ enum Command {
     Bench(Box<bench::Options>),
     /// Keep GPUs or the host at full load, and check their rate and every result
     Stress(Box<stress::Options>),
+    /// Run a program on our BLAS and solvers, in place of its own
+    Run(run::Options),
     /// Count and time a program's BLAS calls, or show saved profiles
     Profile(profile::Options),
     /// Print a script that completes these commands and their flags in a shell
@@ -83,6 +88,7 @@ fn run(command: Command) -> Outcome<ExitCode> {
         Command::Info { json } => info::run(json)?,
         Command::Bench(options) => bench::run(*options)?,
         Command::Stress(options) => stress::run(&options)?,
+        Command::Run(options) => return run::run(&options),
         Command::Profile(options) => return profile::run(&options),
         Command::Completions { shell } => completions(shell)?,
     }

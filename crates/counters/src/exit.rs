@@ -101,7 +101,7 @@ extern "C" fn report() {
     } else if !has_room(SMALL_JOB_BYTES) {
         return explain(no_memory);
     }
-    let (profile, destination) = Store::with(|store| {
+    let (mut profile, destination) = Store::with(|store| {
         (store.close(Owner::Exit), DESTINATION.lock().ok().and_then(|slot| slot.clone()))
     });
     if !has_room(SMALL_JOB_BYTES + profile.len() * REPORT_BYTES_PER_ROW) {
@@ -113,6 +113,7 @@ extern "C" fn report() {
         ));
     }
     let Some(destination) = destination.filter(|_| !profile.is_empty()) else { return };
+    profile.note_loaded_libraries();
     let (path, written) = match &destination {
         Destination::Stderr => return print_message(&format!("{}:\n{profile}", title())),
         Destination::Named(path) => (path, write_named(path, &text_for(path, &profile))),

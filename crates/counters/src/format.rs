@@ -1,5 +1,6 @@
 //! A profile as JSON, which can be read back, and as CSV.
 
+use crate::profile::SELF_CONTAINED;
 use crate::{
     Batching, Call, DeviceId, Diag, ElementType, Op, Profile, Rotation, Routine, Row, Scaling,
     Side, Totals, Uplo,
@@ -154,7 +155,13 @@ impl Profile {
             format!("\n{}", serde_json::to_string(&stored).expect("a row is plain data"))
         };
         let rows = self.rows().iter().map(line).collect::<Vec<_>>().join(",");
-        format!("{{\"format\":\"{FORMAT}\",\"version\":{FORMAT_VERSION},\"rows\":[{rows}\n]}}\n")
+        let bypassed_by = match serde_json::Value::from_iter(self.bypassed_by()) {
+            names if names[0].is_null() => String::new(),
+            names => format!("\"bypassed_by\":{names},"),
+        };
+        format!(
+            "{{\"format\":\"{FORMAT}\",\"version\":{FORMAT_VERSION},{bypassed_by}\"rows\":[{rows}\n]}}\n"
+        )
     }
 
     /// Reads what [`to_json`](Self::to_json) wrote, in this release or an earlier one.
@@ -169,6 +176,8 @@ impl Profile {
         }
         #[derive(Deserialize)]
         struct Body {
+            #[serde(default)]
+            bypassed_by: Vec<String>,
             rows: Vec<StoredRow>,
         }
         let text = text.trim_start_matches('\u{feff}').trim();
@@ -187,7 +196,9 @@ impl Profile {
             _ => {}
         }
         let mut profile = Self::default();
-        for row in serde_json::from_str::<Body>(text).map_err(explain)?.rows {
+        let Body { bypassed_by, rows } = serde_json::from_str(text).map_err(explain)?;
+        profile.is_bypassed_by = SELF_CONTAINED.map(|name| bypassed_by.iter().any(|it| it == name));
+        for row in rows {
             let StoredRow { calls, flops, bytes, routine: ByName(routine), .. } = row;
             let time = Duration::from_nanos_u128(row.nanoseconds.min(Duration::MAX.as_nanos()));
             let device = row.device.0;

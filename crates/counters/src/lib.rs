@@ -68,6 +68,6 @@ pub mod internal {
     pub use crate::describe::{Arguments, Array, Viewed};
     pub use crate::exit::{COLLECTING_FOLDER, rank, tagged};
     pub use crate::recording::{Recording, as_one_call, batches, is_wanted, nested, shares, work};
-    pub use crate::store::may_be_counting;
+    pub use crate::store::{Scope, may_be_counting};
     pub use crate::table::duration;
 }

@@ -7,6 +7,10 @@ use std::{cmp::Reverse, collections::HashMap, ops::AddAssign, time::Duration};
 /// The most distinct calls that a [`Profile`] keeps separate rows for. It bounds the memory used.
 const MAX_SHAPES: usize = 1 << 16;
 
+/// The libraries whose LAPACK calls their own BLAS directly, and so past our symbols.
+pub(crate) const SELF_CONTAINED: [&str; 4] =
+    ["libopenblas", "libscipy_openblas", "libmkl", "libflame"];
+
 /// The totals of a set of calls. Each sum saturates at its type's maximum.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -78,6 +82,8 @@ pub(crate) type Table<K, V> = HashMap<K, V, foldhash::fast::FixedState>;
 pub struct Profile {
     shapes: Table<(DeviceId, Call), Totals>,
     folded: Table<(DeviceId, Routine, ElementType), Totals>,
+    /// For each of [`SELF_CONTAINED`], whether a profiled process had it loaded.
+    pub(crate) is_bypassed_by: [bool; SELF_CONTAINED.len()],
 }
 
 impl Profile {
@@ -106,6 +112,25 @@ impl Profile {
     /// Adds another profile's calls to this one.
     pub fn merge(&mut self, other: &Self) {
         other.rows().into_iter().for_each(|row| self.add(row));
+        self.is_bypassed_by
+            .iter_mut()
+            .zip(other.is_bypassed_by)
+            .for_each(|(own, other)| *own |= other);
+    }
+
+    /// Notes which libraries in this process may make calls that are not counted.
+    #[doc(hidden)]
+    pub fn note_loaded_libraries(&mut self) {
+        self.is_bypassed_by = SELF_CONTAINED.map(ferroblas_os::libraries::is_loaded);
+    }
+
+    /// The libraries, such as `libopenblas`, that the process had loaded and whose LAPACK calls
+    /// their own BLAS directly. If there is one, the profile may lack calls.
+    pub fn bypassed_by(&self) -> impl Iterator<Item = &'static str> + use<> {
+        SELF_CONTAINED
+            .into_iter()
+            .zip(self.is_bypassed_by)
+            .filter_map(|(name, is)| is.then_some(name))
     }
 
     /// A row for each distinct call, and the folded rows, in order of decreasing time.

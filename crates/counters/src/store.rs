@@ -366,19 +366,34 @@ pub fn reset() -> Profile {
 /// Runs `region`, and gives the calls that all threads made meanwhile, whether or not counting is
 /// [`enable`]d. Regions may nest and overlap.
 pub fn measure<R>(region: impl FnOnce() -> R) -> (R, Profile) {
-    /// Closes the profile even if the region panics.
-    struct Scope(Owner);
-    impl Drop for Scope {
-        fn drop(&mut self) {
-            Store::with(|store| store.close(self.0));
-        }
-    }
-    let scope = Store::with(|store| {
-        store.scopes_opened += 1;
-        let owner = Owner::Scope(store.scopes_opened);
-        store.profile(owner);
-        Scope(owner)
-    });
+    let scope = Scope::open();
     let result = region();
-    (result, Store::with(|store| store.close(scope.0)))
+    (result, scope.close())
+}
+
+/// A profile of the calls that any thread makes while this lives.
+pub struct Scope(Owner);
+
+impl Scope {
+    /// Starts counting.
+    pub fn open() -> Self {
+        Store::with(|store| {
+            store.scopes_opened += 1;
+            let owner = Owner::Scope(store.scopes_opened);
+            store.profile(owner);
+            Self(owner)
+        })
+    }
+
+    /// Stops counting, and returns the counts.
+    pub fn close(self) -> Profile {
+        Store::with(|store| store.close(self.0))
+    }
+}
+
+/// Closes the profile even if its region panics.
+impl Drop for Scope {
+    fn drop(&mut self) {
+        Store::with(|store| store.close(self.0));
+    }
 }

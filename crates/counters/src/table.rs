@@ -15,6 +15,12 @@ impl Profile {
     /// distinct calls. `shapes` is the number of calls to list.
     pub fn table(&self, shapes: usize) -> impl Display {
         fmt::from_fn(move |f| {
+            for library in self.bypassed_by() {
+                writeln!(
+                    f,
+                    "This profile is partial: what the LAPACK in {library} does by itself is not counted.\n"
+                )?;
+            }
             let total = self.total();
             let rows = self.rows();
             let routines = self.by_routine().into_iter().map(|row| (row.name(), row.totals));

@@ -33,6 +33,13 @@ fn modulus<T: Scalar>(x: T) -> T::Real {
 ///
 /// As in the reference BLAS, a real `r` has the sign of the larger of `a` and `b`, and a complex
 /// one the phase of `a`.
+///
+/// ```
+/// # use ferroblas_host::*;
+/// let rotation = rotg(3.0, 4.0);
+/// assert_eq!((rotation.c, rotation.s, rotation.r), (0.6, 0.8, 5.0));
+/// ```
+#[doc(alias("srotg", "drotg", "crotg", "zrotg", "givens"))]
 pub fn rotg<T: Scalar>(a: T, b: T) -> Givens<T> {
     let _call = record!(Routine::Rotg, element = T::TYPE);
     if b == T::ZERO {
@@ -93,6 +100,14 @@ impl<R: Real> ModifiedGivens<R> {
 
 /// The modified rotation that eliminates `y` from `(sqrt(d1) x, sqrt(d2) y)`. The weights and `x`
 /// become those of the result. Where there is no such rotation, they and the matrix become zero.
+///
+/// ```
+/// # use ferroblas_host::*;
+/// let (mut d1, mut d2, mut x) = (1.0, 1.0, 2.0);
+/// let h = rotmg(&mut d1, &mut d2, &mut x, 1.0);
+/// assert_eq!((h, x), (ModifiedGivens::UnitDiagonal { h12: 0.5, h21: -0.5 }, 2.5));
+/// ```
+#[doc(alias("srotmg", "drotmg"))]
 pub fn rotmg<R: Real>(d1: &mut R, d2: &mut R, x: &mut R, y: R) -> ModifiedGivens<R> {
     let _call = record!(Routine::Rotmg, element = R::TYPE);
     let zero = R::ZERO;

@@ -10,6 +10,22 @@
 //! # Ok::<(), ferroblas_host::Error>(())
 //! ```
 //!
+//! | Job | Routines |
+//! |---|---|
+//! | Multiply matrices | [`gemm`]; [`gemmtr`] for one triangle of the result; [`gemm_mixed`] for `f16` and `bf16`; [`batch`] for many |
+//! | Multiply by a symmetric or triangular matrix | [`symm`], [`hemm`], [`trmm`] |
+//! | Form `A Aᵀ`, or add it | [`syrk`], [`herk`], [`syr2k`], [`her2k`] |
+//! | Multiply a matrix by a vector | [`gemv`], [`gemv_mixed`], [`symv`], [`hemv`], [`trmv`] |
+//! | The same for a band or a packed matrix | [`gbmv`], [`sbmv`], [`hbmv`], [`tbmv`]; [`spmv`], [`hpmv`], [`tpmv`] |
+//! | Solve with a triangle | [`trsm`], [`trsv`], [`tbsv`], [`tpsv`]. Other systems are for the crate `ferroblas-solvers` |
+//! | Add an outer product | [`ger`], [`geru`], [`syr`], [`her`], [`syr2`], [`her2`]; packed, [`spr`], [`hpr`], [`spr2`], [`hpr2`] |
+//! | Add, transpose or scale matrices | [`geam`], [`dgmm`] |
+//! | Add, scale or copy vectors | [`axpy`], [`axpby`], [`axpy_mixed`], [`scal`], [`scal_real`], [`copy`], [`swap`] |
+//! | Dot products | [`dot`], [`dotu`], [`dsdot`], [`sdsdot`], [`dot_mixed`] |
+//! | Norms and extremes | [`nrm2`], [`asum`], [`iamax`], [`iamin`] |
+//! | Plane rotations | [`rotg`], [`rot`], [`rotmg`], [`rotm`] |
+//! | Threads and profiles | [`set_threads`], [`with_threads`], [`counters`] |
+//!
 //! Each routine is one generic function under its BLAS name. Layouts, transposes and increments
 //! belong to the views, so routines have no arguments for them. A routine that returns an error has
 //! written nothing. One that cannot allocate its scratch takes a slower way. Otherwise, for one
@@ -21,7 +37,7 @@
 //!
 //! | Feature | Gives |
 //! |---|---|
-//! | `ndarray`, `nalgebra` | `From` conversions of their arrays into views, without copying |
+//! | `ndarray`, `nalgebra`, `faer` | Conversions into views, without copying, from ndarray 0.17, nalgebra 0.35 and faer 0.24 |
 //! | `papi` | The [`counters`] as PAPI events |
 //! | `rayon` | Tasks run on the current rayon pool, which does not survive `fork` as ours does |
 //!

@@ -205,6 +205,7 @@ fn with_few_vectors<I: Element, O: Element>(
 ///
 /// # Errors
 /// [`Error::Shape`](crate::Error::Shape) if the shapes do not fit.
+#[doc(alias("hgemm", "sbgemm", "shgemm"))]
 pub fn gemm_mixed<I: Mixed<O>, O: Element>(
     alpha: I::Sum,
     a: MatRef<I>,
@@ -268,8 +269,18 @@ pub fn gemm_mixed<I: Mixed<O>, O: Element>(
 
 /// As [`gemv`](crate::gemv) on `f16` or `bf16`, which sums in `f32` and rounds once.
 ///
+/// ```
+/// # use ferroblas_host::*;
+/// let x = [1.0, 2.0].map(bf16::from_f32);
+/// let mut y = [0.0f32];
+/// gemv_mixed(1.0, MatRef::row_major(&x, 1, 2)?, VecRef::new(&x), 0.0, VecMut::new(&mut y))?;
+/// assert_eq!(y, [5.0]);
+/// # Ok::<(), Error>(())
+/// ```
+///
 /// # Errors
 /// [`Error::Shape`](crate::Error::Shape) if the shapes do not fit.
+#[doc(alias("sbgemv"))]
 pub fn gemv_mixed<I: Mixed<O>, O: Element>(
     alpha: I::Sum,
     a: MatRef<I>,
@@ -315,8 +326,18 @@ pub fn gemv_mixed<I: Mixed<O>, O: Element>(
 
 /// As [`axpy`](crate::axpy) on `f16` or `bf16`, which computes in `f32` and rounds once.
 ///
+/// ```
+/// # use ferroblas_host::*;
+/// let x = [1.0, 2.0].map(bf16::from_f32);
+/// let mut y = [3.0f32, 4.0];
+/// axpy_mixed(10.0, VecRef::new(&x), VecMut::new(&mut y))?;
+/// assert_eq!(y, [13.0, 24.0]);
+/// # Ok::<(), Error>(())
+/// ```
+///
 /// # Errors
 /// [`Error::Shape`](crate::Error::Shape) if the lengths differ.
+#[doc(alias("haxpy"))]
 pub fn axpy_mixed<I: Mixed<O>, O: Element>(alpha: I::Sum, x: VecRef<I>, y: VecMut<O>) -> Result {
     check::same_length("axpy_mixed", x.len(), y.len())?;
     let _call = record!(Routine::Axpy, alpha, x, y);
@@ -335,8 +356,16 @@ pub fn axpy_mixed<I: Mixed<O>, O: Element>(alpha: I::Sum, x: VecRef<I>, y: VecMu
 /// The sum of `x[i] y[i]` for `f16` or `bf16`, formed in `f32`, as the type that the caller asks
 /// for.
 ///
+/// ```
+/// # use ferroblas_host::*;
+/// let x = [1.0, 2.0].map(bf16::from_f32);
+/// assert_eq!(dot_mixed::<bf16, f32>(VecRef::new(&x), VecRef::new(&x))?, 5.0);
+/// # Ok::<(), Error>(())
+/// ```
+///
 /// # Errors
 /// [`Error::Shape`](crate::Error::Shape) if the lengths differ.
+#[doc(alias("sbdot", "hdot"))]
 pub fn dot_mixed<I: Mixed<O>, O: Element>(x: VecRef<I>, y: VecRef<I>) -> Result<O> {
     check::same_length("dot_mixed", x.len(), y.len())?;
     let _call = record!(Routine::Dot, x, y);

@@ -24,21 +24,27 @@ mod platform {
         permissions.contains(&b'x').then(|| &line[start..])
     }
 
+    /// The paths of the loaded libraries whose file names start with one of `prefixes`.
     // The list comes from the kernel. `dl_iterate_phdr` would hang in a forked child if another
     // thread held its lock at the fork.
-    pub fn for_each(prefixes: &[&str], action: &mut dyn FnMut(&Library)) {
-        if !has_room(SMALL_JOB_BYTES) {
-            return;
-        }
-        let Ok(maps) = File::open("/proc/self/maps") else { return };
-        let is_wanted = |path: &&[u8]| {
+    fn paths(prefixes: &[&str]) -> impl Iterator<Item = CString> {
+        let maps = has_room(SMALL_JOB_BYTES).then(|| File::open("/proc/self/maps").ok()).flatten();
+        let is_wanted = move |path: &&[u8]| {
             let name = path.rsplit(|&byte| byte == b'/').next().unwrap_or_default();
             prefixes.iter().any(|prefix| name.starts_with(prefix.as_bytes()))
         };
-        for line in BufReader::new(maps).split(b'\n').map_while(Result::ok) {
-            let Some(Ok(path)) = code_path(&line).filter(is_wanted).map(CString::new) else {
-                continue;
-            };
+        let lines = maps.into_iter().flat_map(|maps| BufReader::new(maps).split(b'\n'));
+        lines
+            .map_while(Result::ok)
+            .filter_map(move |line| CString::new(code_path(&line).filter(is_wanted)?).ok())
+    }
+
+    pub fn is_loaded(prefix: &str) -> bool {
+        paths(&[prefix]).next().is_some()
+    }
+
+    pub fn for_each(prefixes: &[&str], action: &mut dyn FnMut(&Library)) {
+        for path in paths(prefixes) {
             // SAFETY: the path is a C string, and `RTLD_NOLOAD` loads nothing new. The handle is
             // closed only after its last use.
             unsafe {
@@ -50,6 +56,23 @@ mod platform {
             }
         }
         clear_error();
+    }
+
+    pub fn other_definition(names: &[CString]) -> Option<(*mut c_void, Library)> {
+        let ours = owner(keep_ours_loaded as *const c_void)?.dli_fbase;
+        let is_other =
+            |address: &*mut c_void| owner(*address).is_some_and(|it| it.dli_fbase != ours);
+        let first_in =
+            |library: &Library| names.iter().map(|name| symbol(library, name)).find(is_other);
+        let mut found = first_in(&Library(libc::RTLD_NEXT));
+        if found.is_none() {
+            for_each(&[""], &mut |library| found = found.or_else(|| first_in(library)));
+        }
+        let path = owner(found?)?.dli_fname;
+        // SAFETY: the path is the loader's own C string, and `RTLD_NOLOAD` loads nothing.
+        let handle = unsafe { libc::dlopen(path, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE) };
+        clear_error();
+        Some((found?, Library(handle)))
     }
 
     pub fn symbol(library: &Library, name: &CStr) -> *mut c_void {
@@ -87,6 +110,14 @@ mod platform {
 
     pub fn for_each(_: &[&str], _: &mut dyn FnMut(&Library)) {}
 
+    pub fn is_loaded(_: &str) -> bool {
+        false
+    }
+
+    pub fn other_definition(_: &[std::ffi::CString]) -> Option<(*mut c_void, Library)> {
+        None
+    }
+
     pub fn symbol(_: &Library, _: &CStr) -> *mut c_void {
         std::ptr::null_mut()
     }
@@ -100,6 +131,18 @@ mod platform {
 /// From within another library's constructor, that would run them too early.
 pub fn for_each(prefixes: &[&str], mut action: impl FnMut(&Library)) {
     platform::for_each(prefixes, &mut action);
+}
+
+/// Whether a library is loaded whose file name starts with `prefix`.
+pub fn is_loaded(prefix: &str) -> bool {
+    platform::is_loaded(prefix)
+}
+
+/// The function with one of `names` that a library other than ours defines, and that library, which
+/// then stays loaded. The loader's next definition is preferred to one of a library that was loaded
+/// with `RTLD_LOCAL`.
+pub fn other_definition(names: &[std::ffi::CString]) -> Option<(*mut c_void, Library)> {
+    platform::other_definition(names)
 }
 
 /// Makes `dlclose` leave the library that holds this code in place. Our threads, and the

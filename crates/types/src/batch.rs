@@ -1,7 +1,7 @@
 //! Views of a strided batch: matrices of one shape, at a constant stride in one array.
 
 use crate::{Element, Layout, MatMut, MatRef, Op, Result, Shape, geometry::Geometry};
-use core::{fmt, marker::PhantomData};
+use core::marker::PhantomData;
 
 /// A shared view of a strided batch, possibly conjugated. Its matrices may overlap.
 #[derive(Clone, Copy)]
@@ -133,6 +133,19 @@ impl<'a, T: Element> BatchRef<'a, T> {
         (index < self.count).then(|| unsafe { self.first.shifted(index.wrapping_mul(self.stride)) })
     }
 
+    /// # Safety
+    /// The `count` matrices that lie `stride` apart from `first` on are borrowed for `'a`.
+    #[cfg(feature = "ndarray")]
+    pub(crate) unsafe fn from_first(
+        first: MatRef<'a, T>,
+        count: usize,
+        stride: isize,
+    ) -> Result<Self> {
+        let stride = usize::try_from(if count > 1 { stride } else { 0 })
+            .map_err(|_| crate::Error::Backward { stride })?;
+        Ok(Self { first, count, stride })
+    }
+
     crate::shared_batch_methods!();
 
     #[inline]
@@ -169,6 +182,14 @@ impl<'a, T: Element> BatchMut<'a, T> {
         Ok(Self { view, borrow: PhantomData })
     }
 
+    /// # Safety
+    /// The entries of `view` are distinct and borrowed exclusively for `'a`, and its pointer may
+    /// write.
+    #[cfg(feature = "ndarray")]
+    pub(crate) unsafe fn from_shared(view: BatchRef<'a, T>) -> Self {
+        Self { view, borrow: PhantomData }
+    }
+
     #[inline]
     fn shared(&self) -> &BatchRef<'a, T> {
         &self.view
@@ -200,17 +221,5 @@ impl<'a, T: Element> BatchMut<'a, T> {
                 m.col_stride(),
             )
         })
-    }
-}
-
-impl<T: Element> fmt::Debug for BatchRef<'_, T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_list().entries((0..self.count).flat_map(|index| self.get(index))).finish()
-    }
-}
-
-impl<T: Element> fmt::Debug for BatchMut<'_, T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.view.fmt(f)
     }
 }

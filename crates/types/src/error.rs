@@ -165,6 +165,12 @@ pub enum Error {
         /// The number of rows that the matrix has.
         rows: usize,
     },
+    /// The matrices of an array lie in descending order, which a batch cannot view.
+    #[non_exhaustive]
+    Backward {
+        /// The distance in elements from one matrix to the next.
+        stride: isize,
+    },
 }
 
 /// The start of a routine's message: `gemm: ` or `gemm: problem 3: `.
@@ -225,6 +231,9 @@ impl fmt::Display for Error {
             }
             Self::Aliased { routine, output, other } => {
                 write!(f, "{routine}: the output {output} overlaps {other}")
+            }
+            Self::Backward { stride } => {
+                write!(f, "a batch cannot have a negative stride, but the first axis has {stride}")
             }
             Self::Parse { what, expected } => write!(f, "unknown {what}: expected {expected}"),
             Self::Pivot { routine, problem, index, row, rows } => {

@@ -25,6 +25,7 @@ mod halving;
 mod matrix;
 mod options;
 mod packed;
+mod printing;
 mod scalar;
 mod shape;
 mod vector;

@@ -4,9 +4,9 @@
 //! An empty view's pointer may lie outside the array. It is never dereferenced, and all offsets use
 //! wrapping arithmetic so that computing it is defined.
 
-use crate::{Element, Layout, Op, Result, Shape, VecMut, VecRef, geometry::Geometry};
+use crate::{Element, Layout, Op, Result, Shape, VecMut, VecRef, geometry::Geometry, shape::check};
+use core::marker::PhantomData;
 use core::ops::{Index, IndexMut, RangeBounds};
-use core::{fmt, marker::PhantomData};
 
 /// A shared view of a matrix, possibly conjugated.
 #[derive(Clone, Copy)]
@@ -303,6 +303,12 @@ impl<'a, T: Element> MatRef<'a, T> {
     pub fn row(self, row: usize) -> Result<VecRef<'a, T>> {
         self.t().col(row)
     }
+
+    /// The entries `(i, i)`.
+    #[inline]
+    pub fn diagonal(self) -> VecRef<'a, T> {
+        VecRef(self.moved((0, diagonal_of(self.geometry))))
+    }
 }
 
 impl<'a, T: Element> MatMut<'a, T> {
@@ -373,14 +379,7 @@ impl<'a, T: Element> MatMut<'a, T> {
     /// Sets every entry to `value`.
     #[inline]
     pub fn fill(&mut self, value: T) {
-        let is_by_rows = self.row_stride().unsigned_abs() > self.col_stride().unsigned_abs();
-        let lines = if is_by_rows { self.geometry.t() } else { self.geometry };
-        for line in 0..if lines.shape.rows == 0 { 0 } else { lines.shape.cols } {
-            for index in 0..lines.shape.rows {
-                // SAFETY: the entry exists, and the view borrows it exclusively.
-                unsafe { self.ptr.offset(lines.offset(index, line)).write(value) };
-            }
-        }
+        self.set_each(|_, _| value);
     }
 
     /// The address of an entry. Panics if it is outside the matrix.
@@ -417,10 +416,65 @@ impl<'a, T: Element> MatMut<'a, T> {
     pub fn row(self, row: usize) -> Result<VecMut<'a, T>> {
         self.t().col(row)
     }
+
+    /// The entries `(i, i)`.
+    #[inline]
+    pub fn diagonal(self) -> VecMut<'a, T> {
+        VecMut(self.moved((0, diagonal_of(self.geometry))))
+    }
+
+    /// Sets every entry to that of `source`. It is a plain loop: the host's `geam` transposes
+    /// faster.
+    ///
+    /// # Errors
+    /// [`Error::Shape`](crate::Error::Shape) if the shapes differ.
+    pub fn copy_from<'b>(&mut self, source: impl Into<MatRef<'b, T>>) -> Result {
+        let source = source.into();
+        check::copy("copy_from", source.shape(), self.shape())?;
+        self.set_each(|row, col| source.get(row, col).unwrap_or_default());
+        Ok(())
+    }
+
+    /// Sets each entry to `entry(row, col)`, along the direction with the smaller stride.
+    #[inline]
+    fn set_each(&mut self, entry: impl Fn(usize, usize) -> T) {
+        let is_by_rows = self.row_stride().unsigned_abs() > self.col_stride().unsigned_abs();
+        let lines = if is_by_rows { self.geometry.t() } else { self.geometry };
+        for line in 0..if lines.shape.rows == 0 { 0 } else { lines.shape.cols } {
+            for index in 0..lines.shape.rows {
+                let value = if is_by_rows { entry(line, index) } else { entry(index, line) };
+                // SAFETY: the entry exists, and the view borrows it exclusively.
+                unsafe { self.ptr.offset(lines.offset(index, line)).write(value) };
+            }
+        }
+    }
 }
 
-/// The entry `(row, col)`. Panics if it is outside the matrix. [`MatRef`] has only `get`, because a
-/// conjugated view has no stored value to refer to.
+#[inline]
+fn diagonal_of(Geometry { shape, row_stride, col_stride }: Geometry) -> Geometry {
+    Geometry::new(shape.rows.min(shape.cols), 1, row_stride.wrapping_add(col_stride), 0)
+}
+
+/// The entry `(row, col)`.
+///
+/// # Panics
+/// If it is outside the matrix, or the view is conjugated. Such a view has no stored value to refer
+/// to, so use [`MatRef::get`] on it.
+impl<T: Element> Index<(usize, usize)> for MatRef<'_, T> {
+    type Output = T;
+
+    #[inline]
+    #[track_caller]
+    fn index(&self, (row, col): (usize, usize)) -> &T {
+        let shape = self.shape();
+        assert!(self.geometry.contains(row, col), "({row}, {col}) is outside a {shape} matrix");
+        assert!(!self.is_conjugated(), "a conjugated view cannot be indexed: use `get`");
+        // SAFETY: the entry exists, and the view borrows it.
+        unsafe { &*self.ptr.offset(self.geometry.offset(row, col)) }
+    }
+}
+
+/// The entry `(row, col)`. Panics if it is outside the matrix.
 impl<T: Element> Index<(usize, usize)> for MatMut<'_, T> {
     type Output = T;
 
@@ -443,17 +497,5 @@ impl<'a, T> From<MatMut<'a, T>> for MatRef<'a, T> {
     #[inline]
     fn from(view: MatMut<'a, T>) -> Self {
         Self { ptr: view.ptr, geometry: view.geometry, conjugated: false, borrow: PhantomData }
-    }
-}
-
-impl<T: Element> fmt::Debug for MatRef<'_, T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_list().entries((0..self.rows()).flat_map(|row| self.row(row))).finish()
-    }
-}
-
-impl<T: Element> fmt::Debug for MatMut<'_, T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.as_ref().fmt(f)
     }
 }

@@ -155,6 +155,12 @@ pub mod check {
         same(routine, ("a", a), ("b", b))
     }
 
+    /// Checks the shapes of a view's `copy_from`.
+    #[inline]
+    pub fn copy(routine: &'static str, source: Shape, own: Shape) -> Result {
+        same(routine, ("source", source), ("self", own))
+    }
+
     /// Checks geam's arguments.
     #[inline]
     pub fn geam(routine: &'static str, a: Shape, b: Shape, c: Shape) -> Result {

@@ -1,7 +1,6 @@
 //! Shared and mutable views of a vector with any stride. Each is a matrix of one column.
 
 use crate::{Element, MatMut, MatRef, Result};
-use core::fmt;
 use core::ops::{Index, IndexMut, RangeBounds};
 
 /// A shared view of a vector, possibly conjugated.
@@ -182,10 +181,34 @@ impl<'a, T: Element> VecMut<'a, T> {
     pub fn get_mut(&mut self, index: usize) -> Option<&mut T> {
         self.0.get_mut(index, 0)
     }
+
+    /// Sets every entry to `value`.
+    #[inline]
+    pub fn fill(&mut self, value: T) {
+        self.0.fill(value);
+    }
+
+    /// Sets every entry to that of `source`.
+    ///
+    /// # Errors
+    /// [`Error::Shape`](crate::Error::Shape) if the lengths differ.
+    pub fn copy_from<'b>(&mut self, source: impl Into<VecRef<'b, T>>) -> Result {
+        self.0.copy_from(source.into())
+    }
 }
 
-/// An entry. Panics if `index` is past the end. [`VecRef`] has only `get`, because a conjugated
-/// view has no stored value to refer to.
+/// An entry. Panics if `index` is past the end, or the view is conjugated; see [`VecRef::get`].
+impl<T: Element> Index<usize> for VecRef<'_, T> {
+    type Output = T;
+
+    #[inline]
+    #[track_caller]
+    fn index(&self, index: usize) -> &T {
+        &self.0[(index, 0)]
+    }
+}
+
+/// An entry. Panics if `index` is past the end.
 impl<T: Element> Index<usize> for VecMut<'_, T> {
     type Output = T;
 
@@ -222,17 +245,5 @@ impl<'a, T> From<VecMut<'a, T>> for MatMut<'a, T> {
     #[inline]
     fn from(view: VecMut<'a, T>) -> Self {
         view.0
-    }
-}
-
-impl<T: Element> fmt::Debug for VecRef<'_, T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_list().entries(self.iter()).finish()
-    }
-}
-
-impl<T: Element> fmt::Debug for VecMut<'_, T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.as_ref().fmt(f)
     }
 }

@@ -58,8 +58,8 @@ fn refusals_give_the_numbers() {
 #[test]
 fn operations_rearrange_the_entries() {
     let a = MatRef::row_major(&[1.0, 2.0, 3.0, 4.0, 5.0, 6.0], 2, 3).unwrap();
-    assert_eq!(format!("{:?}", a.t()), "[[1.0, 4.0], [2.0, 5.0], [3.0, 6.0]]");
-    assert_eq!(format!("{:?}", a.reverse_rows()), "[[4.0, 5.0, 6.0], [1.0, 2.0, 3.0]]");
+    assert_eq!(format!("{:?}", a.t()), "[[1.0, 4.0],\n [2.0, 5.0],\n [3.0, 6.0]]");
+    assert_eq!(format!("{:?}", a.reverse_rows()), "[[4.0, 5.0, 6.0],\n [1.0, 2.0, 3.0]]");
     assert_eq!(format!("{:?}", a.reverse_cols().submatrix(1.., ..2).unwrap()), "[[6.0, 5.0]]");
     assert_eq!(format!("{:?}", a.row(1).unwrap().reverse()), "[6.0, 5.0, 4.0]");
 

@@ -8,9 +8,10 @@ use xshell::{Shell, cmd};
 
 /// Users' types and settings come from these crates, so a new major version of one is a break. Each
 /// is listed with the package of ours that brings it in.
-const PUBLIC_DEPENDENCIES: [(&str, &str); 7] = [
+const PUBLIC_DEPENDENCIES: [(&str, &str); 8] = [
     ("ferroblas-device", "cudarc"),
     ("ferroblas-host", "rayon"),
+    ("ferroblas-types", "faer"),
     ("ferroblas-types", "half"),
     ("ferroblas-types", "nalgebra"),
     ("ferroblas-types", "ndarray"),

@@ -67,7 +67,19 @@ pub fn lint() -> Result<()> {
     shell.set_var("CARGO_TARGET_DIR", crate::target().join("lint"));
     shell.set_var("CARGO_INCREMENTAL", "0");
     cmd!(shell, "cargo fmt --all --check").run()?;
-    for apart in ["xtask/faer", "tests/outside/ndarray"] {
+    let linters = Tool::PythonLinters.path().join("bin");
+    cmd!(shell, "{linters}/ruff check").run()?;
+    cmd!(shell, "{linters}/ruff format --check").run()?;
+    cmd!(shell, "env --chdir=python {linters}/mypy").run()?;
+    let patched = "tests/outside/clients/patched";
+    for apart in [
+        "benches/clients",
+        "stand-ins/gemm",
+        "stand-ins/matrixmultiply",
+        "tests/outside/ndarray",
+        patched,
+        "xtask/faer",
+    ] {
         cmd!(shell, "cargo fmt --manifest-path {apart}/Cargo.toml --check").run()?;
     }
     cmd!(shell, "cargo clippy --workspace --all-targets -- -D warnings").run()?;
@@ -78,6 +90,11 @@ pub fn lint() -> Result<()> {
         let alone = ["--package=ferroblas-device", "--no-default-features", "--features"];
         cmd!(shell, "cargo clippy {alone...} {features} -- -D warnings").run()?;
     }
+    let stand_ins = "--manifest-path=stand-ins/Cargo.toml --package=gemm --package=matrixmultiply";
+    cmd!(shell, "cargo clippy --no-deps")
+        .args(stand_ins.split(' '))
+        .args(["--", "-D", "warnings"])
+        .run()?;
     let doc = cmd!(shell, "cargo doc --workspace --all-features --no-deps");
     Ok(doc.env("RUSTDOCFLAGS", "-D warnings").run()?)
 }
@@ -119,7 +136,28 @@ pub fn outside(full: bool) -> Result<()> {
     crate::dist::libraries(&with_papi.join("lib"), &[crate::dist::PAPI, crate::dist::UNOPTIMISED])?;
     shell.set_var("FERROBLAS_DIST_PAPI", with_papi);
     shell.set_var("FERROBLAS_TOOLS", tools::folder());
-    Ok(cmd!(shell, "cargo test --workspace --test outside -- --nocapture").run()?)
+    Ok(cmd!(shell, "cargo test --workspace --test outside -- --nocapture --skip=clients::")
+        .run()?)
+}
+
+const SLOW_CLIENTS: [&str; 2] = ["clients::languages::", "clients::rust::"];
+
+pub fn clients(full: bool) -> Result<()> {
+    let shell = crate::shell()?;
+    shell.set_var("FERROBLAS_DIST", dist(full)?);
+    let wheel = crate::wheel::build(dist(full)?)?;
+    shell.set_var("FERROBLAS_WHEELS", wheel.with_file_name(""));
+    let skipped = SLOW_CLIENTS.map(|name| format!("--skip={name}"));
+    Ok(cmd!(shell, "cargo test --workspace --test outside -- --nocapture clients:: {skipped...}")
+        .run()?)
+}
+
+pub fn slow_clients(full: bool) -> Result<()> {
+    let shell = crate::shell()?;
+    shell.set_var("FERROBLAS_DIST", dist(full)?);
+    shell.set_var("FERROBLAS_TOOLS", tools::folder());
+    Ok(cmd!(shell, "cargo test --workspace --test outside -- --nocapture {SLOW_CLIENTS...}")
+        .run()?)
 }
 
 /// Compares the tree with the listings and files under `released/`, and checks that the comparison

@@ -33,11 +33,13 @@ enum Job {
     Vulkan,
     /// Netlib's testers and our C and Fortran programs, on the release library
     Netlib,
+    /// The wheel under pip's NumPy and SciPy, CMake, Eigen, `run`, and `profile` on another BLAS
+    Clients,
     /// Everything that a release has offered is still there
     Guard,
     /// No tile has a call, or a spill in its inner loop
     Assembly,
-    /// Formatting, clippy, check and rustdoc
+    /// Formatting, clippy, check and rustdoc; ruff and mypy
     Lint,
     /// The committed GPU kernels are fresh and intact, assemble, and spill nothing in a mainloop
     Codegen,
@@ -45,6 +47,8 @@ enum Job {
     Compiled,
     /// What `netlib` runs, and LAPACK's tests, SciPy's, HPC Challenge, ScaLAPACK, PAPI and ndarray
     Outside,
+    /// Julia, R, Octave, conda, Debian's alternatives, and the stand-ins for Rust crates
+    SlowClients,
     /// One pass of each criterion benchmark
     Criterion,
     /// The device tests on Debian's own lavapipe, which has only Vulkan's minimum limits
@@ -78,7 +82,10 @@ impl Job {
         const NETLIB: Tool = Debian("libblas3 libblas-test liblapack-dev gfortran pkg-config");
         const VULKAN_LOADER: Tool = Debian("libvulkan1");
         match self {
-            Self::Bench | Self::Test | Self::Examples | Self::Assembly | Self::Lint => &[],
+            Self::Bench | Self::Test | Self::Examples | Self::Assembly => &[],
+            Self::Lint => &[Tool::PythonLinters],
+            Self::Clients => &[NETLIB, Debian("cmake make g++ libeigen3-dev")],
+            Self::SlowClients => &[Debian("r-base-core octave liblapack3"), Tool::Julia],
             Self::Criterion | Self::Rayon | Self::Sanitizer | Self::Stack => &[],
             Self::Vulkan | Self::Install => &[VULKAN_LOADER, Tool::Lavapipe],
             Self::OldVulkan => &[VULKAN_LOADER, Debian("mesa-vulkan-drivers")],
@@ -131,6 +138,8 @@ impl Job {
             Self::Vulkan => checks::vulkan(full),
             Self::OldVulkan => checks::old_vulkan(full),
             Self::Netlib => checks::netlib(full),
+            Self::Clients => checks::clients(full),
+            Self::SlowClients => checks::slow_clients(full),
             Self::Guard => checks::guard(full),
             Self::Assembly => assembly::check_x86(),
             Self::Lint => checks::lint(),

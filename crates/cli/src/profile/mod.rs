@@ -15,6 +15,7 @@ use std::{ffi::OsString, fs, process::ExitCode};
 const EXAMPLES: &str = "\
 Examples:
   ferroblas profile --save solve.json -- python solve.py
+  ferroblas profile --own -- python solve.py
   ferroblas profile solve.json --svg solve.svg
   ferroblas profile run.rank*.json --save run.json --lines calls.txt
 
@@ -28,13 +29,16 @@ pub struct Options {
     /// Saved profiles or folders of them, to be merged and shown
     #[arg(value_name = "PROFILE")]
     profiles: Vec<PathBuf>,
-    /// A program to run on our library, and its arguments
+    /// A program to run, and its arguments
     #[arg(last = true)]
     command: Vec<OsString>,
-    /// Our C library [default: ../lib/libferroblas.so from this program, or else the
-    /// libferroblas.so that the loader finds]
+    /// The BLAS to run it on, ours or another [default: ../lib/libferroblas.so from this program,
+    /// or else the libferroblas.so that the loader finds]
     #[arg(long, value_name = "FILE", conflicts_with = "profiles")]
     library: Option<PathBuf>,
+    /// Run it on the BLAS that it already has
+    #[arg(long, conflicts_with_all = ["profiles", "library"])]
+    own: bool,
     /// The distinct calls that the table lists
     #[arg(long, value_name = "N", default_value_t = 15)]
     top: usize,
@@ -109,12 +113,12 @@ pub fn run(options: &Options) -> Outcome<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
 
-    let run = launch::run(&options.command, options.library.as_deref())?;
+    let run = launch::run(&options.command, options.library.as_deref(), options.own)?;
     warn_of_missing(run.unreported);
     if run.profile.is_empty() && run.unreported == 0 {
         status::warn(
-            "no BLAS call was seen. A BLAS that is linked statically or renamed, as in NumPy's \
-             own wheels, cannot be swapped",
+            "no BLAS call was seen. A BLAS that is linked statically, or that the program opens by \
+             its file name, is out of reach",
         );
     }
     if !run.profile.is_empty() {

@@ -33,8 +33,15 @@ fn squared_modulus<T: Scalar, R: Real>(entry: T, adjust: impl Fn(T::Real) -> R) 
 
 /// The sum of `|re| + |im|` over the entries.
 ///
+/// ```
+/// # use ferroblas_host::*;
+/// assert_eq!(asum(VecRef::new(&[3.0, -4.0]))?, 7.0);
+/// # Ok::<(), Error>(())
+/// ```
+///
 /// # Errors
 /// None on the host.
+#[doc(alias("sasum", "dasum", "scasum", "dzasum", "norm", "l1"))]
 #[inline(always)]
 pub fn asum<T: Scalar>(x: VecRef<T>) -> Result<T::Real> {
     Ok(recorded!(x.len(), (Routine::Asum, x), |machine| sum_of_sizes(machine, x)))
@@ -58,8 +65,15 @@ fn sum_of_sizes<T: Scalar>(machine: Machine, x: VecRef<T>) -> T::Real {
 
 /// The Euclidean norm, with no overflow or underflow on the way.
 ///
+/// ```
+/// # use ferroblas_host::*;
+/// assert_eq!(nrm2(VecRef::new(&[3.0, -4.0]))?, 5.0);
+/// # Ok::<(), Error>(())
+/// ```
+///
 /// # Errors
 /// None on the host.
+#[doc(alias("snrm2", "dnrm2", "scnrm2", "dznrm2", "norm", "length"))]
 #[inline(always)]
 pub fn nrm2<T: Scalar>(x: VecRef<T>) -> Result<T::Real> {
     Ok(recorded!(x.len(), (Routine::Nrm2, x), |machine| norm(machine, x)))
@@ -149,8 +163,15 @@ fn extreme<T: Scalar>(machine: Machine, x: VecRef<T>, sign: T::Real) -> Option<u
 /// The index, from zero, of the first entry with the largest `|re| + |im|`, or `None` if there are
 /// no entries. As in the reference BLAS, a NaN wins if it is first and is otherwise passed over.
 ///
+/// ```
+/// # use ferroblas_host::*;
+/// assert_eq!(iamax(VecRef::new(&[3.0, -4.0, 1.0]))?, Some(1));
+/// # Ok::<(), Error>(())
+/// ```
+///
 /// # Errors
 /// None on the host.
+#[doc(alias("isamax", "idamax", "icamax", "izamax", "argmax"))]
 #[inline(always)]
 pub fn iamax<T: Scalar>(x: VecRef<T>) -> Result<Option<usize>> {
     Ok(recorded!(x.len(), (Routine::Iamax, x), |machine| extreme(machine, x, T::Real::ONE)))
@@ -158,8 +179,15 @@ pub fn iamax<T: Scalar>(x: VecRef<T>) -> Result<Option<usize>> {
 
 /// As [`iamax`], for the smallest.
 ///
+/// ```
+/// # use ferroblas_host::*;
+/// assert_eq!(iamin(VecRef::new(&[3.0, -4.0, 1.0]))?, Some(2));
+/// # Ok::<(), Error>(())
+/// ```
+///
 /// # Errors
 /// None on the host.
+#[doc(alias("isamin", "idamin", "icamin", "izamin", "argmin"))]
 #[inline]
 pub fn iamin<T: Scalar>(x: VecRef<T>) -> Result<Option<usize>> {
     Ok(recorded!(x.len(), (Routine::Iamin, x), |machine| extreme(machine, x, -T::Real::ONE)))
@@ -167,8 +195,15 @@ pub fn iamin<T: Scalar>(x: VecRef<T>) -> Result<Option<usize>> {
 
 /// The sum of `conj(x[i]) y[i]`.
 ///
+/// ```
+/// # use ferroblas_host::*;
+/// assert_eq!(dot(VecRef::new(&[1.0, 2.0]), VecRef::new(&[3.0, 4.0]))?, 11.0);
+/// # Ok::<(), Error>(())
+/// ```
+///
 /// # Errors
 /// [`Error::Shape`](crate::Error::Shape) if the lengths differ.
+#[doc(alias("sdot", "ddot", "cdotc", "zdotc", "dotc", "inner"))]
 #[inline(always)]
 pub fn dot<T: Scalar>(x: VecRef<T>, y: VecRef<T>) -> Result<T> {
     same_length("dot", x.len(), y.len())?;
@@ -177,8 +212,16 @@ pub fn dot<T: Scalar>(x: VecRef<T>, y: VecRef<T>) -> Result<T> {
 
 /// The sum of `x[i] y[i]`.
 ///
+/// ```
+/// # use ferroblas_host::*;
+/// let x = VecRef::new(&[c64::ONE, c64::I]);
+/// assert_eq!(dotu(x, x)?, c64::ZERO);
+/// # Ok::<(), Error>(())
+/// ```
+///
 /// # Errors
 /// [`Error::Shape`](crate::Error::Shape) if the lengths differ.
+#[doc(alias("cdotu", "zdotu"))]
 #[inline(always)]
 pub fn dotu<T: Scalar>(x: VecRef<T>, y: VecRef<T>) -> Result<T> {
     same_length("dotu", x.len(), y.len())?;
@@ -214,6 +257,13 @@ fn sum_of_products<T: Scalar>(machine: Machine, x: VecRef<T>, y: VecRef<T>) -> T
 
 /// The sum of `x[i] y[i]`, formed in double precision.
 ///
+/// ```
+/// # use ferroblas_host::*;
+/// let x = VecRef::new(&[4096.0, 1.0]);
+/// assert_eq!(dsdot(x, x)?, 16_777_217.0); // No `f32` has this value.
+/// # Ok::<(), Error>(())
+/// ```
+///
 /// # Errors
 /// [`Error::Shape`](crate::Error::Shape) if the lengths differ.
 pub fn dsdot(x: VecRef<f32>, y: VecRef<f32>) -> Result<f64> {
@@ -223,6 +273,12 @@ pub fn dsdot(x: VecRef<f32>, y: VecRef<f32>) -> Result<f64> {
 }
 
 /// `start` plus the sum of `x[i] y[i]`, formed in double precision and rounded once.
+///
+/// ```
+/// # use ferroblas_host::*;
+/// assert_eq!(sdsdot(0.5, VecRef::new(&[1.0, 2.0]), VecRef::new(&[3.0, 4.0]))?, 11.5);
+/// # Ok::<(), Error>(())
+/// ```
 ///
 /// # Errors
 /// [`Error::Shape`](crate::Error::Shape) if the lengths differ.

@@ -12,8 +12,17 @@ const MAX_KERNEL_COPY_BYTES: usize = 32 << 10;
 
 /// Computes `y = alpha x + y`. If `alpha` is zero, `x` is not read.
 ///
+/// ```
+/// # use ferroblas_host::*;
+/// let mut y = [3.0, 4.0];
+/// axpy(10.0, VecRef::new(&[1.0, 2.0]), VecMut::new(&mut y))?;
+/// assert_eq!(y, [13.0, 24.0]);
+/// # Ok::<(), Error>(())
+/// ```
+///
 /// # Errors
 /// [`Error::Shape`](crate::Error::Shape) if the lengths differ.
+#[doc(alias("saxpy", "daxpy", "caxpy", "zaxpy"))]
 #[inline(always)]
 pub fn axpy<T: Scalar>(alpha: T, x: VecRef<T>, y: VecMut<T>) -> Result {
     same_length("axpy", x.len(), y.len())?;
@@ -44,8 +53,17 @@ fn add_multiple<T: Scalar>(machine: Machine, alpha: T, x: VecRef<T>, y: VecMut<T
 
 /// Computes `y = alpha x + beta y`. A vector whose scalar is zero is not read.
 ///
+/// ```
+/// # use ferroblas_host::*;
+/// let mut y = [3.0, 4.0];
+/// axpby(10.0, VecRef::new(&[1.0, 2.0]), -1.0, VecMut::new(&mut y))?;
+/// assert_eq!(y, [7.0, 16.0]);
+/// # Ok::<(), Error>(())
+/// ```
+///
 /// # Errors
 /// [`Error::Shape`](crate::Error::Shape) if the lengths differ.
+#[doc(alias("saxpby", "daxpby", "caxpby", "zaxpby"))]
 #[inline]
 pub fn axpby<T: Scalar>(alpha: T, x: VecRef<T>, beta: T, y: VecMut<T>) -> Result {
     same_length("axpby", x.len(), y.len())?;
@@ -70,8 +88,17 @@ pub fn axpby<T: Scalar>(alpha: T, x: VecRef<T>, beta: T, y: VecMut<T>) -> Result
 
 /// Copies `x` to `y`.
 ///
+/// ```
+/// # use ferroblas_host::*;
+/// let mut y = [0.0; 2];
+/// copy(VecRef::new(&[1.0, 2.0]).reverse(), VecMut::new(&mut y))?;
+/// assert_eq!(y, [2.0, 1.0]);
+/// # Ok::<(), Error>(())
+/// ```
+///
 /// # Errors
 /// [`Error::Shape`](crate::Error::Shape) if the lengths differ.
+#[doc(alias("scopy", "dcopy", "ccopy", "zcopy"))]
 #[inline(always)]
 pub fn copy<T: Scalar>(x: VecRef<T>, y: VecMut<T>) -> Result {
     same_length("copy", x.len(), y.len())?;
@@ -104,8 +131,17 @@ fn copy_entries<T: Scalar>(machine: Machine, x: VecRef<T>, y: VecMut<T>) {
 
 /// Computes `x = alpha x`. Unlike other routines, it multiplies by a zero, so NaN stays NaN.
 ///
+/// ```
+/// # use ferroblas_host::*;
+/// let mut x = [1.0, 2.0];
+/// scal(3.0, VecMut::new(&mut x))?;
+/// assert_eq!(x, [3.0, 6.0]);
+/// # Ok::<(), Error>(())
+/// ```
+///
 /// # Errors
 /// None on the host.
+#[doc(alias("sscal", "dscal", "cscal", "zscal", "scale"))]
 #[inline(always)]
 pub fn scal<T: Scalar>(alpha: T, x: VecMut<T>) -> Result {
     recorded!(x.len(), (Routine::Scal, alpha, x), |machine| scale_entries(machine, alpha, x));
@@ -132,8 +168,17 @@ fn scale_entries<T: Scalar>(machine: Machine, alpha: T, x: VecMut<T>) {
 
 /// As [`scal`], multiplying both parts of each entry by a real number.
 ///
+/// ```
+/// # use ferroblas_host::*;
+/// let mut x = [c64::new(1.0, 2.0)];
+/// scal_real(3.0, VecMut::new(&mut x))?;
+/// assert_eq!(x, [c64::new(3.0, 6.0)]);
+/// # Ok::<(), Error>(())
+/// ```
+///
 /// # Errors
 /// None on the host.
+#[doc(alias("csscal", "zdscal"))]
 #[inline]
 pub fn scal_real<T: Scalar>(alpha: T::Real, x: VecMut<T>) -> Result {
     let _call = record!(Routine::ScalReal, alpha, x);
@@ -151,8 +196,17 @@ pub fn scal_real<T: Scalar>(alpha: T::Real, x: VecMut<T>) -> Result {
 
 /// Exchanges `x` and `y`.
 ///
+/// ```
+/// # use ferroblas_host::*;
+/// let (mut x, mut y) = ([1.0], [2.0]);
+/// swap(VecMut::new(&mut x), VecMut::new(&mut y))?;
+/// assert_eq!((x, y), ([2.0], [1.0]));
+/// # Ok::<(), Error>(())
+/// ```
+///
 /// # Errors
 /// [`Error::Shape`](crate::Error::Shape) if the lengths differ.
+#[doc(alias("sswap", "dswap", "cswap", "zswap"))]
 #[inline(always)]
 pub fn swap<T: Scalar>(x: VecMut<T>, y: VecMut<T>) -> Result {
     same_length("swap", x.len(), y.len())?;
@@ -198,8 +252,17 @@ fn rotate<T: Scalar>(machine: Machine, x: VecMut<T>, y: VecMut<T>, matrix: [T; 4
 
 /// Applies a plane rotation: `(x, y) = (c x + s y, c y - conj(s) x)`.
 ///
+/// ```
+/// # use ferroblas_host::*;
+/// let (mut x, mut y) = ([1.0], [2.0]);
+/// rot(VecMut::new(&mut x), VecMut::new(&mut y), 0.0, 1.0)?;
+/// assert_eq!((x, y), ([2.0], [-1.0]));
+/// # Ok::<(), Error>(())
+/// ```
+///
 /// # Errors
 /// [`Error::Shape`](crate::Error::Shape) if the lengths differ.
+#[doc(alias("srot", "drot", "csrot", "zdrot", "rotate"))]
 #[inline(always)]
 pub fn rot<T: Scalar>(x: VecMut<T>, y: VecMut<T>, c: T::Real, s: T) -> Result {
     same_length("rot", x.len(), y.len())?;
@@ -211,8 +274,18 @@ pub fn rot<T: Scalar>(x: VecMut<T>, y: VecMut<T>, c: T::Real, s: T) -> Result {
 
 /// Applies a modified rotation: `(x, y) = (h11 x + h12 y, h21 x + h22 y)`.
 ///
+/// ```
+/// # use ferroblas_host::*;
+/// let (mut x, mut y) = ([1.0], [2.0]);
+/// let h = ModifiedGivens::UnitDiagonal { h12: 0.5, h21: -2.0 };
+/// rotm(VecMut::new(&mut x), VecMut::new(&mut y), &h)?;
+/// assert_eq!((x, y), ([2.0], [0.0]));
+/// # Ok::<(), Error>(())
+/// ```
+///
 /// # Errors
 /// [`Error::Shape`](crate::Error::Shape) if the lengths differ.
+#[doc(alias("srotm", "drotm"))]
 #[inline]
 pub fn rotm<R: Real>(x: VecMut<R>, y: VecMut<R>, h: &ModifiedGivens<R>) -> Result {
     same_length("rotm", x.len(), y.len())?;

@@ -96,8 +96,18 @@ unsafe fn axpby<T: Scalar>(
 /// Computes `C = alpha A + beta B`. A matrix whose scalar is zero is not read, so
 /// `geam(1, a.t(), 0, a.t(), c)` transposes.
 ///
+/// ```
+/// # use ferroblas_host::*;
+/// let a = MatRef::row_major(&[1.0, 2.0, 3.0, 4.0], 2, 2)?;
+/// let mut c = [0.0; 4];
+/// geam(1.0, a, 1.0, a.t(), MatMut::row_major(&mut c, 2, 2)?)?;
+/// assert_eq!(c, [2.0, 5.0, 5.0, 8.0]);
+/// # Ok::<(), Error>(())
+/// ```
+///
 /// # Errors
 /// [`Error::Shape`](crate::Error::Shape) if the shapes differ.
+#[doc(alias("sgeam", "dgeam", "cgeam", "zgeam", "transpose", "omatcopy", "add"))]
 pub fn geam<T: Scalar>(alpha: T, a: MatRef<T>, beta: T, b: MatRef<T>, c: MatMut<T>) -> Result {
     check::geam("geam", a.shape(), b.shape(), c.shape())?;
     let _call = record!(Routine::Geam, alpha, a, beta, b, c);
@@ -121,8 +131,19 @@ pub fn geam<T: Scalar>(alpha: T, a: MatRef<T>, beta: T, b: MatRef<T>, c: MatMut<
 
 /// Computes `C = diag(x) A` or `C = A diag(x)`, with the diagonal matrix on `side`.
 ///
+/// ```
+/// # use ferroblas_host::*;
+/// let a = MatRef::row_major(&[1.0, 2.0, 3.0, 4.0], 2, 2)?;
+/// let x = VecRef::new(&[1.0, 2.0]);
+/// let mut c = [0.0; 4];
+/// dgmm(Side::Left, a, x, MatMut::row_major(&mut c, 2, 2)?)?;
+/// assert_eq!(c, [1.0, 2.0, 6.0, 8.0]);
+/// # Ok::<(), Error>(())
+/// ```
+///
 /// # Errors
 /// [`Error::Shape`](crate::Error::Shape) if the shapes do not fit.
+#[doc(alias("sdgmm", "ddgmm", "cdgmm", "zdgmm"))]
 pub fn dgmm<T: Scalar>(side: Side, a: MatRef<T>, x: VecRef<T>, c: MatMut<T>) -> Result {
     check::dgmm("dgmm", side, a.shape(), x.len(), c.shape())?;
     let _call = record!(Routine::Dgmm, side, a, x, c);

@@ -41,6 +41,7 @@ const MAX_SIDE_WITHOUT_GEMV: usize = 64;
 /// gemm(1.0, a, a, 0.0, MatMut::col_major(&mut y, 2, 2)?)?;
 /// # Ok::<(), ferroblas_host::Error>(())
 /// ```
+#[doc(alias("sgemm", "dgemm", "cgemm", "zgemm", "matmul", "multiply", "product"))]
 #[inline(always)]
 pub fn gemm<T: Scalar>(alpha: T, a: MatRef<T>, b: MatRef<T>, beta: T, c: MatMut<T>) -> Result {
     check::gemm("gemm", a.shape(), b.shape(), c.shape())?;
@@ -116,9 +117,19 @@ fn multiply<T: Scalar>(
 
 /// As [`gemm`], for only the triangle `uplo` of a square C.
 ///
+/// ```
+/// # use ferroblas_host::*;
+/// let a = MatRef::row_major(&[1.0, 2.0, 3.0, 4.0], 2, 2)?;
+/// let mut c = [0.0; 4];
+/// gemmtr(Uplo::Lower, 1.0, a, a, 0.0, MatMut::row_major(&mut c, 2, 2)?)?;
+/// assert_eq!(c, [7.0, 0.0, 15.0, 22.0]);
+/// # Ok::<(), Error>(())
+/// ```
+///
 /// # Errors
 /// [`Error::Shape`](crate::Error::Shape) or [`Error::NotSquare`](crate::Error::NotSquare) if the
 /// shapes do not fit.
+#[doc(alias("sgemmtr", "dgemmtr", "cgemmtr", "zgemmtr", "gemmt"))]
 pub fn gemmtr<T: Scalar>(
     uplo: Uplo,
     alpha: T,
@@ -179,8 +190,19 @@ fn mirrored<T: Scalar>(
 /// Computes `C = alpha A B + beta C` or `C = alpha B A + beta C` for a symmetric A on `side`,
 /// reading only its triangle `uplo`.
 ///
+/// ```
+/// # use ferroblas_host::*;
+/// let a = MatRef::row_major(&[1.0, f64::NAN, 3.0, 4.0], 2, 2)?; // The NaN is not read.
+/// let b = MatRef::col_major(&[1.0, 2.0], 2, 1)?;
+/// let mut c = [0.0; 2];
+/// symm(Side::Left, Uplo::Lower, 1.0, a, b, 0.0, MatMut::col_major(&mut c, 2, 1)?)?;
+/// assert_eq!(c, [7.0, 11.0]);
+/// # Ok::<(), Error>(())
+/// ```
+///
 /// # Errors
 /// As for [`gemmtr`].
+#[doc(alias("ssymm", "dsymm", "csymm", "zsymm"))]
 pub fn symm<T: Scalar>(
     side: Side,
     uplo: Uplo,
@@ -198,8 +220,21 @@ pub fn symm<T: Scalar>(
 
 /// As [`symm`], for a Hermitian A. The imaginary parts of its diagonal are taken to be zero.
 ///
+/// ```
+/// # use ferroblas_host::*;
+/// let entries = [c64::ONE, c64::ZERO, c64::I, c64::ONE];
+/// let a = MatRef::row_major(&entries, 2, 2)?;
+/// let b = MatRef::col_major(&[c64::ONE, c64::I], 2, 1)?;
+/// let mut c = [c64::ZERO; 2];
+/// let result = MatMut::col_major(&mut c, 2, 1)?;
+/// hemm(Side::Left, Uplo::Lower, c64::ONE, a, b, c64::ZERO, result)?;
+/// assert_eq!(c, [c64::new(2.0, 0.0), c64::new(0.0, 2.0)]);
+/// # Ok::<(), Error>(())
+/// ```
+///
 /// # Errors
 /// As for [`gemmtr`].
+#[doc(alias("chemm", "zhemm"))]
 pub fn hemm<T: Scalar>(
     side: Side,
     uplo: Uplo,
@@ -217,8 +252,18 @@ pub fn hemm<T: Scalar>(
 
 /// Computes `C = alpha A Aᵀ + beta C` in the triangle `uplo`. Pass `a.t()` for `Aᵀ A`.
 ///
+/// ```
+/// # use ferroblas_host::*;
+/// let a = MatRef::row_major(&[1.0, 2.0, 3.0, 4.0], 2, 2)?;
+/// let mut c = [0.0; 4];
+/// syrk(Uplo::Lower, 1.0, a, 0.0, MatMut::row_major(&mut c, 2, 2)?)?;
+/// assert_eq!(c, [5.0, 0.0, 11.0, 25.0]);
+/// # Ok::<(), Error>(())
+/// ```
+///
 /// # Errors
 /// As for [`gemmtr`].
+#[doc(alias("ssyrk", "dsyrk", "csyrk", "zsyrk", "gram"))]
 pub fn syrk<T: Scalar>(uplo: Uplo, alpha: T, a: MatRef<T>, beta: T, c: MatMut<T>) -> Result {
     check::rank_k("syrk", a.shape(), a.shape(), c.shape())?;
     let _call = record!(Routine::Syrk, uplo, alpha, a, beta, c);
@@ -227,8 +272,18 @@ pub fn syrk<T: Scalar>(uplo: Uplo, alpha: T, a: MatRef<T>, beta: T, c: MatMut<T>
 
 /// Computes `C = alpha A Bᵀ + alpha B Aᵀ + beta C` in the triangle `uplo`.
 ///
+/// ```
+/// # use ferroblas_host::*;
+/// let a = MatRef::row_major(&[1.0, 2.0, 3.0, 4.0], 2, 2)?;
+/// let mut c = [0.0; 4];
+/// syr2k(Uplo::Lower, 1.0, a, a.t(), 0.0, MatMut::row_major(&mut c, 2, 2)?)?;
+/// assert_eq!(c, [14.0, 0.0, 25.0, 44.0]);
+/// # Ok::<(), Error>(())
+/// ```
+///
 /// # Errors
 /// As for [`gemmtr`].
+#[doc(alias("ssyr2k", "dsyr2k", "csyr2k", "zsyr2k"))]
 pub fn syr2k<T: Scalar>(
     uplo: Uplo,
     alpha: T,
@@ -345,8 +400,18 @@ fn hermitian<T: Scalar>(
 /// Computes `C = alpha A Aᴴ + beta C` in the triangle `uplo`, and leaves its diagonal real. Pass
 /// `a.adjoint()` for `Aᴴ A`.
 ///
+/// ```
+/// # use ferroblas_host::*;
+/// let a = MatRef::col_major(&[c64::ONE, c64::I], 2, 1)?;
+/// let mut c = [c64::ZERO; 4];
+/// herk(Uplo::Lower, 1.0, a, 0.0, MatMut::row_major(&mut c, 2, 2)?)?;
+/// assert_eq!(c, [c64::ONE, c64::ZERO, c64::I, c64::ONE]);
+/// # Ok::<(), Error>(())
+/// ```
+///
 /// # Errors
 /// As for [`gemmtr`].
+#[doc(alias("cherk", "zherk"))]
 pub fn herk<T: Scalar>(
     uplo: Uplo,
     alpha: T::Real,
@@ -363,8 +428,18 @@ pub fn herk<T: Scalar>(
 /// Computes `C = alpha A Bᴴ + conj(alpha) B Aᴴ + beta C` in the triangle `uplo`, and leaves its
 /// diagonal real.
 ///
+/// ```
+/// # use ferroblas_host::*;
+/// let a = MatRef::col_major(&[c64::ONE, c64::I], 2, 1)?;
+/// let mut c = [c64::ZERO; 4];
+/// her2k(Uplo::Lower, c64::new(0.5, 0.0), a, a, 0.0, MatMut::row_major(&mut c, 2, 2)?)?;
+/// assert_eq!(c, [c64::ONE, c64::ZERO, c64::I, c64::ONE]);
+/// # Ok::<(), Error>(())
+/// ```
+///
 /// # Errors
 /// As for [`gemmtr`].
+#[doc(alias("cher2k", "zher2k"))]
 pub fn her2k<T: Scalar>(
     uplo: Uplo,
     alpha: T,

@@ -14,9 +14,19 @@ use ferroblas_types::{Diag, MatMut, MatRef, Result, Scalar, Side, Uplo};
 
 /// Computes `B = alpha A B` or `B = alpha B A` for the triangle `uplo` of A, on `side`.
 ///
+/// ```
+/// # use ferroblas_host::*;
+/// let a = MatRef::row_major(&[1.0, f64::NAN, 3.0, 4.0], 2, 2)?; // The NaN is not read.
+/// let mut b = [1.0, 2.0];
+/// trmm(Side::Left, Uplo::Lower, Diag::NonUnit, 1.0, a, MatMut::col_major(&mut b, 2, 1)?)?;
+/// assert_eq!(b, [1.0, 11.0]);
+/// # Ok::<(), Error>(())
+/// ```
+///
 /// # Errors
 /// [`Error::Shape`](crate::Error::Shape) or [`Error::NotSquare`](crate::Error::NotSquare) if `a` is
 /// not square or does not fit `b`.
+#[doc(alias("strmm", "dtrmm", "ctrmm", "ztrmm"))]
 pub fn trmm<T: Scalar>(
     side: Side,
     uplo: Uplo,
@@ -33,8 +43,18 @@ pub fn trmm<T: Scalar>(
 /// Solves `A X = alpha B` or `X A = alpha B` for the triangle `uplo` of A, on `side`, overwriting B
 /// with X. A zero on the diagonal is no error: it gives infinity or NaN.
 ///
+/// ```
+/// # use ferroblas_host::*;
+/// let a = MatRef::row_major(&[1.0, f64::NAN, 3.0, 4.0], 2, 2)?; // The NaN is not read.
+/// let mut b = [1.0, 11.0];
+/// trsm(Side::Left, Uplo::Lower, Diag::NonUnit, 1.0, a, MatMut::col_major(&mut b, 2, 1)?)?;
+/// assert_eq!(b, [1.0, 2.0]);
+/// # Ok::<(), Error>(())
+/// ```
+///
 /// # Errors
 /// As for [`trmm`].
+#[doc(alias("strsm", "dtrsm", "ctrsm", "ztrsm", "solve"))]
 pub fn trsm<T: Scalar>(
     side: Side,
     uplo: Uplo,
