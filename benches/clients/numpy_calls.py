@@ -9,8 +9,10 @@ ORDERS = [16, 64, 256, 1000, 2000]
 
 
 def best_seconds(call: Callable[[], object]) -> float:
-    number = 1 + int(0.01 / min(timeit.repeat(call, number=1, repeat=2)))
-    return min(timeit.repeat(call, number=number, repeat=3)) / number
+    first = timeit.timeit(call, number=1)
+    number = 1 + int(0.001 / first)
+    repeats = min(int(0.03 / first), 20)
+    return min([first] + [timeit.timeit(call, number=number) / number for _ in range(repeats)])
 
 
 def time_calls(n: int) -> None:
@@ -25,7 +27,8 @@ def time_calls(n: int) -> None:
         "inv": lambda: numpy.linalg.inv(a),
     }
     for name, call in calls.items():
-        print(f"{name} {n}\t{best_seconds(call)}\t{call().flat[0]}")
+        entry = call().flat[0]
+        print(f"{name} {n}\t{best_seconds(call)}\t{entry}")
 
 
 for order in ORDERS:

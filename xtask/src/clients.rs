@@ -4,8 +4,9 @@ use anyhow::{Context, Result, ensure};
 use std::path::PathBuf;
 use xshell::{Cmd, Shell, cmd};
 
-/// The two sides take this many turns, and the best time of each counts.
-const ROUNDS: usize = 3;
+/// The two sides take this many turns, and the best time of each counts. A shared machine has slow
+/// spells of several seconds, so many short turns are better than a few long ones.
+const ROUNDS: usize = 8;
 const THREAD_VARIABLES: [&str; 3] =
     ["OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS", "FERROBLAS_NUM_THREADS"];
 const DOWNLOAD: &str = "from huggingface_hub import hf_hub_download as download; \

@@ -88,7 +88,8 @@ fn find_file(folder: &Path, prefix: &str) -> Option<PathBuf> {
 /// wheel for every platform.
 pub fn install() -> Result<()> {
     let mut failed = Vec::new();
-    for peer in PEERS.iter().filter(|peer| peer.find().is_none()) {
+    // faer is built from our own source, which may have changed.
+    for peer in PEERS.iter().filter(|peer| peer.wheels.is_empty() || peer.find().is_none()) {
         if let Err(error) = peer.install() {
             eprintln!("{}: {error:#}", peer.name);
             failed.push(peer.name);

@@ -13,15 +13,18 @@ fn best_seconds<R>(call: impl Fn() -> R) -> f64 {
         (0..count).for_each(|_| drop(black_box(call())));
         start.elapsed().as_secs_f64() / f64::from(count)
     };
-    let count = 1 + (0.02 / time(2)) as u32;
-    (0..3).map(|_| time(count)).fold(f64::MAX, f64::min)
+    let first = time(1);
+    let count = 1 + (0.001 / first) as u32;
+    let repeats = ((0.1 / first) as u32).min(20);
+    (0..repeats).map(|_| time(count)).fold(first, f64::min)
 }
 
 fn products() {
     for n in [16, 64, 256, 1000, 2000] {
         let a = DMatrix::from_fn(n, n, |row, col| ((row * n + col) as f64).sin());
         let b = a.transpose();
-        println!("product {n}\t{}\t{}", best_seconds(|| &a * &b), (&a * &b)[(3, 5)]);
+        let entry = (&a * &b)[(3, 5)];
+        println!("product {n}\t{}\t{entry}", best_seconds(|| &a * &b));
     }
 }
 

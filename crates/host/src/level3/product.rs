@@ -3,7 +3,8 @@
 
 use super::{geam::scale_matrix, run::run};
 use crate::machine::{Machine, caches};
-use crate::{level2, scratch::Loan, threads::for_parts};
+use crate::scratch::{Loan, with_room};
+use crate::{level2, threads::for_parts};
 use ferroblas_counters::{Routine, record};
 use ferroblas_kernel::internal::{Axpby, Diagonals, Form, Operand, Product, Strided};
 use ferroblas_types::{Diag, MatMut, MatRef, Result, Scalar, Side, Uplo, internal::check};
@@ -11,6 +12,8 @@ use std::mem::MaybeUninit;
 
 /// A product with one row or one column goes to gemv if it has a side longer than this.
 const MAX_SIDE_WITHOUT_GEMV: usize = 64;
+/// Half of the lanes of the widest vector.
+const MAX_THIN_SIDE: usize = 8;
 
 /// Computes `C = alpha A B + beta C`.
 ///
@@ -47,8 +50,8 @@ pub fn gemm<T: Scalar>(alpha: T, a: MatRef<T>, b: MatRef<T>, beta: T, c: MatMut<
     check::gemm("gemm", a.shape(), b.shape(), c.shape())?;
     let _call = record!(Routine::Gemm, alpha, a, b, beta, c);
     let (m, n, k) = (c.rows(), c.cols(), a.cols());
-    if m.min(n) == 1 && m.max(n).max(k) > MAX_SIDE_WITHOUT_GEMV {
-        as_gemv(alpha, a, b, beta, c);
+    if m.min(n) <= MAX_THIN_SIDE && m.max(n).max(k) > MAX_SIDE_WITHOUT_GEMV {
+        thin(alpha, a, b, beta, c);
     } else {
         multiply(alpha, general(a, b), k, beta, c, None);
     }
@@ -82,8 +85,57 @@ pub unsafe fn gemm_series<'a, 'c, T: Scalar>(
     true
 }
 
-/// A product with one column or one row, whose shapes fit.
+/// A product whose C has few rows or few columns, and whose shapes fit.
+///
+/// If the short side of C is its contiguous one, broadcast tiles leave most of their lanes empty.
+/// Where the large factor is contiguous along k, a copy makes the small one so too, for dot-product
+/// tiles.
 #[inline(never)]
+fn thin<T: Scalar>(alpha: T, a: MatRef<T>, b: MatRef<T>, beta: T, c: MatMut<T>) {
+    /// Dot-product tiles repay their sums across lanes from this many vectors along k.
+    const MIN_VECTORS: usize = 6;
+    /// They repay the copy from this many lines of the large factor.
+    const MIN_LINES: usize = 12;
+    /// A deeper copy would leave the cache.
+    const MAX_DEPTH: usize = 16 << 10;
+    let k = a.cols();
+    if c.rows().min(c.cols()) == 1 {
+        return as_gemv(alpha, a, b, beta, c);
+    }
+    let (a, b, mut c) = if c.row_stride() == 1 { (a, b, c) } else { (b.t(), a.t(), c.t()) };
+    let machine = Machine::get();
+    let lanes = machine.gemm_kernel::<T>().lanes;
+    let m = c.rows();
+    let suits_dots = (2..=lanes / 2).contains(&m)
+        && c.cols() >= MIN_LINES
+        && (MIN_VECTORS * lanes..=MAX_DEPTH).contains(&k);
+    if suits_dots
+        && b.row_stride() == 1
+        && a.col_stride() != 1
+        && !T::IS_COMPLEX
+        && alpha != T::ZERO
+    {
+        let leading = k.next_multiple_of(lanes);
+        // SAFETY: the room holds `m` rows, which are written before the view of them is made.
+        let with_copy = |room| unsafe {
+            (machine.host_kernels().axpby)(&Axpby::copy(
+                k,
+                m,
+                Strided::from(a.t()),
+                Strided::columns(room, leading),
+            ));
+            let a = MatRef::from_raw_parts(room, m, k, leading as isize, 1);
+            multiply(alpha, general(a, b), k, beta, c.as_mut(), None);
+        };
+        if with_room(m * leading, with_copy).is_some() {
+            return;
+        }
+    }
+    multiply(alpha, general(a, b), k, beta, c, None);
+}
+
+/// A product with one column or one row, whose shapes fit.
+#[inline(always)]
 fn as_gemv<T: Scalar>(alpha: T, a: MatRef<T>, b: MatRef<T>, beta: T, c: MatMut<T>) {
     let (a, b, c) = if c.cols() == 1 { (a, b, c) } else { (b.t(), a.t(), c.t()) };
     let run = || level2::general("gemm", alpha, a.into(), b.col(0)?, beta, c.col(0)?);
