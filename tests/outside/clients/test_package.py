@@ -11,7 +11,7 @@ import threadpoolctl
 
 ferroblas.install()
 
-import numpy  # noqa: E402
+import numpy
 
 
 def stderr_of(script: str) -> str:

@@ -83,6 +83,19 @@ pub fn has_short_columns<T: Scalar>(machine: Machine, a: &Stored<T>) -> bool {
         && a.columns.start.rs == 1
 }
 
+/// Whether `a` is a real triangle whose columns do not fill one AVX-512 vector. Each column's
+/// masked load would then wait for the masked store of the last, which it overlaps. Fitted on Zen
+/// 5.
+#[inline(always)]
+pub fn is_triangle_under_a_wide_vector<T: Scalar>(machine: Machine, a: &Stored<T>) -> bool {
+    let lanes = machine.host_kernels::<T>().lanes;
+    !T::IS_COMPLEX
+        && lanes * size_of::<T>() == 64
+        && a.shape.rows <= 3 * lanes / 4 + 1
+        && a.columns.diagonals != Diagonals::ALL
+        && machine.has_real_blocks()
+}
+
 /// Whether gemv's dot products are too short for vectors, and too few for threads.
 #[inline(always)]
 pub fn has_plain_rows<T: Scalar>(a: &Stored<T>) -> bool {

@@ -72,7 +72,8 @@ fn add<T: Scalar>(a: Stored<T>, first: Outer<T>, second: Option<Outer<T>>, hermi
     // SAFETY: the job is all of the mutable view, which the vectors fit. The vector kernels get
     // contiguous column vectors, and `short_ger` a full matrix and one term.
     unsafe {
-        if choice::UPDATE.admits(machine, &a, is_strided) && (is_strided || !is_short) {
+        let is_tiny = choice::UPDATE.admits(machine, &a, is_strided) && (is_strided || !is_short);
+        if is_tiny || choice::is_triangle_under_a_wide_vector(machine, &a) {
             return (kernels.plain_rank_update)(&job);
         }
         let kernel = if is_short { kernels.short_ger } else { kernels.rank_update };

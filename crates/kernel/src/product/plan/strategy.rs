@@ -48,6 +48,8 @@ const NARROW_C_TILES: usize = 2;
 /// With fewer rows than a vector has lanes, dot-product tiles win from a depth of this many
 /// vectors.
 const DOTS_MIN_VECTORS: usize = 4;
+/// The same, if the rows fill at most half of a vector. Fitted on Zen 5.
+const DOTS_MIN_VECTORS_IF_HALF_EMPTY: usize = 2;
 /// Otherwise they win if `k` is at least this many vectors for each column of C. For a row of C,
 /// their sums across lanes cost in proportion to `n`, and transposing A in proportion to `k`.
 const DOTS_VECTORS_PER_COLUMN: usize = 2;
@@ -196,7 +198,8 @@ impl<T: SumType, A: Element, B: Element> Product<T, A, B> {
         let lanes = kernel.lanes;
         let lines_are_contiguous = self.a.lines.cs == 1 && self.b.lines.cs == 1;
         let is_possible = lines_are_contiguous && self.has_readable_operands();
-        let broadcast_wastes_lanes = self.m < lanes && k >= DOTS_MIN_VECTORS * lanes;
+        let broadcast_wastes_lanes = (self.m < lanes && k >= DOTS_MIN_VECTORS * lanes)
+            || (self.m <= lanes / 2 && k >= DOTS_MIN_VECTORS_IF_HALF_EMPTY * lanes);
         is_possible
             && (broadcast_wastes_lanes
                 || k / DOTS_VECTORS_PER_COLUMN >= self.n.saturating_mul(lanes))
