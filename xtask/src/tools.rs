@@ -91,7 +91,8 @@ impl Tool {
             )?,
             Self::PythonLinters => {
                 cmd!(shell, "python3 -m venv {path}").run()?;
-                cmd!(shell, "{path}/bin/pip install -q ruff mypy hatchling threadpoolctl").run()?;
+                let wheels = "hatchling==1.33.0 mypy==2.5.0 ruff==0.17.8 threadpoolctl==3.8.0";
+                cmd!(shell, "{path}/bin/pip install -q").args(wheels.split(' ')).run()?;
             }
             Self::Julia => conda("julia=1.12")?,
             Self::Lavapipe => conda("mesa-lavapipe=26.2.3 vulkan-validation-layers=1.4.341")?,

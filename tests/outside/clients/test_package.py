@@ -15,7 +15,8 @@ import numpy
 
 
 def stderr_of(script: str) -> str:
-    return subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stderr
+    command = [sys.executable, "-c", script]
+    return subprocess.run(command, capture_output=True, text=True, check=False).stderr
 
 
 def test_installing_too_late_says_so() -> None:
