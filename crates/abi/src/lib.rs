@@ -77,11 +77,6 @@ pub mod internal {
         return flattened(&[]);
     }
 
-    /// All the symbols of all the routines.
-    pub fn symbols() -> impl Iterator<Item = &'static Symbol> {
-        blas_symbols().chain(support_symbols()).chain(extension_symbols()).chain(solver_symbols())
-    }
-
     fn flattened(symbols: crate::routine::Symbols) -> impl Iterator<Item = &'static Symbol> {
         symbols.iter().copied().flatten().copied().flatten()
     }

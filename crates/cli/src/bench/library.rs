@@ -119,7 +119,12 @@ impl Library {
     /// The address of a function, if the library has it.
     pub fn symbol(&self, name: &str) -> Option<*const ()> {
         let Kind::Loaded(loaded) = self.kind else {
-            let ours = ferroblas_abi::internal::symbols().find(|symbol| symbol.name == name);
+            // Not the extensions, whose signatures do not follow from the table of routines.
+            use ferroblas_abi::internal::{blas_symbols, solver_symbols, support_symbols};
+            let ours = blas_symbols()
+                .chain(solver_symbols())
+                .chain(support_symbols())
+                .find(|symbol| symbol.name == name);
             return ours.map(|symbol| symbol.address);
         };
         // SciPy's build of OpenBLAS renames its symbols.

@@ -7,7 +7,7 @@ use core::marker::PhantomData;
 use ferroblas_types::{Real, Scalar};
 
 /// A token seen as working on scalars `T`. Counts and addresses are in scalars, and loads and
-/// stores are safe under the same terms as [`Native`](super::Native)'s.
+/// stores are safe under the same terms as `Native`'s.
 #[derive(Clone, Copy)]
 pub struct Lanes<T, S> {
     /// The token.
