@@ -35,7 +35,7 @@ fn squared_modulus<T: Scalar, R: Real>(entry: T, adjust: impl Fn(T::Real) -> R) 
 ///
 /// ```
 /// # use ferroblas_host::*;
-/// assert_eq!(asum(VecRef::new(&[3.0, -4.0]))?, 7.0);
+/// assert_eq!(asum(VecRef::new(&[3.0f64, -4.0]))?, 7.0);
 /// # Ok::<(), Error>(())
 /// ```
 ///
@@ -67,7 +67,7 @@ fn sum_of_sizes<T: Scalar>(machine: Machine, x: VecRef<T>) -> T::Real {
 ///
 /// ```
 /// # use ferroblas_host::*;
-/// assert_eq!(nrm2(VecRef::new(&[3.0, -4.0]))?, 5.0);
+/// assert_eq!(nrm2(VecRef::new(&[3.0f64, -4.0]))?, 5.0);
 /// # Ok::<(), Error>(())
 /// ```
 ///
