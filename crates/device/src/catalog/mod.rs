@@ -3,6 +3,7 @@
 //! `cargo xtask codegen` compiles this module too, so it uses nothing but std.
 
 mod encoding;
+mod family;
 mod kernel;
 pub mod params;
 mod profile;
@@ -11,7 +12,8 @@ mod tiles;
 mod tuning;
 
 pub use encoding::{KernelParams, ParamBytes};
-pub use kernel::{Family, Kernel, Tier, Type};
+pub use family::{Family, Tier, Type};
+pub use kernel::Kernel;
 pub use profile::Profile;
 #[allow(unused_imports, reason = "only the generator keeps the lines that have the prefix")]
 pub use source::{Dialect, SM_90_PREFIX, retarget_at_sm_90};

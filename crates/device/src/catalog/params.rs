@@ -3,7 +3,7 @@
 //! Addresses are the device's, and strides are in bytes.
 
 use super::encoding::{Declaration, Field, KernelParams, ParamBytes, declare};
-use super::kernel::Type;
+use super::family::Type;
 
 /// What a kernel must know about one matrix, beside where it is.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -1,6 +1,7 @@
 //! What the planner knows about a device.
 
-use super::kernel::{Family, Kernel, Tier, Type};
+use super::family::{Family, Tier, Type};
+use super::kernel::Kernel;
 
 /// A backend fills this in when it opens a device. A plan depends on nothing else about the device.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -3,7 +3,8 @@
 //!
 //! HIP compiles at run time, where there are no files, so the sources are embedded.
 
-use super::kernel::{Family::*, Kernel, Tier, Type::*};
+use super::family::{Family::*, Tier, Type::*};
+use super::kernel::Kernel;
 use super::params::{self, Flags};
 use super::tuning::{PARTIAL_BYTES, THREADS};
 use std::collections::BTreeMap;

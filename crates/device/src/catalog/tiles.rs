@@ -5,7 +5,7 @@
 //! memory, which is all that some devices have. Those of sm_80 fit in the 99 KiB of sm_86 and
 //! sm_89.
 
-use super::kernel::{Family, Tier, Type};
+use super::family::{Family, Tier, Type};
 
 /// What a block works on at once, and what it takes for that. A field that a kernel has no use for
 /// is zero.

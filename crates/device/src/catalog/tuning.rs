@@ -1,7 +1,8 @@
 //! The shape of each kernel's blocks, and the shared memory that those take. All were fitted to an
 //! H100.
 
-use super::kernel::{Family::*, Kernel, Tier, Type::*};
+use super::family::{Family::*, Tier, Type::*};
+use super::kernel::Kernel;
 use super::profile::Profile;
 use super::tiles::{self, Tile};
 

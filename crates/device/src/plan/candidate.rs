@@ -1,8 +1,7 @@
 //! The plans among which the cost model chooses for a product: a kernel, the shape of its blocks,
 //! and how k is split.
 
-use super::hopper::HopperBlock;
-use super::planner::COUNTERS;
+use super::hopper_block::HopperBlock;
 use super::realign;
 use super::shape::{ProductShape, Structure};
 use crate::catalog::{Family, Kernel, Profile};
@@ -10,6 +9,8 @@ use std::fmt;
 
 /// The partial sums of one product take at most this much workspace.
 pub const MAX_PARTIAL_BYTES: usize = 64 << 20;
+/// The counters that a launch has for split-K.
+pub const COUNTERS: usize = 8192;
 
 // These only keep hopeless candidates off the list, which saves time in planning.
 /// With more waves than this, the last one's idle multiprocessors hardly matter.

@@ -8,7 +8,7 @@
 //! It uses only IEEE's exactly rounded operations, so every host makes the same choice.
 
 use super::candidate::Tiling;
-use super::hopper;
+use super::hopper_block;
 use super::rates::{Rate::*, Rates};
 use super::shape::{ProductShape, Storage, Structure};
 use crate::catalog::Profile;
@@ -64,8 +64,8 @@ fn epilogue_time(shape: &ProductShape, tiling: &Tiling, rates: &Rates) -> f32 {
     let store = match tiling.hopper {
         _ if shape.c.is_row_major => rates[RowMajorStore],
         Some(_) if shape.c_entry_bytes == 4 || tiling.split.has_second_launch => rates[WideStore],
-        Some(_) if !hopper::stores_by_tma(shape) => rates[UnalignedStore],
-        Some(block) if block.buffer_bytes < hopper::whole_buffer_bytes(tiling.kernel) => {
+        Some(_) if !hopper_block::stores_by_tma(shape) => rates[UnalignedStore],
+        Some(block) if block.buffer_bytes < hopper_block::whole_buffer_bytes(tiling.kernel) => {
             rates[Store] + rates[BufferWait]
         }
         None if !shape.c.is_aligned => rates[UnalignedStore],

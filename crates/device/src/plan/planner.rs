@@ -1,6 +1,6 @@
 //! What a plan is, and what every part of the planner works with.
 
-use super::chooser::Chooser;
+use super::{candidate::COUNTERS, chooser::Chooser};
 use crate::backend::{TmaLaunch, vendor};
 use crate::catalog::params::{Epilogue, Flags, Matrix, ScalarBits};
 use crate::catalog::{Family, Kernel, KernelParams, ParamBytes, Profile, Type};
@@ -10,8 +10,6 @@ use ferroblas_types::{ElementType, Uplo, c64};
 
 /// Pieces of the workspace are aligned as an allocation of CUDA's is.
 const WORKSPACE_ALIGNMENT: usize = 256;
-/// The counters that a launch has for split-K.
-pub const COUNTERS: usize = 8192;
 
 /// Where a queue's workspace is.
 #[derive(Clone, Copy)]

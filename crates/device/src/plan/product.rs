@@ -1,8 +1,11 @@
 //! The description of a product, which all of its strategies take.
 
-use super::planner::{Scalars, matrix};
+use super::planner::{Scalars, kernel_type, matrix};
+use super::shape::{ProductShape, Storage, Structure};
+use crate::catalog::Type;
 use crate::catalog::params::{Flags, Matrix};
 use crate::memory::Operand;
+use ferroblas_types::c64;
 
 /// `C = alpha A B + beta C`
 #[derive(Clone, Copy)]
@@ -54,5 +57,36 @@ impl Product {
     /// C as a kernel's parameter.
     pub fn c_param(&self) -> Matrix {
         matrix(self.c, self.c_flags | Flags::HOLDS_F32.when(self.c.element != self.a.element))
+    }
+}
+
+impl ProductShape {
+    pub fn of(product: Product, max_workspace_bytes: usize) -> Self {
+        let structure = if product.a_flags.has(Flags::SYMMETRIC) {
+            Structure::SymmetricA
+        } else if product.overwrites_b {
+            Structure::TriangularInPlace
+        } else if product.a_flags.has(Flags::TRIANGULAR) {
+            Structure::TriangularA
+        } else if product.c_flags != Flags::NONE {
+            Structure::TriangleOfC
+        } else {
+            Structure::General
+        };
+        Self {
+            element: if product.uses_tf32 { Type::Tf32 } else { kernel_type(product.a.element) },
+            m: product.m(),
+            n: product.n(),
+            k: product.k(),
+            count: product.c.count(),
+            is_single: product.c.is_single(),
+            structure,
+            a: Storage::of(product.a),
+            b: Storage::of(product.b.t()),
+            c: Storage::of(product.c),
+            c_entry_bytes: product.c.element.size(),
+            reads_c: product.scalars.beta != c64::ZERO,
+            max_workspace_bytes,
+        }
     }
 }

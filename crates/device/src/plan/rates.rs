@@ -166,7 +166,8 @@ impl Rates {
     /// The rates that a fit has given a kernel, if one has.
     pub fn fitted(kernel: Kernel) -> Option<Self> {
         let name = Self::owner(kernel).name();
-        FITTED.iter().find(|fitted| fitted.0 == name).map(|fitted| fitted.1)
+        let &(_, rates) = FITTED.iter().find(|fitted| fitted.0 == name)?;
+        Some(Self(rates.try_into().expect("the fit has a number for each rate")))
     }
 
     /// The rates that the planner uses for a tiled product.

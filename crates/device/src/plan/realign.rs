@@ -5,15 +5,13 @@
 //! part of the time that the kernel then saves.
 
 use super::shape::{ProductShape, Storage, Structure};
-use super::{planner::Planner, product::Product};
 use crate::catalog::{Family, Profile, Type};
-use crate::memory::Operand;
 use std::ops::Range;
 
 /// The side of the largest tile. Panels start at multiples of it.
 const TILE_SIDE: usize = 256;
 /// The lines of a copy start at multiples of this many entries, so on cache lines.
-const ALIGNMENT: usize = 64;
+pub const ALIGNMENT: usize = 64;
 
 /// The most bytes of a panel: the largest power of two that fits in L2.
 fn panel_bytes(profile: &Profile) -> usize {
@@ -21,14 +19,14 @@ fn panel_bytes(profile: &Profile) -> usize {
 }
 
 /// The storage of a factor's copy, if it needs one.
-fn copy_of(shape: &ProductShape, factor: Storage) -> Option<Storage> {
+pub fn copy_of(shape: &ProductShape, factor: Storage) -> Option<Storage> {
     let is_row_major = factor.is_row_major || shape.element == Type::Tf32;
     let is_loadable = factor.suits_tma && factor.is_row_major == is_row_major;
     (!is_loadable).then_some(Storage::aligned(is_row_major))
 }
 
 /// The rows of each panel of a factor.
-fn panel_rows(profile: &Profile, shape: &ProductShape, factor: Storage, rows: usize) -> usize {
+pub fn panel_rows(profile: &Profile, shape: &ProductShape, factor: Storage, rows: usize) -> usize {
     let max_rows =
         panel_bytes(profile) / (shape.k.next_multiple_of(ALIGNMENT) * shape.input_bytes());
     if copy_of(shape, factor).is_none() || rows.next_multiple_of(ALIGNMENT) <= max_rows {
@@ -38,7 +36,7 @@ fn panel_rows(profile: &Profile, shape: &ProductShape, factor: Storage, rows: us
     rows.div_ceil(panel_count).next_multiple_of(TILE_SIDE)
 }
 
-fn panels(rows: usize, panel_rows: usize) -> impl Iterator<Item = Range<usize>> {
+pub fn panels(rows: usize, panel_rows: usize) -> impl Iterator<Item = Range<usize>> {
     (0..rows).step_by(panel_rows).map(move |first| first..rows.min(first + panel_rows))
 }
 
@@ -63,36 +61,4 @@ pub fn outcome(profile: &Profile, shape: &ProductShape) -> (ProductShape, [Optio
     let b_panels = shape.n.div_ceil(panel_rows(profile, shape, shape.b, shape.n));
     let copied = [a.map(|_| bytes(shape.m) * b_panels as f32), b.map(|_| bytes(shape.n))];
     (ProductShape { a: a.unwrap_or(shape.a), b: b.unwrap_or(shape.b), ..*shape }, copied)
-}
-
-impl Planner<'_> {
-    pub(super) fn realigned(&mut self, shape: &ProductShape, product: Product) {
-        let k = shape.k;
-        let a_panel_rows = panel_rows(self.profile, shape, shape.a, shape.m);
-        for cols in panels(shape.n, panel_rows(self.profile, shape, shape.b, shape.n)) {
-            let b = product.b.t().part(cols.clone(), 0..k);
-            self.with_loadable(b, copy_of(shape, shape.b), |planner, b| {
-                for rows in panels(shape.m, a_panel_rows) {
-                    let a = product.a.part(rows.clone(), 0..k);
-                    let c = product.c.part(rows, cols.clone());
-                    planner.with_loadable(a, copy_of(shape, shape.a), |planner, a| {
-                        planner.tiled_product(Product { a, b: b.t(), c, ..product });
-                    });
-                }
-            });
-        }
-    }
-
-    /// Lends `build` a copy of the panel if one is called for, and otherwise the panel itself.
-    fn with_loadable(
-        &mut self,
-        panel: Operand,
-        copy: Option<Storage>,
-        build: impl FnOnce(&mut Self, Operand),
-    ) {
-        match copy {
-            Some(storage) => self.with_copy(panel, storage.is_row_major, ALIGNMENT, build),
-            None => build(self, panel),
-        }
-    }
 }

@@ -1,9 +1,8 @@
 //! All that the choice of a product's plan depends on, beside the device.
 
-use super::{planner::kernel_type, product::Product, tma};
-use crate::catalog::{Type, params::Flags};
+use super::tma;
+use crate::catalog::Type;
 use crate::memory::{Batch, Operand};
-use ferroblas_types::c64;
 
 /// How a matrix lies in memory. A factor is taken with k as its columns.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -87,35 +86,6 @@ pub struct ProductShape {
 }
 
 impl ProductShape {
-    pub fn of(product: Product, max_workspace_bytes: usize) -> Self {
-        let structure = if product.a_flags.has(Flags::SYMMETRIC) {
-            Structure::SymmetricA
-        } else if product.overwrites_b {
-            Structure::TriangularInPlace
-        } else if product.a_flags.has(Flags::TRIANGULAR) {
-            Structure::TriangularA
-        } else if product.c_flags != Flags::NONE {
-            Structure::TriangleOfC
-        } else {
-            Structure::General
-        };
-        Self {
-            element: if product.uses_tf32 { Type::Tf32 } else { kernel_type(product.a.element) },
-            m: product.m(),
-            n: product.n(),
-            k: product.k(),
-            count: product.c.count(),
-            is_single: product.c.is_single(),
-            structure,
-            a: Storage::of(product.a),
-            b: Storage::of(product.b.t()),
-            c: Storage::of(product.c),
-            c_entry_bytes: product.c.element.size(),
-            reads_c: product.scalars.beta != c64::ZERO,
-            max_workspace_bytes,
-        }
-    }
-
     /// The shape of `Cᵀ = Bᵀ Aᵀ` if `transposes`, and otherwise its own.
     pub fn transposed_if(self, transposes: bool) -> Self {
         if !transposes {
