@@ -8,49 +8,52 @@ use ferroblas_device::{MatMut, Queue, bf16, c32, c64, f16, host};
 use ferroblas_flops::{Call, Routine, internal::KnownType};
 use ferroblas_testkit::{Generator, Part, Pattern, Placement, Stored, Value, check::Mismatch};
 
-/// `None` if the case is another.
-pub fn run(case: &Case, libraries: &[Library], rounds: usize) -> Option<Result<Row>> {
-    let name = case.routine().strip_suffix("_async").unwrap_or(case.routine());
-    let (rows, cols, strides) = match name {
-        "set_get_vector" => (case.m, 1, [case.incx, case.incy].map(|it| (it as isize, 0))),
-        "set_get_matrix" => {
-            let strides =
-                |leading: Option<usize>| (1, leading.unwrap_or(0).max(case.m).max(1) as isize);
-            (case.m, case.n, [case.lda, case.ldb].map(strides))
-        }
-        _ => return None,
+fn name_of(case: &Case) -> &str {
+    case.routine().strip_suffix("_async").unwrap_or(case.routine())
+}
+
+pub fn is_copy(case: &Case) -> bool {
+    matches!(name_of(case), "set_get_vector" | "set_get_matrix")
+}
+
+/// Times a case that [is a copy](is_copy).
+pub fn run(case: &Case, libraries: &[Library], rounds: usize) -> Result<Row> {
+    let name = name_of(case);
+    let (rows, cols, strides) = if name == "set_get_vector" {
+        (case.m, 1, [case.incx, case.incy].map(|it| (it as isize, 0)))
+    } else {
+        let strides =
+            |leading: Option<usize>| (1, leading.unwrap_or(0).max(case.m).max(1) as isize);
+        (case.m, case.n, [case.lda, case.ldb].map(strides))
     };
-    let row = || {
-        let Kind::Device(queue) = &libraries[0].kind else {
-            bail!("{name} needs a GPU, with --device")
-        };
-        ensure!(strides.iter().all(|it| it.0 != 0), "{name} needs increments other than 0");
-        let (element, shape) = (case.types()?.0, [rows, cols]);
-        let (span, memory) = (
-            |(down, across): (isize, isize)| {
-                down.unsigned_abs() as f64 * rows as f64 + across as f64 * cols as f64
-            },
-            queue.device().info().memory as f64,
-        );
-        let bytes = strides.map(span).into_iter().fold(0.0, f64::max) * element.size() as f64;
-        let operand = format!("an operand of {rows}x{cols}");
-        ensure!(bytes < memory, "there is not enough memory on the device for {operand}");
-        crate::memory::require([5, bytes as usize], operand)?;
-        let time = match KnownType::of(element) {
-            KnownType::F16 => time::<f16>,
-            KnownType::Bf16 => time::<bf16>,
-            KnownType::F32 => time::<f32>,
-            KnownType::F64 => time::<f64>,
-            KnownType::C32 => time::<c32>,
-            KnownType::C64 => time::<c64>,
-        };
-        let mut laps: Vec<_> = libraries.iter().map(|_| None).collect();
-        laps[0] = Some(time(queue, case, shape, strides, rounds)?);
-        // A copy reads and writes each entry once, and these move each twice.
-        let call = Call::new(Routine::Copy, element, [0, rows * cols, 0]);
-        Ok(Row::new(format!("{name} {element} {rows}x{cols}"), call, case, laps))
+    let Kind::Device(queue) = &libraries[0].kind else {
+        bail!("{name} needs a GPU, with --device")
     };
-    Some(row())
+    ensure!(strides.iter().all(|it| it.0 != 0), "{name} needs increments other than 0");
+    let (element, shape) = (case.types()?.0, [rows, cols]);
+    let (span, memory) = (
+        |(down, across): (isize, isize)| {
+            down.unsigned_abs() as f64 * rows as f64 + across as f64 * cols as f64
+        },
+        queue.device().info().memory as f64,
+    );
+    let bytes = strides.map(span).into_iter().fold(0.0, f64::max) * element.size() as f64;
+    let operand = format!("an operand of {rows}x{cols}");
+    ensure!(bytes < memory, "there is not enough memory on the device for {operand}");
+    crate::memory::require([5, bytes as usize], operand)?;
+    let time = match KnownType::of(element) {
+        KnownType::F16 => time::<f16>,
+        KnownType::Bf16 => time::<bf16>,
+        KnownType::F32 => time::<f32>,
+        KnownType::F64 => time::<f64>,
+        KnownType::C32 => time::<c32>,
+        KnownType::C64 => time::<c64>,
+    };
+    let mut laps: Vec<_> = libraries.iter().map(|_| None).collect();
+    laps[0] = Some(time(queue, case, shape, strides, rounds)?);
+    // A copy reads and writes each entry once, and these move each twice.
+    let call = Call::new(Routine::Copy, element, [0, rows * cols, 0]);
+    Ok(Row::new(format!("{name} {element} {rows}x{cols}"), call, case, laps))
 }
 
 /// From the host with the first strides, to a tight matrix, and back with the second.

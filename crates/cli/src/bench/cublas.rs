@@ -6,6 +6,8 @@ use ferroblas_device::{Device, DeviceId, Queue, internal::nvidia_library};
 use libloading::Library;
 use std::path::PathBuf;
 
+const DRIVER: &str = if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" };
+
 /// More arguments than any function has. The caller clears the stack, so spare ones do no harm.
 const ARGUMENTS: usize = 24;
 
@@ -49,6 +51,8 @@ pub struct Cublas {
     /// Its work goes on this queue's stream.
     pub queue: Queue,
     pub version: i32,
+    /// `cuCtxSetCurrent`, and the queue's context.
+    set_context: (Symbol, usize),
 }
 
 fn open(paths: impl IntoIterator<Item = PathBuf>) -> Option<&'static Library> {
@@ -76,7 +80,7 @@ impl Cublas {
             if paths.is_empty() { nvidia_library("cublas") } else { open(paths.to_vec()) };
         let library =
             library.context("cannot load libcublas: name it with --peer cublas=LIBRARY")?;
-        let driver = open(["libcuda.so.1".into()]).context("cannot load libcuda")?;
+        let driver = open([DRIVER.into()]).with_context(|| format!("cannot load {DRIVER}"))?;
         let (stream, mut context, mut handle, mut version) =
             (queue.as_raw()? as usize, 0usize, 0usize, 0i32);
         let call = |library, name, arguments: &[usize]| {
@@ -91,7 +95,15 @@ impl Cublas {
         call(library, "cublasCreate", &[&raw mut handle as usize])?;
         call(library, "cublasSetStream", &[handle, stream])?;
         call(library, "cublasGetVersion", &[handle, &raw mut version as usize])?;
-        Ok(Self { library, handle, queue, version })
+        let set_context = Symbol::find(driver, "cuCtxSetCurrent").expect("it has been called");
+        Ok(Self { library, handle, queue, version, set_context: (set_context, context) })
+    }
+
+    /// Makes its context the calling thread's.
+    pub fn make_current(&self) -> Result<()> {
+        let (set_context, context) = self.set_context;
+        // SAFETY: the function takes a context, which the queue keeps alive.
+        unsafe { set_context.call(&[context]) }
     }
 
     pub fn allow_tf32(&self) -> Result<()> {

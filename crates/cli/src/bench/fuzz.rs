@@ -20,7 +20,8 @@ fn run(case: &Case) {
     let host = Library { name: "ours".into(), kind: Kind::Host };
     let Some(Ok(mut problem)) = is_quick(case).then(|| problem::build(case, 0)) else { return };
     let mut entry = problem.entry(&host).unwrap().expect("we have what we can build");
-    let verdict = problem.verify(&mut entry).unwrap();
+    let returned = problem.call_afresh(&mut entry).unwrap();
+    let verdict = problem.judge(returned);
     // The checks' bounds assume that nothing overflows or underflows.
     let scalars = [case.alpha, case.alphai, case.beta, case.betai];
     if scalars.iter().all(|&it| it == 0.0 || (0.1..10.0).contains(&it.abs())) {

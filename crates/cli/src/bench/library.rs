@@ -112,6 +112,16 @@ impl Library {
         }
     }
 
+    pub fn is_on_device(&self) -> bool {
+        matches!(self.kind, Kind::Device(_) | Kind::Cublas(_))
+    }
+
+    /// Lets the calling thread use it.
+    pub fn attach_thread(&self) -> Result<()> {
+        let Kind::Cublas(cublas) = &self.kind else { return Ok(()) };
+        cublas.make_current()
+    }
+
     pub fn is_ours(&self) -> bool {
         matches!(self.kind, Kind::Host | Kind::Device(_))
     }

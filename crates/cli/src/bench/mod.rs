@@ -24,8 +24,10 @@ use case::Case;
 use clap::{ArgGroup, Args};
 use indicatif::{ProgressBar, ProgressStyle};
 use library::{Library, Peer};
+use race::Machine;
 use report::{Race, Row};
-use std::{collections::BTreeSet, path::PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::{collections::BTreeSet, path::PathBuf, thread};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -71,6 +73,10 @@ pub struct Options {
     /// Turns that each library takes; the median is reported
     #[arg(long, default_value_t = 7, value_parser = clap::value_parser!(u16).range(1..))]
     rounds: u16,
+    /// On a GPU, draw and check this many cases at once. They are still timed one at a time
+    #[arg(long, value_name = "N", default_value_t = 1, requires = "device")]
+    #[arg(value_parser = clap::value_parser!(u16).range(1..=256))]
+    jobs: u16,
     /// Start the operands this many bytes past a cache line
     #[arg(long, value_name = "BYTES", default_value_t = 0)]
     #[arg(value_parser = clap::value_parser!(u8).range(..64))]
@@ -137,10 +143,11 @@ impl Options {
         &self,
         case: &Case,
         libraries: &[Library],
+        machine: &Machine,
         progress: &ProgressBar,
     ) -> anyhow::Result<Row> {
-        if let Some(row) = copies::run(case, libraries, self.rounds.into()) {
-            return row;
+        if copies::is_copy(case) {
+            return machine.alone(|| copies::run(case, libraries, self.rounds.into()));
         }
         let build = || problem::build(case, self.offset.into());
         let mut copies = vec![build()?];
@@ -155,12 +162,45 @@ impl Options {
         for _ in 1..count {
             copies.push(build()?);
         }
-        Ok(Row::new(
-            label,
-            call,
-            case,
-            race::run(&mut copies, case, libraries, self.rounds.into())?,
-        ))
+        let laps = race::run(&mut copies, case, libraries, machine, self.rounds.into())?;
+        Ok(Row::new(label, call, case, laps))
+    }
+
+    /// The rows of the cases that could run, in order. It warns of the others.
+    fn race_all(
+        &self,
+        cases: &[Case],
+        libraries: &[Library],
+        progress: &ProgressBar,
+    ) -> anyhow::Result<Vec<Row>> {
+        let machine = Machine::default();
+        let next_case = AtomicUsize::new(0);
+        let job = || {
+            libraries.iter().try_for_each(Library::attach_thread)?;
+            let mut rows = Vec::new();
+            while !status::is_interrupted() {
+                let index = next_case.fetch_add(1, Relaxed);
+                let Some(case) = cases.get(index) else { break };
+                let raced = self.race(case, libraries, &machine, progress);
+                progress.suspend(|| match &raced {
+                    Ok(row) => row.complaints(libraries).for_each(status::warn),
+                    Err(error) => status::warn(format_args!("{}{error:#}", case.origin)),
+                });
+                rows.extend(raced.map(|row| (index, row)));
+                progress.inc(1);
+            }
+            anyhow::Ok(rows)
+        };
+        let mut rows = thread::scope(|scope| {
+            let others: Vec<_> = (1..self.jobs).map(|_| scope.spawn(job)).collect();
+            let mut rows = job()?;
+            for other in others {
+                rows.extend(other.join().expect("a job does not panic")?);
+            }
+            anyhow::Ok(rows)
+        })?;
+        rows.sort_by_key(|&(index, _)| index);
+        Ok(rows.into_iter().map(|(_, row)| row).collect())
     }
 }
 
@@ -178,6 +218,10 @@ pub fn run(options: Options) -> Outcome {
     ferroblas_host::set_threads(threads);
     let libraries = Library::load_all(&options.peer, threads, options.case.device.as_deref())
         .with(Status::CouldNotRun)?;
+    if options.jobs > 1 && !libraries.iter().all(Library::is_on_device) {
+        let why = anyhow!("--jobs is for a GPU alone: it would disturb what is timed on the host");
+        return Err(Failure(Status::Usage, why));
+    }
     for library in &libraries {
         library.choose_products(options.vendor, options.case.tf32).with(Status::CouldNotRun)?;
     }
@@ -185,25 +229,9 @@ pub fn run(options: Options) -> Outcome {
     let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {wide_msg}");
     let progress =
         ProgressBar::new(cases.len() as u64).with_style(style.with(Status::CouldNotRun)?);
-    let (mut rows, mut skipped) = (Vec::new(), 0);
     status::catch_interrupts()?;
-    for case in &cases {
-        if status::is_interrupted() {
-            skipped += 1;
-            continue;
-        }
-        match options.race(case, &libraries, &progress) {
-            Ok(row) => {
-                progress.suspend(|| row.complaints(&libraries).for_each(status::warn));
-                rows.push(row);
-            }
-            Err(error) => {
-                progress.suspend(|| status::warn(format_args!("{}{error:#}", case.origin)));
-                skipped += 1;
-            }
-        }
-        progress.inc(1);
-    }
+    let rows = options.race_all(&cases, &libraries, &progress).with(Status::CouldNotRun)?;
+    let skipped = cases.len() - rows.len();
     progress.finish_and_clear();
 
     let race = Race { libraries: &libraries, rows, skipped };

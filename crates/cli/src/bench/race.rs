@@ -5,6 +5,7 @@ use super::{case::Case, problem::Entry, problem::Problem};
 use anyhow::Result;
 use ferroblas_host::threads;
 use ferroblas_testkit::check::Verdict;
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 /// Long enough to hide the clock and a timer tick, and short enough for many rounds.
@@ -14,6 +15,17 @@ const WORKLOAD_TURN: Duration = Duration::from_millis(2);
 
 /// A call this long has dwarfed whatever was cold, and is not worth making twice.
 const LONG_CALL_SECONDS: f64 = 0.1;
+
+/// What the libraries run on. With `--jobs`, only one case at a time may use it.
+#[derive(Default)]
+pub struct Machine(Mutex<()>);
+
+impl Machine {
+    pub fn alone<T>(&self, work: impl FnOnce() -> T) -> T {
+        let _turn = self.0.lock().expect("a job does not panic");
+        work()
+    }
+}
 
 /// One library's result in one case.
 pub struct Lap {
@@ -39,15 +51,33 @@ pub fn run(
     copies: &mut [Problem],
     case: &Case,
     libraries: &[Library],
+    machine: &Machine,
     rounds: usize,
 ) -> Result<Vec<Option<Lap>>> {
     let of_library = |library| copies.iter().map(|copy| copy.entry(library)).collect();
-    let entries = libraries.iter().map(of_library).collect::<Result<Vec<Option<Vec<_>>>>>()?;
-    let mut entrants: Vec<_> =
-        entries.into_iter().map(|entries| Some((entries?, None, Vec::new()))).collect();
-    for (entries, verdict, _) in entrants.iter_mut().flatten().filter(|_| case.verify > 0) {
-        *verdict = Some(copies[0].verify(&mut entries[0])?);
+    let mut entries: Vec<Option<Vec<_>>> =
+        machine.alone(|| libraries.iter().map(of_library).collect::<Result<_>>())?;
+    let mut verdicts = Vec::new();
+    for entries in &mut entries {
+        let checked = entries.as_mut().filter(|_| case.verify > 0);
+        let problem = &mut copies[0];
+        let returned = checked.map(|it| machine.alone(|| problem.call_afresh(&mut it[0])));
+        verdicts.push(returned.transpose()?.map(|returned| problem.judge(returned)));
     }
+    let times = machine.alone(|| time_rounds(copies, case, libraries, entries, rounds))?;
+    let lap = |(times, verdict): (Vec<_>, _)| (!times.is_empty()).then(|| Lap::new(times, verdict));
+    Ok(times.into_iter().zip(verdicts).map(lap).collect())
+}
+
+/// For each library, the time of a call in each round. One without entries gets none.
+fn time_rounds(
+    copies: &mut [Problem],
+    case: &Case,
+    libraries: &[Library],
+    mut entries: Vec<Option<Vec<Entry>>>,
+    rounds: usize,
+) -> Result<Vec<Vec<f64>>> {
+    let mut times = vec![Vec::new(); libraries.len()];
     let mut order = (0..copies.len()).cycle();
     let has_pools = libraries.iter().any(|library| matches!(library.kind, Kind::Loaded(_)));
     let usual_length = if case.calls.is_some() { WORKLOAD_TURN } else { TURN };
@@ -55,9 +85,9 @@ pub fn run(
     for round in 0..rounds {
         // Each round starts with the next library, so that none always follows the same one.
         for turn in 0..libraries.len() {
-            let Some((entries, _, times)) = &mut entrants[(round + turn) % libraries.len()] else {
-                continue;
-            };
+            let library = (round + turn) % libraries.len();
+            let Some(entries) = &mut entries[library] else { continue };
+            let times = &mut times[library];
             if has_pools && threads() > 1 {
                 wait_until_idle();
             }
@@ -83,10 +113,7 @@ pub fn run(
             times.push(time_turn(&mut calls, length, case.cold_iters, case.iters)?);
         }
     }
-    Ok(entrants
-        .into_iter()
-        .map(|it| it.map(|(_, verdict, times)| Lap::new(times, verdict)))
-        .collect())
+    Ok(times)
 }
 
 /// The mean time of a call whose operands are restored before each, without the time that takes.

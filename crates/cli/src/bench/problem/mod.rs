@@ -50,16 +50,17 @@ impl Problem {
         self.slots.iter().map(|slot| slot.with_margins::<u8>().len()).sum()
     }
 
-    /// Makes the call once, on fresh operands, and checks every result.
-    pub fn verify(&mut self, entry: &mut Entry) -> Result<Verdict> {
+    /// Makes the call once, on fresh operands, and fetches its outputs for [`Self::judge`].
+    pub fn call_afresh(&mut self, entry: &mut Entry) -> Result<f64> {
         self.restore(entry)?;
         self.singles[0].arguments.iter().for_each(Argument::clear_info);
         let returned = self.call(entry, 1)?;
         self.fetch(entry)?;
-        Ok(self.judge(returned))
+        Ok(returned)
     }
 
-    fn judge(&self, returned: f64) -> Verdict {
+    /// Checks every result of the last call, which gave `returned`.
+    pub fn judge(&self, returned: f64) -> Verdict {
         if let Some(info) = self.singles[0].arguments.iter().find_map(Argument::info)
             && info != 0
         {
