@@ -3,9 +3,13 @@
 //! Each case runs twice and must give the same bits: once with operands that fill their buffers, so
 //! that a memory checker sees any access past them, and once between margins of NaN.
 
-use ferroblas_device::{Buffer, Device, Diag, MatMut, MatRef, Queue, Side, Uplo, VecMut, VecRef};
-use ferroblas_testkit::{Matrix, Value, check::Mismatch, check::Verdict};
-use ferroblas_tests::{Draw, Executor, Operand, Tested, shared_routines};
+use ferroblas_device::{
+    BandRef, Buffer, Device, Diag, MatMut, MatRef, PackedMut, PackedRef, Queue, Side, Slice,
+    SliceMut, Uplo, VecMut, VecRef,
+};
+use ferroblas_testkit::{Matrix, Placement, Value, check::Mismatch};
+use ferroblas_tests::{Checked, Draw, Executor, Form, Operand, Tested};
+use ferroblas_tests::{compact_views, shared_routines};
 use std::{cell::Cell, sync::LazyLock};
 
 pub type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
@@ -45,8 +49,22 @@ pub fn place<T: Value>(queue: &Queue, host: Operand<T>) -> Outcome<Placed<T>> {
 }
 
 impl<T: Value> Placed<T> {
+    fn form(&self) -> Form {
+        self.host.form()
+    }
+
+    fn data(&self) -> Slice<'_, T> {
+        self.buffer.slice(self.margin..).unwrap()
+    }
+
+    fn data_mut(&mut self) -> SliceMut<'_, T> {
+        self.buffer.slice_mut(self.margin..).unwrap()
+    }
+
+    compact_views!();
+
     pub fn view(&self) -> MatRef<'_, T> {
-        let (like, data) = (self.host.view(), self.buffer.slice(self.margin..).unwrap());
+        let (like, data) = (self.host.view(), self.data());
         let view =
             MatRef::strided(data, like.rows(), like.cols(), like.row_stride(), like.col_stride());
         if like.is_conjugated() { view.unwrap().conj() } else { view.unwrap() }
@@ -87,8 +105,8 @@ fn mismatch(error: impl ToString) -> Mismatch {
 pub struct OnDevice<'q>(pub &'q Queue);
 
 macro_rules! call_queue {
-    ($($name:ident($($parameter:ident: $type:ty),+) => $arguments:tt;)+) => {$(
-        fn $name<T: Tested>(&self, $($parameter: $type),+) -> Verdict {
+    ($($name:ident($($parameter:ident: $type:ty),+) $(-> $result:ty)? => $arguments:tt;)+) => {$(
+        fn $name<T: Tested>(&self, $($parameter: $type),+) -> Checked$(<$result>)? {
             self.0.$name $arguments.map_err(mismatch)
         }
     )+};

@@ -7,7 +7,7 @@ use xshell::{Shell, cmd};
 #[test]
 #[ignore = "needs ROCm"]
 fn hiprtc_compiles_every_kernel() {
-    for architecture in ["gfx90a", "gfx942", "gfx1100"] {
+    for architecture in ["gfx90a:sramecc+:xnack-", "gfx942", "gfx1100"] {
         let codes = internal::hip_compile_all(architecture).unwrap_or_else(|log| panic!("{log}"));
         let has =
             |code: &[u8], text: &str| code.windows(text.len()).any(|it| it == text.as_bytes());

@@ -51,6 +51,9 @@ int hipDeviceGetAttribute(int *value, int attribute, int index) {
     return cuDeviceGetAttribute(value, same, index);
 }
 
+/* NVRTC is not given the architecture, so the name stays empty. */
+FORWARD(hipGetDevicePropertiesR0600, (void *properties, int index), 0)
+FORWARD(hipRuntimeGetVersion, (int *version), (*version = 70000000, 0))
 FORWARD(hipGetDeviceCount, (int *count), cuInit(0) ?: cuDeviceGetCount(count))
 FORWARD(hipDeviceGet, (CUdevice *device, int index), cuDeviceGet(device, index))
 FORWARD(hipDeviceGetPCIBusId, (char *id, int size, int of), cuDeviceGetPCIBusId(id, size, of))

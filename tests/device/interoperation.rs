@@ -1,7 +1,9 @@
 //! Streams and memory of other code, which CUDA and HIP share and Vulkan refuses.
 
 use crate::harness::{Outcome, device};
+use ferroblas_device::internal::shared_allocations;
 use ferroblas_device::{Buffer, DeviceId, Error, Fault, MatMut, MatRef, VecMut, VecRef};
+use std::sync::Arc;
 
 #[test]
 #[ignore = "needs a device"]
@@ -33,6 +35,39 @@ fn a_stream_is_adopted_and_foreign_memory_is_checked_for_overlap() -> Outcome {
     square(2)?;
     drop((adopted, input, output));
     assert_eq!(queue.download(owner.slice(..8)?)?, [1.0, 1.0, 2.0, 2.0, 1.0, 1.0, 2.0, 2.0]);
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a device"]
+fn an_owner_is_kept_until_the_work_on_its_memory_has_run() -> Outcome {
+    let queue = &device().queue()?;
+    let owner = Arc::new(queue.upload(&[3f32, 4.0])?);
+    let is_alive = Arc::downgrade(&owner);
+    // SAFETY: the owner keeps its memory, and all uses of that are on the one stream.
+    let foreign =
+        unsafe { Buffer::<f32>::from_raw_parts_with_owner(device(), owner.as_raw(), 2, owner) };
+    if !matches!(device().info().id, DeviceId::Vulkan(_)) {
+        let mut norm = queue.zeros::<f32>(1)?;
+        queue.nrm2_into(VecRef::new(&foreign?), &mut norm)?;
+        assert!(is_alive.upgrade().is_some());
+        assert_eq!(queue.download(&norm)?, [5.0]);
+    }
+    queue.sync()?;
+    assert!(is_alive.upgrade().is_none());
+    Ok(())
+}
+
+/// Many of Vulkan's drivers allow only 4096 allocations.
+#[test]
+#[ignore = "needs a device"]
+fn many_small_buffers_do_not_exhaust_the_driver() -> Outcome {
+    let queue = &device().queue()?;
+    let buffers = (0..5000).map(|at| queue.upload(&[at as f32])).collect::<Result<Vec<_>, _>>()?;
+    assert!(shared_allocations(device()).is_none_or(|count| count < 500));
+    for at in [0, 1, 4097, 4999] {
+        assert_eq!(queue.download(&buffers[at])?, [at as f32]);
+    }
     Ok(())
 }
 

@@ -1,56 +1,53 @@
 //! Level 1.
 
 use crate::for_types;
-use crate::harness::{Outcome, place};
-use ferroblas_device::{Queue, Real, VecMut};
-use ferroblas_testkit::check::{self, Product, exact};
-use ferroblas_testkit::{Matrix, Part, Value};
-use ferroblas_tests::{Draw, Tested};
+use crate::harness::{OnDevice, Outcome, place};
+use ferroblas_device::{Mixed, Queue, Real, VecMut};
+use ferroblas_testkit::{Matrix, Part, Value, check::Product};
+use ferroblas_tests::{Draw, Tested, properties};
 
-for_types!(25, reductions, elementwise, rotg);
+for_types!(25, reductions, dots, sums, scalings, pairs, rotg);
 for_types!(25, modified_rotation: f32, f64);
+for_types!(25, mixed: f16, bf16);
+
+on_device!(dots: 60_000, sums: 9000, scalings: 9000, pairs: 9000);
 
 fn reductions<T: Tested>(draw: &mut Draw, queue: &Queue) -> Outcome {
     let n = draw.size(60_000);
-    let (x, y) = (draw.general::<T>(n, 1), draw.general::<T>(n, 1));
-    let (sx, sy) =
-        (place(queue, draw.input(&x, Part::ALL))?, place(queue, draw.input(&y, Part::ALL))?);
-    check::asum(&x, draw.record(queue.asum(sx.vector())?).widen())?;
-    check::nrm2(&x, draw.record(queue.nrm2(sx.vector())?).widen())?;
-    check::extreme(&x, true, queue.iamax(sx.vector())?)?;
-    let mut results = queue.zeros::<T>(2)?;
-    queue.dotu_into(sx.vector(), sy.vector(), results.slice_mut(1..)?)?;
-    let results = [queue.dot(sx.vector(), sy.vector())?, queue.download(&results)?[1]];
-    Ok(Product::new(T::ONE, &x.conj().beside(&x).t(), &y)
-        .check(&Matrix::column(&draw.record(results)))?)
+    // These scales make the squares vanish or overflow. Vulkan may flush subnormal entries.
+    let exponent = draw.pick(&[0.0, 0.0, -0.6, 0.8]);
+    Ok(properties::reductions::<T>(draw, &OnDevice(queue), n, exponent)?)
 }
 
-fn elementwise<T: Tested>(draw: &mut Draw, queue: &Queue) -> Outcome {
-    let (n, alpha) = (draw.size(9000), draw.scalar::<T>());
-    let ((x, sx), (y, sy)) = (draw.vector::<T>(n), draw.vector::<T>(n));
-    let (mut sx, mut sy) = (place(queue, sx)?, place(queue, sy)?);
-    queue.swap(sx.vector_mut(), sy.vector_mut())?;
-    exact(&sy.read(queue)?.beside(&sx.read(queue)?), &x.beside(&y))?;
+/// axpy, dot and gemv on a 16-bit type, with results in that type and in f32.
+fn mixed<I>(draw: &mut Draw, queue: &Queue) -> Outcome
+where
+    I: Value<Wide = f64> + Mixed<I, Sum = f32> + Mixed<f32, Sum = f32>,
+{
+    mixed_to::<I, I>(draw, queue).and_then(|()| mixed_to::<I, f32>(draw, queue))
+}
 
-    let (c, s) = (T::Real::from_f64(0.6), T::of(0.48, 0.64));
-    queue.rot(sy.vector_mut(), sx.vector_mut(), c, s)?;
-    let (matrix, x_turned) = ([T::from_real(c), s, -s.conj(), T::from_real(c)], sy.read(queue)?);
-    check::rotated(matrix, [&x, &y], [&x_turned, &sx.read(queue)?])?;
+fn mixed_to<I, O>(draw: &mut Draw, queue: &Queue) -> Outcome
+where
+    I: Value<Wide = f64> + Mixed<O, Sum = f32>,
+    O: Value<Wide = f64>,
+{
+    let [m, n] = draw.pick(&[[700, 700], [40_000, 9], [9, 9000]]).map(|most| draw.size(most));
+    let [alpha, beta] = [(); 2].map(|()| draw.scalar::<f32>());
+    let [a, x, term] = [(m, n), (n, 1), (m, 1)].map(|(rows, cols)| draw.general::<I>(rows, cols));
+    let y = draw.general::<O>(m, 1);
+    let placed_a = place(queue, draw.factor(alpha, &a, Part::ALL))?;
+    let placed_x = place(queue, draw.factor(alpha, &x, Part::ALL))?;
+    let mut placed_y = place(queue, draw.scaled(beta, &y, Part::ALL))?;
+    queue.gemv_mixed(alpha, placed_a.view(), placed_x.vector(), beta, placed_y.vector_mut())?;
+    let product = placed_y.read(queue)?;
+    Product::new(alpha, &a, &x).plus(beta, &y).check(&product)?;
 
-    let (source, term) = (draw.input(&y, Part::ALL), draw.factor(alpha, &x, Part::ALL));
-    queue.copy(place(queue, source)?.vector(), sy.vector_mut())?;
-    exact(&sy.read(queue)?, &y)?;
-    queue.axpy(alpha, place(queue, term)?.vector(), sy.vector_mut())?;
-    let sum = sy.read(queue)?;
-    Product::sum(alpha, &x, T::ONE, &y).check(&sum)?;
-    queue.scal(alpha, sy.vector_mut())?;
-    Product::sum(alpha, &sum, T::ZERO, &sum).check(&sy.read(queue)?)?;
-
-    let beta = draw.scalar::<T>();
-    let term = place(queue, draw.factor(alpha, &x, Part::ALL))?;
-    let mut sy = place(queue, draw.scaled(beta, &y, Part::ALL))?;
-    queue.axpby(alpha, term.vector(), beta, sy.vector_mut())?;
-    Ok(Product::sum(alpha, &x, beta, &y).check(&sy.read(queue)?)?)
+    let placed_term = place(queue, draw.input(&term, Part::ALL))?;
+    queue.axpy_mixed(alpha, placed_term.vector(), placed_y.vector_mut())?;
+    Product::sum(alpha, &term, 1.0, &product).check(&placed_y.read(queue)?)?;
+    let square = draw.record(queue.dot_mixed::<I, O>(placed_term.vector(), placed_term.vector())?);
+    Ok(Product::new(1.0, &term.t(), &term).check(&Matrix::column(&[square]))?)
 }
 
 /// Numbers of very different sizes, and zeros.

@@ -6,7 +6,7 @@ use ferroblas_device::{Mixed, Queue, Uplo};
 use ferroblas_testkit::{Part, Value, check::Product};
 use ferroblas_tests::{Draw, Tested, properties};
 
-for_types!(40, gemm, symm, rank_k, triangular, geam);
+for_types!(40, gemm, symm, rank_k, triangular, geam, dgmm);
 for_types!(6, gemm_in_large_tiles, gemm_with_split_k);
 for_types!(20, narrow_result: f16, bf16);
 for_types!(20, wide_result: f16, bf16);
@@ -98,4 +98,8 @@ fn triangular<T: Tested>(draw: &mut Draw, queue: &Queue) -> Outcome {
 fn geam<T: Tested>(draw: &mut Draw, queue: &Queue) -> Outcome {
     let sizes = [2500, 100].map(|most| draw.size(most));
     Ok(properties::geam::<T>(draw, &OnDevice(queue), sizes)?)
+}
+
+fn dgmm<T: Tested>(draw: &mut Draw, queue: &Queue) -> Outcome {
+    Ok(properties::dgmm::<T>(draw, &OnDevice(queue), 2500)?)
 }

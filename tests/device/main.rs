@@ -1,10 +1,22 @@
 //! One conformance suite for every GPU backend. It runs on the device that `FERROBLAS_TEST_DEVICE`
 //! names, and only when ignored tests are asked for.
 
+/// Defines functions that check the shared properties of their names, with a size of up to `$most`.
+macro_rules! on_device {
+    ($($property:ident: $most:literal),+) => {$(
+        fn $property<T: Tested>(draw: &mut Draw, queue: &Queue) -> Outcome {
+            let size = draw.size($most);
+            Ok(properties::$property::<T>(draw, &OnDevice(queue), size)?)
+        }
+    )+};
+}
+
 mod batch;
 mod candidates;
 mod choices;
+mod conversions;
 mod copies;
+mod custom;
 mod edges;
 mod harness;
 mod interoperation;
@@ -13,6 +25,7 @@ mod level1;
 mod level2;
 mod level3;
 mod queues;
+mod vector_batches;
 
 /// Defines a module of tests that check a generic property for each type, on `$cases` cases.
 macro_rules! for_types {

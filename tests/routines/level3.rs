@@ -1,9 +1,8 @@
 //! Level 3.
 
-use ferroblas_host::{self as host, Uplo};
-use ferroblas_testkit::Part;
-use ferroblas_testkit::check::{self, Verdict};
-use ferroblas_tests::{Draw, Host, Tested, for_types, properties, quietly};
+use ferroblas_host::Uplo;
+use ferroblas_testkit::check::Verdict;
+use ferroblas_tests::{Draw, Host, Tested, for_types, properties};
 
 for_types!(150, gemm);
 for_types!(60, gemmtr, symm, rank_k, triangular, geam, dgmm);
@@ -48,10 +47,5 @@ fn geam<T: Tested>(draw: &mut Draw) -> Verdict {
 }
 
 fn dgmm<T: Tested>(draw: &mut Draw) -> Verdict {
-    let (side, order, m, n) = draw.sides(1200);
-    let (a, x) = (draw.general::<T>(m, n), draw.general::<T>(order, 1));
-    let (sa, sx) = (draw.input(&a, Part::ALL), draw.input(&x, Part::ALL));
-    let mut sc = draw.scaled(T::ZERO, &a, Part::ALL);
-    quietly(|| host::dgmm(side, sa.view(), sx.vector(), sc.view_mut()))?;
-    check::scaled(side, &a, &x, &sc.read()?)
+    properties::dgmm::<T>(draw, &Host, 1200)
 }

@@ -1,6 +1,17 @@
 //! Property tests of every routine against the reference.
 
+/// Defines functions that check the shared properties of their names, with a size of up to `$most`.
+macro_rules! on_host {
+    ($($property:ident: $most:literal),+) => {$(
+        fn $property<T: Tested>(draw: &mut Draw) -> Verdict {
+            let size = draw.size($most);
+            properties::$property::<T>(draw, &Host, size)
+        }
+    )+};
+}
+
 mod batch;
+mod conversions;
 mod embedded;
 mod equal_rows;
 mod level1;
@@ -8,5 +19,4 @@ mod level2;
 mod level3;
 mod mixed;
 mod solvers;
-
-use ferroblas_tests::{mirror, spoil_diagonal};
+mod vector_batches;

@@ -1,7 +1,7 @@
 //! Draws the arguments of a call from a list of numbers. Smaller numbers give simpler calls, so a
 //! failure shrinks well.
 
-use crate::operand::{Guard, Operand};
+use crate::operand::{Form, Guard, Operand};
 use ferroblas_host::Side;
 use ferroblas_testkit::{Generator, Matrix, Part, Pattern, Placement, Stored, Value};
 use std::hash::{DefaultHasher, Hasher};
@@ -116,8 +116,7 @@ impl Draw {
         placement: Placement,
         part: Part,
     ) -> Operand<T> {
-        let stored = Stored::new(matrix, self.logged(placement), part);
-        Operand::new(stored, false, self.guard, self.digest.clone())
+        self.stored(matrix, placement, part, false)
     }
 
     /// Stores `part` of `matrix` with any strides, for reading and writing.
@@ -149,12 +148,37 @@ impl Draw {
 
     /// Stores `part` of `matrix`, or its conjugate, with any strides, for reading.
     pub fn input<T: Value>(&mut self, matrix: &Matrix<T>, part: Part) -> Operand<T> {
-        let conjugated = T::TYPE.is_complex() && self.pick(&[false, true]);
+        let conjugated = self.is_conjugated::<T>();
         let (down, across) = self.strides(matrix.rows(), matrix.cols());
-        let placement = self.logged(Placement::Strided(down, across));
-        let stored =
-            Stored::new(&if conjugated { matrix.conj() } else { matrix.clone() }, placement, part);
-        Operand::new(stored, conjugated, self.guard, self.digest.clone())
+        self.stored(matrix, Placement::Strided(down, across), part, conjugated)
+    }
+
+    /// The same as `placement` says.
+    pub fn placed_input<T: Value>(
+        &mut self,
+        matrix: &Matrix<T>,
+        placement: Placement,
+        part: Part,
+    ) -> Operand<T> {
+        let conjugated = self.is_conjugated::<T>();
+        self.stored(matrix, placement, part, conjugated)
+    }
+
+    fn is_conjugated<T: Value>(&mut self) -> bool {
+        T::TYPE.is_complex() && self.pick(&[false, true])
+    }
+
+    fn stored<T: Value>(
+        &mut self,
+        matrix: &Matrix<T>,
+        placement: Placement,
+        part: Part,
+        conjugated: bool,
+    ) -> Operand<T> {
+        let entries = if conjugated { &matrix.conj() } else { matrix };
+        let stored = Stored::new(entries, self.logged(placement), part);
+        let form = Form { placement, rows: matrix.rows(), cols: matrix.cols(), conjugated };
+        Operand::new(stored, form, self.guard, self.digest.clone())
     }
 
     /// The same for an input that `alpha` multiplies: all NaN if that is zero.

@@ -6,6 +6,8 @@
 //! the same bits with other threads and addresses. Some cases run once more, with no memory left.
 
 pub mod allocator;
+pub mod batches;
+pub mod conversions;
 mod draw;
 mod executor;
 mod flags;
@@ -16,10 +18,10 @@ pub mod properties;
 mod symmetry;
 
 pub use draw::Draw;
-pub use executor::{Executor, Host};
+pub use executor::{Checked, Executor, Host};
 pub use ferroblas_testkit::Tested;
 pub use flags::quietly;
-pub use operand::Operand;
+pub use operand::{Form, Operand};
 pub use symmetry::{mirror, spoil_diagonal};
 
 use ferroblas_host::internal::{force, require_a_worker};

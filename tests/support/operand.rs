@@ -1,7 +1,7 @@
 //! An operand whose array touches an unmapped page, so that any access past it is a crash.
 
-use ferroblas_host::{MatMut, MatRef, VecMut, VecRef};
-use ferroblas_testkit::{Matrix, Stored, Value, check::Mismatch};
+use ferroblas_host::{BandRef, MatMut, MatRef, PackedMut, PackedRef, VecMut, VecRef};
+use ferroblas_testkit::{Matrix, Placement, Stored, Value, check::Mismatch};
 use std::hash::{DefaultHasher, Hasher};
 use std::{cell::RefCell, ptr, rc::Rc, slice, sync::LazyLock};
 
@@ -21,10 +21,51 @@ const MARGIN: usize = 256;
 static SLACK: LazyLock<usize> =
     LazyLock::new(|| std::env::var("FERROBLAS_TEST_SLACK").map_or(0, |it| it.parse().unwrap()));
 
+/// How an operand's array is to be viewed.
+#[derive(Clone, Copy)]
+#[allow(missing_docs, reason = "the names say it")]
+pub struct Form {
+    pub placement: Placement,
+    pub rows: usize,
+    pub cols: usize,
+    pub conjugated: bool,
+}
+
+/// Defines the methods that view an operand as a band or as a packed triangle, with the views that
+/// are in scope. The type must have `form`, `data` and `data_mut`.
+#[macro_export]
+macro_rules! compact_views {
+    () => {
+        /// A view of a band.
+        pub fn band(&self) -> BandRef<'_, T> {
+            let $crate::Form { placement, rows, cols, conjugated } = self.form();
+            let Placement::Band { layout, below, above, leading } = placement else { panic!() };
+            let view =
+                BandRef::new(self.data(), layout, rows, cols, below, above, leading).unwrap();
+            if conjugated { view.conj() } else { view }
+        }
+
+        /// A view of a packed triangle.
+        pub fn packed(&self) -> PackedRef<'_, T> {
+            let $crate::Form { placement, rows, conjugated, .. } = self.form();
+            let Placement::Packed(layout, uplo) = placement else { panic!() };
+            let view = PackedRef::new(self.data(), layout, uplo, rows).unwrap();
+            if conjugated { view.conj() } else { view }
+        }
+
+        /// A mutable view of a packed triangle.
+        pub fn packed_mut(&mut self) -> PackedMut<'_, T> {
+            let $crate::Form { placement, rows, .. } = self.form();
+            let Placement::Packed(layout, uplo) = placement else { panic!() };
+            PackedMut::new(self.data_mut(), layout, uplo, rows).unwrap()
+        }
+    };
+}
+
 /// A stored matrix between unmapped pages.
 pub struct Operand<T> {
     stored: Stored<T>,
-    conjugated: bool,
+    form: Form,
     mapping: (*mut libc::c_void, usize),
     array: *mut T,
     margin: *mut [u8; MARGIN],
@@ -34,7 +75,7 @@ pub struct Operand<T> {
 impl<T: Value> Operand<T> {
     pub(crate) fn new(
         stored: Stored<T>,
-        conjugated: bool,
+        form: Form,
         guard: Guard,
         digest: Rc<RefCell<DefaultHasher>>,
     ) -> Self {
@@ -58,9 +99,16 @@ impl<T: Value> Operand<T> {
             let (array, margin) = (array.cast::<T>(), margin.cast::<[u8; MARGIN]>());
             array.copy_from_nonoverlapping(stored.data().as_ptr(), stored.data().len());
             margin.write([0xff; MARGIN]);
-            Self { stored, conjugated, mapping: (base, room + 2 * PAGE), array, margin, digest }
+            Self { stored, form, mapping: (base, room + 2 * PAGE), array, margin, digest }
         }
     }
+
+    /// How its array is viewed.
+    pub fn form(&self) -> Form {
+        self.form
+    }
+
+    compact_views!();
 
     /// The array.
     pub fn data(&self) -> &[T] {
@@ -79,7 +127,7 @@ impl<T: Value> Operand<T> {
         let like = self.stored.view();
         let (down, across) = (like.row_stride(), like.col_stride());
         let view = MatRef::strided(self.data(), like.rows(), like.cols(), down, across).unwrap();
-        if self.conjugated { view.conj() } else { view }
+        if self.form.conjugated { view.conj() } else { view }
     }
 
     /// A mutable view of an output.

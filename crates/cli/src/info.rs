@@ -1,7 +1,7 @@
 //! `ferroblas info`: what the library found on this machine.
 
 use crate::status::{self, Outcome};
-use ferroblas_device::{Backend, DeviceInfo};
+use ferroblas_device::{Backend, DeviceInfo, internal::best_device};
 use ferroblas_host::{Isa, internal::caches, isa, threads};
 use serde_json::{Map, Value, json};
 
@@ -24,11 +24,19 @@ fn as_json(available_isas: &[&str]) -> Value {
             "types": crate::devices::types(info),
             "is_cpu": info.is_cpu,
             "lacks": info.lacks,
+            "remedy": info.remedy,
+            "driver": info.driver,
         })
     };
     let mut devices = Vec::new();
     let mut errors = Map::new();
+    let mut drivers = Map::new();
     for backend in Backend::ALL {
+        if let Ok(driver) = backend.driver() {
+            let described =
+                json!({"path": driver.path.to_string_lossy(), "version": driver.version});
+            drivers.insert(backend.to_string(), described);
+        }
         match backend.devices() {
             Ok(found) => devices.extend(found.iter().map(device)),
             Err(error) => _ = errors.insert(backend.to_string(), error.to_string().into()),
@@ -44,6 +52,8 @@ fn as_json(available_isas: &[&str]) -> Value {
         "caches": {"l1": caches().l1, "l2": caches().l2, "l3": caches().l3},
         "threads": threads(),
         "devices": devices,
+        "best_device": best_device().map(|id| id.to_string()),
+        "drivers": drivers,
         "unavailable_backends": errors,
     })
 }

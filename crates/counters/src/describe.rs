@@ -41,6 +41,21 @@ impl Array {
         Self { element, shape, strides, conjugated, storage: Storage::Dense, spacing: 0 }
     }
 
+    /// The same as a band with these diagonals.
+    #[inline(always)]
+    #[must_use]
+    pub const fn band(self, below: usize, above: usize) -> Self {
+        Self { storage: Storage::Band(below, above), ..self }
+    }
+
+    /// The same as a packed triangle.
+    #[inline(always)]
+    #[must_use]
+    pub const fn packed(self, layout: Layout, uplo: Uplo) -> Self {
+        let strides = if matches!(layout, Layout::ColMajor) { (1, 0) } else { (0, 1) };
+        Self { strides, storage: Storage::Packed(uplo), ..self }
+    }
+
     #[inline]
     fn t(self) -> Self {
         let storage = match self.storage {
@@ -111,15 +126,13 @@ viewed! {
         Array::dense(T::TYPE, a.shape(), (a.row_stride(), a.col_stride()), a.is_conjugated())
     };
     VecRef => |x| x.into_col().array();
-    BandRef => |a| Array {
-        storage: Storage::Band(a.below(), a.above()),
-        ..Array::dense(T::TYPE, a.shape(), (a.row_stride(), a.col_stride()), a.is_conjugated())
+    BandRef => |a| {
+        Array::dense(T::TYPE, a.shape(), (a.row_stride(), a.col_stride()), a.is_conjugated())
+            .band(a.below(), a.above())
     };
     PackedRef => |a| {
-        let strides = if a.layout() == Layout::ColMajor { (1, 0) } else { (0, 1) };
         let shape = Shape::new(a.order(), a.order());
-        let dense = Array::dense(T::TYPE, shape, strides, a.is_conjugated());
-        Array { storage: Storage::Packed(a.uplo()), ..dense }
+        Array::dense(T::TYPE, shape, (0, 0), a.is_conjugated()).packed(a.layout(), a.uplo())
     };
 }
 

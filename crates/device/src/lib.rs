@@ -46,6 +46,8 @@
 //! | Variable | Meaning |
 //! |---|---|
 //! | `FERROBLAS_CUDA_TIER` | `sm_75`, `sm_80` or `sm_90a`: the highest tier of kernels to use |
+//! | `FERROBLAS_VULKAN_TIER` | `portable` never uses cooperative matrices, and `cooperative` uses any driver's |
+//! | `ROCM_PATH`, `CUDA_PATH` | The ROCm to use, and the toolkit to take cuBLAS from |
 //! | `FERROBLAS_PROFILE` | `stderr`, a file or a folder, for a report from the [`counters`] at exit |
 
 #![cfg_attr(not(all(feature = "cuda", feature = "hip", feature = "vulkan")), allow(unused))]
@@ -72,20 +74,27 @@ mod routines;
 #[cfg(test)]
 mod mock;
 
-pub use backend::{Backend, Device, DeviceInfo};
+pub use backend::{Backend, Device, DeviceInfo, DriverInfo};
 pub use ferroblas_counters as counters;
 pub use ferroblas_types::{
-    Argument, Complex, DeviceId, Diag, Element, ElementType, Error, Fault, Layout, Mixed, Op, Real,
-    Result, Scalar, Shape, Side, Uplo, bf16, c32, c64, f16,
+    Argument, Complex, ConvertsTo, DeviceId, Diag, Element, ElementType, Error, Fault, Layout,
+    Mixed, Op, Real, Result, Scalar, Shape, Side, StridedBatch, Uplo, bf16, c32, c64, f16,
 };
+pub use memory::{BandRef, PackedMut, PackedRef};
 pub use memory::{BatchMut, BatchRef, MatMut, MatRef, VecMut, VecRef};
 pub use memory::{Buffer, MaybeIndex, Pinned, Plain, Slice, SliceMut};
 pub use queue::{Event, Products, Queue};
 
-/// Many Level 3 problems in one call, through [`Queue::batch`].
+/// Many problems in one call, through [`Queue::batch`].
 pub mod batch {
-    pub use crate::routines::batch::{Batches, Outputs};
+    pub use crate::routines::batch::{Batches, Outputs, PackedOutputs, VecOutputs};
     pub use ferroblas_types::Each;
+}
+
+/// Kernels of the program's own, which [`Device::load_kernel`] loads and [`Queue::launch`] runs.
+pub mod custom {
+    pub use crate::backend::Code;
+    pub use crate::routines::custom::{CustomKernel, KernelValue, Launch};
 }
 
 /// Views of the host's memory, for copies to and from a device.
@@ -100,9 +109,8 @@ pub mod internal {
     pub use crate::backend::hip_api::{
         compile_all as hip_compile_all, header_check as hip_header_check,
     };
-    pub use crate::backend::library::nvidia as nvidia_library;
     pub use crate::backend::vendor::rocblas_has_xf32;
-    pub use crate::backend::{broken_drivers, free_memory, is_integrated};
+    pub use crate::backend::{best_device, broken_drivers, free_memory, is_integrated};
     pub use crate::routines::differ::mark_if_different;
 
     /// What tests and the tuner need to run each of a product's candidate plans.
@@ -136,6 +144,16 @@ pub mod internal {
         device.0.unused_tuned_kernels()
     }
 
+    /// A library of CUDA's toolkit, such as `cublas`.
+    pub fn nvidia_library(name: &str) -> Option<&'static libloading::Library> {
+        crate::backend::library::nvidia(name).map(|loaded| loaded.library)
+    }
+
+    /// How many allocations a device's driver has been asked for, if buffers share them.
+    pub fn shared_allocations(device: &crate::Device) -> Option<usize> {
+        device.0.driver().shared_allocations()
+    }
+
     /// How many products a queue has handed to a vendor's library.
     pub fn handed_over(queue: &crate::Queue) -> u64 {
         crate::lock::lock(&queue.resources).vendor_products
@@ -148,5 +166,6 @@ const _: () = {
     is_shareable::<(Device, DeviceInfo, Queue, Event, batch::Batches)>();
     is_shareable::<(Buffer<f32>, Pinned<f32>, Slice<f32>, SliceMut<f32>)>();
     is_shareable::<(MatRef<f32>, MatMut<f32>, VecRef<f32>, VecMut<f32>)>();
-    is_shareable::<(BatchRef<f32>, BatchMut<f32>)>();
+    is_shareable::<(BatchRef<f32>, BatchMut<f32>, StridedBatch<VecMut<f32>>)>();
+    is_shareable::<(BandRef<f32>, PackedRef<f32>, PackedMut<f32>)>();
 };

@@ -17,6 +17,13 @@ pub struct Givens<T: Scalar> {
     pub r: T,
 }
 
+/// The rotation that changes nothing.
+impl<T: Scalar> Default for Givens<T> {
+    fn default() -> Self {
+        Self { c: T::Real::ONE, s: T::ZERO, r: T::ZERO }
+    }
+}
+
 fn scaled<T: Scalar>(x: T, by: impl Fn(T::Real) -> T::Real) -> T {
     T::from_parts(by(x.re()), by(x.im()))
 }

@@ -12,7 +12,7 @@
 //!
 //! | Job | Routines |
 //! |---|---|
-//! | Multiply matrices | [`gemm`]; [`gemmtr`] for one triangle of the result; [`gemm_mixed`] for `f16` and `bf16`; [`batch`] for many |
+//! | Multiply matrices | [`gemm`]; [`gemmtr`] for one triangle of the result; [`gemm_mixed`] for `f16` and `bf16` |
 //! | Multiply by a symmetric or triangular matrix | [`symm`], [`hemm`], [`trmm`] |
 //! | Form `A Aᵀ`, or add it | [`syrk`], [`herk`], [`syr2k`], [`her2k`] |
 //! | Multiply a matrix by a vector | [`gemv`], [`gemv_mixed`], [`symv`], [`hemv`], [`trmv`] |
@@ -24,6 +24,8 @@
 //! | Dot products | [`dot`], [`dotu`], [`dsdot`], [`sdsdot`], [`dot_mixed`] |
 //! | Norms and extremes | [`nrm2`], [`asum`], [`iamax`], [`iamin`] |
 //! | Plane rotations | [`rotg`], [`rot`], [`rotmg`], [`rotm`] |
+//! | Change the element type | [`convert`], [`convert_matrix`] |
+//! | Do any of these for many problems | [`batch`] |
 //! | Threads and profiles | [`set_threads`], [`with_threads`], [`counters`] |
 //!
 //! Each routine is one generic function under its BLAS name. Layouts, transposes and increments
@@ -48,6 +50,7 @@
 //! | `FERROBLAS_PROFILE` | `stderr`, a file or a folder, for a report from the [`counters`] at exit |
 
 pub mod batch;
+mod conversion;
 mod environment;
 mod givens;
 mod level1;
@@ -58,12 +61,13 @@ mod mixed;
 mod scratch;
 mod threads;
 
+pub use conversion::{convert, convert_matrix};
 pub use ferroblas_counters as counters;
 pub use ferroblas_kernel::Isa;
 pub use ferroblas_types::{
-    Argument, BandRef, BatchMut, BatchRef, Complex, DeviceId, Diag, Element, ElementType, Error,
-    Fault, Layout, MatMut, MatRef, Mixed, Op, PackedMut, PackedRef, Real, Result, Scalar, Shape,
-    Side, Uplo, VecMut, VecRef, bf16, c32, c64, f16,
+    Argument, BandRef, BatchMut, BatchRef, Complex, ConvertsTo, DeviceId, Diag, Element,
+    ElementType, Error, Fault, Layout, MatMut, MatRef, Mixed, Op, PackedMut, PackedRef, Real,
+    Result, Scalar, Shape, Side, StridedBatch, Uplo, VecMut, VecRef, bf16, c32, c64, f16,
 };
 pub use givens::{Givens, ModifiedGivens, rotg, rotmg};
 pub use level1::*;

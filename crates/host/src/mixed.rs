@@ -1,11 +1,12 @@
 //! Routines on `f16` and `bf16`, which sum in `f32` and round to the result's type once.
 
+use crate::conversion::run_kernel;
 use crate::level1::paths::reduce;
 use crate::level3::{geam::scale_matrix, run::run};
 use crate::{machine::Machine, scratch::Loan, threads::for_parts};
 use ferroblas_counters::{Routine, record};
 use ferroblas_kernel::internal::{
-    Conversion, Convert, Form, HalfGemv, Operand, Product, StackBuffer, Strided, pieces, run_len,
+    Conversion, Form, HalfGemv, Operand, Product, StackBuffer, Strided, pieces, run_len,
 };
 use ferroblas_types::internal::{KnownType, check};
 use ferroblas_types::{Element, MatMut, MatRef, Mixed, Result, Scalar, Shape, VecMut, VecRef};
@@ -45,21 +46,6 @@ fn narrowing<O: Element>() -> Option<Conversion> {
     }
 }
 
-/// # Safety
-/// `shape` entries are readable in `from`, and writable in `to`, in the conversion's types.
-unsafe fn convert<A, B>(conversion: Conversion, shape: Shape, from: Strided<A>, to: Strided<B>) {
-    let job = Convert {
-        conversion,
-        rows: shape.rows,
-        cols: shape.cols,
-        from: from.cast(),
-        to: to.cast(),
-    };
-    // SAFETY: the machine's instruction set is available, and both matrices have `shape` entries of
-    // the conversion's types.
-    unsafe { (Machine::get().host_kernels::<f32>().convert)(&job) }
-}
-
 /// Converts `from` to the next wider type `W`, at `space`, keeping its contiguous direction.
 ///
 /// # Safety
@@ -72,7 +58,7 @@ unsafe fn widened<'a, E: Element, W: Scalar>(from: MatRef<E>, space: *mut W) -> 
     // SAFETY: `from` is a view of `E`, and `space` has room for its entries as `W`. The conversion
     // writes them all before the view of them is made.
     unsafe {
-        convert(widening::<E>(), from.shape(), from.into(), to);
+        run_kernel(widening::<E>(), from.shape(), from.into(), to);
         MatRef::from_raw_parts(space, rows, cols, to.rs, to.cs)
     }
 }
@@ -95,11 +81,11 @@ unsafe fn with_f32_view<O: Element>(
     // type that needs no narrowing is `f32`, so then the cast changes nothing.
     unsafe {
         if reads && narrowing.is_some() {
-            convert(widening::<O>(), shape, c, sums);
+            run_kernel(widening::<O>(), shape, c, sums);
         }
         update(MatMut::from_raw_parts(sums.ptr, shape.rows, shape.cols, sums.rs, sums.cs))?;
         if let Some(narrowing) = narrowing {
-            convert(narrowing, shape, sums, c);
+            run_kernel(narrowing, shape, sums, c);
         }
     }
     Ok(())
@@ -167,7 +153,7 @@ fn with_few_vectors<I: Element, O: Element>(
             sums.ptr.write_bytes(0, height * n);
             for cols in pieces(0..k, piece) {
                 x.ptr.write_bytes(0, depth * n);
-                convert(widening::<I>(), Shape::new(cols.len(), n), b.skip(cols.start, 0), x);
+                run_kernel(widening::<I>(), Shape::new(cols.len(), n), b.skip(cols.start, 0), x);
                 let threads = machine.threads_to_pass::<I>(rows.len() * cols.len() * n.div_ceil(2));
                 for_parts(threads, threads, 0..rows.len(), HalfGemv::PADDING, |own| {
                     let a = a.skip(rows.start + own.start, cols.start).cast();
@@ -391,7 +377,7 @@ pub(crate) fn wide_dot<E: Element, W: Scalar>(x: VecRef<E>, y: VecRef<E>) -> W {
             // `RUN` entries before the kernel reads those.
             unsafe {
                 for (col, from) in [x, y].into_iter().enumerate() {
-                    convert(
+                    run_kernel(
                         widening::<E>(),
                         Shape::new(run.len(), 1),
                         from.skip(run.start, 0),

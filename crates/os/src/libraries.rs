@@ -13,9 +13,10 @@ mod platform {
     use super::Library;
     use crate::memory::{SMALL_JOB_BYTES, has_room};
     use libc::{RTLD_LAZY, RTLD_NODELETE, RTLD_NOLOAD, c_void};
-    use std::ffi::{CStr, CString};
+    use std::ffi::{CStr, CString, OsStr};
     use std::fs::File;
     use std::io::{BufRead, BufReader};
+    use std::{os::unix::ffi::OsStrExt, path::PathBuf};
 
     /// The path in a line of `/proc/self/maps`, if the line maps code from a file.
     fn code_path(line: &[u8]) -> Option<&[u8]> {
@@ -86,6 +87,12 @@ mod platform {
         unsafe { (libc::dladdr(address, info.as_mut_ptr()) != 0).then(|| info.assume_init()) }
     }
 
+    pub fn path_of(address: *const c_void) -> Option<PathBuf> {
+        // SAFETY: the name is the loader's own C string, which lasts while the library is loaded.
+        let name = unsafe { CStr::from_ptr(owner(address)?.dli_fname.as_ref()?) };
+        Some(OsStr::from_bytes(name.to_bytes()).into())
+    }
+
     pub fn keep_ours_loaded() {
         let Some(ours) = owner(keep_ours_loaded as *const c_void) else { return };
         // SAFETY: `getauxval` takes any number.
@@ -122,6 +129,10 @@ mod platform {
         std::ptr::null_mut()
     }
 
+    pub fn path_of(_: *const c_void) -> Option<std::path::PathBuf> {
+        None
+    }
+
     pub fn keep_ours_loaded() {}
 }
 
@@ -143,6 +154,11 @@ pub fn is_loaded(prefix: &str) -> bool {
 /// with `RTLD_LOCAL`.
 pub fn other_definition(names: &[std::ffi::CString]) -> Option<(*mut c_void, Library)> {
     platform::other_definition(names)
+}
+
+/// The file of the library that has `address`.
+pub fn path_of(address: *const c_void) -> Option<std::path::PathBuf> {
+    platform::path_of(address)
 }
 
 /// Makes `dlclose` leave the library that holds this code in place. Our threads, and the

@@ -28,7 +28,7 @@ use ferroblas_counters::internal::{Recording, is_wanted};
 use ferroblas_counters::{Call, Routine, describe};
 use ferroblas_host::batch::{Each, Outputs};
 use ferroblas_host::internal::share_out;
-use ferroblas_host::{Diag, MatMut, MatRef, Op, Result, Scalar, Side, Uplo};
+use ferroblas_host::{Diag, MatRef, Op, Result, Scalar, Side, Uplo};
 use ferroblas_kernel::internal::StridedVec;
 use ferroblas_types::internal::check;
 use std::{marker::PhantomData, slice};
@@ -65,15 +65,11 @@ fn share<V>(values: &[V], count: usize, problem: usize) -> &[V] {
     &values[problem * len..][..len]
 }
 
-/// The matrix of a problem, for writing.
-///
-/// # Safety
-/// No other view of it is in use.
-unsafe fn output<'a, T: Scalar>(outputs: &impl Outputs<T>, problem: usize) -> MatMut<'a, T> {
-    let a = outputs.at(problem);
-    let ptr = a.as_ptr().cast_mut();
-    // SAFETY: outputs are disjoint, and borrowed exclusively for the whole call.
-    unsafe { MatMut::from_raw_parts(ptr, a.rows(), a.cols(), a.row_stride(), a.col_stride()) }
+/// The matrix of a problem, to look at before the problem is solved.
+fn peek<T: Scalar>(outputs: &impl Outputs<T>, problem: usize) -> MatRef<'_, T> {
+    assert!(problem < outputs.count());
+    // SAFETY: the problem exists, and no task has its matrix yet.
+    unsafe { outputs.at(problem) }.into()
 }
 
 /// Checks every problem, and then solves each, once.
@@ -129,19 +125,19 @@ macro_rules! batched {
                 $count,
                 &|$problem| {
                     $(let $each = $each.at($problem);)*
-                    $(let $output = $output.at($problem);)+
+                    $(let $output = peek(&$output, $problem);)+
                     $check
                 },
                 &|$problem| {
                     $(let $each = $each.at($problem);)*
-                    $(let $output = $output.at($problem);)+
+                    $(let $output = peek(&$output, $problem);)+
                     *describe!($($described)+)
                 },
                 // SAFETY: `run` solves each problem once, so its outputs and its shares have no
                 // other reference.
                 &|$problem| unsafe {
                     $(let $each = $each.at($problem);)*
-                    $(let $output = output(&$output, $problem);)+
+                    $(let $output = $output.at($problem);)+
                     $body
                 },
             );
@@ -267,7 +263,7 @@ batched! {
 
     gels(op; a, b) [op: impl Each<Op>, a: impl Outputs<T>, b: impl Outputs<T>] -> Outcomes
     |count, problem|
-    let order = (0..count).map(|it| a.at(it).rows().min(a.at(it).cols())).max().unwrap_or(0);
+    let order = (0..count).map(|it| peek(&a, it).rows().min(peek(&a, it).cols())).max().unwrap_or(0);
     let room = &mut filled(order.saturating_mul(count), T::ZERO)?;
     let tau = Shares::new(room, count);
     check { check::gels("batch::gels", a.shape(), b.shape()) }

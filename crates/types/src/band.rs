@@ -1,7 +1,47 @@
 //! A view of a matrix in BLAS's band storage.
 
+use crate::geometry::Geometry;
+use crate::strided_batch::{Shift, StridedBatch, check_arrays, strided_batch};
 use crate::{Element, Error, Layout, MatRef, Op, Result, Shape};
 use core::fmt;
+
+/// How a band lies in its array, on the host or a device.
+#[derive(Clone, Copy)]
+#[allow(missing_docs, reason = "they are the parameters of `BandRef::new`")]
+pub struct BandArray {
+    pub layout: Layout,
+    pub shape: Shape,
+    pub below: usize,
+    pub above: usize,
+    pub leading: usize,
+}
+
+impl BandArray {
+    /// Checks that `count` such arrays, which start `stride` apart, fit in `len` elements.
+    #[inline]
+    pub fn check(self, [stride, count]: [usize; 2], len: usize) -> Result {
+        let Self { layout, shape, below, above, leading } = self;
+        let width = below.saturating_add(above).saturating_add(1);
+        if leading < width {
+            return Err(Error::Spacing { name: "leading", given: leading, needed: width });
+        }
+        let lines = if layout == Layout::ColMajor { shape.cols } else { shape.rows };
+        let span = lines.saturating_sub(1).saturating_mul(leading).saturating_add(width);
+        check_arrays(shape, span, [stride, count], len)
+    }
+
+    /// The index of entry (0, 0), and the dense matrix from there that has every entry of the band
+    /// at its right address.
+    #[inline]
+    pub fn as_dense(self) -> (usize, Geometry) {
+        let Shape { rows, cols } = self.shape;
+        let step = (self.leading as isize).wrapping_sub(1);
+        match self.layout {
+            Layout::ColMajor => (self.above, Geometry::new(rows, cols, 1, step)),
+            Layout::RowMajor => (self.below, Geometry::new(rows, cols, step, 1)),
+        }
+    }
+}
 
 /// A shared view of a band matrix, possibly conjugated.
 ///
@@ -33,19 +73,37 @@ impl<'a, T: Element> BandRef<'a, T> {
         leading: usize,
     ) -> Result<Self> {
         let shape = Shape::new(rows, cols);
-        let width = below.saturating_add(above).saturating_add(1);
-        if leading < width {
-            return Err(Error::Spacing { name: "leading", given: leading, needed: width });
-        }
-        let lines = if layout == Layout::ColMajor { cols } else { rows };
-        let needed = lines.saturating_sub(1).saturating_mul(leading).saturating_add(width);
-        if needed > data.len() && !shape.is_empty() {
-            return Err(Error::TooShort { shape, needed, len: data.len() });
-        }
-        // SAFETY: `leading >= width`, and each stored column or row of `width` elements lies within
-        // the slice, which is borrowed for `'a`.
+        BandArray { layout, shape, below, above, leading }.check([0, 1], data.len())?;
+        // SAFETY: `leading` exceeds `below + above`, and each stored column or row lies within the
+        // slice, which is borrowed for `'a`.
         Ok(unsafe {
             Self::from_raw_parts(data.as_ptr(), layout, rows, cols, below, above, leading)
+        })
+    }
+
+    /// Views `data` as `count` bands that start `stride` elements apart, each as [`new`](Self::new)
+    /// would view it.
+    ///
+    /// # Errors
+    /// As for [`new`](Self::new).
+    pub fn strided_batch(
+        data: &'a [T],
+        layout: Layout,
+        rows: usize,
+        cols: usize,
+        below: usize,
+        above: usize,
+        leading: usize,
+        stride: usize,
+        count: usize,
+    ) -> Result<StridedBatch<Self>> {
+        let shape = Shape::new(rows, cols);
+        BandArray { layout, shape, below, above, leading }.check([stride, count], data.len())?;
+        // SAFETY: every band lies within the slice, which is borrowed for `'a`.
+        Ok(unsafe {
+            let first =
+                Self::from_raw_parts(data.as_ptr(), layout, rows, cols, below, above, leading);
+            strided_batch(first, stride, count)
         })
     }
 
@@ -64,11 +122,9 @@ impl<'a, T: Element> BandRef<'a, T> {
         above: usize,
         leading: usize,
     ) -> Self {
-        let step = (leading as isize).wrapping_sub(1);
-        let (corner, row_stride, col_stride) = match layout {
-            Layout::ColMajor => (above, 1, step),
-            Layout::RowMajor => (below, step, 1),
-        };
+        let shape = Shape::new(rows, cols);
+        let (corner, Geometry { row_stride, col_stride, .. }) =
+            BandArray { layout, shape, below, above, leading }.as_dense();
         // SAFETY: the entries in the band meet `MatRef`'s requirements, and no entry outside the
         // band is read through `dense`.
         let dense = unsafe {
@@ -145,5 +201,14 @@ impl<'a, T: Element> BandRef<'a, T> {
 impl<T: Element> fmt::Debug for BandRef<'_, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "BandRef({}, {} below, {} above)", self.shape(), self.below, self.above)
+    }
+}
+
+crate::transposable!(BandRef);
+
+impl<T: Element> Shift for BandRef<'_, T> {
+    unsafe fn shifted(&self, elements: usize) -> Self {
+        // SAFETY: only the band's entries are read through it, and the caller vouches for those.
+        Self { dense: unsafe { self.dense.shifted(elements) }, ..*self }
     }
 }

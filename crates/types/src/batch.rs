@@ -1,5 +1,6 @@
 //! Views of a strided batch: matrices of one shape, at a constant stride in one array.
 
+use crate::strided_batch::{Problems, Shift};
 use crate::{Element, Layout, MatMut, MatRef, Op, Result, Shape, geometry::Geometry};
 use core::marker::PhantomData;
 
@@ -210,16 +211,18 @@ impl<'a, T: Element> BatchMut<'a, T> {
     /// One matrix, or `None` past the last.
     #[inline]
     pub fn get_mut(&mut self, index: usize) -> Option<MatMut<'_, T>> {
-        let m = self.view.get(index)?;
-        // SAFETY: the address came from a mutable slice, and `self` is borrowed exclusively.
-        Some(unsafe {
-            MatMut::from_raw_parts(
-                m.as_ptr().cast_mut(),
-                m.rows(),
-                m.cols(),
-                m.row_stride(),
-                m.col_stride(),
-            )
-        })
+        // SAFETY: the matrix exists, and `self` is borrowed exclusively while its view is used.
+        (index < self.view.count).then(|| unsafe { self.problem(index) })
+    }
+}
+
+impl<'a, T: Element> Problems<MatMut<'a, T>> for BatchMut<'a, T> {
+    #[inline]
+    unsafe fn problem(&self, index: usize) -> MatMut<'a, T> {
+        let matrix = self.view.get(index).expect("the problem exists");
+        let Shape { rows, cols } = matrix.shape();
+        let ptr = matrix.as_ptr().cast_mut();
+        // SAFETY: the address came from a mutable slice, and the caller keeps the view unique.
+        unsafe { MatMut::from_raw_parts(ptr, rows, cols, matrix.row_stride(), matrix.col_stride()) }
     }
 }

@@ -6,7 +6,7 @@ use crate::{BatchRef, Element, MatRef};
 ///
 /// - a single `V`, which all problems share;
 /// - a slice of `V`, or a reference to an array of `V`, with one value for each problem;
-/// - for a matrix argument, a strided batch.
+/// - for a view, a strided batch.
 ///
 /// This trait is sealed.
 pub trait Each<V>: Spread<V> + Sync {}

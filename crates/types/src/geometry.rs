@@ -1,5 +1,6 @@
 //! Where the entries of a view lie: the index arithmetic and its checks, with no pointer.
 
+use crate::strided_batch::{check_apart, check_arrays};
 use crate::{Error, Layout, Result, Shape};
 use core::ops::{Bound, Range, RangeBounds};
 
@@ -110,11 +111,7 @@ impl Geometry {
 
     /// Checks that `count` matrices that start `stride` apart fit in `len` elements.
     pub fn check_batch(self, stride: usize, count: usize, len: usize) -> Result {
-        let needed = stride.saturating_mul(count.saturating_sub(1)).saturating_add(self.span());
-        if needed > len && count > 0 && !self.shape.is_empty() {
-            return Err(Error::TooShort { shape: self.shape, needed, len });
-        }
-        Ok(())
+        check_arrays(self.shape, self.span(), [stride, count], len)
     }
 
     /// Checks that such matrices, which fit, follow each other or lie side by side within one
@@ -124,10 +121,8 @@ impl Geometry {
         let stored = if layout == Layout::ColMajor { self } else { self.t() };
         let (run, leading) = (stored.shape.rows, stored.col_stride as usize);
         let side_by_side = || stride >= run && stride * (count - 1) + run <= leading;
-        if count > 1 && stride < self.span() && !side_by_side() {
-            return Err(Error::Spacing { name: "stride", given: stride, needed: self.span() });
-        }
-        Ok(())
+        check_apart(self.span(), [stride, count])
+            .or_else(|error| side_by_side().then_some(()).ok_or(error))
     }
 
     /// The offset and the geometry of a submatrix.

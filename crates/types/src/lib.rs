@@ -28,6 +28,7 @@ mod packed;
 mod printing;
 mod scalar;
 mod shape;
+mod strided_batch;
 mod vector;
 
 pub use band::BandRef;
@@ -41,14 +42,18 @@ pub use matrix::{MatMut, MatRef};
 pub use num_complex::Complex;
 pub use options::{Diag, Layout, Op, Side, Uplo};
 pub use packed::{PackedMut, PackedRef};
-pub use scalar::{Element, ElementType, Mixed, Real, Scalar, c32, c64};
+pub use scalar::{ConvertsTo, Element, ElementType, Mixed, Real, Scalar, c32, c64};
 pub use shape::Shape;
+pub use strided_batch::StridedBatch;
 pub use vector::{VecMut, VecRef};
 
 /// For the other ferroblas crates only. Anything here may change in any release.
 #[doc(hidden)]
 pub mod internal {
     pub use crate::scalar::{KnownType, hipblas_name, widened};
+    pub use crate::strided_batch::{Problems, Shift, Transpose};
+    pub use crate::strided_batch::{check_apart, check_arrays, strided_batch};
+    pub use crate::{band::BandArray, packed::packed_len};
     pub use crate::{each::Spread, geometry::Geometry, halving::Halves, shape::check};
 
     /// The error for a failed allocation.

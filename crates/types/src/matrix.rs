@@ -4,6 +4,7 @@
 //! An empty view's pointer may lie outside the array. It is never dereferenced, and all offsets use
 //! wrapping arithmetic so that computing it is defined.
 
+use crate::strided_batch::Shift;
 use crate::{Element, Layout, Op, Result, Shape, VecMut, VecRef, geometry::Geometry, shape::check};
 use core::marker::PhantomData;
 use core::ops::{Index, IndexMut, RangeBounds};
@@ -277,15 +278,6 @@ impl<'a, T: Element> MatRef<'a, T> {
         })
     }
 
-    /// A view with the same geometry that starts `offset` elements later.
-    ///
-    /// # Safety
-    /// The entries of the new view meet the requirements of [`Self::from_raw_parts`] for `'a`.
-    #[inline]
-    pub(crate) unsafe fn shifted(&self, offset: usize) -> Self {
-        self.moved((offset as isize, self.geometry))
-    }
-
     /// One column.
     ///
     /// # Errors
@@ -497,5 +489,19 @@ impl<'a, T> From<MatMut<'a, T>> for MatRef<'a, T> {
     #[inline]
     fn from(view: MatMut<'a, T>) -> Self {
         Self { ptr: view.ptr, geometry: view.geometry, conjugated: false, borrow: PhantomData }
+    }
+}
+
+impl<T: Element> Shift for MatRef<'_, T> {
+    #[inline]
+    unsafe fn shifted(&self, elements: usize) -> Self {
+        self.moved((elements as isize, self.geometry))
+    }
+}
+
+impl<T: Element> Shift for MatMut<'_, T> {
+    #[inline]
+    unsafe fn shifted(&self, elements: usize) -> Self {
+        self.moved((elements as isize, self.geometry))
     }
 }

@@ -1,7 +1,8 @@
 //! Views of one triangle of a square matrix in BLAS's packed storage, where the triangle's columns
 //! or rows follow each other without gaps.
 
-use crate::{Element, Error, Layout, Op, Result, Shape, Uplo};
+use crate::strided_batch::{Shift, StridedBatch, check_apart, check_arrays, strided_batch};
+use crate::{Element, Layout, Op, Result, Shape, Uplo};
 use core::marker::PhantomData;
 
 /// A shared view of a packed triangle, possibly conjugated.
@@ -27,24 +28,47 @@ unsafe impl<T: Sync> Send for PackedRef<'_, T> {}
 // SAFETY: a `PackedRef` only reads its entries, so threads may share it as they may share `&[T]`.
 unsafe impl<T: Sync> Sync for PackedRef<'_, T> {}
 
+/// The entries of a triangle, or `usize::MAX` for more.
+#[inline]
+pub fn packed_len(order: usize) -> usize {
+    usize::try_from(order as u128 * (order as u128 + 1) / 2).unwrap_or(usize::MAX)
+}
+
 fn check_len(order: usize, len: usize) -> Result {
-    let needed = usize::try_from(order as u128 * (order as u128 + 1) / 2).unwrap_or(usize::MAX);
-    if needed <= len {
-        Ok(())
-    } else {
-        Err(Error::TooShort { shape: Shape::new(order, order), needed, len })
-    }
+    check_arrays(Shape::new(order, order), packed_len(order), [0, 1], len)
 }
 
 impl<'a, T: Element> PackedRef<'a, T> {
     /// Views `data` as the triangle `uplo` of an `order` by `order` matrix.
     ///
     /// # Errors
-    /// [`Error::TooShort`] if `data` has fewer than `order (order + 1) / 2` elements.
+    /// [`Error::TooShort`](crate::Error::TooShort) if `data` has fewer than `order (order + 1) / 2`
+    /// elements.
     pub fn new(data: &'a [T], layout: Layout, uplo: Uplo, order: usize) -> Result<Self> {
         check_len(order, data.len())?;
         // SAFETY: `check_len` has shown that the triangle fits in `data`, borrowed for `'a`.
         Ok(unsafe { Self::from_raw_parts(data.as_ptr(), layout, uplo, order) })
+    }
+
+    /// Views `data` as `count` triangles that start `stride` elements apart, each as
+    /// [`new`](Self::new) would view it.
+    ///
+    /// # Errors
+    /// [`Error::TooShort`](crate::Error::TooShort) if `data` is too short.
+    pub fn strided_batch(
+        data: &'a [T],
+        layout: Layout,
+        uplo: Uplo,
+        order: usize,
+        stride: usize,
+        count: usize,
+    ) -> Result<StridedBatch<Self>> {
+        check_arrays(Shape::new(order, order), packed_len(order), [stride, count], data.len())?;
+        // SAFETY: the triangles lie within `data`, which is borrowed for `'a`.
+        Ok(unsafe {
+            let first = Self::from_raw_parts(data.as_ptr(), layout, uplo, order);
+            strided_batch(first, stride, count)
+        })
     }
 
     /// Views the array at `ptr`, unchecked.
@@ -130,12 +154,37 @@ impl<'a, T: Element> PackedMut<'a, T> {
     /// Views `data` as the triangle `uplo` of an `order` by `order` matrix.
     ///
     /// # Errors
-    /// [`Error::TooShort`] if `data` has fewer than `order (order + 1) / 2` elements.
+    /// [`Error::TooShort`](crate::Error::TooShort) if `data` has fewer than `order (order + 1) / 2`
+    /// elements.
     pub fn new(data: &'a mut [T], layout: Layout, uplo: Uplo, order: usize) -> Result<Self> {
         check_len(order, data.len())?;
         // SAFETY: `check_len` has shown that the triangle fits in `data`, which is borrowed
         // exclusively for `'a`.
         Ok(unsafe { Self::from_raw_parts(data.as_mut_ptr(), layout, uplo, order) })
+    }
+
+    /// Views `data` as `count` triangles that start `stride` elements apart, each as
+    /// [`new`](Self::new) would view it.
+    ///
+    /// # Errors
+    /// [`Error::TooShort`](crate::Error::TooShort) if `data` is too short, and
+    /// [`Error::Spacing`](crate::Error::Spacing) if the triangles would overlap.
+    pub fn strided_batch(
+        data: &'a mut [T],
+        layout: Layout,
+        uplo: Uplo,
+        order: usize,
+        stride: usize,
+        count: usize,
+    ) -> Result<StridedBatch<Self>> {
+        check_arrays(Shape::new(order, order), packed_len(order), [stride, count], data.len())?;
+        check_apart(packed_len(order), [stride, count])?;
+        // SAFETY: the triangles are disjoint, and lie within `data`, which is borrowed exclusively
+        // for `'a`.
+        Ok(unsafe {
+            let first = Self::from_raw_parts(data.as_mut_ptr(), layout, uplo, order);
+            strided_batch(first, stride, count)
+        })
     }
 
     /// Views the array at `ptr`, unchecked.
@@ -172,5 +221,20 @@ impl<'a, T: Element> PackedMut<'a, T> {
     #[inline]
     pub fn as_mut(&mut self) -> PackedMut<'_, T> {
         PackedMut { view: self.view, borrow: PhantomData }
+    }
+}
+
+crate::transposable!(PackedRef);
+
+impl<T: Element> Shift for PackedRef<'_, T> {
+    unsafe fn shifted(&self, elements: usize) -> Self {
+        Self { ptr: self.ptr.wrapping_add(elements), ..*self }
+    }
+}
+
+impl<T: Element> Shift for PackedMut<'_, T> {
+    unsafe fn shifted(&self, elements: usize) -> Self {
+        // SAFETY: the caller vouches for the entries, and keeps the new view unique.
+        Self { view: unsafe { self.view.shifted(elements) }, borrow: PhantomData }
     }
 }

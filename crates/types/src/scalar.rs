@@ -168,6 +168,7 @@ impl KnownType {
 mod sealed {
     pub trait Sealed {}
     pub trait Pair<Output> {}
+    pub trait Conversion<Target> {}
 }
 
 /// What a matrix can hold: a [`Scalar`], [`struct@f16`] or [`bf16`]. Sealed.
@@ -317,6 +318,17 @@ macro_rules! mixed {
     )+};
 }
 mixed!(f16 => f16, f16 => f32, bf16 => bf16, bf16 => f32);
+
+/// A type whose numbers can be converted to `Target`. That is any real type to any other type, and
+/// a complex one to either complex type. Sealed.
+pub trait ConvertsTo<Target: Element>: Element + sealed::Conversion<Target> {}
+impl<S: Element + sealed::Conversion<T>, T: Element> ConvertsTo<T> for S {}
+
+impl<T: Element> sealed::Conversion<T> for f16 {}
+impl<T: Element> sealed::Conversion<T> for bf16 {}
+impl<T: Element> sealed::Conversion<T> for f32 {}
+impl<T: Element> sealed::Conversion<T> for f64 {}
+impl<R: Real, S: Real> sealed::Conversion<Complex<R>> for Complex<S> {}
 
 /// A scalar, or the sum of a [`Mixed`] type, in the type that holds any exactly.
 #[inline(always)]

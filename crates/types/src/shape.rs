@@ -100,6 +100,16 @@ pub mod check {
         same(routine, vector("x", x), vector("y", y))
     }
 
+    /// Checks that a vector, given as its name and its length, has the `needed` length.
+    #[inline]
+    pub fn has_length(
+        routine: &'static str,
+        (name, len): (&'static str, usize),
+        needed: usize,
+    ) -> Result {
+        same(routine, vector(name, len), vector("its required size", needed))
+    }
+
     /// Checks gemv's arguments.
     #[inline]
     pub fn gemv(routine: &'static str, a: Shape, x: usize, y: usize) -> Result {

@@ -1,6 +1,6 @@
 //! Shared and mutable views of a vector with any stride. Each is a matrix of one column.
 
-use crate::{Element, MatMut, MatRef, Result};
+use crate::{Element, MatMut, MatRef, Result, strided_batch::Shift};
 use core::ops::{Index, IndexMut, RangeBounds};
 
 /// A shared view of a vector, possibly conjugated.
@@ -25,6 +25,33 @@ macro_rules! vector_methods {
         #[inline]
         pub fn strided(data: $slice, len: usize, stride: isize) -> Result<Self> {
             $matrix::strided(data, len, 1, stride, 0).map(Self)
+        }
+
+        /// Views `data` as `count` vectors of `len` adjacent entries, each directly after the last.
+        ///
+        /// # Errors
+        /// [`Error::TooShort`](crate::Error::TooShort) if `data` is too short.
+        pub fn batch(data: $slice, len: usize, count: usize) -> Result<$crate::StridedBatch<Self>> {
+            Self::strided_batch(data, len, 1, len, count)
+        }
+
+        /// Views `data` as `count` vectors that start `stride` elements apart, each as
+        /// [`strided`](Self::strided) would view it with `increment`. They may interleave.
+        ///
+        /// # Errors
+        /// As for [`strided`](Self::strided).
+        pub fn strided_batch(
+            data: $slice,
+            len: usize,
+            increment: isize,
+            stride: usize,
+            count: usize,
+        ) -> Result<$crate::StridedBatch<Self>> {
+            let col_stride = isize::try_from(stride).unwrap_or(isize::MAX);
+            let columns = $matrix::strided(data, len, count, increment, col_stride)?;
+            let first = Self(columns.submatrix(.., ..count.min(1))?);
+            // SAFETY: the vectors are the columns of one view, which has been checked.
+            Ok(unsafe { $crate::internal::strided_batch(first, stride, count) })
         }
 
         /// The number of entries.
@@ -245,5 +272,21 @@ impl<'a, T> From<VecMut<'a, T>> for MatMut<'a, T> {
     #[inline]
     fn from(view: VecMut<'a, T>) -> Self {
         view.0
+    }
+}
+
+impl<T: Element> Shift for VecRef<'_, T> {
+    #[inline]
+    unsafe fn shifted(&self, elements: usize) -> Self {
+        // SAFETY: the column has the vector's entries, for which the caller vouches.
+        Self(unsafe { self.0.shifted(elements) })
+    }
+}
+
+impl<T: Element> Shift for VecMut<'_, T> {
+    #[inline]
+    unsafe fn shifted(&self, elements: usize) -> Self {
+        // SAFETY: the column has the vector's entries, for which the caller vouches.
+        Self(unsafe { self.0.shifted(elements) })
     }
 }

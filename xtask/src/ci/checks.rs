@@ -44,6 +44,8 @@ fn dist(full: bool) -> Result<&'static Path> {
 pub fn use_lavapipe(shell: &Shell) {
     let driver = Tool::Lavapipe.path().join("share/vulkan/icd.d/lvp_icd.x86_64.json");
     shell.set_var("VK_ICD_FILENAMES", driver);
+    // Its cooperative matrices are emulated, so they are used only when asked for.
+    shell.set_var("FERROBLAS_VULKAN_TIER", "cooperative");
 }
 
 /// Runs a command that the README gives, without any variable that could change the build.
@@ -86,7 +88,7 @@ pub fn lint() -> Result<()> {
     cmd!(shell, "cargo check --locked --workspace").run()?;
     cmd!(shell, "cargo clippy --workspace --all-targets --all-features -- -D warnings").run()?;
     cmd!(shell, "cargo clippy --workspace --all-features --test outside -- -D warnings").run()?;
-    for features in ["", "cuda,cuda-12000", "hip", "vulkan"] {
+    for features in ["", "cuda,cuda-12000", "cuda,cudarc/cuda-13000", "hip", "vulkan"] {
         let alone = ["--package=ferroblas-device", "--no-default-features", "--features"];
         cmd!(shell, "cargo clippy {alone...} {features} -- -D warnings").run()?;
     }
@@ -100,7 +102,7 @@ pub fn lint() -> Result<()> {
 }
 
 /// Builds the workspace's examples as `cargo test` does, and runs those with these names.
-fn run_examples(shell: &Shell, names: [&str; 2], arguments: &[&str]) -> Result<()> {
+fn run_examples(shell: &Shell, names: &[&str], arguments: &[&str]) -> Result<()> {
     cmd!(shell, "cargo build --workspace --profile test --examples").run()?;
     for name in names {
         let example = crate::target().join("debug/examples").join(name);
@@ -114,7 +116,7 @@ pub fn examples(full: bool) -> Result<()> {
     cmd!(shell, "cargo test --workspace --test simd -- --ignored")
         .args((!full).then_some("--skip=many_millions"))
         .run()?;
-    run_examples(&shell, ["cholesky", "conjugate_gradients"], &[])
+    run_examples(&shell, &["cholesky", "conjugate_gradients"], &[])
 }
 
 pub fn criterion() -> Result<()> {
@@ -177,7 +179,8 @@ pub fn vulkan(full: bool) -> Result<()> {
     let prefix = Tool::Lavapipe.path();
     let log = crate::target().join("validation.log");
     use_lavapipe(&shell);
-    run_examples(&shell, ["device_cholesky", "device_conjugate_gradients"], &["vulkan:0"])?;
+    let examples = ["device_cholesky", "device_conjugate_gradients", "device_softmax"];
+    run_examples(&shell, &examples, &["vulkan:0"])?;
     shell.set_var("VK_LAYER_PATH", prefix.join("share/vulkan/explicit_layer.d"));
     shell.set_var("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation");
     shell.set_var("VK_LAYER_REPORT_FLAGS", "error,warn");

@@ -15,6 +15,13 @@ const GLSLANG_OPTIONS: [&str; 4] = ["--quiet", "-g0", "--target-env", "vulkan1.2
 const SPIRV_PASSES: [&str; 3] =
     ["--ssa-rewrite", "--eliminate-dead-code-aggressive", "--eliminate-dead-const"];
 
+const EXAMPLE_IN_CUDA: &str =
+    include_str!("../../../crates/device/examples/device_softmax/softmax.cu");
+const EXAMPLE_IN_GLSL: &str =
+    include_str!("../../../crates/device/examples/device_softmax/softmax.comp");
+/// The oldest that is supported.
+const EXAMPLE_ARCHITECTURE: &str = "sm_75";
+
 pub struct Compilers {
     nvrtc: Nvrtc,
     glslang_folder: PathBuf,
@@ -32,6 +39,8 @@ pub enum Output {
     /// For this architecture, in gzip's format, which takes a sixth of the room.
     Ptx(Kernel, &'static str),
     Spirv(Kernel),
+    /// The kernel of the example `device_softmax`, as plain PTX or as SPIR-V.
+    Example(Dialect),
 }
 
 impl Output {
@@ -42,13 +51,16 @@ impl Output {
             let has_spirv = !matches!(kernel.tier, Tier::Sm80 | Tier::Sm90a);
             ptx.into_iter().chain(has_spirv.then_some(Self::Spirv(kernel)))
         };
-        Kernel::all().into_iter().flat_map(of_kernel).collect()
+        let examples = [Dialect::Cuda, Dialect::Glsl].map(Self::Example);
+        Kernel::all().into_iter().flat_map(of_kernel).chain(examples).collect()
     }
 
     pub fn file_name(&self) -> String {
         match self {
             Self::Ptx(kernel, _) => format!("{}.ptx.gz", kernel.name()),
             Self::Spirv(kernel) => format!("{}.spv", kernel.name()),
+            Self::Example(Dialect::Cuda) => "example_softmax.ptx".into(),
+            Self::Example(Dialect::Glsl) => "example_softmax.spirv".into(),
         }
     }
 
@@ -56,6 +68,8 @@ impl Output {
         match self {
             Self::Ptx(kernel, _) => kernel.source(Dialect::Cuda),
             Self::Spirv(kernel) => kernel.source(Dialect::Glsl),
+            Self::Example(Dialect::Cuda) => EXAMPLE_IN_CUDA.into(),
+            Self::Example(Dialect::Glsl) => EXAMPLE_IN_GLSL.into(),
         }
     }
 
@@ -66,7 +80,10 @@ impl Output {
             Self::Ptx(_, architecture) => {
                 format!("{} {architecture} {:?}", nvrtc::WHEEL, nvrtc::OPTIONS)
             }
-            Self::Spirv(_) => format!("{GLSLANG} {GLSLANG_OPTIONS:?} {SPIRV_PASSES:?}"),
+            Self::Example(Dialect::Cuda) => format!("{} {:?}", nvrtc::WHEEL, nvrtc::OPTIONS),
+            Self::Spirv(_) | Self::Example(Dialect::Glsl) => {
+                format!("{GLSLANG} {GLSLANG_OPTIONS:?} {SPIRV_PASSES:?}")
+            }
         };
         let source = self.source();
         let words = source.lines().map(without_comment).flat_map(str::split_whitespace);
@@ -76,7 +93,14 @@ impl Output {
     pub fn compile(&self, compilers: &Compilers) -> Result<Vec<u8>> {
         match *self {
             Self::Ptx(kernel, architecture) => ptx(&compilers.nvrtc, kernel, architecture),
-            Self::Spirv(kernel) => spirv(&compilers.glslang_folder, kernel),
+            Self::Example(Dialect::Cuda) => {
+                let ptx =
+                    compilers.nvrtc.compile("softmax", &self.source(), EXAMPLE_ARCHITECTURE)?;
+                Ok(format!("{MARK}{}\n", without_comments(&ptx)).into())
+            }
+            Self::Spirv(_) | Self::Example(Dialect::Glsl) => {
+                spirv(&compilers.glslang_folder, &self.source())
+            }
         }
     }
 }
@@ -89,11 +113,16 @@ fn without_comment(line: &str) -> &str {
     }
 }
 
-fn spirv(tools: &Path, kernel: Kernel) -> Result<Vec<u8>> {
+fn without_comments(ptx: &str) -> String {
+    let lines = ptx.lines().map(|line| without_comment(line).trim());
+    lines.filter(|line| !line.is_empty()).collect::<Vec<_>>().join("\n")
+}
+
+fn spirv(tools: &Path, source: &str) -> Result<Vec<u8>> {
     let shell = crate::shell()?;
     let folder = shell.create_temp_dir()?;
     shell.change_dir(folder.path());
-    shell.write_file("kernel.comp", kernel.source(Dialect::Glsl))?;
+    shell.write_file("kernel.comp", source)?;
     cmd!(shell, "{tools}/glslang {GLSLANG_OPTIONS...} kernel.comp -o kernel.spv").quiet().run()?;
     cmd!(shell, "{tools}/spirv-opt {SPIRV_PASSES...} kernel.spv -o kernel.spv").quiet().run()?;
     cmd!(shell, "{tools}/spirv-val --target-env vulkan1.2 kernel.spv").quiet().run()?;
@@ -102,9 +131,7 @@ fn spirv(tools: &Path, kernel: Kernel) -> Result<Vec<u8>> {
 
 fn ptx(nvrtc: &Nvrtc, kernel: Kernel, architecture: &str) -> Result<Vec<u8>> {
     let ptx = nvrtc.compile(&kernel.name(), &kernel.source(Dialect::Cuda), architecture)?;
-    let lines = ptx.lines().map(|line| without_comment(line).trim());
-    let text = lines.filter(|line| !line.is_empty()).collect::<Vec<_>>().join("\n");
     let mut packed = GzEncoder::new(Vec::new(), Compression::best());
-    writeln!(packed, "{MARK}{text}")?;
+    writeln!(packed, "{MARK}{}", without_comments(&ptx))?;
     Ok(packed.finish()?)
 }

@@ -39,7 +39,7 @@ fn record(row: &Row, library: &str, lap: &Lap) -> [Value; COLUMNS.len()] {
 }
 
 /// The cases' records, and each library's total if they are a workload.
-fn records(Race { libraries, rows, skipped }: &Race) -> Vec<[Value; COLUMNS.len()]> {
+fn records(Race { libraries, rows, skipped, .. }: &Race) -> Vec<[Value; COLUMNS.len()]> {
     let mut records = Vec::new();
     for row in rows {
         let laps = row.laps().zip(*libraries);

@@ -3,6 +3,7 @@
 mod case;
 mod census;
 mod chart;
+mod check;
 mod copies;
 mod cublas;
 mod export;
@@ -36,6 +37,7 @@ Examples:
   ferroblas bench --suite census --seed 7 --peer mkl=libmkl_rt.so --svg census.svg
   ferroblas bench -f trsm -r d --start 100 --end 2000 --svg trsm.svg
   ferroblas bench --suite gpu --device cuda:0 --peer cublas
+  ferroblas bench --suite check --device vulkan:0
   ferroblas bench --replay calls.txt --csv
   ferroblas bench --replay profile.json --peer mkl=libmkl_rt.so";
 
@@ -98,12 +100,33 @@ pub struct Options {
 }
 
 impl Options {
+    fn is_check(&self) -> bool {
+        self.suite.contains(&replay::Suite::Check)
+    }
+
+    fn rounds(&self) -> usize {
+        if self.is_check() { 1 } else { self.rounds.into() }
+    }
+
+    /// The cases of the check, which depend on what the device has.
+    fn check_cases(&self, ours: &Library) -> anyhow::Result<Vec<Case>> {
+        let mut cases = check::cases(ours);
+        cases.retain(|case| self.case.function.is_none() || case.function == self.case.function);
+        anyhow::ensure!(!cases.is_empty(), "there is no case to run");
+        Ok(cases)
+    }
+
     /// With a file or a suite, `-f` picks among its cases, and the flags of the method apply to
     /// all.
     fn cases(&self) -> anyhow::Result<Vec<Case>> {
         let has_census = self.suite.contains(&replay::Suite::Census);
         let has_census_flag = self.seed.is_some() || self.case_count.is_some();
         anyhow::ensure!(has_census || !has_census_flag, "--seed and --cases need --suite census");
+        if self.is_check() {
+            let is_alone = self.suite.len() == 1 && self.replay.is_empty();
+            anyhow::ensure!(is_alone, "--suite check cannot be combined with other cases");
+            return Ok(Vec::new());
+        }
         if self.replay.is_empty() && self.suite.is_empty() {
             return self.case.clone().swept();
         }
@@ -147,7 +170,7 @@ impl Options {
         progress: &ProgressBar,
     ) -> anyhow::Result<Row> {
         if copies::is_copy(case) {
-            return machine.alone(|| copies::run(case, libraries, self.rounds.into()));
+            return machine.alone(|| copies::run(case, libraries, self.rounds()));
         }
         let build = || problem::build(case, self.offset.into());
         let mut copies = vec![build()?];
@@ -162,17 +185,17 @@ impl Options {
         for _ in 1..count {
             copies.push(build()?);
         }
-        let laps = race::run(&mut copies, case, libraries, machine, self.rounds.into())?;
+        let laps = race::run(&mut copies, case, libraries, machine, self.rounds())?;
         Ok(Row::new(label, call, case, laps))
     }
 
-    /// The rows of the cases that could run, in order. It warns of the others.
+    /// The row of each case that was tried, or why it could not run, in order.
     fn race_all(
         &self,
         cases: &[Case],
         libraries: &[Library],
         progress: &ProgressBar,
-    ) -> anyhow::Result<Vec<Row>> {
+    ) -> anyhow::Result<Vec<Result<Row, String>>> {
         let machine = Machine::default();
         let next_case = AtomicUsize::new(0);
         let job = || {
@@ -182,11 +205,12 @@ impl Options {
                 let index = next_case.fetch_add(1, Relaxed);
                 let Some(case) = cases.get(index) else { break };
                 let raced = self.race(case, libraries, &machine, progress);
+                let raced = raced.map_err(|error| format!("{}{error:#}", case.origin));
                 progress.suspend(|| match &raced {
                     Ok(row) => row.complaints(libraries).for_each(status::warn),
-                    Err(error) => status::warn(format_args!("{}{error:#}", case.origin)),
+                    Err(error) => status::warn(error),
                 });
-                rows.extend(raced.map(|row| (index, row)));
+                rows.push((index, raced));
                 progress.inc(1);
             }
             anyhow::Ok(rows)
@@ -208,7 +232,7 @@ pub fn run(options: Options) -> Outcome {
     let outputs = Outputs::new([(&options.svg, |race: &Race| chart::draw(race))])?;
     let libraries = options.peer.iter().flat_map(|peer| &peer.paths);
     outputs.protect(options.replay.iter().chain(libraries), None)?;
-    let cases = options.cases().with(Status::Usage)?;
+    let mut cases = options.cases().with(Status::Usage)?;
     let ignored: BTreeSet<_> = cases.iter().flat_map(|case| case.other.ignored()).collect();
     if !ignored.is_empty() {
         let flags = ignored.into_iter().collect::<Vec<_>>().join(", --");
@@ -225,23 +249,30 @@ pub fn run(options: Options) -> Outcome {
     for library in &libraries {
         library.choose_products(options.vendor, options.case.tf32).with(Status::CouldNotRun)?;
     }
+    if options.is_check() {
+        cases = options.check_cases(&libraries[0]).with(Status::Usage)?;
+    }
 
     let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {wide_msg}");
     let progress =
         ProgressBar::new(cases.len() as u64).with_style(style.with(Status::CouldNotRun)?);
     status::catch_interrupts()?;
-    let rows = options.race_all(&cases, &libraries, &progress).with(Status::CouldNotRun)?;
+    let raced = options.race_all(&cases, &libraries, &progress).with(Status::CouldNotRun)?;
+    let errors = raced.iter().filter_map(|raced| raced.as_ref().err().cloned()).collect();
+    let rows: Vec<_> = raced.into_iter().flatten().collect();
     let skipped = cases.len() - rows.len();
     progress.finish_and_clear();
 
-    let race = Race { libraries: &libraries, rows, skipped };
+    let race = Race { libraries: &libraries, rows, skipped, errors };
     let report = match (options.csv, options.json) {
         (true, _) => export::csv,
         (_, true) => export::json,
+        _ if options.is_check() => check::summary,
         _ => report::table,
     };
     let rows = &race.rows;
-    let written = if rows.is_empty() { Ok(()) } else { outputs.write_with(&report(&race), &race) };
+    let has_nothing = rows.is_empty() && !options.is_check();
+    let written = if has_nothing { Ok(()) } else { outputs.write_with(&report(&race), &race) };
     let verdict = match rows.iter().filter(|row| row.is_wrong()).count() {
         0 if skipped == 0 => Ok(()),
         0 => Err(Failure(

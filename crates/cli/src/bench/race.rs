@@ -133,7 +133,7 @@ fn time_on_fresh_operands(
         while count.map_or(done == 0 || phase.elapsed() < at_least, |count| done < count) {
             let at = order.next().expect("there is a copy");
             let start = Instant::now();
-            copies[at].call(&mut entries[at], 1)?;
+            copies[at].call(&mut entries[at])?;
             total += start.elapsed().saturating_sub(empty_interval).max(Duration::from_nanos(1));
             // After the call, so that with many copies it does not bring its own into the caches.
             copies[at].restore(&mut entries[at])?;

@@ -21,13 +21,15 @@ pub enum Suite {
     Census,
     /// LU, Cholesky and QR of order 8 to 4000, and tall least squares
     Solvers,
+    /// Every routine in every type, verified, with a summary for a bug report
+    Check,
 }
 
 impl Suite {
-    /// The cases of a fixed list. The census has none.
+    /// The cases of a fixed list. The census and the check have none.
     pub fn cases(self) -> Vec<Case> {
         let text = match self {
-            Self::Census => "",
+            Self::Census | Self::Check => "",
             Self::Quick => include_str!("../../suites/quick.txt"),
             Self::Large => include_str!("../../suites/large.txt"),
             Self::Small => include_str!("../../suites/small.txt"),

@@ -23,6 +23,8 @@ pub struct Race<'a> {
     pub rows: Vec<Row>,
     /// The cases that could not run.
     pub skipped: usize,
+    /// Why, for those that were tried.
+    pub errors: Vec<String>,
 }
 
 impl Row {
@@ -201,7 +203,7 @@ fn workload_times(libraries: &[Library], totals: &[(f64, usize)], skipped: usize
 
 /// The report for people. The census's cases are summed up, if there is a peer to compare with, and
 /// all other cases are listed.
-pub fn table(race @ Race { libraries, rows, skipped }: &Race) -> String {
+pub fn table(race @ Race { libraries, rows, skipped, .. }: &Race) -> String {
     let is_host = !matches!(libraries[0].kind, Kind::Device(_));
     let peaks = is_host.then(|| [ElementType::F32, ElementType::F64].map(roof::peak));
     let totals = workload(libraries, rows);

@@ -3,6 +3,7 @@
 mod census;
 mod client;
 mod configuration;
+mod drivers;
 mod logs;
 mod node;
 mod outputs;
@@ -72,7 +73,8 @@ fn info_as_json_says_what_the_table_says() {
     let table = run_with(&variables, "info", b"").out;
     let devices = json["devices"].as_array().unwrap().iter().map(|it| it["id"].as_str().unwrap());
     let absent = json["unavailable_backends"].as_object().unwrap().keys().map(String::as_str);
-    let listed = table.lines().skip(5).map(|line| line.split(' ').next().unwrap());
+    let listed = table.lines().skip(5).filter(|line| !line.starts_with(' '));
+    let listed = listed.map(|line| line.split(' ').next().unwrap());
     assert_eq!(devices.chain(absent).collect::<BTreeSet<_>>(), listed.collect());
 }
 
@@ -193,22 +195,41 @@ fn every_routine_runs_and_verifies_in_every_type() {
 #[ignore = "needs a device"]
 fn every_routine_of_a_device_runs_and_verifies() {
     let device = std::env::var("FERROBLAS_TEST_DEVICE").unwrap();
-    let lines = every_routine();
     let peer =
         std::env::var("FERROBLAS_TEST_PEER").map_or(String::new(), |it| format!("--peer {it}"));
+    let mut lines = every_routine();
+    let batches = |line: &String| {
+        ["_batched -r", "_strided_batched -r"].map(|form| line.replacen(" -r", form, 1))
+    };
+    let singles = lines.iter().filter(|line| !line.contains("_batched"));
+    lines.extend(singles.flat_map(batches).collect::<Vec<_>>());
+    let lines = Vec::from_iter(BTreeSet::from_iter(lines));
     let arguments =
-        format!("bench --replay - --csv -v -i 1 -j 0 --rounds 1 --device {device} {peer}");
+        format!("bench --replay - --csv -v -i 1 -j 0 --rounds 1 --device {device} {peer} --jobs 2");
     let bench = run_with(&[], &arguments, lines.join("\n").as_bytes());
     let solvers = 24 * ferroblas_flops::Routine::ALL.iter().filter(|it| it.is_solver()).count();
     let refused = bench.err.matches("only the host has this routine").count();
     let ours =
         bench.out.lines().filter(|line| line.contains("\"ferroblas\"") && line.contains(",ok,"));
-    assert_eq!(
-        (bench.status, ours.count(), refused),
-        (3, lines.len() - refused, 152 + solvers),
-        "{}",
-        bench.err
-    );
+    // The host alone has dsdot and sdsdot.
+    let expected = (3, lines.len() - refused, 12 + solvers);
+    assert_eq!((bench.status, ours.count(), refused), expected, "{}", bench.err);
+
+    let check = run_with(&[], &format!("bench --suite check -f tbsv --device {device}"), b"");
+    let has_all = [&*device, " from /", "All 16 cases are right"].map(|it| check.out.contains(it));
+    assert!(check.status == 0 && has_all == [true; 3], "{}{}", check.out, check.err);
+}
+
+#[test]
+fn the_check_sums_up_and_lists_what_failed() {
+    let check = run_with(&[], "bench --suite check -f gbmv_batched", b"");
+    assert!(check.status == 0 && check.out.contains("All 8 cases are right."), "{}", check.out);
+    assert!(check.out.starts_with(concat!("ferroblas ", env!("CARGO_PKG_VERSION"), " on ")));
+    let idle = peers::mock("checked", "none");
+    let failed = run_with(&[], &format!("bench --suite check -f gemm_batched {idle}"), b"");
+    let is_listed = failed.out.contains("\n  -f gemm_batched -r f32 -m 21 ");
+    assert!(failed.status == 1 && is_listed, "{}", failed.out);
+    assert_eq!(run_with(&[], "bench --suite check --suite small", b"").status, 2);
 }
 
 /// A path for a test's own file.

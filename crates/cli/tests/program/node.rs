@@ -87,7 +87,7 @@ fn with_driver(name: &str, init: &str) -> crate::Run {
     );
     fs::write(format!("{folder}/driver.rs"), source).unwrap();
     let mut rustc = Command::new("rustc");
-    rustc.current_dir(&folder).args(["driver.rs", "--crate-type=cdylib", "-o", "libcuda.so"]);
+    rustc.current_dir(&folder).args(["driver.rs", "--crate-type=cdylib", "-o", "libcuda.so.1"]);
     assert!(rustc.status().unwrap().success());
     let variables = [
         ("LD_LIBRARY_PATH", &*folder),

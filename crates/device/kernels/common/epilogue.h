@@ -19,6 +19,12 @@ FUNCTION T finish(Epilogue epilogue, T sum, T old, bool is_real) {
     return real_part_if(is_real, entry);
 }
 
+// Both steps for one entry of a vector that has the type of the sums.
+FUNCTION void update_entry(Epilogue epilogue, i64 address, T sum) {
+    T term = apply_alpha(epilogue, sum);
+    store_scalar(address, reads_c(epilogue) ? add_old(epilogue, term, load_scalar(address)) : term);
+}
+
 // C has the type of the inputs, unless its flags have HOLDS_F32.
 FUNCTION T load_output(uint c_flags, i64 address) {
 #if defined(F16) || defined(BF16)

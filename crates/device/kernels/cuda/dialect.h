@@ -100,6 +100,10 @@ typedef R T;
 template <class Integer> FUNCTION Integer quotient(Integer a, Integer b) { return a / b; }
 
 FUNCTION void barrier() { __syncthreads(); }
+// The same, after which the block's threads also see each other's `store_coherent`.
+FUNCTION void barrier_after_stores() { __syncthreads(); }
+// The position of the highest one, of which there must be one.
+FUNCTION int highest_bit(uint bits) { return 31 - __clz(int(bits)); }
 FUNCTION bool is_nan(R x) { return x != x; }
 FUNCTION uint bits_of(float x) { return __float_as_uint(x); }
 FUNCTION float from_bits(uint bits) { return __uint_as_float(bits); }
@@ -128,10 +132,12 @@ FUNCTION Type &global(i64 address) {
 FUNCTION T load_scalar(i64 address) { return global<T>(address); }
 FUNCTION R load_real(i64 address) { return global<R>(address); }
 FUNCTION i64 load_int64(i64 address) { return global<i64>(address); }
+FUNCTION uint load_u32(i64 address) { return global<uint>(address); }
 FUNCTION uint load_u16(i64 address) { return global<u16>(address); }
 FUNCTION void store_scalar(i64 address, T value) { global<T>(address) = value; }
 FUNCTION void store_real(i64 address, R value) { global<R>(address) = value; }
 FUNCTION void store_int64(i64 address, i64 value) { global<i64>(address) = value; }
+FUNCTION void store_u32(i64 address, uint value) { global<uint>(address) = value; }
 FUNCTION void store_u16(i64 address, uint value) { global<u16>(address) = u16(value); }
 
 // 16 aligned bytes.
@@ -140,7 +146,8 @@ struct __attribute__((aligned(16))) Words {
 };
 FUNCTION Words load_words(i64 address) { return global<Words>(address); }
 
-// For what one block of a launch writes and another reads, with `is_last_to_arrive` between.
+// For what one thread of a launch writes and another reads, with `barrier_after_stores` or
+// `is_last_to_arrive` between.
 FUNCTION T load_coherent(i64 address) { return load_scalar(address); }
 FUNCTION void store_coherent(i64 address, T value) { store_scalar(address, value); }
 

@@ -14,5 +14,5 @@ STRUCT CopyParams {
     Scalar fill_value;
 };
 #ifdef __cplusplus
-static_assert(sizeof(CopyParams) == 176);
+static_assert(sizeof(CopyParams) == 192);
 #endif

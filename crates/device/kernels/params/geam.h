@@ -7,6 +7,8 @@ STRUCT GeamParams {
     i64 first_block;
     // For scal, which multiplies by zero too, so that NaN stays NaN.
     Bool always_reads_a;
+    // Whether each entry of C is the product of A's and B's instead.
+    Bool multiplies;
     ElementwiseGrid grid;
     Matrix a;
     Matrix b;
@@ -15,5 +17,5 @@ STRUCT GeamParams {
     Scalar beta;
 };
 #ifdef __cplusplus
-static_assert(sizeof(GeamParams) == 240);
+static_assert(sizeof(GeamParams) == 256);
 #endif

@@ -16,8 +16,10 @@ STRUCT GemvParams {
     i64 m;
     i64 k;
     i64 blocks_down;
+    i64 blocks_per_problem;
     i64 cols_per_block;
-    // For symv, a tight m by `blocks_down` matrix for the sums down A's columns.
+    // For symv, a tight m by `blocks_down` matrix for the sums down A's columns. It has y's
+    // batch stride.
     i64 mirror_sums;
 };
 #ifdef __cplusplus

@@ -15,5 +15,5 @@ STRUCT RankUpdateParams {
     Scalar mirror_alpha;
 };
 #ifdef __cplusplus
-static_assert(sizeof(RankUpdateParams) == 240);
+static_assert(sizeof(RankUpdateParams) == 256);
 #endif

@@ -2,20 +2,23 @@
 #pragma once
 #include "params/shared.h"
 
-// Reduces x, or for dot x and y, to one number.
+// Reduces x, or for dot x and y, to one number for each problem.
 STRUCT ReduceParams {
     i64 first_block;
-    // Whether the entries are an earlier launch's partial results.
-    Bool reads_partials;
-    // Whether the one block stores the result. Otherwise each stores a partial result.
-    Bool is_final;
+    i64 problem_count;
     Matrix x;
     Matrix y;
+    Matrix result;
     i64 entry_count;
-    i64 entries_per_block;
+    i64 entries_per_part;
+    // If a vector has several parts, their results go here instead.
     i64 partials;
-    i64 result;
+    int parts;
+    // The threads that share a part.
+    int log2_lanes;
+    // Whether the entries are an earlier launch's partial results.
+    Bool reads_partials;
 };
 #ifdef __cplusplus
-static_assert(sizeof(ReduceParams) == 144);
+static_assert(sizeof(ReduceParams) == 208);
 #endif

@@ -2,23 +2,20 @@
 #pragma once
 #include "params/shared.h"
 
-// (x, y) = (h11 x + h12 y, h21 x + h22 y)
+// (x, y) = (cosine x + sine y, cosine y - conj(sine) x)
 STRUCT RotateParams {
     i64 first_block;
     // Whether x and y are exchanged instead.
     Bool swaps;
-    // Whether H comes from rotm's array of five numbers instead.
+    // Whether the rotation comes from `rotm`, an array of five numbers, instead.
     Bool is_modified;
-    i64 rotm_address;
-    i64 rotm_stride;
     ElementwiseGrid grid;
     Matrix x;
     Matrix y;
-    Scalar h11;
-    Scalar h12;
-    Scalar h21;
-    Scalar h22;
+    Matrix rotm;
+    Scalar cosine;
+    Scalar sine;
 };
 #ifdef __cplusplus
-static_assert(sizeof(RotateParams) == 240);
+static_assert(sizeof(RotateParams) == 256);
 #endif

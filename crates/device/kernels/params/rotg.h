@@ -2,14 +2,15 @@
 #pragma once
 #include "params/shared.h"
 
-// The addresses of rotg's arguments.
+// rotg's arguments, each of one entry.
 STRUCT RotgParams {
     i64 first_block;
-    i64 a;
-    i64 b;
-    i64 c;
-    i64 s;
+    i64 problem_count;
+    Matrix a;
+    Matrix b;
+    Matrix c;
+    Matrix s;
 };
 #ifdef __cplusplus
-static_assert(sizeof(RotgParams) == 48);
+static_assert(sizeof(RotgParams) == 208);
 #endif

@@ -2,17 +2,17 @@
 #pragma once
 #include "params/shared.h"
 
-// The addresses of rotmg's arguments.
+// rotmg's arguments.
 STRUCT RotmgParams {
     i64 first_block;
-    i64 d1;
-    i64 d2;
-    i64 x;
-    i64 y;
+    i64 problem_count;
+    Matrix d1;
+    Matrix d2;
+    Matrix x;
+    Matrix y;
     // The five numbers for rotm.
-    i64 result;
-    i64 result_stride;
+    Matrix result;
 };
 #ifdef __cplusplus
-static_assert(sizeof(RotmgParams) == 64);
+static_assert(sizeof(RotmgParams) == 256);
 #endif

@@ -29,9 +29,22 @@ STRUCT Matrix {
     // For a list, the address of each problem's offset from `address`. Otherwise zero.
     i64 offset_table;
     uint flags;
+    // For a packed triangle, by how much each line's stride exceeds the previous one's.
+    int growth;
 };
 #ifdef __cplusplus
 static_assert(sizeof(Matrix) == 48);
+#endif
+
+// How a floating-point type is stored.
+STRUCT Format {
+    // One, or for a complex type two.
+    int parts;
+    int part_bytes;
+    int fraction_bits;
+};
+#ifdef __cplusplus
+static_assert(sizeof(Format) == 16);
 #endif
 
 // What turns a product's sum into an entry of the result.
@@ -76,10 +89,13 @@ STRUCT ElementwiseGrid {
     i64 cols;
     i64 blocks_down;
     i64 blocks_per_problem;
+    i64 problem_count;
+    // The threads that a block gives to one problem.
+    int log2_threads;
     int log2_thread_rows;
     // Whether a thread's entries are adjacent in a row, or spread down a column.
     Bool items_along_row;
 };
 #ifdef __cplusplus
-static_assert(sizeof(ElementwiseGrid) == 48);
+static_assert(sizeof(ElementwiseGrid) == 64);
 #endif

@@ -15,5 +15,7 @@ KERNEL(CopyParams) {
     ALL_ITEMS values[item] = params.fill_value.value;
 #endif
     if (!params.fills) load_items(values, source, items);
-    ALL_ITEMS if (item < items.count) store_item(item_address(target, items, item), values[item]);
+    ALL_ITEMS if (item < items.count) {
+        store_item(target, item_address(target, items, item), values[item]);
+    }
 }

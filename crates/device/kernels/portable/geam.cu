@@ -1,4 +1,5 @@
-// C = alpha A + beta B, which also serves axpy, axpby and scal. C may be A or B.
+// C = alpha A + beta B, which also serves axpy, axpby and scal. C may be A or B. For dgmm, C is the
+// product of A and B, entry by entry.
 #include "params/geam.h"
 #include "portable/elementwise.h"
 
@@ -20,6 +21,7 @@ KERNEL(GeamParams) {
     ALL_ITEMS if (item < items.count) {
         T term = scaled(alpha, from_a[item]);
         T entry = reads_b ? term + scaled(beta, from_b[item]) : term;
-        store_item(item_address(c, items, item), entry);
+        entry = select_scalar(params.multiplies, times(from_a[item], from_b[item]), entry);
+        store_item(c, item_address(c, items, item), entry);
     }
 }

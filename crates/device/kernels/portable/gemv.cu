@@ -1,4 +1,5 @@
-// y = alpha A x + beta y, for an m by k matrix A or a triangle of it: gemv, trmv and symv.
+// y = alpha A x + beta y, for a batch of m by k matrices or of triangles, which may be packed: gemv,
+// trmv and symv.
 //
 // A block sums a panel of rows over `cols_per_block` columns. If that is fewer than k, each range
 // of columns gets a column of partial sums in place of y, and a second launch adds those up with
@@ -19,6 +20,7 @@
 // sums down each column, and stores those sums in its own column of `mirror_sums`. Its grid always
 // has 32 rows, and A is column-major.
 #include "common/epilogue.h"
+#include "common/packed.h"
 #include "params/gemv.h"
 
 const int THREAD_M = TILE_M;
@@ -54,8 +56,10 @@ KERNEL(GemvParams) {
     int lane = is_row_major ? THREAD & (lanes - 1) : THREAD >> params.log2_thread_rows;
 
     // The block's rows are from `top` to `bottom`, and its columns from `begin` to `end`.
-    i64 block_col = quotient(BLOCK, params.blocks_down);
-    i64 block_row = BLOCK - block_col * params.blocks_down;
+    i64 problem = quotient(BLOCK, params.blocks_per_problem);
+    i64 block = BLOCK - problem * params.blocks_per_problem;
+    i64 block_col = quotient(block, params.blocks_down);
+    i64 block_row = block - block_col * params.blocks_down;
     i64 top = block_row * thread_rows * THREAD_M;
     i64 bottom = min64(top + thread_rows * THREAD_M, params.m);
     i64 begin = max64(block_col * params.cols_per_block, has(a_flags, UPPER) ? top : i64(0));
@@ -65,22 +69,25 @@ KERNEL(GemvParams) {
 
     T sums[THREAD_M];
     ALL_ROWS sums[i] = ZERO;
-    i64 a_item_step = lanes * params.a.col_stride;
-    i64 a_row_step = thread_rows * params.a.row_stride;
+    Walk walk = walk_along_row(of_problem(params.a, problem), row, begin + lane, lanes);
+    i64 to_row[THREAD_M];
+    to_row[0] = 0;
+    ALL_ROWS if (i > 0) to_row[i] = row_offset(params.a, row + i * thread_rows) - row_offset(params.a, row);
+    i64 x_start = of_problem(params.x, problem).address;
     i64 x_item_step = lanes * params.x.row_stride;
-    i64 a_address = address_of(params.a, row, begin + lane);
-    i64 x_address = address_of(params.x, begin + lane, i64(0));
+    i64 x_address = x_start + (begin + lane) * params.x.row_stride;
     bool has_all_rows = bottom - top == thread_rows * THREAD_M && !params.sums_rows;
 #ifdef SYMV
     bool conjugates_mirror = has(a_flags, CONJUGATED) != has(a_flags, HERMITIAN);
     T x_of_row[THREAD_M];
     ALL_ROWS {
         i64 index = row + i * thread_rows;
-        T stored = index < bottom ? load(address_of(params.x, index, i64(0))) : ZERO;
+        T stored = index < bottom ? load(x_start + index * params.x.row_stride) : ZERO;
         x_of_row[i] = as_viewed(params.x, stored);
     }
     // The columns of this block's range that are outside the triangle contribute zeros.
-    i64 mirror_sums = params.mirror_sums + block_row * params.m * SCALAR_BYTES;
+    i64 mirror_sums =
+        params.mirror_sums + problem * params.y.batch_stride + block_row * params.m * SCALAR_BYTES;
     i64 range_end = min64((block_col + 1) * params.cols_per_block, params.k);
     for (i64 col = block_col * params.cols_per_block + THREAD; col < range_end; col += THREADS) {
         if (col < begin || col >= end) store_scalar(mirror_sums + col * SCALAR_BYTES, ZERO);
@@ -94,7 +101,7 @@ KERNEL(GemvParams) {
         bool misses_diagonal = !has(a_flags, LOWER | UPPER) || next_col <= top || col >= bottom;
         if (has_all_rows && next_col <= end && misses_diagonal) {
             ALL_ITEMS {
-                ALL_ROWS a[item][i] = load(a_address + item * a_item_step + i * a_row_step);
+                ALL_ROWS a[item][i] = load(address_after(walk, item) + to_row[i]);
                 x[item] = as_viewed(params.x, load(x_address + item * x_item_step));
             }
             ALL_ITEMS ALL_ROWS {
@@ -114,8 +121,7 @@ KERNEL(GemvParams) {
                 ALL_ROWS {
                     bool exists = item * lanes < cols_left && i * thread_rows < rows_left &&
                                   is_read(a_flags, first_above + item * lanes - i * thread_rows);
-                    a[item][i] =
-                        exists ? load(a_address + item * a_item_step + i * a_row_step) : ZERO;
+                    a[item][i] = exists ? load(address_after(walk, item) + to_row[i]) : ZERO;
                 }
                 bool reads_x = item * lanes < cols_left && !params.sums_rows;
                 x[item] = reads_x ? load(x_address + item * x_item_step) : ZERO;
@@ -138,7 +144,7 @@ KERNEL(GemvParams) {
 #endif
             }
         }
-        a_address += ITEMS * a_item_step;
+        advance(walk, ITEMS);
         x_address += ITEMS * x_item_step;
 #ifdef SYMV
         ALL_ITEMS {
@@ -167,10 +173,8 @@ KERNEL(GemvParams) {
             partials[i * THREADS + THREAD] = sums[i];
         }
     }
+    Matrix y = of_problem(params.y, problem);
     ALL_ROWS if (lane == 0 && row + i * thread_rows < bottom) {
-        i64 address = address_of(params.y, row + i * thread_rows, block_col);
-        T term = apply_alpha(params.epilogue, sums[i]);
-        bool reads = reads_c(params.epilogue);
-        store_scalar(address, reads ? add_old(params.epilogue, term, load(address)) : term);
+        update_entry(params.epilogue, address_of(y, row + i * thread_rows, block_col), sums[i]);
     }
 }

@@ -1,5 +1,6 @@
 // A += alpha x yᵀ, and for a rank-2 update A += mirror_alpha y xᵀ too, in all of A or in its LOWER
-// triangle. If A is HERMITIAN, the transposes are conjugated and the diagonal is made real.
+// triangle, which may be packed. If A is HERMITIAN, the transposes are conjugated and the diagonal is
+// made real.
 //
 // A thread takes one row of a strip of ITEMS columns. A triangle of order n is folded into a
 // rectangle of n + ITEMS rows, so that few threads are idle: each long strip is continued by a short
@@ -10,6 +11,7 @@
 //   0 1 2 .   ->   0 1
 //   0 1 2 3        0 2
 //                  3 2
+#include "common/packed.h"
 #include "params/rank_update.h"
 #include "portable/elementwise.h"
 
@@ -56,16 +58,18 @@ KERNEL(RankUpdateParams) {
     Matrix a = of_problem(params.a, items.problem);
     bool is_hermitian = has(a.flags, HERMITIAN);
     int real_item = is_hermitian ? int(min64(items.row - items.col, i64(ITEMS))) : ITEMS;
-    // An output is never a conjugated view.
-    a.flags = 0u;
+    Walk walk = walk_along_row(a, items.row, items.col, 1);
 
     T sums[ITEMS];
-    ALL_ITEMS sums[item] = ZERO;
-    load_items(sums, a, items);
+    if (items.count == ITEMS) {
+        ALL_ITEMS sums[item] = load(address_after(walk, item));
+    } else {
+        ALL_ITEMS sums[item] = item < items.count ? load(address_after(walk, item)) : ZERO;
+    }
     ALL_ITEMS sums[item] = real_part_if(item == real_item, sums[item]);
     add_term(sums, items, params.alpha.value, x, y, is_hermitian);
     if (params.is_rank_2) add_term(sums, items, params.mirror_alpha.value, y, x, is_hermitian);
     ALL_ITEMS if (item < items.count) {
-        store_item(item_address(a, items, item), real_part_if(item == real_item, sums[item]));
+        store_scalar(address_after(walk, item), real_part_if(item == real_item, sums[item]));
     }
 }

@@ -1,25 +1,76 @@
-// The reductions: ASUM, DOT, IAMAX and NRM2.
+// The reductions of a batch of vectors: ASUM, DOT, IAMAX, IAMIN and NRM2.
 //
-// Each thread accumulates a strided share of its block's entries, and the block joins the threads'
-// results in a tree. A long vector takes two launches: the first leaves a partial result for each
-// block, and the second joins those. No atomic is used, so the order of the sums follows from the
-// length alone.
-#include "common/matrix.h"
+// A group of `lanes` threads takes one part of one vector, and a block has several groups if the
+// vectors are many and short. Each thread accumulates a strided share of the part, and the group joins
+// the threads' results in a tree. A long vector takes two launches: the first leaves a partial result
+// for each part, and the second joins those. No atomic is used, so the order of the sums follows from
+// the sizes alone.
+#include "common/epilogue.h"
 #include "params/reduce.h"
 
 #define ALL_ITEMS UNROLL for (int item = 0; item < ITEMS; item++)
+
+#if defined(IAMAX) || defined(IAMIN)
+#define FINDS_INDEX
+#endif
 
 //          p              q                    r                    index
 // ASUM     the sum
 // DOT      the real part  the imaginary part
 // IAMAX    the largest                                              its position
+// IAMIN    minus the least                                          its position
 // NRM2     squares        tiny ones, enlarged  huge ones, reduced
 struct Partial {
     R p, q, r;
     i64 index;
 };
 
-SHARED(Partial, partials, THREADS);
+// The tree's slots. Only the members that a reduction has are stored.
+SHARED(R, shared_p, THREADS);
+#if defined(FINDS_INDEX)
+SHARED(i64, shared_index, THREADS);
+#elif defined(NRM2) || (defined(DOT) && defined(COMPLEX))
+#define HAS_Q
+SHARED(R, shared_q, THREADS);
+#endif
+#ifdef NRM2
+SHARED(R, shared_r, THREADS);
+#endif
+
+FUNCTION Partial nothing() {
+    Partial none;
+    none.p = none.q = none.r = R(0);
+    none.index = -1;
+    return none;
+}
+
+FUNCTION void publish(int slot, Partial partial) {
+    shared_p[slot] = partial.p;
+#ifdef FINDS_INDEX
+    shared_index[slot] = partial.index;
+#endif
+#ifdef HAS_Q
+    shared_q[slot] = partial.q;
+#endif
+#ifdef NRM2
+    shared_r[slot] = partial.r;
+#endif
+}
+
+FUNCTION Partial published(int slot) {
+    Partial partial = nothing();
+    partial.p = shared_p[slot];
+#ifdef FINDS_INDEX
+    partial.index = shared_index[slot];
+#endif
+#ifdef HAS_Q
+    partial.q = shared_q[slot];
+#endif
+#ifdef NRM2
+    partial.r = shared_r[slot];
+#endif
+    return partial;
+}
 
 // Blue's algorithm for nrm2. The squares of numbers between the thresholds can be summed safely.
 // Others are scaled first, and summed apart.
@@ -29,8 +80,9 @@ SHARED(Partial, partials, THREADS);
 #define SCALE_DOWN power_of_two(REAL_BYTES == 8 ? -544 : -84)
 
 FUNCTION void join(REFERENCE(Partial) total, Partial more) {
-#ifdef IAMAX
-    if (more.p > total.p || (more.p == total.p && more.index < total.index)) total = more;
+#ifdef FINDS_INDEX
+    bool is_better = more.p > total.p || (more.p == total.p && more.index < total.index);
+    if (more.index >= i64(0) && (is_better || total.index < i64(0))) total = more;
 #else
     total.p += more.p;
     total.q += more.q;
@@ -86,19 +138,23 @@ FUNCTION void add_entry(REFERENCE(Partial) total, T x, T y, i64 index) {
 #ifdef COMPLEX
     add_square(total, im(x));
 #endif
-#elif defined(IAMAX)
+#elif defined(FINDS_INDEX)
+#ifdef IAMIN
+    size = -size;
+#endif
     // As in the reference BLAS, a NaN wins if it is the first entry, and is ignored elsewhere.
-    if (is_nan(size)) size = index == i64(0) ? INFINITE : R(-1);
-    if (size > total.p) {
+    if (is_nan(size)) size = index == i64(0) ? INFINITE : -INFINITE;
+    if (size > total.p || total.index < i64(0)) {
         total.p = size;
         total.index = index;
     }
 #endif
 }
 
-FUNCTION void store_result(i64 address, Partial total) {
+FUNCTION void store_result(Matrix result, Partial total) {
+    i64 address = result.address;
 #if defined(DOT)
-    store_scalar(address, from_parts(total.p, total.q));
+    store_output(result.flags, address, from_parts(total.p, total.q));
 #elif defined(ASUM)
     store_real(address, total.p);
 #elif defined(NRM2)
@@ -110,7 +166,7 @@ FUNCTION void store_result(i64 address, Partial total) {
         norm = hypot_real(norm, tiny_norm);
     }
     store_real(address, norm);
-#elif defined(IAMAX)
+#elif defined(FINDS_INDEX)
     store_int64(address, total.index);
 #endif
 }
@@ -141,36 +197,42 @@ FUNCTION void load_pair(REFERENCE(T) x, REFERENCE(T) y, i64 x_address, i64 y_add
 }
 
 KERNEL(ReduceParams) {
-    Partial total;
-#ifdef IAMAX
-    total.p = R(-2);
-#else
-    total.p = R(0);
-#endif
-    total.q = total.r = R(0);
-    total.index = -1;
-    i64 index = BLOCK * params.entries_per_block + THREAD;
-    i64 end = min64(params.entry_count, (BLOCK + 1) * params.entries_per_block);
+    int lanes = 1 << params.log2_lanes;
+    int lane = THREAD & (lanes - 1);
+    i64 group = (BLOCK << (LOG2_THREADS - params.log2_lanes)) + (THREAD >> params.log2_lanes);
+    i64 problem = params.parts > 1 ? quotient(group, i64(params.parts)) : group;
+    i64 part = group - problem * params.parts;
+    // A group without a problem still takes part in the barriers.
+    bool has_problem = problem < params.problem_count;
+    if (!has_problem) problem = 0;
+
+    Partial total = nothing();
+    i64 index = part * params.entries_per_part + lane;
+    i64 end = has_problem ? min64(params.entry_count, (part + 1) * params.entries_per_part) : i64(0);
     if (params.reads_partials) {
-        for (; index < end; index += THREADS) {
-            join(total, load_partial(params.partials + index * PARTIAL_BYTES));
-        }
+        i64 partials = params.partials + problem * params.entry_count * PARTIAL_BYTES;
+        for (; index < end; index += lanes) join(total, load_partial(partials + index * PARTIAL_BYTES));
     }
-    i64 x_step = THREADS * params.x.row_stride;
-    i64 y_step = THREADS * params.y.row_stride;
-    ROLLED for (; index < end; index += THREADS * ITEMS) {
-        i64 x_address = params.x.address + index * params.x.row_stride;
-        i64 y_address = params.y.address + index * params.y.row_stride;
+    i64 x_address = of_problem(params.x, problem).address + index * params.x.row_stride;
+    i64 y_address = of_problem(params.y, problem).address + index * params.y.row_stride;
+    i64 x_step = lanes * params.x.row_stride;
+    i64 y_step = lanes * params.y.row_stride;
+    ROLLED for (; index < end; index += lanes * ITEMS) {
+        int entries_left = int(min64(end - index, i64(lanes * ITEMS)));
         T x[ITEMS], y[ITEMS];
         ALL_ITEMS x[item] = y[item] = ZERO;
         // Some Vulkan compilers wait for each load that has a condition of its own.
-        if (index + (ITEMS - 1) * THREADS < end) {
+        if ((ITEMS - 1) * lanes < entries_left) {
             ALL_ITEMS {
-                load_pair(x[item], y[item], x_address + item * x_step, y_address + item * y_step);
+                load_pair(x[item], y[item], x_address, y_address);
+                x_address += x_step;
+                y_address += y_step;
             }
         } else {
-            ALL_ITEMS if (index + item * THREADS < end) {
-                load_pair(x[item], y[item], x_address + item * x_step, y_address + item * y_step);
+            ALL_ITEMS {
+                if (item * lanes < entries_left) load_pair(x[item], y[item], x_address, y_address);
+                x_address += x_step;
+                y_address += y_step;
             }
         }
 #ifdef NRM2
@@ -178,22 +240,24 @@ KERNEL(ReduceParams) {
 #endif
         // The zeros past the end add nothing, and lose a tie in iamax to an earlier entry.
         ALL_ITEMS {
+#ifdef IAMIN
+            if (item * lanes >= entries_left) break;
+#endif
             add_entry(total, as_viewed(params.x, x[item]), as_viewed(params.y, y[item]),
-                      index + item * THREADS);
+                      index + item * lanes);
         }
     }
 
-    partials[THREAD] = total;
-    ROLLED for (int width = THREADS / 2; width > 0; width /= 2) {
+    // Each slot is written only once, so a level of the tree needs only one barrier.
+    ROLLED for (int width = lanes / 2; width > 0; width /= 2) {
+        if (lane >= width && lane < 2 * width) publish(THREAD, total);
         barrier();
-        if (THREAD < width) {
-            join(total, partials[THREAD + width]);
-            partials[THREAD] = total;
-        }
+        if (lane < width) join(total, published(THREAD + width));
     }
-    if (THREAD == 0 && params.is_final) {
-        store_result(params.result, total);
-    } else if (THREAD == 0) {
-        store_partial(params.partials + BLOCK * PARTIAL_BYTES, total);
+    if (lane > 0 || !has_problem) return;
+    if (params.parts == 1) {
+        store_result(of_problem(params.result, problem), total);
+    } else {
+        store_partial(params.partials + group * PARTIAL_BYTES, total);
     }
 }

@@ -10,16 +10,18 @@ KERNEL(RotateParams) {
     // Outputs are never conjugated views. Saying so spares the loads a test.
     x.flags = y.flags = 0u;
 
-    T h11 = params.h11.value, h12 = params.h12.value;
-    T h21 = params.h21.value, h22 = params.h22.value;
+    T h11 = params.cosine.value, h12 = params.sine.value;
+    T h21 = -conjugate_if(true, h12), h22 = h11;
     if (params.is_modified) {
+        i64 address = of_problem(params.rotm, items.problem).address;
+        i64 stride = params.rotm.row_stride;
         // The flag says which entries are implied: -2 all, -1 none, 0 the diagonal, 1 the others.
-        R flag = re(load(params.rotm_address));
+        R flag = re(load(address));
         if (flag == R(-2)) return;
-        h11 = flag == R(0) ? ONE : load(params.rotm_address + params.rotm_stride);
-        h21 = flag > R(0) ? -ONE : load(params.rotm_address + 2 * params.rotm_stride);
-        h12 = flag > R(0) ? ONE : load(params.rotm_address + 3 * params.rotm_stride);
-        h22 = flag == R(0) ? ONE : load(params.rotm_address + 4 * params.rotm_stride);
+        h11 = flag == R(0) ? ONE : load(address + stride);
+        h21 = flag > R(0) ? -ONE : load(address + 2 * stride);
+        h12 = flag > R(0) ? ONE : load(address + 3 * stride);
+        h22 = flag == R(0) ? ONE : load(address + 4 * stride);
     }
     T from_x[ITEMS], from_y[ITEMS];
     load_items(from_x, x, items);
@@ -29,7 +31,7 @@ KERNEL(RotateParams) {
         T old_y = from_y[item];
         T new_x = add_product(times(h11, old_x), h12, old_y);
         T new_y = add_product(times(h21, old_x), h22, old_y);
-        store_item(item_address(x, items, item), select_scalar(params.swaps, old_y, new_x));
-        store_item(item_address(y, items, item), select_scalar(params.swaps, old_x, new_y));
+        store_item(x, item_address(x, items, item), select_scalar(params.swaps, old_y, new_x));
+        store_item(y, item_address(y, items, item), select_scalar(params.swaps, old_x, new_y));
     }
 }

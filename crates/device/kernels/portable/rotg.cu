@@ -1,16 +1,21 @@
-// rotg, on one thread: the plane rotation (c, s) that turns (a, b) into (r, 0).
-#include "common/scalar.h"
+// rotg, with a thread for each problem: the plane rotation (c, s) that turns (a, b) into (r, 0).
+#include "common/matrix.h"
 #include "params/rotg.h"
 
 FUNCTION R modulus(T a) { return hypot_real(re(a), im(a)); }
 
 KERNEL(RotgParams) {
-    if (THREAD != 0) return;
-    T a = load(params.a);
-    T b = load(params.b);
+    i64 problem = BLOCK * THREADS + THREAD;
+    if (problem >= params.problem_count) return;
+    i64 a_address = of_problem(params.a, problem).address;
+    i64 b_address = of_problem(params.b, problem).address;
+    i64 c_address = of_problem(params.c, problem).address;
+    i64 s_address = of_problem(params.s, problem).address;
+    T a = load(a_address);
+    T b = load(b_address);
     if (is_zero(b)) {
-        store_real(params.c, R(1));
-        store_scalar(params.s, ZERO);
+        store_real(c_address, R(1));
+        store_scalar(s_address, ZERO);
         return;
     }
     R scale = max_real(largest_part(a), largest_part(b));
@@ -30,11 +35,11 @@ KERNEL(RotgParams) {
 #endif
     T s = times(phase, conjugate_if(true, y)) / size;
     PRECISE T r = (phase * size) * scale;
-    store_scalar(params.a, r);
-    store_real(params.c, c);
-    store_scalar(params.s, s);
+    store_scalar(a_address, r);
+    store_real(c_address, c);
+    store_scalar(s_address, s);
 #ifndef COMPLEX
     // BLAS's z, the one number from which the rotation can be rebuilt.
-    store_scalar(params.b, a_is_larger ? s : c == R(0) ? R(1) : R(1) / c);
+    store_scalar(b_address, a_is_larger ? s : c == R(0) ? R(1) : R(1) / c);
 #endif
 }

@@ -59,6 +59,11 @@ R abs_real(R x) { return abs(x); }
 R max_real(R a, R b) { return max(a, b); }
 R sqrt_real(R x) { return sqrt(x); }
 R fma_real(R a, R b, R c) { return fma(a, b, c); }
+void barrier_after_stores() {
+    memoryBarrierBuffer();
+    barrier();
+}
+int highest_bit(uint bits) { return findMSB(bits); }
 bool is_nan(R x) { return isnan(x); }
 uint bits_of(float x) { return floatBitsToUint(x); }
 float from_bits(uint bits) { return uintBitsToFloat(bits); }
@@ -73,6 +78,7 @@ float from_f16(uint bits) { return unpackHalf2x16(bits).x; }
 ACCESSORS(scalar, T, T, SCALAR_BYTES)
 ACCESSORS(real, R, R, REAL_BYTES)
 ACCESSORS(int64, i64, i64, 8)
+ACCESSORS(u32, uint, uint, 4)
 #if defined(F16) || defined(BF16)
 #extension GL_EXT_shader_16bit_storage : require
 ACCESSORS(u16, uint, uint16_t, 2)

@@ -1,11 +1,13 @@
 //! NVIDIA's driver API, on each device's primary context, which CUDA's runtime and libraries share.
 
-use super::driver::{CopyEnd, Driver, Handle, Launch, Memory, Outcome, TensorLayout};
-use super::driver::{NOT_READY, fault_of, pci_address, text};
-use super::info::DeviceInfo;
+use super::cuda_api::{Api, Startup, Status, api};
+use super::driver::{Code, CopyEnd, CustomLaunch, Driver, Handle, Launch, Memory, Outcome};
+use super::driver::{NOT_READY, TensorLayout, fault_of, pci_address, text};
+use super::info::{DeviceInfo, DriverInfo};
+use super::library::{cuda_version, nvidia_driver};
 use crate::catalog::{Family, Kernel, Profile, Tier, retarget_at_sm_90};
 use crate::lock::lock;
-use cudarc::driver::sys::{self, CUdevice_attribute::*, CUresult};
+use cudarc::driver::sys::{self, CUdevice_attribute::*};
 use ferroblas_types::{DeviceId, Fault};
 use flate2::read::GzDecoder;
 use std::ffi::{CStr, CString};
@@ -14,21 +16,21 @@ use std::sync::{Mutex, OnceLock};
 
 include!("../../generated/ptx.rs");
 
-fn check(status: CUresult) -> Outcome {
-    if status as u32 == 0 {
+fn check(status: Status) -> Outcome {
+    if status == 0 {
         return Ok(());
     }
     let mut words = null();
     // SAFETY: the driver leaves null or a static string, and is never unloaded.
     let cause = unsafe {
-        sys::cuGetErrorString(status, &mut words);
+        (Startup::get()?.cuGetErrorString)(status, &mut words);
         words.as_ref().and_then(|words| CStr::from_ptr(words).to_str().ok())
     };
-    Err((fault_of(status as u32), cause.unwrap_or("an unknown error of CUDA")))
+    Err((fault_of(status), cause.unwrap_or("an unknown error of CUDA")))
 }
 
 /// What a function of the driver leaves in `value`.
-fn get<T>(mut value: T, call: impl FnOnce(&mut T) -> CUresult) -> Outcome<T> {
+fn get<T>(mut value: T, call: impl FnOnce(&mut T) -> Status) -> Outcome<T> {
     check(call(&mut value)).map(|()| value)
 }
 
@@ -45,26 +47,35 @@ pub fn is_broken(counts_old_version: bool) -> bool {
     }
 }
 
-/// cudarc panics at a library or a function that is missing, so this comes before any other call.
+/// This comes before any other call.
 fn start() -> Outcome {
     static STARTED: OnceLock<Outcome> = OnceLock::new();
-    // SAFETY: every driver has these two functions.
-    *STARTED.get_or_init(|| unsafe {
-        if !sys::is_culib_present() {
-            return Err((Fault::NoDriver, NO_LIBRARY));
-        } else if get(0, |version| sys::cuDriverGetVersion(version)).is_ok_and(|it| it < 12_000) {
+    *STARTED.get_or_init(|| {
+        let startup = Startup::get()?;
+        if cuda_version().is_some_and(|version| version < 12_000) {
             return Err((Fault::NoDriver, TOO_OLD));
         }
-        check(sys::cuInit(0)).map_err(|(fault, cause)| match fault {
+        // SAFETY: its one argument must be zero.
+        check(unsafe { (startup.cuInit)(0) }).map_err(|(fault, cause)| match fault {
             Fault::NoDevice => (fault, cause),
             _ => (Fault::NoDriver, cause),
-        })
+        })?;
+        Api::get().map(drop)
     })
+}
+
+pub fn driver() -> Outcome<DriverInfo> {
+    let library = nvidia_driver("cuda").ok_or((Fault::NoDriver, NO_LIBRARY))?;
+    let version = match cuda_version() {
+        Some(version) => format!("CUDA {}.{}", version / 1000, version % 1000 / 10),
+        None => "CUDA of an unknown version".into(),
+    };
+    Ok(DriverInfo { path: library.path("cuInit"), version })
 }
 
 fn highest_tier(device: sys::CUdevice) -> Outcome<Option<Tier>> {
     // SAFETY: a device that the driver gave.
-    let attribute = |which| get(0, |to| unsafe { sys::cuDeviceGetAttribute(to, which, device) });
+    let attribute = |which| get(0, |to| unsafe { (api().cuDeviceGetAttribute)(to, which, device) });
     let major = attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
     let highest = match (major, attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?) {
         // Code for sm_90a runs on nothing later.
@@ -86,24 +97,28 @@ pub fn devices() -> Outcome<Vec<DeviceInfo>> {
     start()?;
     // SAFETY: the driver has started, and each call gets room for its answer.
     let describe = |index| unsafe {
-        let device = get(0, |to| sys::cuDeviceGet(to, index))?;
-        let name = get([0u8; 256], |to| sys::cuDeviceGetName(to.as_mut_ptr().cast(), 255, device))?;
-        let memory = get(0, |to| sys::cuDeviceTotalMem_v2(to, device))?;
+        let device = get(0, |to| (api().cuDeviceGet)(to, index))?;
+        let name =
+            get([0u8; 256], |to| (api().cuDeviceGetName)(to.as_mut_ptr().cast(), 255, device))?;
+        let memory = get(0, |to| (api().cuDeviceTotalMem_v2)(to, device))?;
         let mut info = DeviceInfo::new(DeviceId::Cuda(index as u32), text(&name), memory as u64);
         let address =
-            get([0u8; 32], |to| sys::cuDeviceGetPCIBusId(to.as_mut_ptr().cast(), 31, device));
+            get([0u8; 32], |to| (api().cuDeviceGetPCIBusId)(to.as_mut_ptr().cast(), 31, device));
         info.pci_address = address.ok().and_then(|it| pci_address(&it));
         let integrated =
-            |to: &mut i32| sys::cuDeviceGetAttribute(to, CU_DEVICE_ATTRIBUTE_INTEGRATED, device);
+            |to: &mut i32| (api().cuDeviceGetAttribute)(to, CU_DEVICE_ATTRIBUTE_INTEGRATED, device);
         info.is_integrated = get(0, integrated)? != 0;
         match highest_tier(device)? {
             Some(tier) => info.kernels = tier.architecture().unwrap_or_default(),
-            None => info.lacks = Some("its compute capability is under 7.5"),
+            None => {
+                info.lacks = Some("its compute capability is under 7.5");
+                info.remedy = Some("use it through Vulkan, which NVIDIA's driver also has");
+            }
         }
         Ok(info)
     };
     // SAFETY: the driver has started, and `count` is writable.
-    (0..get(0, |count| unsafe { sys::cuDeviceGetCount(count) })?).map(describe).collect()
+    (0..get(0, |count| unsafe { (api().cuDeviceGetCount)(count) })?).map(describe).collect()
 }
 
 /// A `CUtensorMap`.
@@ -128,7 +143,7 @@ fn tensor_map(layout: &TensorLayout) -> Outcome<TensorMap> {
     // SAFETY: the map is as large and aligned as a CUtensorMap, and each array has the length that
     // a rank of 3 implies.
     get(TensorMap([0; 16]), |map| unsafe {
-        sys::cuTensorMapEncodeTiled(
+        (api().cuTensorMapEncodeTiled)(
             (&raw mut *map).cast(),
             entry_type,
             3,
@@ -171,9 +186,10 @@ struct Cuda {
 pub fn open(index: u32) -> Outcome<Box<dyn Driver>> {
     // SAFETY: the driver has started, and each call gets room for its answer.
     unsafe {
-        let device = get(0, |to| sys::cuDeviceGet(to, index as i32))?;
-        let attribute =
-            |which| get(0, |to| sys::cuDeviceGetAttribute(to, which, device)).map(|it| it as usize);
+        let device = get(0, |to| (api().cuDeviceGet)(to, index as i32))?;
+        let attribute = |which| {
+            get(0, |to| (api().cuDeviceGetAttribute)(to, which, device)).map(|it| it as usize)
+        };
         let profile = Profile {
             tier: highest_tier(device)?.unwrap_or(Tier::Portable),
             multiprocessors: attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
@@ -181,13 +197,8 @@ pub fn open(index: u32) -> Outcome<Box<dyn Driver>> {
             warp_size: attribute(CU_DEVICE_ATTRIBUTE_WARP_SIZE)?,
             l2_bytes: attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)?,
         };
-        let context = get(null_mut(), |to| sys::cuDevicePrimaryCtxRetain(to, device))?;
-        Ok(Box::new(Cuda {
-            device,
-            context: Handle(context.cast()),
-            profile,
-            modules: Mutex::default(),
-        }))
+        let context = get(null_mut(), |to| (api().cuDevicePrimaryCtxRetain)(to, device))?;
+        Ok(Box::new(Cuda { device, context: Handle(context), profile, modules: Mutex::default() }))
     }
 }
 
@@ -196,15 +207,25 @@ impl Cuda {
     fn within<T>(&self, calls: impl FnOnce() -> Outcome<T>) -> Outcome<T> {
         // SAFETY: the context is retained, and is popped only if it was pushed.
         unsafe {
-            check(sys::cuCtxPushCurrent_v2(self.context.0.cast()))?;
+            check((api().cuCtxPushCurrent_v2)(self.context.0))?;
             let result = calls();
-            sys::cuCtxPopCurrent_v2(&mut null_mut());
+            (api().cuCtxPopCurrent_v2)(&mut null_mut());
             result
         }
     }
 
-    fn call(&self, call: impl FnOnce() -> CUresult) -> Outcome {
+    fn call(&self, call: impl FnOnce() -> Status) -> Outcome {
         self.within(|| check(call()))
+    }
+
+    fn load_ptx(&self, ptx: &CStr, entry: &CStr) -> Outcome<Handle> {
+        // SAFETY: both are C strings, and each out-parameter points to a local.
+        self.within(|| unsafe {
+            let module = get(null_mut(), |to| (api().cuModuleLoadData)(to, ptx.as_ptr().cast()))?;
+            lock(&self.modules).push(Handle(module));
+            get(null_mut(), |to| (api().cuModuleGetFunction)(to, module, entry.as_ptr()))
+                .map(Handle)
+        })
     }
 
     /// The dynamic shared memory of each block, in a launch of `blocks`.
@@ -225,10 +246,10 @@ impl Drop for Cuda {
     fn drop(&mut self) {
         for module in lock(&self.modules).iter() {
             // SAFETY: no stream is left to run its kernel.
-            let _ = self.call(|| unsafe { sys::cuModuleUnload(module.0.cast()) });
+            let _ = self.call(|| unsafe { (api().cuModuleUnload)(module.0) });
         }
         // SAFETY: it was retained in `open`.
-        unsafe { sys::cuDevicePrimaryCtxRelease_v2(self.device) };
+        unsafe { (api().cuDevicePrimaryCtxRelease_v2)(self.device) };
     }
 }
 
@@ -249,7 +270,7 @@ impl Driver for Cuda {
     }
 
     fn free_bytes(&self) -> Outcome<Option<u64>> {
-        let free = self.within(|| get(0, |to| unsafe { sys::cuMemGetInfo_v2(to, &mut 0) }))?;
+        let free = self.within(|| get(0, |to| unsafe { (api().cuMemGetInfo_v2)(to, &mut 0) }))?;
         Ok(Some(free as u64))
     }
 
@@ -257,17 +278,18 @@ impl Driver for Cuda {
         let packed = GzDecoder::new(compiled(&kernel.name()));
         let ptx = std::io::read_to_string(packed).expect("it is text in gzip's format");
         let ptx = if self.profile.tier == Tier::Sm90a { retarget_at_sm_90(&ptx) } else { ptx };
-        let ptx = CString::new(ptx).expect("PTX is text");
+        let function = self.load_ptx(&CString::new(ptx).expect("PTX is text"), c"run")?;
         let shared = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
-        self.within(|| unsafe {
-            let module = get(null_mut(), |to| sys::cuModuleLoadData(to, ptx.as_ptr().cast()))?;
-            lock(&self.modules).push(Handle(module.cast()));
-            let function =
-                get(null_mut(), |to| sys::cuModuleGetFunction(to, module, c"run".as_ptr()))?;
-            let most_bytes = self.shared_bytes(kernel, 1);
-            check(sys::cuFuncSetAttribute(function, shared, most_bytes as i32))?;
-            Ok(Handle(function.cast()))
-        })
+        let most_bytes = self.shared_bytes(kernel, 1) as i32;
+        self.call(|| unsafe { (api().cuFuncSetAttribute)(function.0, shared, most_bytes) })?;
+        Ok(function)
+    }
+
+    unsafe fn load_custom(&self, code: Code, entry: &CStr) -> Outcome<Handle> {
+        let Code::Ptx(ptx) = code else { unreachable!("the code is for this backend") };
+        // NVRTC's output ends with a zero byte.
+        let ptx = CString::new(ptx.trim_end_matches('\0'));
+        self.load_ptx(&ptx.map_err(|_| (Fault::Driver, "the PTX has a zero byte"))?, entry)
     }
 
     fn allocate(&self, bytes: usize, is_pinned: bool) -> Outcome<Memory> {
@@ -275,10 +297,10 @@ impl Driver for Cuda {
             let (address, host) = if is_pinned {
                 // Addresses are unified, so kernels find it where the host does.
                 let flags = sys::CU_MEMHOSTALLOC_DEVICEMAP;
-                let host = get(null_mut(), |to| sys::cuMemHostAlloc(to, bytes, flags))?;
+                let host = get(null_mut(), |to| (api().cuMemHostAlloc)(to, bytes, flags))?;
                 (host as u64, host)
             } else {
-                (get(0, |to| sys::cuMemAlloc_v2(to, bytes))?, null_mut())
+                (get(0, |to| (api().cuMemAlloc_v2)(to, bytes))?, null_mut())
             };
             Ok(Memory { address, host: Handle(host), handle: Handle(null_mut()) })
         })
@@ -286,20 +308,20 @@ impl Driver for Cuda {
 
     unsafe fn free(&self, memory: &Memory) {
         let _ = self.call(|| match memory.host.0.is_null() {
-            true => unsafe { sys::cuMemFree_v2(memory.address) },
-            false => unsafe { sys::cuMemFreeHost(memory.host.0) },
+            true => unsafe { (api().cuMemFree_v2)(memory.address) },
+            false => unsafe { (api().cuMemFreeHost)(memory.host.0) },
         });
     }
 
     fn create_stream(&self) -> Outcome<Handle> {
         let flags = sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32;
         let stream =
-            self.within(|| get(null_mut(), |to| unsafe { sys::cuStreamCreate(to, flags) }));
-        Ok(Handle(stream?.cast()))
+            self.within(|| get(null_mut(), |to| unsafe { (api().cuStreamCreate)(to, flags) }));
+        Ok(Handle(stream?))
     }
 
     unsafe fn destroy_stream(&self, stream: Handle) {
-        let _ = self.call(|| unsafe { sys::cuStreamDestroy_v2(stream.0.cast()) });
+        let _ = self.call(|| unsafe { (api().cuStreamDestroy_v2)(stream.0) });
     }
 
     unsafe fn launch(&self, stream: Handle, launch: Launch) -> Outcome {
@@ -331,9 +353,32 @@ impl Driver for Cuda {
             // has.
             let [a, b, c] = maps.each_ref().map(|map| (&raw const *map).cast::<u8>());
             let mut arguments = [launch.params.as_slice().as_ptr(), a, b, c];
-            let function = launch.function.0.cast();
+            let function = launch.function.0;
             let arguments = arguments.as_mut_ptr().cast();
-            check(unsafe { sys::cuLaunchKernelEx(&configuration, function, arguments, null_mut()) })
+            check(unsafe {
+                (api().cuLaunchKernelEx)(&configuration, function, arguments, null_mut())
+            })
+        })
+    }
+
+    unsafe fn launch_custom(&self, stream: Handle, launch: &CustomLaunch) -> Outcome {
+        let CustomLaunch { blocks, threads, .. } = *launch;
+        let configuration = sys::CUlaunchConfig {
+            gridDimX: blocks[0],
+            gridDimY: blocks[1],
+            gridDimZ: blocks[2],
+            blockDimX: threads[0],
+            blockDimY: threads[1],
+            blockDimZ: threads[2],
+            sharedMemBytes: launch.shared_bytes,
+            hStream: stream.0.cast(),
+            attrs: null_mut(),
+            numAttrs: 0,
+        };
+        let mut arguments = launch.addresses();
+        let function = launch.function.0;
+        self.call(|| unsafe {
+            (api().cuLaunchKernelEx)(&configuration, function, arguments.as_mut_ptr(), null_mut())
         })
     }
 
@@ -366,41 +411,41 @@ impl Driver for Cuda {
             Height: count,
         };
         self.call(|| match count {
-            1 => unsafe { sys::cuMemcpyAsync(target, source, width, stream.0.cast()) },
-            _ => unsafe { sys::cuMemcpy2DAsync_v2(&runs, stream.0.cast()) },
+            1 => unsafe { (api().cuMemcpyAsync)(target, source, width, stream.0) },
+            _ => unsafe { (api().cuMemcpy2DAsync_v2)(&runs, stream.0) },
         })
     }
 
     unsafe fn mark(&self, stream: Handle, is_timed: bool) -> Outcome<Handle> {
         let flags = if is_timed { 0 } else { sys::CUevent_flags::CU_EVENT_DISABLE_TIMING as u32 };
         self.within(|| unsafe {
-            let event = get(null_mut(), |to| sys::cuEventCreate(to, flags))?;
-            check(sys::cuEventRecord(event, stream.0.cast()))
-                .inspect_err(|_| _ = sys::cuEventDestroy_v2(event))?;
-            Ok(Handle(event.cast()))
+            let event = get(null_mut(), |to| (api().cuEventCreate)(to, flags))?;
+            check((api().cuEventRecord)(event, stream.0))
+                .inspect_err(|_| _ = (api().cuEventDestroy_v2)(event))?;
+            Ok(Handle(event))
         })
     }
 
     unsafe fn destroy_marker(&self, marker: Handle) {
-        let _ = self.call(|| unsafe { sys::cuEventDestroy_v2(marker.0.cast()) });
+        let _ = self.call(|| unsafe { (api().cuEventDestroy_v2)(marker.0) });
     }
 
     unsafe fn wait_for_marker(&self, stream: Handle, marker: Handle) -> Outcome {
-        self.call(|| unsafe { sys::cuStreamWaitEvent(stream.0.cast(), marker.0.cast(), 0) })
+        self.call(|| unsafe { (api().cuStreamWaitEvent)(stream.0, marker.0, 0) })
     }
 
     unsafe fn is_reached(&self, marker: Handle, waits: bool) -> Outcome<bool> {
-        let ask = if waits { sys::cuEventSynchronize } else { sys::cuEventQuery };
-        self.within(|| match unsafe { ask(marker.0.cast()) } {
-            status if status as u32 == NOT_READY => Ok(false),
+        let ask = if waits { api().cuEventSynchronize } else { api().cuEventQuery };
+        self.within(|| match unsafe { ask(marker.0) } {
+            status if status == NOT_READY => Ok(false),
             status => check(status).map(|()| true),
         })
     }
 
     unsafe fn seconds(&self, from: Handle, to: Handle) -> Outcome<f64> {
-        let [from, to] = [from, to].map(|marker| marker.0.cast());
+        let [from, to] = [from, to].map(|marker| marker.0);
         let elapsed =
-            self.within(|| get(0.0, |ms| unsafe { sys::cuEventElapsedTime(ms, from, to) }));
+            self.within(|| get(0.0, |ms| unsafe { (api().cuEventElapsedTime)(ms, from, to) }));
         Ok(f64::from(elapsed?) / 1e3)
     }
 }

@@ -2,7 +2,7 @@
 
 use super::context::Context;
 use super::driver::{Driver, Outcome};
-use super::info::DeviceInfo;
+use super::info::{DeviceInfo, DriverInfo};
 use crate::lock::lock;
 use ferroblas_types::{DeviceId, Fault, Result, internal::device_error};
 use std::fmt;
@@ -23,6 +23,7 @@ pub enum Backend {
 /// A backend's functions.
 struct Entries {
     devices: fn() -> Outcome<Vec<DeviceInfo>>,
+    driver: fn() -> Outcome<DriverInfo>,
     open: fn(u32) -> Outcome<Box<dyn Driver>>,
 }
 
@@ -31,15 +32,19 @@ impl Backend {
     pub const ALL: &[Self] = &[Self::Cuda, Self::Hip, Self::Vulkan];
 
     fn entries(self) -> Outcome<Entries> {
+        macro_rules! entries {
+            ($backend:ident) => {{
+                use super::$backend::{devices, driver, open};
+                Ok(Entries { devices, driver, open })
+            }};
+        }
         match self {
             #[cfg(feature = "cuda")]
-            Self::Cuda => Ok(Entries { devices: super::cuda::devices, open: super::cuda::open }),
+            Self::Cuda => entries!(cuda),
             #[cfg(feature = "hip")]
-            Self::Hip => Ok(Entries { devices: super::hip::devices, open: super::hip::open }),
+            Self::Hip => entries!(hip),
             #[cfg(feature = "vulkan")]
-            Self::Vulkan => {
-                Ok(Entries { devices: super::vulkan::devices, open: super::vulkan::open })
-            }
+            Self::Vulkan => entries!(vulkan),
             #[allow(unreachable_patterns)]
             _ => Err((Fault::NoDriver, "ferroblas-device was built without this backend")),
         }
@@ -56,6 +61,15 @@ impl Backend {
     /// [`Fault::NoDriver`] or [`Fault::NoDevice`], with the reason, if there is none.
     pub fn devices(self) -> Result<Vec<DeviceInfo>> {
         self.list().map_err(|(fault, cause)| device_error(None, fault, cause))
+    }
+
+    /// The library that it has loaded, whether or not that works.
+    ///
+    /// # Errors
+    /// [`Fault::NoDriver`] if there is none.
+    pub fn driver(self) -> Result<DriverInfo> {
+        let found = self.entries().and_then(|entries| (entries.driver)());
+        found.map_err(|(fault, cause)| device_error(None, fault, cause))
     }
 }
 
@@ -74,6 +88,15 @@ pub fn broken_drivers(counts_old_version: bool) -> Vec<(Backend, ferroblas_types
     };
     let broken = Backend::ALL.iter().filter(is_broken);
     broken.filter_map(|&backend| Some((backend, backend.devices().err()?))).collect()
+}
+
+/// The device that [`Device::best`] opens.
+pub fn best_device() -> Option<DeviceId> {
+    let best_of = |backend: &Backend| {
+        let usable = backend.list().ok()?.into_iter().filter(|it| !it.is_cpu && it.lacks.is_none());
+        usable.min_by_key(|info| (info.is_integrated, std::cmp::Reverse(info.memory)))
+    };
+    Backend::ALL.iter().find_map(best_of).map(|info| info.id)
 }
 
 /// Whether a GPU's memory is the host's.
@@ -143,13 +166,8 @@ impl Device {
     /// [`Fault::NoDevice`] if there is none; [`Backend::devices`] tells why. Otherwise as for
     /// [`open`](Self::open).
     pub fn best() -> Result<Self> {
-        let best_of = |backend: &Backend| {
-            let usable =
-                backend.list().ok()?.into_iter().filter(|it| !it.is_cpu && it.lacks.is_none());
-            usable.min_by_key(|info| (info.is_integrated, std::cmp::Reverse(info.memory)))
-        };
         let none = device_error(None, Fault::NoDevice, "CUDA, HIP and Vulkan have no usable GPU");
-        Self::open(Backend::ALL.iter().find_map(best_of).ok_or(none)?.id)
+        Self::open(best_device().ok_or(none)?)
     }
 
     /// What it is and has.

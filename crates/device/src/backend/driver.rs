@@ -1,8 +1,8 @@
 //! The little that a GPU's driver is asked to do. Everything above this is written once.
 
 use crate::catalog::{Kernel, ParamBytes, Profile};
-use ferroblas_types::Fault;
-use std::ffi::c_void;
+use ferroblas_types::{DeviceId, Fault};
+use std::ffi::{CStr, c_void};
 
 /// A fault, and its cause in the driver's words.
 pub type Failure = (Fault, &'static str);
@@ -73,6 +73,52 @@ pub struct Launch<'a> {
     pub tma: Option<&'a TmaLaunch>,
 }
 
+/// The code of a program's own kernel, for one backend.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Code<'a> {
+    /// For CUDA, as `nvcc --ptx` writes it.
+    Ptx(&'a str),
+    /// For HIP: source, which hiprtc compiles.
+    Hip(&'a str),
+    /// For Vulkan: a compute shader for version 1.2, without descriptors. It may use buffer
+    /// addresses and 64-bit integers, and `f64` and 16-bit storage if the device
+    /// [supports](crate::DeviceInfo::supports) those types.
+    Spirv(&'a [u8]),
+}
+
+impl Code<'_> {
+    pub(crate) fn is_for(self, device: DeviceId) -> bool {
+        match self {
+            Self::Ptx(_) => matches!(device, DeviceId::Cuda(_)),
+            Self::Hip(_) => matches!(device, DeviceId::Hip(_)),
+            Self::Spirv(_) => matches!(device, DeviceId::Vulkan(_)),
+        }
+    }
+}
+
+/// One launch of a program's own kernel.
+pub struct CustomLaunch<'a> {
+    /// What `Driver::load_custom` gave.
+    pub function: Handle,
+    pub blocks: [u32; 3],
+    pub threads: [u32; 3],
+    pub shared_bytes: u32,
+    /// The arguments, each aligned to its size, and where each starts.
+    pub bytes: &'a [u8],
+    pub offsets: &'a [usize],
+}
+
+impl CustomLaunch<'_> {
+    /// The push constants that every Vulkan device has.
+    pub const MAX_BYTES: usize = 128;
+
+    /// The address of each argument, which is how CUDA and HIP take them.
+    pub fn addresses(&self) -> Vec<*mut c_void> {
+        self.offsets.iter().map(|&at| self.bytes[at..].as_ptr().cast_mut().cast()).collect()
+    }
+}
+
 /// An open device. Its streams run their commands in order. A marker is an event on a stream.
 ///
 /// The unsafe methods take live handles of the right kind that this driver made, and memory that is
@@ -96,6 +142,12 @@ pub trait Driver: Send + Sync {
     }
     /// A kernel, which lasts as long as the driver.
     fn load(&self, kernel: Kernel) -> Outcome<Handle>;
+    /// The same for a program's own kernel. The code is for this backend, and SPIR-V is valid.
+    unsafe fn load_custom(&self, code: Code, entry: &CStr) -> Outcome<Handle>;
+    /// How many allocations the driver has been asked for, if buffers share them.
+    fn shared_allocations(&self) -> Option<usize> {
+        None
+    }
     /// At least one byte, aligned for any element, with any contents.
     fn allocate(&self, bytes: usize, is_pinned: bool) -> Outcome<Memory>;
     unsafe fn free(&self, memory: &Memory);
@@ -103,6 +155,8 @@ pub trait Driver: Send + Sync {
     fn create_stream(&self) -> Outcome<Handle>;
     unsafe fn destroy_stream(&self, stream: Handle);
     unsafe fn launch(&self, stream: Handle, launch: Launch) -> Outcome;
+    /// Its grid is not empty.
+    unsafe fn launch_custom(&self, stream: Handle, launch: &CustomLaunch) -> Outcome;
     /// Copies `count` runs of `width` bytes. If there are several, each pitch is at least `width`
     /// and under 2^31.
     unsafe fn copy(

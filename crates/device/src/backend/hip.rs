@@ -2,12 +2,12 @@
 //!
 //! This has never run on AMD hardware: only on a library that forwards its calls to CUDA.
 
-use super::driver::{CopyEnd, Driver, Handle, Launch, Memory, Outcome};
+use super::driver::{Code, CopyEnd, CustomLaunch, Driver, Handle, Launch, Memory, Outcome};
 use super::driver::{NOT_READY, fault_of, pci_address, text};
 use super::hip_api::{self as api, Runtime};
-use super::info::DeviceInfo;
-use super::library::Pointer;
-use crate::catalog::{Kernel, Profile, THREADS, Tier};
+use super::info::{DeviceInfo, DriverInfo};
+use super::library::{HIP_FUNCTION, Pointer, amd_runtime};
+use crate::catalog::{Dialect, Kernel, Profile, THREADS, Tier};
 use crate::lock::lock;
 use ferroblas_types::DeviceId;
 use std::ffi::{CStr, c_int, c_uint};
@@ -31,6 +31,17 @@ impl Runtime {
     }
 }
 
+pub fn driver() -> Outcome<DriverInfo> {
+    let hip = Runtime::get()?;
+    // SAFETY: the call writes one int, to a local.
+    let version = match hip.answer(0, |to| unsafe { (hip.hipRuntimeGetVersion)(to) }) {
+        Ok(version) => format!("HIP {}.{}", version / 10_000_000, version / 100_000 % 100),
+        Err(_) => "HIP of an unknown version".into(),
+    };
+    let library = amd_runtime("amdhip64").expect("its functions have been loaded");
+    Ok(DriverInfo { path: library.path(HIP_FUNCTION), version })
+}
+
 pub fn devices() -> Outcome<Vec<DeviceInfo>> {
     let hip = Runtime::get()?;
     // SAFETY: each call gets room for its answer.
@@ -47,6 +58,7 @@ pub fn devices() -> Outcome<Vec<DeviceInfo>> {
         info.is_integrated = hip.answer(0, integrated)? != 0;
         info.kernels = "hiprtc";
         info.lacks = api::Compiler::get().err().map(|(_, cause)| cause);
+        info.remedy = info.lacks.and(Some("install hiprtc beside the runtime, or set ROCM_PATH"));
         Ok(info)
     };
     // SAFETY: `count` is writable.
@@ -57,6 +69,7 @@ struct Hip {
     api: &'static Runtime,
     index: c_int,
     profile: Profile,
+    architecture: String,
     /// Each with its code, which the runtime may read again.
     modules: Mutex<Vec<(Handle, Vec<u8>)>>,
 }
@@ -76,7 +89,8 @@ pub fn open(index: u32) -> Outcome<Box<dyn Driver>> {
         warp_size: attribute(api::WARP_SIZE)?,
         l2_bytes: attribute(api::L2_CACHE_SIZE)?,
     };
-    Ok(Box::new(Hip { api: hip, index, profile, modules: Mutex::default() }))
+    let architecture = api::architecture(index)?;
+    Ok(Box::new(Hip { api: hip, index, profile, architecture, modules: Mutex::default() }))
 }
 
 impl Hip {
@@ -98,6 +112,16 @@ impl Hip {
 
     fn make(&self, call: impl FnOnce(&Runtime, &mut Pointer) -> c_uint) -> Outcome<Handle> {
         self.within(|hip| hip.answer(null_mut(), |to| call(hip, to))).map(Handle)
+    }
+
+    fn load_source(&self, name: &str, source: &str, entry: &CStr) -> Outcome<Handle> {
+        let code = api::compile(name, source, &self.architecture)?;
+        // SAFETY: the code is hiprtc's, and is kept as long as the module.
+        let module =
+            self.make(|hip, to| unsafe { (hip.hipModuleLoadData)(to, code.as_ptr().cast()) })?;
+        lock(&self.modules).push((module, code));
+        // SAFETY: a live module, and a C string.
+        self.make(|hip, to| unsafe { (hip.hipModuleGetFunction)(to, module.0, entry.as_ptr()) })
     }
 }
 
@@ -134,11 +158,12 @@ impl Driver for Hip {
     }
 
     fn load(&self, kernel: Kernel) -> Outcome<Handle> {
-        let code = self.within(|_| api::compile(kernel, None))?;
-        let module =
-            self.make(|hip, to| unsafe { (hip.hipModuleLoadData)(to, code.as_ptr().cast()) })?;
-        lock(&self.modules).push((module, code));
-        self.make(|hip, to| unsafe { (hip.hipModuleGetFunction)(to, module.0, c"run".as_ptr()) })
+        self.load_source(&kernel.name(), &kernel.source(Dialect::Cuda), c"run")
+    }
+
+    unsafe fn load_custom(&self, code: Code, entry: &CStr) -> Outcome<Handle> {
+        let Code::Hip(source) = code else { unreachable!("the code is for this backend") };
+        self.load_source(&entry.to_string_lossy(), source, entry)
     }
 
     fn allocate(&self, bytes: usize, is_pinned: bool) -> Outcome<Memory> {
@@ -171,6 +196,19 @@ impl Driver for Hip {
         self.call(|_| unsafe {
             start(function.0, blocks, 1, 1, threads, 1, 1, 0, stream.0, &mut argument, null_mut())
         })
+    }
+
+    unsafe fn launch_custom(&self, stream: Handle, launch: &CustomLaunch) -> Outcome {
+        let CustomLaunch { function, blocks, threads, shared_bytes, .. } = *launch;
+        let mut arguments = launch.addresses();
+        #[rustfmt::skip]
+        let start = |hip: &Runtime| unsafe {
+            (hip.hipModuleLaunchKernel)(
+                function.0, blocks[0], blocks[1], blocks[2], threads[0], threads[1], threads[2],
+                shared_bytes, stream.0, arguments.as_mut_ptr(), null_mut(),
+            )
+        };
+        self.call(start)
     }
 
     unsafe fn copy(

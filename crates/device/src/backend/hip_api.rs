@@ -9,8 +9,9 @@ use std::ptr::{null, null_mut};
 
 type Text = *const c_char;
 
-library!(Runtime, "AMD" amd("amdhip64") {
+library!(Runtime, "AMD" amd_runtime("amdhip64") {
     hipGetErrorString(c_uint) -> Text;
+    hipRuntimeGetVersion(*mut c_int) -> c_uint;
     hipGetDeviceCount(*mut c_int) -> c_uint;
     hipDeviceGet(*mut c_int, c_int) -> c_uint;
     hipDeviceGetName(*mut c_char, c_int, c_int) -> c_uint;
@@ -44,6 +45,33 @@ library!(Runtime, "AMD" amd("amdhip64") {
     hipEventElapsedTime(*mut f32, Pointer, Pointer) -> c_uint;
 });
 
+// ROCm 6 changed `hipDeviceProp_t`, and gave the function a new name.
+library!(Properties, "AMD" amd_runtime("amdhip64") {
+    hipGetDevicePropertiesR0600(*mut u64, c_int) -> c_uint;
+});
+library!(OldProperties, "AMD" amd_runtime("amdhip64") {
+    hipGetDeviceProperties(*mut u64, c_int) -> c_uint;
+});
+
+/// Where `gcnArchName` is in each version of the struct, which take 1,472 and 792 bytes.
+const ARCHITECTURE_OFFSET: usize = 1160;
+const OLD_ARCHITECTURE_OFFSET: usize = 396;
+const MAX_PROPERTIES_BYTES: usize = 2048;
+
+/// A device's architecture with its features, such as `gfx90a:sramecc+:xnack-`.
+pub fn architecture(device: c_int) -> Outcome<String> {
+    let (get, offset) = match Properties::get() {
+        Ok(new) => (new.hipGetDevicePropertiesR0600, ARCHITECTURE_OFFSET),
+        Err(_) => (OldProperties::get()?.hipGetDeviceProperties, OLD_ARCHITECTURE_OFFSET),
+    };
+    let mut words = [0u64; MAX_PROPERTIES_BYTES / 8];
+    // SAFETY: the words are larger than the struct, and aligned as it is.
+    match unsafe { get(words.as_mut_ptr(), device) } {
+        0 => Ok(text(&words.map(u64::to_ne_bytes).as_flattened()[offset..])),
+        status => Err((fault_of(status), "HIP does not give the device's architecture")),
+    }
+}
+
 library!(Compiler, "AMD" amd("hiprtc") {
     hiprtcCreateProgram(*mut Pointer, Text, Text, c_int, *const Text, *const Text) -> c_uint;
     hiprtcCompileProgram(Pointer, c_int, *const Text) -> c_uint;
@@ -64,7 +92,8 @@ pub const MULTIPROCESSOR_COUNT: c_uint = 63;
 pub const MAX_SHARED_MEMORY_PER_BLOCK: c_uint = 74;
 pub const WARP_SIZE: c_uint = 87;
 
-/// C++ that compiles after AMD's headers only if our declarations and constants agree with them.
+/// C++ that compiles after the headers of ROCm 5 only if our declarations and constants agree with
+/// them.
 pub fn header_check() -> String {
     let constants = [
         ("hipHostMallocMapped", HOST_MALLOC_MAPPED),
@@ -77,6 +106,7 @@ pub fn header_check() -> String {
         ("hipDeviceAttributeMaxSharedMemoryPerBlock", MAX_SHARED_MEMORY_PER_BLOCK),
         ("hipDeviceAttributeWarpSize", WARP_SIZE),
         ("hipErrorNotReady", NOT_READY),
+        ("__builtin_offsetof(hipDeviceProp_t, gcnArchName)", OLD_ARCHITECTURE_OFFSET as u32),
     ];
     let faults = [
         ("hipErrorOutOfMemory", Fault::OutOfMemory),
@@ -96,20 +126,22 @@ pub fn header_check() -> String {
     Runtime::assertions() + &Compiler::assertions() + &constants.concat() + &faults.concat()
 }
 
-/// Compiles a kernel for `architecture`, or else for the current device.
-pub fn compile(kernel: Kernel, architecture: Option<&str>) -> Outcome<Vec<u8>> {
+/// Compiles a kernel's source. Without an architecture, hiprtc would ask a runtime of its own
+/// choice for one, and an install without development files has none that it finds.
+pub fn compile(name: &str, source: &str, architecture: &str) -> Outcome<Vec<u8>> {
     let compiler = Compiler::get()?;
     let mut program = null_mut();
-    let c_string = |text: String| CString::new(text).expect("there is no zero byte");
-    let source = c_string(kernel.source(Dialect::Cuda));
-    let target = architecture.map(|name| c_string(format!("--offload-arch={name}")));
-    let options = [c"-O3", c"-std=c++17"].into_iter().chain(target.as_deref());
+    let c_string =
+        |text: &str| CString::new(text).map_err(|_| (Fault::Driver, "the source has a zero byte"));
+    let source = c_string(source)?;
+    let target = c_string(&format!("--offload-arch={architecture}"))?;
+    let options = [c"-O3", c"-std=c++17", &target].into_iter();
     let options: Vec<_> = options.map(|option| option.as_ptr()).collect();
     // SAFETY: the strings outlive the program, and each text gets the room that it asks for.
     unsafe {
         let source = source.as_ptr();
-        let name = c"kernel".as_ptr();
-        if (compiler.hiprtcCreateProgram)(&mut program, source, name, 0, null(), null()) != 0 {
+        let file = c"kernel".as_ptr();
+        if (compiler.hiprtcCreateProgram)(&mut program, source, file, 0, null(), null()) != 0 {
             return Err((Fault::Driver, "hiprtc cannot create a program"));
         }
         let status =
@@ -126,10 +158,7 @@ pub fn compile(kernel: Kernel, architecture: Option<&str>) -> Outcome<Vec<u8>> {
         match status | measured | fetched {
             0 => Ok(bytes),
             // A kernel is compiled only once, so little is leaked.
-            _ => Err((
-                Fault::Driver,
-                format!("hiprtc failed on {}: {}", kernel.name(), text(&bytes)).leak(),
-            )),
+            _ => Err((Fault::Driver, format!("hiprtc failed on {name}: {}", text(&bytes)).leak())),
         }
     }
 }
@@ -140,5 +169,6 @@ pub fn compile(kernel: Kernel, architecture: Option<&str>) -> Outcome<Vec<u8>> {
 /// The compiler's log of the first that fails.
 pub fn compile_all(architecture: &str) -> Result<Vec<Vec<u8>>, &'static str> {
     let portable = Kernel::all().into_iter().filter(|kernel| kernel.tier == Tier::Portable);
-    portable.map(|kernel| compile(kernel, Some(architecture)).map_err(|it| it.1)).collect()
+    let compile = |it: Kernel| compile(&it.name(), &it.source(Dialect::Cuda), architecture);
+    portable.map(|kernel| compile(kernel).map_err(|it| it.1)).collect()
 }

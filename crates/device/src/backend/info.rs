@@ -1,6 +1,17 @@
 //! The public description of a device.
 
 use ferroblas_types::{DeviceId, ElementType, internal::KnownType};
+use std::path::PathBuf;
+
+/// The library through which a backend reaches its devices.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct DriverInfo {
+    /// The file that was loaded. Outside Linux it may be a bare name.
+    pub path: PathBuf,
+    /// What it is, such as `CUDA 12.4`. The words may change between releases.
+    pub version: String,
+}
 
 /// What a device is and has.
 #[derive(Clone, Debug)]
@@ -21,6 +32,10 @@ pub struct DeviceInfo {
     pub is_cpu: bool,
     /// Why it cannot be opened, if it cannot.
     pub lacks: Option<&'static str>,
+    /// What its owner can do about that.
+    pub remedy: Option<&'static str>,
+    /// On Vulkan, where each device has a driver of its own, that driver's name and version.
+    pub driver: Option<String>,
     pub(crate) is_integrated: bool,
     pub(crate) has_double: bool,
     pub(crate) has_half: bool,
@@ -36,6 +51,8 @@ impl DeviceInfo {
             kernels: "",
             is_cpu: false,
             lacks: None,
+            remedy: None,
+            driver: None,
             is_integrated: false,
             has_double: true,
             has_half: true,

@@ -3,6 +3,8 @@
 mod context;
 #[cfg(feature = "cuda")]
 mod cuda;
+#[cfg(feature = "cuda")]
+mod cuda_api;
 mod device;
 mod driver;
 #[cfg(feature = "hip")]
@@ -16,8 +18,8 @@ pub mod vendor;
 mod vulkan;
 
 pub use context::Context;
-pub use device::{Backend, Device, broken_drivers, free_memory, is_integrated};
-pub use driver::{CopyEnd, Handle, Launch, Memory, TensorLayout, TmaLaunch};
+pub use device::{Backend, Device, best_device, broken_drivers, free_memory, is_integrated};
+pub use driver::{Code, CopyEnd, CustomLaunch, Handle, Launch, Memory, TensorLayout, TmaLaunch};
 #[cfg(test)]
 pub use driver::{Driver, Outcome};
-pub use info::DeviceInfo;
+pub use info::{DeviceInfo, DriverInfo};

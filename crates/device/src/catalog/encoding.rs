@@ -76,6 +76,7 @@ numbers! {
     usize as u64 => "i64",
     // Sizes that the planner knows to be under 2^31.
     u32 as u32 => "int",
+    i32 as i32 => "int",
     bool as u32 => "Bool",
 }
 

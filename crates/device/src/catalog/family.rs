@@ -65,7 +65,9 @@ macro_rules! families {
 families! {
     /// Copies or fills a matrix.
     Copy = "copy",
-    /// `alpha A + beta B`, which also serves axpy, axpby and scal.
+    /// Converts a matrix to another type.
+    Convert = "convert",
+    /// `alpha A + beta B`, which also serves axpy, axpby, scal and dgmm.
     Geam = "geam",
     /// rot, rotm and swap.
     Rotate = "rotate",
@@ -77,6 +79,8 @@ families! {
     Dot = "dot",
     /// iamax.
     Iamax = "iamax",
+    /// iamin.
+    Iamin = "iamin",
     /// nrm2.
     Nrm2 = "nrm2",
     /// rotg.
@@ -89,11 +93,13 @@ families! {
     Gemv = "gemv",
     /// symv and hemv.
     Symv = "symv",
-    /// gemv, trmv and symv on a small matrix, in one launch.
+    /// gemv, trmv and symv on a band or a small matrix, in one launch.
     DirectGemv = "direct_gemv",
+    /// gemv on a large batch of small matrices.
+    BatchedGemv = "batched_gemv",
     /// A solve with a small triangle, and a barrier for each row.
     Trsm = "trsm",
-    /// The same for one column, which leaves registers for a longer prefetch.
+    /// The same for one column and a triangle of any order, which may be banded or packed.
     Trsv = "trsv",
     /// A solve in which each warp has columns of its own, and needs no barrier.
     WarpTrsm = "warp_trsm",

@@ -27,12 +27,13 @@ fn tiers(family: Family, element: Type) -> &'static [Tier] {
         Tf32 => &[Sm80],
     };
     match family {
-        Geam | Rotate | RankUpdate | Asum | Dot | Iamax | Nrm2 | Rotg | Gemv | Symv | Trsm
-        | Trsv | DirectGemv | TinyGemm => only_if(is_standard, &[Portable]),
+        Rotate | RankUpdate | Asum | Iamax | Iamin | Nrm2 | Rotg | Gemv | Symv | Trsm | Trsv
+        | DirectGemv | BatchedGemv | TinyGemm => only_if(is_standard, &[Portable]),
+        Convert => only_if(matches!(element, F16 | Bf16 | F32), &[Portable]),
         Copy => only_if(is_standard || element == F16, &[Portable]),
         Rotmg => only_if(matches!(element, F32 | F64), &[Portable]),
         Differ => only_if(element == F32, &[Portable]),
-        SplitKReduce | ThinGemm => only_if(element != Tf32, &[Portable]),
+        Geam | Dot | SplitKReduce | ThinGemm => only_if(element != Tf32, &[Portable]),
         WarpTrsm | SmallWarpTrsm | ChainedTrsv => only_if(is_standard, &[Sm80]),
         Gemm => tiled,
         StructuredGemm => only_if(is_standard, tiled),

@@ -120,6 +120,16 @@ declare! {
         /// For a list, the address of each problem's offset from `address`. Otherwise zero.
         offset_table: u64,
         flags: Flags,
+        /// For a packed triangle, by how much each line's stride exceeds the previous one's.
+        growth: i32,
+    }
+
+    /// How a floating-point type is stored.
+    struct Format {
+        /// One, or for a complex type two.
+        parts: u32,
+        part_bytes: u32,
+        fraction_bits: u32,
     }
 
     /// What turns a product's sum into an entry of the result.
@@ -155,6 +165,9 @@ declare! {
         cols: usize,
         blocks_down: usize,
         blocks_per_problem: usize,
+        problem_count: usize,
+        /// The threads that a block gives to one problem.
+        log2_threads: u32,
         log2_thread_rows: u32,
         /// Whether a thread's entries are adjacent in a row, or spread down a column.
         items_along_row: bool,
@@ -175,10 +188,21 @@ declare! {
         fill_value: ScalarBits,
     }
 
+    /// target = source, in another type.
+    struct ConvertParams in "convert" {
+        grid: ElementwiseGrid,
+        source: Matrix,
+        target: Matrix,
+        source_format: Format,
+        target_format: Format,
+    }
+
     /// C = alpha A + beta B. A matrix whose scalar is zero is not read.
     struct GeamParams in "geam" {
         /// For scal, which multiplies by zero too, so that NaN stays NaN.
         always_reads_a: bool,
+        /// Whether each entry of C is the product of A's and B's instead.
+        multiplies: bool,
         grid: ElementwiseGrid,
         a: Matrix,
         b: Matrix,
@@ -187,21 +211,18 @@ declare! {
         beta: ScalarBits,
     }
 
-    /// (x, y) = (h11 x + h12 y, h21 x + h22 y)
+    /// (x, y) = (cosine x + sine y, cosine y - conj(sine) x)
     struct RotateParams in "rotate" {
         /// Whether x and y are exchanged instead.
         swaps: bool,
-        /// Whether H comes from rotm's array of five numbers instead.
+        /// Whether the rotation comes from `rotm`, an array of five numbers, instead.
         is_modified: bool,
-        rotm_address: u64,
-        rotm_stride: i64,
         grid: ElementwiseGrid,
         x: Matrix,
         y: Matrix,
-        h11: ScalarBits,
-        h12: ScalarBits,
-        h21: ScalarBits,
-        h22: ScalarBits,
+        rotm: Matrix,
+        cosine: ScalarBits,
+        sine: ScalarBits,
     }
 
     /// A += alpha x yᵀ
@@ -216,37 +237,41 @@ declare! {
         mirror_alpha: ScalarBits,
     }
 
-    /// Reduces x, or for dot x and y, to one number.
+    /// Reduces x, or for dot x and y, to one number for each problem.
     struct ReduceParams in "reduce" {
-        /// Whether the entries are an earlier launch's partial results.
-        reads_partials: bool,
-        /// Whether the one block stores the result. Otherwise each stores a partial result.
-        is_final: bool,
+        problem_count: usize,
         x: Matrix,
         y: Matrix,
+        result: Matrix,
         entry_count: usize,
-        entries_per_block: usize,
+        entries_per_part: usize,
+        /// If a vector has several parts, their results go here instead.
         partials: u64,
-        result: u64,
+        parts: u32,
+        /// The threads that share a part.
+        log2_lanes: u32,
+        /// Whether the entries are an earlier launch's partial results.
+        reads_partials: bool,
     }
 
-    /// The addresses of rotg's arguments.
+    /// rotg's arguments, each of one entry.
     struct RotgParams in "rotg" {
-        a: u64,
-        b: u64,
-        c: u64,
-        s: u64,
+        problem_count: usize,
+        a: Matrix,
+        b: Matrix,
+        c: Matrix,
+        s: Matrix,
     }
 
-    /// The addresses of rotmg's arguments.
+    /// rotmg's arguments.
     struct RotmgParams in "rotmg" {
-        d1: u64,
-        d2: u64,
-        x: u64,
-        y: u64,
+        problem_count: usize,
+        d1: Matrix,
+        d2: Matrix,
+        x: Matrix,
+        y: Matrix,
         /// The five numbers for rotm.
-        result: u64,
-        result_stride: i64,
+        result: Matrix,
     }
 
     /// The addresses of two buffers, and of the f32 that marks a difference.
@@ -271,9 +296,56 @@ declare! {
         m: usize,
         k: usize,
         blocks_down: usize,
+        blocks_per_problem: usize,
         cols_per_block: usize,
-        /// For symv, a tight m by `blocks_down` matrix for the sums down A's columns.
+        /// For symv, a tight m by `blocks_down` matrix for the sums down A's columns. It has y's
+        /// batch stride.
         mirror_sums: u64,
+    }
+
+    /// y = alpha A x + beta y, for an m by k matrix A.
+    struct DirectGemvParams in "direct_gemv" {
+        /// The rows of all problems together.
+        row_count: usize,
+        a: Matrix,
+        x: Matrix,
+        y: Matrix,
+        epilogue: Epilogue,
+        m: u32,
+        k: u32,
+        /// The diagonals that A has on each side of the main one. With -1, that is left out too.
+        below: i32,
+        above: i32,
+        log2_thread_rows: u32,
+        /// This many adjacent rows start at the same column. It is a power of two.
+        rows_in_step: u32,
+    }
+
+    /// y = alpha A x + beta y for each problem of a batch, with an m by k matrix A.
+    struct BatchedGemvParams in "batched_gemv" {
+        problem_count: usize,
+        a: Matrix,
+        x: Matrix,
+        y: Matrix,
+        epilogue: Epilogue,
+        m: u32,
+        k: u32,
+        groups_per_block: u32,
+    }
+
+    /// Solves A x = alpha b for a lower triangle A, and overwrites b.
+    struct TrsvParams in "trsv" {
+        problem_count: usize,
+        a: Matrix,
+        b: Matrix,
+        alpha: ScalarBits,
+        /// The rows that this launch solves. Those before them have been solved.
+        first_row: usize,
+        end_row: usize,
+        /// The diagonals that A has below the main one.
+        below: usize,
+        /// The threads that share a problem.
+        log2_group_threads: u32,
     }
 
     /// Solves A X = alpha B for a lower triangle A, and overwrites B.

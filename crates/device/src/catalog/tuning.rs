@@ -20,10 +20,12 @@ impl Kernel {
             (Gemv | Symv, 16) => 2,
             (DirectGemv, 16) => 4,
             (DirectGemv, _) => 8,
+            (BatchedGemv, bytes) => 64 / bytes,
+            (Dot | Geam, _) if self.element.input_bytes() == 2 => 16,
             (TinyGemm, bytes) => 64 / bytes.max(8),
             (SplitKReduce, 16) => 8,
             (SplitKReduce, _) => 16,
-            (_, 4) | (Asum | Nrm2 | Iamax, 8) => 8,
+            (_, 4) | (Asum | Nrm2 | Iamax | Iamin, 8) => 8,
             _ => 4,
         }
     }
@@ -37,8 +39,10 @@ impl Kernel {
     pub fn tile(self) -> Tile {
         let is_c64 = self.element == C64;
         match self.family {
-            Copy | Geam | Rotate | RankUpdate | Asum | Dot | Iamax | Nrm2 | Rotg | Rotmg | Differ
-            | DirectGemv | TinyGemm | SplitKReduce => PLAIN,
+            Copy | Convert | Geam | Rotate | RankUpdate | Rotg | Rotmg | Differ | DirectGemv
+            | TinyGemm | SplitKReduce => PLAIN,
+            Dot | BatchedGemv if is_c64 => PLAIN,
+            Asum | Dot | Iamax | Iamin | Nrm2 | BatchedGemv => Tile { blocks_per_sm: 4, ..PLAIN },
             // Here n is the columns of one thread, and k the steps that it has in flight.
             ThinGemm if is_c64      => Tile { n: 4, k: 2, blocks_per_sm: 2, ..PLAIN },
             ThinGemm                => Tile { n: 4, k: 4, ..PLAIN },

@@ -3,7 +3,10 @@
 use crate::backend::{Context, Handle, Memory};
 use crate::timeline::Uses;
 use ferroblas_types::{Fault, Result};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
+
+/// A value that is only kept, and then dropped.
+pub type Owner = Mutex<Box<dyn Send>>;
 
 /// An allocation, which lasts until its owner and all the commands that use it are done with it.
 pub struct Allocation {
@@ -13,6 +16,8 @@ pub struct Allocation {
     /// Other code owns it, and another allocation may be the same memory.
     pub(crate) is_foreign: bool,
     pub(crate) uses: Uses,
+    /// What keeps foreign memory alive.
+    _owner: Option<Owner>,
 }
 
 impl Allocation {
@@ -28,15 +33,34 @@ impl Allocation {
         let bytes = bytes.ok_or_else(too_large)?.max(1).next_multiple_of(4);
         let memory = context.call(|driver| driver.allocate(bytes, is_pinned))?;
         let context = context.clone();
-        Ok(Arc::new(Self { context, memory, bytes, is_foreign: false, uses: Uses::default() }))
+        Ok(Arc::new(Self {
+            context,
+            memory,
+            bytes,
+            is_foreign: false,
+            uses: Uses::default(),
+            _owner: None,
+        }))
     }
 
     /// Wraps memory that other code owns.
-    pub(crate) fn foreign(context: &Arc<Context>, address: u64, bytes: usize) -> Arc<Self> {
+    pub(crate) fn foreign(
+        context: &Arc<Context>,
+        address: u64,
+        bytes: usize,
+        owner: Owner,
+    ) -> Arc<Self> {
         let none = Handle(std::ptr::null_mut());
         let memory = Memory { address, host: none, handle: none };
         let context = context.clone();
-        Arc::new(Self { context, memory, bytes, is_foreign: true, uses: Uses::default() })
+        Arc::new(Self {
+            context,
+            memory,
+            bytes,
+            is_foreign: true,
+            uses: Uses::default(),
+            _owner: Some(owner),
+        })
     }
 
     /// The byte offset of `address` in it, if it has that address.

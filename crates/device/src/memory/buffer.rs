@@ -1,6 +1,6 @@
 //! Memory that a device can reach, and ranges of it.
 
-use super::allocation::Allocation;
+use super::allocation::{Allocation, Owner};
 use crate::backend::Device;
 use ferroblas_types::internal::Geometry;
 use ferroblas_types::{Element, ElementType, Fault, Result};
@@ -97,12 +97,36 @@ impl<T: Plain> Buffer<T> {
         address: *mut c_void,
         len: usize,
     ) -> Result<Self> {
+        // SAFETY: the caller keeps the memory for as long as an owner would have to.
+        unsafe { Self::from_raw_parts_with_owner(device, address, len, ()) }
+    }
+
+    /// As [`from_raw_parts`](Self::from_raw_parts), and keeps `owner` until the buffer is gone and
+    /// its queued work has run. So the owner may be whatever frees the memory when it is dropped,
+    /// such as another library's tensor, or an `Arc` of that.
+    ///
+    /// It is dropped with the buffer, or within some later call on a queue that used it, on that
+    /// call's thread. Its destructor must therefore not use that queue.
+    ///
+    /// # Errors
+    /// As for [`from_raw_parts`](Self::from_raw_parts). The owner has then been dropped.
+    ///
+    /// # Safety
+    /// The elements are memory that `device` can use while `owner` lives. The caller orders any use
+    /// that does not go through this buffer.
+    pub unsafe fn from_raw_parts_with_owner(
+        device: &Device,
+        address: *mut c_void,
+        len: usize,
+        owner: impl Send + 'static,
+    ) -> Result<Self> {
         device.check_interoperable()?;
         if !address.addr().is_multiple_of(size_of::<T>()) {
             return Err(device.0.error(Fault::Unsupported, "the address is not aligned"));
         }
+        let owner = Owner::new(Box::new(owner));
         let allocation =
-            Allocation::foreign(&device.0, address.addr() as u64, len * size_of::<T>());
+            Allocation::foreign(&device.0, address.addr() as u64, len * size_of::<T>(), owner);
         Ok(Self::new(allocation, len))
     }
 

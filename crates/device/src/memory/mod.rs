@@ -2,6 +2,7 @@
 
 mod allocation;
 mod buffer;
+mod compact;
 mod operand;
 mod overlap;
 mod untyped;
@@ -9,7 +10,8 @@ mod view;
 
 pub use allocation::Allocation;
 pub use buffer::{Buffer, MaybeIndex, Pinned, Plain, Slice, SliceMut};
-pub use operand::{Batch, Operand};
+pub use compact::{BandRef, PackedMut, PackedRef};
+pub use operand::{Batch, Operand, Storage};
 pub use overlap::overlap;
 pub use untyped::Untyped;
 pub use view::{BatchMut, BatchRef, MatMut, MatRef, VecMut, VecRef};

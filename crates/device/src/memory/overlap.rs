@@ -75,7 +75,7 @@ impl Lattice {
 
 /// Whether two operands that are not empty have a byte in common.
 pub fn overlap(a: &Operand, b: &Operand) -> bool {
-    Lattice::of(a).meets(&Lattice::of(b))
+    Lattice::of(&a.footprint()).meets(&Lattice::of(&b.footprint()))
 }
 
 #[cfg(test)]

@@ -2,7 +2,7 @@
 
 use super::buffer::{Slice, SliceMut};
 use super::untyped::Untyped;
-use ferroblas_types::internal::{Geometry, Spread};
+use ferroblas_types::internal::{Geometry, Problems, Shift, Spread};
 use ferroblas_types::{
     Element, Layout, Op, Result, Shape, batch_methods, matrix_methods, operations,
     shared_batch_methods, vector_methods,
@@ -252,6 +252,33 @@ unsafe impl<'a, T: Element> Spread<MatRef<'a, T>> for BatchRef<'a, T> {
     fn spacing(&self) -> usize {
         self.stride
     }
+}
+
+impl<'a, T: Element> Problems<MatMut<'a, T>> for BatchMut<'a, T> {
+    unsafe fn problem(&self, index: usize) -> MatMut<'a, T> {
+        MatMut::of(self.0.at(index))
+    }
+}
+
+macro_rules! shiftable {
+    ($($matrix:ident, $vector:ident;)+) => {$(
+        impl<T: Element> Shift for $matrix<'_, T> {
+            unsafe fn shifted(&self, elements: usize) -> Self {
+                self.moved((elements as isize, self.geometry))
+            }
+        }
+
+        impl<T: Element> Shift for $vector<'_, T> {
+            unsafe fn shifted(&self, elements: usize) -> Self {
+                Self(self.0.moved((elements as isize, self.0.geometry)))
+            }
+        }
+    )+};
+}
+
+shiftable! {
+    MatRef, VecRef;
+    MatMut, VecMut;
 }
 
 impl<'a, T: Element> From<MatMut<'a, T>> for MatRef<'a, T> {

@@ -3,7 +3,7 @@
 mod faults;
 mod planning;
 
-use crate::backend::{CopyEnd, Driver, Handle, Launch, Memory, Outcome};
+use crate::backend::{Code, CopyEnd, CustomLaunch, Driver, Handle, Launch, Memory, Outcome};
 use crate::catalog::{Kernel, Profile, Tier};
 use ferroblas_types::Fault;
 use std::sync::Arc;
@@ -42,6 +42,13 @@ impl Driver for Arc<Controls> {
     }
     fn load(&self, _: Kernel) -> Outcome<Handle> {
         Ok(NOTHING)
+    }
+    unsafe fn load_custom(&self, _: Code, _: &std::ffi::CStr) -> Outcome<Handle> {
+        Ok(NOTHING)
+    }
+    unsafe fn launch_custom(&self, _: Handle, _: &CustomLaunch) -> Outcome {
+        self.launches.fetch_add(1, Relaxed);
+        Ok(())
     }
     fn allocate(&self, bytes: usize, is_pinned: bool) -> Outcome<Memory> {
         let is_at_limit = self.allocations.load(Relaxed) == self.max_allocations.load(Relaxed);

@@ -1,80 +1,47 @@
 //! The operations that make one pass over the entries of a matrix.
 
-use super::planner::{EngineCopy, Planner, Scalars, Step, general, log2_covering, matrix, scalar};
-use crate::catalog::params::{CopyParams, ElementwiseGrid, Flags, GeamParams, RankUpdateParams};
-use crate::catalog::params::{RotateParams, ScalarBits};
-use crate::catalog::{Family, Kernel, THREADS};
-use crate::memory::{Batch, Operand};
-use ferroblas_types::{c64, internal::Geometry};
+use super::elementwise_grid::{blocks, by_output_columns, grid, grid_of_blocks, simplified};
+use super::planner::{EngineCopy, Planner, Scalars, Step};
+use super::planner::{general, log2_covering, matrix, output, scalar};
+use crate::catalog::params::{ConvertParams, CopyParams, GeamParams, RankUpdateParams};
+use crate::catalog::params::{Flags, Format, ScalarBits};
+use crate::catalog::{Family, THREADS};
+use crate::memory::Operand;
+use ferroblas_types::internal::{Geometry, KnownType};
+use ferroblas_types::{ElementType, Side, c64};
 
 /// Copy engines are slower than a kernel on shorter runs than this.
 const MIN_ENGINE_RUN_BYTES: usize = 512;
 /// The drivers' limit on the pitch of a copy.
 const MAX_PITCH_BYTES: usize = 1 << 31;
-/// The rows of a block's threads if it transposes. A squarer tile then uses whole cache lines of
-/// both the input and the output.
-const TRANSPOSING_THREAD_ROWS: usize = 32;
 
-/// What `Planner::rotate` does to a pair of vectors.
-#[derive(Clone, Copy)]
-pub enum Rotation {
-    Swap,
-    /// Multiplies by `[h11, h12, h21, h22]`.
-    Matrix([c64; 4]),
-    /// Multiplies by what rotm's five numbers on the device describe.
-    Modified(Operand),
+/// What the geam kernel does with an entry of A and one of B.
+#[derive(Clone, Copy, PartialEq)]
+enum Combination {
+    /// Adds their multiples, without reading one whose scalar is zero.
+    Sum,
+    /// The same, but reads A in any case.
+    SumWithA,
+    Product,
 }
 
-/// Transposes all operands if that makes the last one, the output, column-major.
-fn by_output_columns<const N: usize>(operands: [Operand; N]) -> [Operand; N] {
-    if operands[N - 1].is_row_major() { operands.map(Operand::t) } else { operands }
-}
-
-/// The grid for a column-major `output`. See `kernels/portable/elementwise.h`.
-fn grid(kernel: Kernel, inputs: &[Operand], output: Operand) -> ElementwiseGrid {
-    let [rows, cols] = [output.rows(), output.cols()];
-    let items = kernel.items();
-    let transposes = inputs.iter().any(Operand::is_row_major);
-    let has_short_columns = rows < THREADS * items;
-    let items_along_row = cols >= items && (transposes || has_short_columns);
-    let log2_thread_rows = match items_along_row {
-        true if transposes => log2_covering(rows, TRANSPOSING_THREAD_ROWS),
-        true => log2_covering(rows, THREADS),
-        false => log2_covering(rows.div_ceil(items), THREADS),
+fn format(element: ElementType) -> Format {
+    let parts = 1 + u32::from(element.is_complex());
+    let fraction_bits = match KnownType::of(element) {
+        KnownType::F16 => 10,
+        KnownType::Bf16 => 7,
+        KnownType::F32 | KnownType::C32 => 23,
+        KnownType::F64 | KnownType::C64 => 52,
     };
-    grid_of_blocks(kernel, [rows, cols], log2_thread_rows, items_along_row)
-}
-
-fn grid_of_blocks(
-    kernel: Kernel,
-    [rows, cols]: [usize; 2],
-    log2_thread_rows: u32,
-    items_along_row: bool,
-) -> ElementwiseGrid {
-    let items = kernel.items();
-    let thread_rows = 1 << log2_thread_rows;
-    let thread_cols = THREADS >> log2_thread_rows;
-    let (block_height, block_width) = match items_along_row {
-        true => (thread_rows, thread_cols * items),
-        false => (thread_rows * items, thread_cols),
-    };
-    let blocks_down = rows.div_ceil(block_height);
-    let blocks_per_problem = blocks_down * cols.div_ceil(block_width);
-    ElementwiseGrid {
-        rows,
-        cols,
-        blocks_down,
-        blocks_per_problem,
-        log2_thread_rows,
-        items_along_row,
-    }
+    Format { parts, part_bytes: element.size() as u32 / parts, fraction_bits }
 }
 
 /// The copy for a copy engine, if the host's memory is at one end and the layout suits an engine.
 fn engine_copy(source: Operand, target: Operand) -> Option<EngineCopy> {
     let ends = [source, target];
     let has_contiguous_columns = ends.iter().all(|end| end.geometry.row_stride == 1);
-    if source.is_conjugated || !has_contiguous_columns || !ends.iter().any(|end| end.is_pinned) {
+    let suits_engine = has_contiguous_columns && target.is_single() && !source.is_conjugated;
+    if !suits_engine || !ends.iter().any(|end| end.is_pinned) {
         return None;
     }
     let column_bytes = target.rows() * target.element.size();
@@ -99,7 +66,7 @@ fn engine_copy(source: Operand, target: Operand) -> Option<EngineCopy> {
 }
 
 impl Planner<'_> {
-    /// `target = source`, for single matrices.
+    /// `target = source`
     pub fn copy(&mut self, source: Operand, target: Operand) {
         let [source, target] = by_output_columns([source, target]);
         match engine_copy(source, target) {
@@ -120,11 +87,9 @@ impl Planner<'_> {
     ) {
         let lines = if is_row_major { source.t() } else { source };
         let pitch = lines.rows().next_multiple_of(line_multiple);
-        let count = source.count();
-        self.with_scratch(source.element, [pitch, lines.cols() * count], |planner, scratch| {
-            let stride = if count > 1 { pitch * lines.cols() } else { 0 };
-            let geometry = Geometry { shape: lines.shape(), ..scratch.geometry };
-            let copy = Operand { geometry, batch: Batch::Strided { count, stride }, ..scratch };
+        let size = [pitch, lines.cols()];
+        self.with_scratch_batch(source.element, size, source.count(), |planner, scratch| {
+            let copy = scratch.part(0..lines.rows(), 0..lines.cols());
             planner.copy_or_fill(lines, copy, None);
             build(planner, if is_row_major { copy.t() } else { copy });
         });
@@ -137,7 +102,7 @@ impl Planner<'_> {
 
     fn copy_or_fill(&mut self, source: Operand, target: Operand, fill_value: Option<ScalarBits>) {
         let kernel = self.kernel(Family::Copy, target.element);
-        let [source, target] = by_output_columns([source, target]);
+        let [source, target] = simplified([source, target]);
         let params = CopyParams {
             fills: fill_value.is_some(),
             grid: grid(kernel, &[source], target),
@@ -145,12 +110,45 @@ impl Planner<'_> {
             target: general(target),
             fill_value: fill_value.unwrap_or_default(),
         };
-        self.launch(kernel, params.grid.blocks_per_problem * target.count(), &params);
+        self.launch(kernel, blocks(&params.grid), &params);
+    }
+
+    /// `target = source`, in any two types.
+    pub fn convert(&mut self, source: Operand, target: Operand) {
+        if source.element == target.element {
+            return self.copy(source, target);
+        }
+        let [source, target] = simplified([source, target]);
+        let narrow = [source, target].into_iter().find(Operand::is_narrow);
+        let kernel = self.kernel(Family::Convert, narrow.map_or(ElementType::F32, |it| it.element));
+        let params = ConvertParams {
+            grid: grid(kernel, &[source], target),
+            source: general(source),
+            target: general(target),
+            source_format: format(source.element),
+            target_format: format(target.element),
+        };
+        self.launch(kernel, blocks(&params.grid), &params);
+    }
+
+    /// `y = alpha x + y`
+    pub fn axpy(&mut self, alpha: c64, x: Operand, y: Operand) {
+        if alpha != c64::ZERO {
+            self.geam(Scalars { alpha, beta: c64::ONE }, [x, y, y]);
+        }
+    }
+
+    /// `C = diag(x) A`, or on the right `C = A diag(x)`.
+    pub fn dgmm(&mut self, side: Side, [a, x, c]: [Operand; 3]) {
+        let [a, c] = if side == Side::Left { [a, c] } else { [a.t(), c.t()] };
+        let geometry = Geometry::new(a.rows(), a.cols(), x.geometry.row_stride, 0);
+        let reads_both = Scalars { alpha: c64::ONE, beta: c64::ONE };
+        self.launch_geam(reads_both, [a, Operand { geometry, ..x }, c], Combination::Product);
     }
 
     /// `C = alpha A + beta B`. A matrix whose scalar is zero is not read.
     pub fn geam(&mut self, scalars: Scalars, [a, b, c]: [Operand; 3]) {
-        self.launch_geam(scalars, [a, b, c], false);
+        self.launch_geam(scalars, [a, b, c], Combination::Sum);
     }
 
     /// `C = beta C`, without reading C if `beta` is zero.
@@ -163,42 +161,26 @@ impl Planner<'_> {
     /// `x = alpha x`, which multiplies even by zero.
     pub fn scal(&mut self, alpha: c64, x: Operand) {
         if alpha != c64::ONE {
-            self.launch_geam(Scalars { alpha, beta: c64::ZERO }, [x; 3], true);
+            self.launch_geam(Scalars { alpha, beta: c64::ZERO }, [x; 3], Combination::SumWithA);
         }
     }
 
-    fn launch_geam(&mut self, scalars: Scalars, operands: [Operand; 3], always_reads_a: bool) {
-        let [a, b, c] = by_output_columns(operands);
-        let kernel = self.kernel(Family::Geam, c.element);
+    fn launch_geam(&mut self, scalars: Scalars, operands: [Operand; 3], combination: Combination) {
+        let [a, b, c] = simplified(operands);
+        let kernel = self.kernel(Family::Geam, a.element);
+        // dgmm's B has only a vector's entries, which stay in the cache in any order.
+        let streamed = if combination == Combination::Product { &[a][..] } else { &[a, b] };
         let params = GeamParams {
-            always_reads_a,
-            grid: grid(kernel, &[a, b], c),
+            always_reads_a: combination == Combination::SumWithA,
+            multiplies: combination == Combination::Product,
+            grid: grid(kernel, streamed, c),
             a: general(a),
-            b: general(b),
-            c: general(c),
+            b: output(b, a.element, Flags::NONE),
+            c: output(c, a.element, Flags::NONE),
             alpha: scalar(kernel, scalars.alpha),
             beta: scalar(kernel, scalars.beta),
         };
-        self.launch(kernel, params.grid.blocks_per_problem * c.count(), &params);
-    }
-
-    pub fn rotate(&mut self, rotation: Rotation, x: Operand, y: Operand) {
-        let kernel = self.kernel(Family::Rotate, x.element);
-        let grid = grid(kernel, &[x], y);
-        let mut params = RotateParams { grid, x: general(x), y: general(y), ..Default::default() };
-        match rotation {
-            Rotation::Swap => params.swaps = true,
-            Rotation::Matrix(entries) => {
-                [params.h11, params.h12, params.h21, params.h22] =
-                    entries.map(|entry| scalar(kernel, entry));
-            }
-            Rotation::Modified(numbers) => {
-                params.is_modified = true;
-                params.rotm_address = numbers.address;
-                params.rotm_stride = numbers.bytes(numbers.geometry.row_stride);
-            }
-        }
-        self.launch(kernel, grid.blocks_per_problem * y.count(), &params);
+        self.launch(kernel, blocks(&params.grid), &params);
     }
 
     /// `A += alpha x yᵀ`, in the part of A that `a_flags` names. If A is Hermitian, that is `x yᴴ`.
@@ -226,7 +208,7 @@ impl Planner<'_> {
             return self.rank_update(alpha, transposed, a_flags.flip_triangle(), is_rank_2);
         } else if a_flags.has(Flags::UPPER) {
             // An upper triangle is a lower one with its rows and columns reversed.
-            let reversed = [x, y, a.t().reverse_rows().t()].map(Operand::reverse_rows);
+            let reversed = [x.reverse_rows(), y.reverse_rows(), a.reversed()];
             return self.rank_update(alpha, reversed, a_flags.flip_triangle(), is_rank_2);
         }
         let kernel = self.kernel(Family::RankUpdate, a.element);
@@ -238,13 +220,19 @@ impl Planner<'_> {
         };
         let params = RankUpdateParams {
             is_rank_2,
-            grid: grid_of_blocks(kernel, [rows, cols], log2_covering(rows, THREADS), true),
+            grid: grid_of_blocks(
+                kernel,
+                [rows, cols],
+                a.count(),
+                log2_covering(rows, THREADS),
+                true,
+            ),
             x: general(x),
             y: general(y),
             a: matrix(a, a_flags),
             alpha: scalar(kernel, alpha),
             mirror_alpha: scalar(kernel, if is_hermitian { alpha.conj() } else { alpha }),
         };
-        self.launch(kernel, params.grid.blocks_per_problem * a.count(), &params);
+        self.launch(kernel, blocks(&params.grid), &params);
     }
 }

@@ -5,16 +5,15 @@ use super::planner::{GemmChoices, Planner, Scalars, general, matrix};
 use super::{product::Product, shape::ProductShape, vendor};
 use crate::catalog::params::{Flags, GemmParams, Schedule, SplitKReduceParams};
 use crate::catalog::{Family, THREADS, Type};
-use crate::memory::{Batch, Operand};
 use ferroblas_types::{ElementType, c64, internal::KnownType};
 
 impl Planner<'_> {
-    /// Plans a product of general factors, whose C is not empty.
+    /// Plans a product of general factors.
     pub(super) fn product(&mut self, product: Product, choices: GemmChoices) {
         // Kernels store columns quickest.
         let mut product = if product.c.is_row_major() { product.transposed() } else { product };
         let has_sums = product.scalars.alpha != c64::ZERO && product.k() > 0;
-        if !has_sums && product.scalars.beta == c64::ONE {
+        if product.c.shape().is_empty() || !has_sums && product.scalars.beta == c64::ONE {
             return;
         }
         if has_sums
@@ -23,7 +22,7 @@ impl Planner<'_> {
         {
             return self.push(super::Step::VendorGemm(gemm));
         }
-        if product.is_plain() && product.n() == 1 && product.c.is_single() {
+        if product.is_plain() && product.n() == 1 {
             return self.gemv(product.a, Flags::NONE, product.b, product.c, product.scalars);
         }
         if !has_sums {
@@ -42,7 +41,7 @@ impl Planner<'_> {
 
     /// Plans a product whose A is symmetric or triangular.
     pub(super) fn structured_product(&mut self, product: Product) {
-        match product.scalars.alpha == c64::ZERO {
+        match product.scalars.alpha == c64::ZERO || product.c.shape().is_empty() {
             true => self.scale(product.scalars.beta, product.c),
             false => self.tiled_product(product),
         }
@@ -100,9 +99,7 @@ impl Planner<'_> {
         let count = tiling.split.splits;
         let [m, n] = [product.m(), product.n()];
         let sum_type = KnownType::of(product.a.element).sum_type();
-        self.with_scratch(sum_type, [m, n * count], |planner, scratch| {
-            let batch = Batch::Strided { count, stride: m * n };
-            let partials = Operand { batch, ..scratch.part(0..m, 0..n) };
+        self.with_scratch_batch(sum_type, [m, n], count, |planner, partials| {
             let partial_products = Product {
                 c: partials,
                 scalars: Scalars::OVERWRITE,

@@ -1,86 +1,75 @@
-//! Lowers each Level 3 routine to products, solves and elementwise passes.
+//! Lowers the Level 3 routines to products.
 
 use super::planner::{GemmChoices, Planner, Scalars, triangle};
 use super::{product::Product, triangular::Triangular};
 use crate::catalog::params::Flags;
 use crate::memory::Operand;
-use ferroblas_types::{Diag, Side, Uplo, c64};
+use ferroblas_types::{Side, Uplo, c64};
 
-/// The Level 3 routines that devices have.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Level3Routine {
-    Gemm,
-    Gemmtr,
-    Symm,
-    Hemm,
-    Syrk,
-    Herk,
-    Syr2k,
-    Her2k,
-    Trmm,
-    /// trmm with a result apart from B.
-    TrmmInto,
-    Trsm,
-    Geam,
-}
-
-/// A call of any of them. A routine ignores the arguments that it does not have.
-#[derive(Clone, Copy)]
-pub struct Level3 {
-    pub routine: Level3Routine,
-    pub side: Side,
-    pub uplo: Uplo,
-    pub diag: Diag,
-    pub scalars: Scalars,
-    /// A, B and the output. For trmm and trsm, the output is what BLAS calls B.
-    pub operands: [Operand; 3],
+/// The flags of a symmetric or Hermitian matrix, of which the triangle `uplo` is stored.
+fn stored(uplo: Uplo, is_hermitian: bool) -> Flags {
+    triangle(uplo) | Flags::HERMITIAN.when(is_hermitian)
 }
 
 impl Planner<'_> {
-    pub fn level3(&mut self, call: Level3) {
-        use Level3Routine::*;
-        let Level3 { routine, side, uplo, diag, scalars, operands: [a, b, c] } = call;
-        if c.shape().is_empty() {
-            return;
-        }
-        let is_hermitian = matches!(routine, Hemm | Herk | Her2k);
-        let stored = triangle(uplo) | Flags::HERMITIAN.when(is_hermitian);
+    pub fn gemm(&mut self, [a, b, c]: [Operand; 3], scalars: Scalars) {
+        self.product(Product::new(a, b, c, scalars), self.gemm_choices);
+    }
+
+    /// gemv on 16-bit types, which is a product with one column.
+    pub fn narrow_gemv(&mut self, [a, x, y]: [Operand; 3], scalars: Scalars) {
+        self.product(Product::new(a, x, y, scalars), GemmChoices::default());
+    }
+
+    pub fn gemmtr(&mut self, uplo: Uplo, operands: [Operand; 3], scalars: Scalars) {
+        self.product_in_triangle(triangle(uplo), operands, scalars);
+    }
+
+    fn product_in_triangle(&mut self, c_flags: Flags, [a, b, c]: [Operand; 3], scalars: Scalars) {
+        self.product(Product { c_flags, ..Product::new(a, b, c, scalars) }, GemmChoices::default());
+    }
+
+    /// syrk, or herk.
+    pub fn syrk(&mut self, uplo: Uplo, is_hermitian: bool, [a, c]: [Operand; 2], scalars: Scalars) {
+        let mirror = a.t().conj_if(is_hermitian);
+        self.product_in_triangle(stored(uplo, is_hermitian), [a, mirror, c], scalars);
+    }
+
+    /// syr2k, or her2k.
+    pub fn syr2k(
+        &mut self,
+        uplo: Uplo,
+        is_hermitian: bool,
+        [a, b, c]: [Operand; 3],
+        scalars: Scalars,
+    ) {
+        let c_flags = stored(uplo, is_hermitian);
         let mirror = |factor: Operand| factor.t().conj_if(is_hermitian);
-        let in_triangle =
-            |a, b, scalars| Product { c_flags: stored, ..Product::new(a, b, c, scalars) };
-        let no_choices = GemmChoices::default();
-        // Transposing the whole equation turns a matrix on the right into one on the left.
-        let triangular = |b: Operand| match side {
-            Side::Left => Triangular { uplo, diag, a, b },
-            Side::Right => Triangular { uplo: uplo.flip(), diag, a: a.t(), b: b.t() },
+        self.product_in_triangle(c_flags, [a, mirror(b), c], scalars);
+        let alpha = if is_hermitian { scalars.alpha.conj() } else { scalars.alpha };
+        self.product_in_triangle(c_flags, [b, mirror(a), c], Scalars { alpha, beta: c64::ONE });
+    }
+
+    /// symm, or hemm.
+    pub fn symm(
+        &mut self,
+        side: Side,
+        uplo: Uplo,
+        is_hermitian: bool,
+        [a, b, c]: [Operand; 3],
+        scalars: Scalars,
+    ) {
+        let (uplo, product) = match side {
+            Side::Left => (uplo, Product::new(a, b, c, scalars)),
+            Side::Right => (uplo.flip(), Product::new(b, a, c, scalars).transposed()),
         };
-        match routine {
-            Gemm => self.product(Product::new(a, b, c, scalars), self.gemm_choices),
-            Gemmtr => self.product(in_triangle(a, b, scalars), no_choices),
-            Syrk | Herk => self.product(in_triangle(a, mirror(a), scalars), no_choices),
-            Syr2k | Her2k => {
-                self.product(in_triangle(a, mirror(b), scalars), no_choices);
-                let alpha = if is_hermitian { scalars.alpha.conj() } else { scalars.alpha };
-                self.product(
-                    in_triangle(b, mirror(a), Scalars { alpha, beta: c64::ONE }),
-                    no_choices,
-                );
-            }
-            Symm | Hemm => {
-                let (stored, product) = match side {
-                    Side::Left => (stored, Product::new(a, b, c, scalars)),
-                    Side::Right => {
-                        (stored.flip_triangle(), Product::new(b, a, c, scalars).transposed())
-                    }
-                };
-                self.structured_product(Product { a_flags: Flags::SYMMETRIC | stored, ..product });
-            }
-            Trmm => self.trmm(scalars.alpha, triangular(c)),
-            TrmmInto => {
-                self.structured_product(triangular(b).product(scalars.alpha, triangular(c).b));
-            }
-            Trsm => self.trsm(scalars.alpha, triangular(c)),
-            Geam => self.geam(scalars, [a, b, c]),
-        }
+        let a_flags = Flags::SYMMETRIC | stored(uplo, is_hermitian);
+        self.structured_product(Product { a_flags, ..product });
+    }
+
+    /// trmm with a result apart from B.
+    pub fn trmm_into(&mut self, side: Side, alpha: c64, system: Triangular, c: Operand) {
+        let c = if side == Side::Left { c } else { c.t() };
+        self.structured_product(system.on(side).product(alpha, c));
     }
 }

@@ -7,7 +7,9 @@
 mod candidate;
 mod chooser;
 mod cost;
+mod direct_gemv;
 mod elementwise;
+mod elementwise_grid;
 mod fitted_rates;
 mod gemm;
 mod gemv;
@@ -20,6 +22,7 @@ mod rates;
 mod realign;
 mod realigned_gemm;
 mod reduce;
+mod rotations;
 mod shape;
 mod small_gemm;
 #[cfg(test)]
@@ -30,9 +33,19 @@ mod vendor;
 
 pub use candidate::{COUNTERS, Candidate, candidates};
 pub use chooser::{Chooser, estimate};
-pub use level3::{Level3, Level3Routine};
 pub use planner::{EngineCopy, GemmChoices, Launch, Plan, Planner, Room};
 pub use planner::{Scalars, Step, triangle};
 pub use rates::{Rate, Rates};
 pub use shape::{ProductShape, Storage, Structure};
-pub use {elementwise::Rotation, triangular::Triangular};
+pub use {rotations::Rotation, triangular::Triangular};
+
+// KNOB
+pub fn knob(name: &str, default: usize) -> usize {
+    static ALL: std::sync::OnceLock<Vec<(String, usize)>> = std::sync::OnceLock::new();
+    let all = ALL.get_or_init(|| {
+        std::env::vars()
+            .filter_map(|(k, v)| Some((k.strip_prefix("K_")?.to_owned(), v.parse().ok()?)))
+            .collect()
+    });
+    all.iter().find(|it| it.0 == name).map_or(default, |it| it.1)
+}

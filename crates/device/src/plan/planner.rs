@@ -4,7 +4,7 @@ use super::{candidate::COUNTERS, chooser::Chooser};
 use crate::backend::{TmaLaunch, vendor};
 use crate::catalog::params::{Epilogue, Flags, Matrix, ScalarBits};
 use crate::catalog::{Family, Kernel, KernelParams, ParamBytes, Profile, Type};
-use crate::memory::{Batch, Operand};
+use crate::memory::{Batch, Operand, Storage};
 use ferroblas_types::internal::{Geometry, KnownType};
 use ferroblas_types::{ElementType, Uplo, c64};
 
@@ -143,6 +143,21 @@ impl Planner<'_> {
         }
     }
 
+    /// Lends `build` a strided batch of `count` such matrices, as `with_scratch` does one.
+    pub(super) fn with_scratch_batch(
+        &mut self,
+        element: ElementType,
+        [rows, cols]: [usize; 2],
+        count: usize,
+        build: impl FnOnce(&mut Self, Operand),
+    ) {
+        self.with_scratch(element, [rows, cols.saturating_mul(count)], |planner, scratch| {
+            let stride = if count > 1 { rows.saturating_mul(cols) } else { 0 };
+            let batch = Batch::Strided { count, stride };
+            build(planner, Operand { batch, geometry: Geometry::tight(rows, cols), ..scratch });
+        });
+    }
+
     /// The address of the counters, which the next launch finds at zero and must leave so.
     pub(super) fn zeroed_counters(&mut self) -> u64 {
         if !self.room.counters_are_zero && !self.plan.zeroes_counters {
@@ -232,7 +247,16 @@ pub fn matrix(operand: Operand, flags: Flags) -> Matrix {
         flags: flags
             | Flags::CONJUGATED.when(operand.is_conjugated)
             | Flags::ROW_MAJOR.when(operand.is_row_major()),
+        growth: match operand.storage {
+            Storage::Packed { growth, .. } => operand.bytes(growth) as i32,
+            Storage::Dense | Storage::Band { .. } => 0,
+        },
     }
+}
+
+/// An output of a kernel for `input`, which may hold f32 although the inputs have 16 bits.
+pub fn output(operand: Operand, input: ElementType, flags: Flags) -> Matrix {
+    matrix(operand, flags | Flags::HOLDS_F32.when(operand.element != input))
 }
 
 /// The same for a matrix with no structure.

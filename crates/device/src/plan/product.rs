@@ -1,6 +1,6 @@
 //! The description of a product, which all of its strategies take.
 
-use super::planner::{Scalars, kernel_type, matrix};
+use super::planner::{Scalars, kernel_type, output};
 use super::shape::{ProductShape, Storage, Structure};
 use crate::catalog::Type;
 use crate::catalog::params::{Flags, Matrix};
@@ -56,7 +56,7 @@ impl Product {
 
     /// C as a kernel's parameter.
     pub fn c_param(&self) -> Matrix {
-        matrix(self.c, self.c_flags | Flags::HOLDS_F32.when(self.c.element != self.a.element))
+        output(self.c, self.a.element, self.c_flags)
     }
 }
 

@@ -1,50 +1,73 @@
-//! asum, dot, iamax and nrm2.
+//! asum, dot, iamax, iamin and nrm2.
 
-use super::planner::{Planner, general};
-use crate::catalog::params::ReduceParams;
-use crate::catalog::{Family, PARTIAL_BYTES, THREADS};
+use super::planner::{Planner, general, log2_covering, output};
+use crate::catalog::params::{Flags, ReduceParams};
+use crate::catalog::{Family, Kernel, PARTIAL_BYTES, THREADS};
 use crate::memory::Operand;
 use ferroblas_types::ElementType;
 
-// These two were fitted to an H100.
+// These were fitted to an H100.
 /// The largest devices hold about a thousand blocks at once. With a few times that, the last blocks
 /// to finish keep the device waiting only briefly.
 const MAX_BLOCKS: usize = 4096;
 /// One block does the work of this many in less time than a second launch takes.
 const MAX_BLOCKS_FOR_ONE_LAUNCH: usize = 4;
+/// In a large batch, a vector has at least the lanes that load this many adjacent bytes.
+const MIN_ADJACENT_BYTES: usize = 16;
+/// And at least so many that none makes more steps than this.
+const MAX_STEPS: usize = 4;
+
+/// The logarithm of the threads that share each of `x`'s vectors, if one block does it.
+fn choose_lanes(kernel: Kernel, x: Operand) -> u32 {
+    let len = x.rows();
+    let to_fill_device =
+        (super::knob("FILL", MAX_BLOCKS) * THREADS / x.count()).min(len.div_ceil(kernel.items()));
+    let to_coalesce = (super::knob("ADJ", MIN_ADJACENT_BYTES) / x.element.size()).min(len);
+    let to_finish_soon = len.div_ceil(super::knob("STEPS", MAX_STEPS) * kernel.items());
+    log2_covering(to_fill_device.max(to_coalesce).max(to_finish_soon), THREADS)
+}
 
 impl Planner<'_> {
     /// Reduces `x`, or for dot `x` and `y`, into the one entry of `result`.
     pub fn reduce(&mut self, family: Family, x: Operand, y: Operand, result: Operand) {
         let kernel = self.kernel(family, x.element);
         let len = x.rows();
-        let in_one_block = ReduceParams {
-            is_final: true,
+        let problem_count = result.count();
+        let in_one_part = ReduceParams {
+            problem_count,
             x: general(x),
             y: general(y),
+            result: output(result, x.element, Flags::NONE),
             entry_count: len,
-            entries_per_block: len,
-            result: result.address,
-            ..ReduceParams::default()
+            entries_per_part: len,
+            partials: 0,
+            parts: 1,
+            log2_lanes: THREADS.ilog2(),
+            reads_partials: false,
         };
         let step = THREADS * kernel.items();
-        let entries_per_block = len.div_ceil(MAX_BLOCKS).max(1).next_multiple_of(step);
-        let blocks = len.div_ceil(entries_per_block);
-        if blocks <= MAX_BLOCKS_FOR_ONE_LAUNCH {
-            return self.launch(kernel, 1, &in_one_block);
+        let max_parts = MAX_BLOCKS.div_ceil(problem_count);
+        let entries_per_part = len.div_ceil(max_parts).max(1).next_multiple_of(step);
+        let parts = len.div_ceil(entries_per_part);
+        if len <= MAX_BLOCKS_FOR_ONE_LAUNCH * step || parts == 1 {
+            let log2_lanes = choose_lanes(kernel, x);
+            let blocks = problem_count.div_ceil(THREADS >> log2_lanes);
+            let steps = len.div_ceil(kernel.items() << log2_lanes);
+            let params = ReduceParams { log2_lanes, ..in_one_part };
+            return self.launch_looping(kernel, blocks, steps, &params);
         }
-        let words = [PARTIAL_BYTES / size_of::<f64>(), blocks];
+        let words = [PARTIAL_BYTES / size_of::<f64>(), parts * problem_count];
         self.with_scratch(ElementType::F64, words, |planner, scratch| {
-            let with_partials = ReduceParams { partials: scratch.address, ..in_one_block };
-            let first = ReduceParams { is_final: false, entries_per_block, ..with_partials };
-            planner.launch_looping(kernel, blocks, entries_per_block / step, &first);
+            let with_partials = ReduceParams { partials: scratch.address, ..in_one_part };
+            let first = ReduceParams { parts: parts as u32, entries_per_part, ..with_partials };
+            planner.launch_looping(kernel, parts * problem_count, entries_per_part / step, &first);
             let second = ReduceParams {
                 reads_partials: true,
-                entry_count: blocks,
-                entries_per_block: blocks,
+                entry_count: parts,
+                entries_per_part: parts,
                 ..with_partials
             };
-            planner.launch(kernel, 1, &second);
+            planner.launch(kernel, problem_count, &second);
         });
     }
 }

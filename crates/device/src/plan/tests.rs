@@ -1,9 +1,10 @@
 //! Plans for cards that CI does not have.
 
 use super::{Candidate, Chooser, Room, candidates};
-use super::{GemmChoices, Level3, Level3Routine, Level3Routine::*, Plan, Planner, Scalars};
+use super::{GemmChoices, Plan, Planner, Scalars, Triangular};
 use crate::catalog::{Family, Kernel, Profile, Tier, Type, params::Flags};
 use crate::memory::{Batch, Operand};
+use Level3Routine::*;
 use ferroblas_types::ElementType::{self, *};
 use ferroblas_types::{Diag, Side, Uplo, c64, internal::Geometry};
 use proptest::{prelude::*, sample::select, test_runner::RngSeed};
@@ -53,6 +54,36 @@ fn operand(index: u64, element: ElementType, rows: usize, cols: usize) -> Operan
     Operand::new(index << 40, element, Geometry::tight(rows, cols))
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Level3Routine {
+    Gemm,
+    Symm,
+    Syrk,
+    Trmm,
+    Trsm,
+}
+
+#[derive(Clone, Copy)]
+struct Level3 {
+    routine: Level3Routine,
+    /// A, B and the output.
+    operands: [Operand; 3],
+}
+
+impl Planner<'_> {
+    fn level3(&mut self, Level3 { routine, operands: [a, b, c] }: Level3) {
+        let scalars = Scalars { alpha: c64::ONE, beta: c64::ONE };
+        let system = Triangular { uplo: Uplo::Lower, diag: Diag::NonUnit, a, b: c };
+        match routine {
+            Gemm => self.gemm([a, b, c], scalars),
+            Symm => self.symm(Side::Left, Uplo::Lower, false, [a, b, c], scalars),
+            Syrk => self.syrk(Uplo::Lower, false, [a, c], scalars),
+            Trmm => self.trmm(c64::ONE, system),
+            Trsm => self.trsm(c64::ONE, system),
+        }
+    }
+}
+
 /// A call with an m by n output. A is m by k for gemm and syrk, and square for the others.
 fn call(
     routine: Level3Routine,
@@ -71,14 +102,7 @@ fn call(
         batch: Batch::Strided { count, stride: it.rows() * it.cols() },
         ..it
     };
-    Level3 {
-        routine,
-        side: Side::Left,
-        uplo: Uplo::Lower,
-        diag: Diag::NonUnit,
-        scalars: Scalars { alpha: c64::ONE, beta: c64::ONE },
-        operands: operands.map(batched),
-    }
+    Level3 { routine, operands: operands.map(batched) }
 }
 
 fn plan(profile: &Profile, build: impl Fn(&mut Planner)) -> Plan {

@@ -3,19 +3,27 @@
 
 use super::planner::{GemmChoices, Planner, Scalars, general, matrix, scalar, triangle};
 use super::{candidate::MAX_PARTIAL_BYTES, product::Product, shape::ProductShape};
-use crate::catalog::params::{ChainedTrsvParams, Flags, ScalarBits, TrsmParams, WarpTrsmParams};
+use crate::catalog::params::{
+    ChainedTrsvParams, Flags, ScalarBits, TrsmParams, TrsvParams, WarpTrsmParams,
+};
 use crate::catalog::{Family, Kernel, THREADS};
-use crate::memory::Operand;
-use ferroblas_types::{Diag, ElementType, Uplo, c64, internal::Halves};
+use crate::memory::{Operand, Storage};
+use ferroblas_types::{Diag, ElementType, Side, Uplo, c64, internal::Halves};
 
-// These two were fitted to an H100.
+// These three were fitted to an H100.
 /// Up to this order, several triangles to a block beat a block for each.
 const MAX_SMALL_ORDER: usize = 32;
 /// From this many columns in the whole batch, a warp should take more of them, with a smaller
 /// triangle.
 const MANY_COLUMNS: usize = 8192;
-/// `kernels/portable/trsm.cu` has shared memory for groups of at least this many threads.
+/// From this many problems with one column, a block for each beats halving them.
+const MANY_VECTORS: usize = 64;
+/// The portable kernels have shared memory for groups of at least this many threads.
 const MIN_GROUP_THREADS: usize = 4;
+/// A block of the trsv kernel takes about as long for a row's pivot as for this many entries.
+const ENTRIES_PER_PIVOT: usize = 4096;
+/// One launch of it goes through no more entries than this, for the sake of watchdogs.
+const MAX_TRSV_ENTRIES: usize = 1 << 28;
 
 /// A triangle on the left of B, which is overwritten.
 #[derive(Clone, Copy)]
@@ -27,6 +35,15 @@ pub struct Triangular {
 }
 
 impl Triangular {
+    /// The same with the triangle on `side` of B. Transposing the whole equation moves it to the
+    /// left.
+    pub fn on(self, side: Side) -> Self {
+        match side {
+            Side::Left => self,
+            Side::Right => Self { uplo: self.uplo.flip(), a: self.a.t(), b: self.b.t(), ..self },
+        }
+    }
+
     fn unit_flag(&self) -> Flags {
         Flags::UNIT_DIAGONAL.when(self.diag == Diag::Unit)
     }
@@ -43,8 +60,7 @@ impl Triangular {
         match self.uplo {
             Uplo::Lower => self,
             Uplo::Upper => {
-                let a = self.a.reverse_rows().t().reverse_rows().t();
-                Self { uplo: Uplo::Lower, a, b: self.b.reverse_rows(), ..self }
+                Self { uplo: Uplo::Lower, a: self.a.reversed(), b: self.b.reverse_rows(), ..self }
             }
         }
     }
@@ -64,7 +80,7 @@ impl Triangular {
 
 impl Planner<'_> {
     /// `B = alpha A B`
-    pub(super) fn trmm(&mut self, alpha: c64, system: Triangular) {
+    pub fn trmm(&mut self, alpha: c64, system: Triangular) {
         let b = system.b;
         if alpha == c64::ZERO || b.shape().is_empty() {
             return self.scale(c64::ZERO, b);
@@ -88,10 +104,13 @@ impl Planner<'_> {
         if alpha == c64::ZERO || system.b.shape().is_empty() {
             return self.scale(c64::ZERO, system.b);
         }
-        let kernel = self.solver(system.b);
+        let kernel = self.solver(system);
         let leaf = kernel.tile().m;
+        let is_taken_whole =
+            system.a.rows() <= leaf || system.a.is_band() || system.b.count() >= MANY_VECTORS;
         match kernel.family {
             Family::ChainedTrsv => self.chained_trsv(kernel, alpha, system.as_lower()),
+            Family::Trsv if is_taken_whole => self.portable_trsv(kernel, alpha, system.as_lower()),
             _ if system.a.rows() > leaf => {
                 let (source, rectangle, sink) = system.halve(leaf);
                 self.trsm(alpha, source);
@@ -109,10 +128,12 @@ impl Planner<'_> {
         }
     }
 
-    fn solver(&self, b: Operand) -> Kernel {
+    fn solver(&self, Triangular { a, b, .. }: Triangular) -> Kernel {
         let (tuned, portable) = match b.cols() {
-            1 if b.is_single() => (Family::ChainedTrsv, Family::Trsv),
-            1 => (Family::SmallWarpTrsm, Family::Trsv),
+            1 if b.is_single() && a.storage == Storage::Dense => {
+                (Family::ChainedTrsv, Family::Trsv)
+            }
+            1 => (Family::Trsv, Family::Trsv),
             cols if cols * b.count() >= MANY_COLUMNS => (Family::SmallWarpTrsm, Family::Trsm),
             _ => (Family::WarpTrsm, Family::Trsm),
         };
@@ -149,6 +170,31 @@ impl Planner<'_> {
             blocks_per_problem: b.cols().div_ceil(kernel.tile().n * warps),
         };
         self.launch(kernel, params.blocks_per_problem * b.count(), &params);
+    }
+
+    fn portable_trsv(&mut self, kernel: Kernel, alpha: c64, system: Triangular) {
+        let Triangular { a, b, .. } = system;
+        let order = b.rows();
+        let below = a.diagonals()[0].min(order);
+        let group_threads = order.clamp(MIN_GROUP_THREADS, THREADS).next_power_of_two();
+        let entries_per_row = below + ENTRIES_PER_PIVOT;
+        let rows_per_launch = (MAX_TRSV_ENTRIES / entries_per_row).max(1).next_multiple_of(THREADS);
+        for first_row in (0..order).step_by(rows_per_launch) {
+            let params = TrsvParams {
+                problem_count: b.count(),
+                a: matrix(a, system.unit_flag()),
+                b: general(b),
+                alpha: scalar(kernel, alpha),
+                first_row,
+                end_row: order.min(first_row + rows_per_launch),
+                below,
+                log2_group_threads: group_threads.ilog2(),
+            };
+            let rows = params.end_row - first_row;
+            let steps = (rows * (below + THREADS)).div_ceil(THREADS * kernel.items());
+            let blocks = b.count().div_ceil(THREADS / group_threads);
+            self.launch_looping(kernel, blocks, steps, &params);
+        }
     }
 
     fn portable_trsm(&mut self, kernel: Kernel, alpha: c64, system: Triangular) {

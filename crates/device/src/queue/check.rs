@@ -1,7 +1,7 @@
 //! The checks that every operation's arguments get, whatever the routine.
 
 use crate::backend::Context;
-use crate::memory::{Untyped, overlap};
+use crate::memory::{Operand, Untyped, overlap};
 use crate::timeline::Access;
 use ferroblas_types::internal::{aliased_error, other_device_error};
 use ferroblas_types::{Fault, Result};
@@ -40,6 +40,14 @@ pub fn check_arguments<'a>(
         let shape = operand.shape();
         if shape.rows.max(shape.cols) > MAX_SIZE && !shape.is_empty() {
             return Err(context.error(Fault::Unsupported, "a size is over 2^48"));
+        }
+        if operand.is_band()
+            && shape.rows.max(shape.cols) > Operand::MAX_BAND_SIDE
+            && !shape.is_empty()
+        {
+            return Err(
+                context.error(Fault::Unsupported, "a band has 2^30 rows or columns, or more")
+            );
         }
         accesses.push(Access { uses: &allocation.uses, span: operand.span(), writes: is_written });
     }

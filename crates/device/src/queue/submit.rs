@@ -3,7 +3,7 @@
 use super::check::{Argument, check_arguments, check_same_device};
 use super::execute::{Executor, Resources};
 use super::staging::Staging;
-use crate::backend::{Device, Handle};
+use crate::backend::{CustomLaunch, Device, Handle};
 use crate::lock::lock;
 use crate::plan::Planner;
 use crate::timeline::{Checkpoint, Timeline};
@@ -107,6 +107,30 @@ impl Queue {
         let prepared = resources.prepare(context, &build)?;
         let mut state = self.timeline.begin(&accesses)?;
         Executor { state: &mut state, resources: &mut resources, arguments }.run(prepared, calls)
+    }
+
+    /// Checks and queues a program's own kernel, which was loaded on `owner`.
+    ///
+    /// # Safety
+    /// The launch has the kernel's arguments, and `memory` has all that the kernel reads and
+    /// writes.
+    pub(crate) unsafe fn run_custom(
+        &self,
+        owner: &Device,
+        memory: &[Argument],
+        launch: &CustomLaunch,
+    ) -> Result {
+        let context = &self.device.0;
+        check_same_device("launch", "kernel", &owner.0, context)?;
+        let accesses = check_arguments(context, "launch", memory)?;
+        if launch.blocks.contains(&0) {
+            return Ok(());
+        }
+        let mut state = self.timeline.begin(&accesses)?;
+        memory.iter().for_each(|argument| state.keep(argument.view.allocation.clone()));
+        // SAFETY: the stream is locked, the function is this device's, and the memory is kept.
+        context.call(|driver| unsafe { driver.launch_custom(state.stream, launch) })?;
+        state.finish()
     }
 }
 

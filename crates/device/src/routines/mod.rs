@@ -1,11 +1,15 @@
 //! The public methods of a queue. Each checks its shapes, and tells the planner what it is.
 
+#[macro_use]
+mod define;
+
 pub mod batch;
+pub mod custom;
 pub mod differ;
-mod enqueue;
 mod level1;
 mod level2;
 mod level3;
 mod problem;
+mod reductions;
 mod staged_copy;
 mod transfer;

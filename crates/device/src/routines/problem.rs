@@ -1,146 +1,138 @@
-//! One Level 3 problem with its types erased, which serves for a single call and for a batch.
+//! A routine and its arguments with their types erased, so that one path serves every routine, for
+//! a single call and for a batch.
 
 use crate::memory::{Batch, Operand, Untyped};
-use crate::plan::{Level3, Level3Routine, Level3Routine::*, Scalars};
+use crate::plan::Planner;
 use crate::queue::{Argument, Queue};
-use ferroblas_counters::{Call, Routine, internal::Arguments};
-use ferroblas_types::internal::{check, widened};
-use ferroblas_types::{Diag, Element, Result, Side, Uplo, c64};
+use ferroblas_counters::{Call, Rotation, Routine, internal::Arguments};
+use ferroblas_types::{Diag, Result, Side, Uplo, c64};
 
+/// The value of one parameter in one problem.
 #[derive(Clone, Copy)]
-pub struct Problem<'a> {
-    routine: Level3Routine,
-    side: Side,
-    uplo: Uplo,
-    diag: Diag,
-    scalars: Scalars,
-    /// A, B and the output. A routine that reads no B has its output there too.
-    pub views: [Untyped<'a>; 3],
+pub enum Passed<'a> {
+    Side(Side),
+    Uplo(Uplo),
+    Diag(Diag),
+    /// Any element type converts to `c64` exactly.
+    Number(c64),
+    Input(Untyped<'a>),
+    Output(Untyped<'a>),
 }
 
-fn in_batch(view: Untyped, batch: Batch) -> Untyped {
-    view.map(|operand| Operand { batch, ..operand })
+/// Defines the methods that give a parameter's value as what it is known to be.
+macro_rules! getters {
+    ($($name:ident: $pattern:pat => $value:expr, $type:ty;)+) => {$(
+        pub fn $name(&self) -> $type {
+            let $pattern = *self else { unreachable!("the routine's definition has this kind") };
+            $value
+        }
+    )+};
 }
 
-impl<'a> Problem<'a> {
-    pub fn new(routine: Level3Routine, output: impl Into<Untyped<'a>>, batch: Batch) -> Self {
-        Self {
-            routine,
-            side: Side::Left,
-            uplo: Uplo::Upper,
-            diag: Diag::NonUnit,
-            scalars: Scalars { alpha: c64::ONE, beta: c64::ONE },
-            views: [in_batch(output.into(), batch); 3],
+impl<'a> Passed<'a> {
+    getters! {
+        side: Self::Side(side) => side, Side;
+        uplo: Self::Uplo(uplo) => uplo, Uplo;
+        diag: Self::Diag(diag) => diag, Diag;
+        number: Self::Number(number) => number, c64;
+        operand: (Self::Input(view) | Self::Output(view)) => view.operand, Operand;
+    }
+
+    pub fn view(&self) -> Option<Untyped<'a>> {
+        if let Self::Input(view) | Self::Output(view) = *self { Some(view) } else { None }
+    }
+
+    /// The same as the first of a batch. Only views have a batch.
+    pub fn in_batch(mut self, batch: Batch) -> Self {
+        if let Self::Input(view) | Self::Output(view) = &mut self {
+            view.operand.batch = batch;
+        }
+        self
+    }
+
+    /// Whether it differs from the same parameter of another problem only in its address.
+    pub fn is_like(&self, other: &Self) -> bool {
+        match *self {
+            Self::Side(side) => side == other.side(),
+            Self::Uplo(uplo) => uplo == other.uplo(),
+            Self::Diag(diag) => diag == other.diag(),
+            Self::Number(number) => {
+                let bits = |it: c64| [it.re.to_bits(), it.im.to_bits()];
+                bits(number) == bits(other.number())
+            }
+            Self::Input(view) | Self::Output(view) => view.operand.is_like(&other.operand()),
         }
     }
+}
 
-    // `level3_routines!` sets each parameter by the method of its name. Only matrices use the
-    // batch.
-    pub fn side(self, side: Side, _: Batch) -> Self {
-        Self { side, ..self }
-    }
-    pub fn uplo(self, uplo: Uplo, _: Batch) -> Self {
-        Self { uplo, ..self }
-    }
-    pub fn diag(self, diag: Diag, _: Batch) -> Self {
-        Self { diag, ..self }
-    }
-    pub fn alpha(mut self, alpha: impl Element, _: Batch) -> Self {
-        self.scalars.alpha = widened(alpha);
-        self
-    }
-    pub fn beta(mut self, beta: impl Element, _: Batch) -> Self {
-        self.scalars.beta = widened(beta);
-        self
-    }
-    pub fn a(mut self, a: impl Into<Untyped<'a>>, batch: Batch) -> Self {
-        self.views[0] = in_batch(a.into(), batch);
-        self
-    }
-    pub fn b(mut self, b: impl Into<Untyped<'a>>, batch: Batch) -> Self {
-        self.views[1] = in_batch(b.into(), batch);
-        self
+/// A routine. Its functions take a value for each of its `parameters`.
+pub struct Definition {
+    pub name: &'static str,
+    pub batch_name: &'static str,
+    /// What the counters know it as, if they count it.
+    pub counts_as: Option<Routine>,
+    pub parameters: &'static [&'static str],
+    /// Checks the shapes. It takes the name for an error.
+    pub check: fn(&'static str, &[Passed]) -> Result,
+    pub plan: fn(&mut Planner, &[Passed]),
+}
+
+impl Definition {
+    /// A problem's views, under the names of their parameters.
+    pub fn arguments<'a>(&self, problem: &[Passed<'a>]) -> impl Iterator<Item = Argument<'a>> {
+        self.parameters.iter().zip(problem).filter_map(|(&name, passed)| {
+            Some(Argument {
+                name,
+                view: passed.view()?,
+                is_written: matches!(passed, Passed::Output(_)),
+            })
+        })
     }
 
-    pub fn check(&self, name: &'static str) -> Result {
-        let [a, b, c] = self.views.map(|view| view.operand.shape());
-        match self.routine {
-            Gemm => check::gemm(name, a, b, c),
-            Gemmtr => check::gemmtr(name, a, b, c),
-            Symm | Hemm => check::symm(name, self.side, a, b, c),
-            Syrk | Herk => check::rank_k(name, a, a, c),
-            Syr2k | Her2k => check::rank_k(name, a, b, c),
-            Trmm | Trsm => check::sided(name, self.side, a, c),
-            TrmmInto => check::symm(name, self.side, a, b, c),
-            Geam => check::geam(name, a, b, c),
-        }
-    }
-
-    /// Its views, under the names that they have in the routine's signature.
-    pub fn arguments(&self) -> impl Iterator<Item = Argument<'a>> + use<'a> {
-        let [a, b, output] = self.views;
-        let (output_name, reads_b) = match self.routine {
-            Gemm | Gemmtr | Symm | Hemm | Syr2k | Her2k | TrmmInto | Geam => ("c", true),
-            Syrk | Herk => ("c", false),
-            Trmm | Trsm => ("b", false),
-        };
-        let always = [Argument::input("a", a), Argument::output(output_name, output)];
-        always.into_iter().chain(reads_b.then_some(Argument::input("b", b)))
-    }
-
-    /// What it counts as. `count` is given if it is a strided batch.
-    pub fn counted_as(&self, count: Option<usize>) -> Call {
-        let mut described = Arguments::new(match self.routine {
-            Gemm => Routine::Gemm,
-            Gemmtr => Routine::Gemmtr,
-            Symm => Routine::Symm,
-            Hemm => Routine::Hemm,
-            Syrk => Routine::Syrk,
-            Herk => Routine::Herk,
-            Syr2k => Routine::Syr2k,
-            Her2k => Routine::Her2k,
-            Trmm | TrmmInto => Routine::Trmm,
-            Trsm => Routine::Trsm,
-            Geam => Routine::Geam,
-        });
-        described.side(&self.side).uplo(&self.uplo).diag(&self.diag);
-        described.alpha(&self.scalars.alpha).beta(&self.scalars.beta);
-        for Argument { name, view: Untyped { operand, .. }, .. } in self.arguments() {
-            match name {
-                "a" => described.a(&operand),
-                "b" => described.b(&operand),
-                // It counts as the trmm that would overwrite B.
-                _ if self.routine == TrmmInto => continue,
-                _ => described.c(&operand),
+    /// What a problem counts as. `count` is given if it is a strided batch.
+    pub fn describe(&self, problem: &[Passed], count: Option<usize>) -> Option<Call> {
+        let routine = self.counts_as?;
+        let mut described = Arguments::new(routine);
+        for (&name, passed) in self.parameters.iter().zip(problem) {
+            match (name, *passed) {
+                (_, Passed::Side(side)) => described.side(&side),
+                (_, Passed::Uplo(uplo)) => described.uplo(&uplo),
+                (_, Passed::Diag(diag)) => described.diag(&diag),
+                ("alpha", Passed::Number(alpha)) => described.alpha(&alpha),
+                ("beta", Passed::Number(beta)) => described.beta(&beta),
+                ("s", Passed::Number(sine)) => described.rotation(&Rotation::of_sine(sine)),
+                (_, Passed::Number(_)) => continue,
+                // These have only single numbers, the first of which gives the type.
+                _ if matches!(routine, Routine::Rotg | Routine::Rotmg) => {
+                    described.element(&problem[0].operand().element)
+                }
+                ("a", _) => described.a(&passed.operand()),
+                ("b", _) => described.b(&passed.operand()),
+                // `trmm_into` counts as the trmm that would overwrite B.
+                ("c", _) if routine != Routine::Trmm => described.c(&passed.operand()),
+                ("x", _) => described.x(&passed.operand()),
+                ("y", _) => described.y(&passed.operand()),
+                _ => continue,
             };
-            if let (Some(count), Batch::Strided { stride, .. }) = (count, operand.batch) {
+            let batch = passed.view().map(|view| view.operand.batch);
+            if let (Some(count), Some(Batch::Strided { stride, .. })) = (count, batch) {
                 described.strided(count).spacing(name, stride);
             }
         }
-        *described.call()
+        Some(*described.call())
     }
 
-    /// Whether two problems of a list differ only in their addresses.
-    pub fn is_like(&self, other: &Self) -> bool {
-        let form = |it: &Self| {
-            let layouts = it.views.map(|Untyped { operand, .. }| {
-                let strides = (operand.geometry.row_stride, operand.geometry.col_stride);
-                (operand.shape(), strides, operand.is_conjugated)
-            });
-            (it.side, it.uplo, it.diag, it.scalars.alpha, it.scalars.beta, layouts)
-        };
-        form(self) == form(other)
+    /// Checks and queues a single call.
+    pub fn call(&self, queue: &Queue, problem: &[Passed]) -> Result {
+        (self.check)(self.name, problem)?;
+        self.enqueue(queue, problem, None)
     }
 
-    pub fn for_planner(&self) -> Level3 {
-        let Self { routine, side, uplo, diag, scalars, views } = *self;
-        Level3 { routine, side, uplo, diag, scalars, operands: views.map(|view| view.operand) }
-    }
-
-    /// Queues it. `count` is given if it is a strided batch.
-    pub fn enqueue(&self, queue: &Queue, name: &'static str, count: Option<usize>) -> Result {
-        let arguments: Vec<_> = self.arguments().collect();
-        let calls = || vec![self.counted_as(count)];
-        queue.run(name, &arguments, calls, |planner| planner.level3(self.for_planner()))
+    /// Queues a problem that has been checked. `count` is given if it is a strided batch.
+    pub fn enqueue(&self, queue: &Queue, problem: &[Passed], count: Option<usize>) -> Result {
+        let name = if count.is_some() { self.batch_name } else { self.name };
+        let arguments: Vec<_> = self.arguments(problem).collect();
+        let calls = || self.describe(problem, count).into_iter().collect();
+        queue.run(name, &arguments, calls, |planner| (self.plan)(planner, problem))
     }
 }

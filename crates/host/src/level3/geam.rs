@@ -20,7 +20,7 @@ fn is_row_major<T: Scalar>(c: &MatMut<T>) -> bool {
 }
 
 /// Runs `work` on blocks that cover a matrix, on threads if it is large.
-fn in_blocks<T: Scalar>(
+pub(crate) fn in_blocks<T: Scalar>(
     shape: Shape,
     transposes: bool,
     work: impl Fn(Machine, Range<usize>, Range<usize>) + Sync,

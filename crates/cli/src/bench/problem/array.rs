@@ -3,7 +3,7 @@
 use anyhow::Result;
 use ferroblas_flops::internal::Access;
 use ferroblas_host::{
-    BatchMut, BatchRef, Element, ElementType, Layout, MatMut, MatRef, VecMut, VecRef,
+    BatchMut, BatchRef, Element, ElementType, Layout, MatMut, MatRef, StridedBatch, VecMut, VecRef,
 };
 use ferroblas_testkit::{Matrix, Stored, Value, check::Mismatch, check::Verdict};
 use std::{cell::RefCell, ptr, slice};
@@ -219,6 +219,33 @@ impl Slot {
         let lowest_first =
             unsafe { VecMut::from_raw_parts(self.address(problem).cast(), rows, step.abs()) };
         if step < 0 { lowest_first.reverse() } else { lowest_first }
+    }
+
+    pub unsafe fn vectors<T: Element>(
+        &self,
+    ) -> ferroblas_host::Result<StridedBatch<VecRef<'_, T>>> {
+        let ArrayLayout { rows, step, .. } = self.layout;
+        // SAFETY: the buffer holds arrays of `T` in this layout, and no other view conflicts.
+        VecRef::strided_batch(unsafe { &*self.elements() }, rows, step, self.stride(), self.count)
+    }
+
+    pub unsafe fn vectors_mut<T: Element>(
+        &self,
+    ) -> ferroblas_host::Result<StridedBatch<VecMut<'_, T>>> {
+        let ArrayLayout { rows, step, .. } = self.layout;
+        // SAFETY: the buffer holds arrays of `T` in this layout, and no other view conflicts.
+        VecMut::strided_batch(
+            unsafe { &mut *self.elements() },
+            rows,
+            step,
+            self.stride(),
+            self.count,
+        )
+    }
+
+    /// A view of each problem's array.
+    pub fn list<V>(&self, view: impl Fn(usize) -> V) -> Vec<V> {
+        (0..self.count).map(view).collect()
     }
 
     /// The array of a band or packed matrix.

@@ -18,8 +18,8 @@ use std::{any::Any, rc::Rc};
 /// hipblas-bench's seed.
 const SEED: u64 = 69069;
 
-/// A call through the Rust API, which gives the routine's result or zero. In Level 3 it does the
-/// whole batch, and else the problem with the given index.
+/// A call through the Rust API, which gives the routine's result or zero. It does the whole batch
+/// if that is one call, and else the problem with the given index.
 type Native = Box<dyn Fn(&[Slot], usize) -> ferroblas_host::Result<f64>>;
 
 /// One problem.

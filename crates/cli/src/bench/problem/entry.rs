@@ -1,11 +1,14 @@
 //! How each kind of library makes a problem's call.
 
-use super::resident::{self, Mirror, Operands, is_output};
+use super::mirror::{Mirror, is_output, mirror};
 use super::{Form, Problem, fortran, peer_batch::PeerBatch, vendor::VendorCalls};
+use super::{resident, resident::Setting, views::Operands};
 use crate::bench::library::{Kind, Library};
 use anyhow::{Context, Result};
 use ferroblas_device::Queue;
+use ferroblas_flops::Routine::{Axpy, Copy, Gemv};
 use ferroblas_flops::internal::{KnownRoutine, KnownType};
+use std::any::Any;
 
 pub enum Entry<'a> {
     /// Through our Rust API.
@@ -19,7 +22,8 @@ pub enum Entry<'a> {
 }
 
 pub enum Caller {
-    Ours(resident::Call),
+    /// With the room for a batch's results, once there is any.
+    Ours(resident::Call, Option<Box<dyn Any>>),
     Vendor(VendorCalls),
 }
 
@@ -36,10 +40,7 @@ impl Problem {
     pub fn entry<'a>(&self, library: &'a Library) -> Result<Option<Entry<'a>>> {
         let single = &self.singles[0];
         let mirrors = |queue| {
-            self.slots
-                .iter()
-                .map(|slot| resident::mirror(queue, slot))
-                .collect::<Result<Vec<_>, _>>()
+            self.slots.iter().map(|slot| mirror(queue, slot)).collect::<Result<Vec<_>, _>>()
         };
         Ok(match &library.kind {
             Kind::Device(queue) => {
@@ -47,7 +48,7 @@ impl Problem {
                     resident::find(single.call.routine, single.call.element, single.call.output);
                 let call = found
                     .with_context(|| format!("{}: only the host has this routine", self.label))?;
-                Some(Entry::Device(queue, mirrors(queue)?, Caller::Ours(call)))
+                Some(Entry::Device(queue, mirrors(queue)?, Caller::Ours(call, None)))
             }
             Kind::Cublas(cublas) => {
                 let mirrors = mirrors(&cublas.queue)?;
@@ -71,9 +72,13 @@ impl Problem {
         })
     }
 
-    /// Batches of Levels 1 and 2 are loops of single calls instead.
+    /// Whether the host does the batch in one call. In Levels 1 and 2 it does so only where peers
+    /// can, and otherwise runs a loop of single calls, as they do.
     fn is_one_batch_call(&self) -> bool {
-        self.form != Form::Single && self.call.routine.level() == 3
+        let routine = self.call.routine;
+        let peers_can =
+            matches!(routine, Axpy | Copy | Gemv) && !KnownType::of(self.call.element).is_narrow();
+        self.form != Form::Single && (routine.level() == 3 || peers_can)
     }
 
     /// Gives the outputs their first values again.
@@ -100,20 +105,26 @@ impl Problem {
         Ok(outputs.try_for_each(|(mirror, slot)| mirror.fetch(queue, slot))?)
     }
 
-    /// Makes the call `count` times and waits for it. Returns the last result, or zero.
-    pub fn call(&mut self, entry: &mut Entry, count: u32) -> Result<f64> {
-        let result = self.start(entry, count)?;
+    /// Makes the call and waits for it. Returns its result, or zero.
+    pub(super) fn call_for_result(&mut self, entry: &mut Entry) -> Result<f64> {
+        let result = self.repeat(entry, 1, true)?;
         entry.finish().map(|()| result)
     }
 
-    /// The same, but a device may still be working.
-    pub fn start(&mut self, entry: &mut Entry, count: u32) -> Result<f64> {
+    /// Makes the call and waits for it.
+    pub fn call(&mut self, entry: &mut Entry) -> Result<()> {
+        self.start(entry, 1).and_then(|()| entry.finish())
+    }
+
+    /// Makes the call `count` times. A device may then still be working.
+    pub fn start(&mut self, entry: &mut Entry, count: u32) -> Result<()> {
+        self.repeat(entry, count, false).map(drop)
+    }
+
+    fn repeat(&mut self, entry: &mut Entry, count: u32, wants_result: bool) -> Result<f64> {
         let single = &self.singles[0];
         let mut result = 0.0;
-        let (form, turns) = match self.is_one_batch_call() {
-            true => (self.form, 1),
-            false => (Form::Single, self.arguments.len()),
-        };
+        let turns = if self.is_one_batch_call() { 1 } else { self.arguments.len() };
         match entry {
             Entry::Native => {
                 let native = single.native.as_ref().expect("the entry is native");
@@ -140,12 +151,12 @@ impl Problem {
             Entry::Device(queue, mirrors, caller) => {
                 for _ in 0..count {
                     match caller {
-                        Caller::Ours(call) => {
-                            for problem in 0..turns {
-                                let operands = Operands::new(mirrors, &self.slots, problem);
-                                let routine = KnownRoutine::of(single.call.routine);
-                                result = call(queue, routine, form, &single.case, operands)?;
-                            }
+                        Caller::Ours(call, results) => {
+                            let routine = KnownRoutine::of(single.call.routine);
+                            let (form, case) = (self.form, &single.case);
+                            let setting =
+                                Setting { queue, routine, form, case, results, wants_result };
+                            result = call(setting, Operands::new(mirrors, &self.slots))?;
                         }
                         Caller::Vendor(calls) => result = calls.run()?,
                     }

@@ -1,12 +1,12 @@
 //! The Level 1 problems.
 
 use super::builder::{Builder, Single, scaled_by};
-use super::{Tested, fortran::Returns};
+use super::{Form, Tested, fortran::Returns};
 use anyhow::{Result, ensure};
 use ferroblas_flops::Routine::*;
 use ferroblas_flops::internal::Access::{Read, Update, Write};
 use ferroblas_flops::internal::Factor::{Alpha, Beta, Cosine, Sine};
-use ferroblas_host::{Element, ElementType, Real, Scalar};
+use ferroblas_host::{Element, ElementType, Real, Scalar, batch};
 use ferroblas_testkit::Matrix;
 use ferroblas_testkit::check::{self, Product, exact};
 
@@ -78,6 +78,19 @@ pub fn sum<T: Tested>(mut call: Builder) -> Result<Single> {
         _ => T::ZERO,
     };
     let (y, result) = call.vector::<T>('y', n, true, scaled_by(beta))?;
+    let is_list = call.form == Form::Lists;
+    // SAFETY: the slots are x and y, of `T`, and each has one view.
+    call.native(move |slots, _| unsafe {
+        let [x, y] = slots else { unreachable!("there are two vectors") };
+        let lists = || (x.list(|at| x.vector::<T>(at)), y.list(|at| y.vector_mut::<T>(at)));
+        match (routine, is_list.then(lists)) {
+            (Copy, None) => batch::copy(x.vectors::<T>()?, y.vectors_mut::<T>()?),
+            (Copy, Some((x, mut y))) => batch::copy(&x[..], &mut y[..]),
+            (Axpy, None) => batch::axpy(alpha, x.vectors::<T>()?, y.vectors_mut::<T>()?),
+            (Axpy, Some((x, mut y))) => batch::axpy(alpha, &x[..], &mut y[..]),
+            _ => unreachable!("axpby is called by its symbol"),
+        }
+    });
     call.finish(move |_| match routine {
         Copy => exact(&result.read()?, &x),
         _ => Product::sum(alpha, &x, beta, &y).check(&result.read()?),

@@ -1,14 +1,16 @@
 //! The Level 2 problems. The complex symmetric ones have no BLAS symbol, so they have native calls.
 
-use super::Tested;
 use super::array::Operand;
 use super::builder::{Builder, Single, scaled_by};
+use super::{Form, Tested};
 use crate::bench::case::Case;
 use anyhow::Result;
 use ferroblas_flops::Routine;
 use ferroblas_flops::internal::Factor::{Alpha, Beta};
 use ferroblas_flops::internal::{Access, Storage};
-use ferroblas_host::{self as host, BandRef, Layout::ColMajor, Op, PackedMut, PackedRef, Side};
+use ferroblas_host::{
+    self as host, BandRef, Layout::ColMajor, Op, PackedMut, PackedRef, Side, batch,
+};
 use ferroblas_testkit::check::{self, Product, Verdict};
 use ferroblas_testkit::{Matrix, Part, Value};
 use std::rc::Rc;
@@ -46,6 +48,32 @@ fn finish_product<I: Value, S: Value, O: Value>(
     let beta = call.scalar_as::<S>(Beta);
     let (y, result) = call.vector::<O>('y', y_len, true, scaled_by(beta))?;
     call.finish(move |_| check(&x, (beta, &y), &result.read()?))
+}
+
+/// gemv, with the batch call that serves for its batches.
+pub fn gemv<T: Tested>(mut call: Builder) -> Result<Single> {
+    let Case { transa, m, n, .. } = call.case;
+    let alpha = T::of(call.case.alpha, call.case.alphai);
+    let x_is_empty = if transa == Op::NoTrans { n } else { m } == 0;
+    let beta = if x_is_empty { T::ONE } else { T::of(call.case.beta, call.case.betai) };
+    let is_list = call.form == Form::Lists;
+    // SAFETY: the slots are A, x and y, all of `T`, and each has one view.
+    call.native(move |slots, _| unsafe {
+        let [a, x, y] = slots else { unreachable!("gemv has three arrays") };
+        if !is_list {
+            return batch::gemv(
+                alpha,
+                a.batch::<T>()?.op(transa),
+                x.vectors::<T>()?,
+                beta,
+                y.vectors_mut::<T>()?,
+            );
+        }
+        let a = a.list(|at| a.matrix::<T>(at).op(transa));
+        let x = x.list(|at| x.vector::<T>(at));
+        batch::gemv(alpha, &a[..], &x[..], beta, &mut y.list(|at| y.vector_mut::<T>(at))[..])
+    });
+    general::<T, T, T>(call)
 }
 
 /// gemv or gbmv, with inputs `I`, scalars `S` and an output `O`.

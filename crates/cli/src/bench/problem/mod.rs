@@ -9,11 +9,13 @@ mod fortran;
 mod level1;
 mod level2;
 mod level3;
+mod mirror;
 mod mixed;
 mod peer_batch;
 mod resident;
 mod solvers;
 mod vendor;
+mod views;
 
 pub use entry::Entry;
 
@@ -54,7 +56,7 @@ impl Problem {
     pub fn call_afresh(&mut self, entry: &mut Entry) -> Result<f64> {
         self.restore(entry)?;
         self.singles[0].arguments.iter().for_each(Argument::clear_info);
-        let returned = self.call(entry, 1)?;
+        let returned = self.call_for_result(entry)?;
         self.fetch(entry)?;
         Ok(returned)
     }
@@ -110,7 +112,8 @@ fn find_standard<T: Tested>(routine: Routine) -> Option<Build> {
         Rotg => level1::rotg::<T>,
         Rotmg => level1::rotmg::<T>,
 
-        Gemv | Gbmv => level2::general::<T, T, T>,
+        Gemv => level2::gemv::<T>,
+        Gbmv => level2::general::<T, T, T>,
         Symv | Sbmv | Spmv | Hemv | Hbmv | Hpmv => level2::symmetric::<T>,
         Trmv | Tbmv | Tpmv => level2::triangular::<T, false>,
         Trsv | Tbsv | Tpsv => level2::triangular::<T, true>,
@@ -177,19 +180,26 @@ fn parse(case: &Case) -> Result<(Routine, Form, Build)> {
         "orgqr" => Some(Routine::Ungqr),
         _ => name.parse().ok(),
     };
-    // Of the 16-bit routines, only gemm has batches.
-    let has_form = |routine: &Routine| {
-        form == Form::Single || routine.level() == 3 || !KnownType::of(input).is_narrow()
-    };
-    let found = routine
-        .filter(has_form)
-        .and_then(|routine| Some((routine, form, find(routine, input, output)?)));
+    let found = routine.and_then(|routine| Some((routine, form, find(routine, input, output)?)));
     let Some(found) = found else {
         let result =
             if input == output { String::new() } else { format!(" with a result in {output}") };
         bail!("there is no routine {} for {input}{result}", case.routine());
     };
     Ok(found)
+}
+
+/// Whether devices have a case's routine, if anything has.
+pub fn runs_on_devices(case: &Case) -> bool {
+    let (Ok((routine, ..)), Ok((input, output))) = (parse(case), case.types()) else {
+        return false;
+    };
+    resident::find(routine, input, output).is_some()
+}
+
+/// Whether there is such a routine as a case names.
+pub fn exists(case: &Case) -> bool {
+    parse(case).is_ok()
 }
 
 /// Draws the operands, which start `offset` bytes past a cache line.

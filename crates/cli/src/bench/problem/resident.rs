@@ -1,164 +1,59 @@
-//! A problem's operands in a device's memory, and our routines on them.
+//! Our routines on a device, called on a problem's operands in its memory.
 
-use super::array::{ArrayLayout, MARGIN, Slot};
+use super::views::{Band, Matrix, MatrixMut, Operands, Packed, PackedOutput, Vector, VectorMut};
 use super::{Form, Tested, level1::ROTATION};
 use crate::bench::case::Case;
 use ferroblas_device::{
-    BatchMut, BatchRef, Buffer, Element, ElementType, Layout, MatMut, MatRef, Mixed, Op, Queue,
-    Real, Result, SliceMut, VecMut, bf16, c32, c64, f16,
+    Buffer, ElementType, MaybeIndex, Mixed, Op, Plain, Queue, Real, Result, bf16, c32, c64, f16,
 };
 use ferroblas_flops::Routine;
 use ferroblas_flops::internal::KnownRoutine::{self, *};
-use ferroblas_flops::internal::{Access, KnownType};
+use ferroblas_flops::internal::KnownType;
 use ferroblas_testkit::Value;
 use std::any::Any;
 
-/// A slot's copy, margins and all.
-pub trait Mirror: Any {
-    fn send(&mut self, queue: &Queue, slot: &Slot) -> Result;
-    fn fetch(&self, queue: &Queue, slot: &mut Slot) -> Result;
-    /// The device's address of the first problem's array.
-    fn address(&self) -> usize;
+/// All that a call needs beside its operands.
+pub struct Setting<'a> {
+    pub queue: &'a Queue,
+    pub routine: KnownRoutine,
+    pub form: Form,
+    pub case: &'a Case,
+    /// Where a batch of reductions leaves its results. It is made at the first call.
+    pub results: &'a mut Option<Box<dyn Any>>,
+    /// Whether those are fetched. A single reduction always waits for its result.
+    pub wants_result: bool,
 }
 
-impl<T: Element> Mirror for Buffer<T> {
-    fn send(&mut self, queue: &Queue, slot: &Slot) -> Result {
-        // SAFETY: the mirror has the slot's type, and no call is running.
-        queue.write(unsafe { &*slot.with_margins() }, self)
-    }
-
-    fn fetch(&self, queue: &Queue, slot: &mut Slot) -> Result {
-        // SAFETY: the mirror has the slot's type, and the slot is borrowed exclusively.
-        queue.read(self, unsafe { &mut *slot.with_margins() })
-    }
-
-    fn address(&self) -> usize {
-        self.as_raw() as usize + MARGIN
-    }
-}
-
-pub fn mirror(queue: &Queue, slot: &Slot) -> Result<Box<dyn Mirror>> {
-    fn of<T: Element>(queue: &Queue, slot: &Slot) -> Result<Box<dyn Mirror>> {
-        // SAFETY: it is the slot's type, and no call is running.
-        Ok(Box::new(queue.upload::<T>(unsafe { &*slot.with_margins() })?))
-    }
-    match KnownType::of(slot.layout().element) {
-        KnownType::F16 => of::<f16>(queue, slot),
-        KnownType::Bf16 => of::<bf16>(queue, slot),
-        KnownType::F32 => of::<f32>(queue, slot),
-        KnownType::F64 => of::<f64>(queue, slot),
-        KnownType::C32 => of::<c32>(queue, slot),
-        KnownType::C64 => of::<c64>(queue, slot),
-    }
-}
-
-/// Hands out the operands, in the order in which they were passed.
-pub struct Operands<'a> {
-    remaining: std::iter::Zip<std::slice::IterMut<'a, Box<dyn Mirror>>, std::slice::Iter<'a, Slot>>,
-    /// The problem of a batch that they start at.
-    first_problem: usize,
-}
-
-impl<'a> Operands<'a> {
-    pub fn new(
-        mirrors: &'a mut [Box<dyn Mirror>],
-        slots: &'a [Slot],
-        first_problem: usize,
-    ) -> Self {
-        Self { remaining: mirrors.iter_mut().zip(slots), first_problem }
-    }
-
-    fn next<T: Element>(&mut self) -> Result<(SliceMut<'a, T>, &'a Slot)> {
-        let (mirror, slot) = self.remaining.next().expect("the routine has this operand");
-        let buffer = (&mut **mirror as &mut dyn Any).downcast_mut::<Buffer<T>>();
-        let start = MARGIN / size_of::<T>() + self.first_problem * slot.stride();
-        Ok((buffer.expect("it has this type").slice_mut(start..)?, slot))
-    }
-
-    fn vector<T: Element>(&mut self) -> Result<VecMut<'a, T>> {
-        let (data, slot) = self.next()?;
-        VecMut::strided(data, slot.layout().rows, slot.layout().step)
-    }
-
-    fn matrix<T: Element>(&mut self) -> Result<MatMut<'a, T>> {
-        let (data, slot) = self.next()?;
-        let ArrayLayout { rows, cols, step, .. } = slot.layout();
-        MatMut::strided(data, rows, cols, 1, step)
-    }
-
-    fn input<T: Element>(&mut self, op: Op) -> Result<MatRef<'a, T>> {
-        Ok(MatRef::from(self.matrix()?).op(op))
-    }
-
-    fn batch<T: Element>(&mut self, op: Op) -> Result<BatchRef<'a, T>> {
-        let (data, slot) = self.next()?;
-        let ArrayLayout { rows, cols, step, .. } = slot.layout();
-        Ok(BatchRef::new(
-            data,
-            Layout::ColMajor,
-            rows,
-            cols,
-            step as usize,
-            slot.stride(),
-            slot.count(),
-        )?
-        .op(op))
-    }
-
-    fn batch_mut<T: Element>(&mut self) -> Result<BatchMut<'a, T>> {
-        let (data, slot) = self.next()?;
-        let ArrayLayout { rows, cols, step, .. } = slot.layout();
-        BatchMut::new(
-            data,
-            Layout::ColMajor,
-            rows,
-            cols,
-            step as usize,
-            slot.stride(),
-            slot.count(),
-        )
-    }
-
-    fn list<T: Element>(&mut self, op: Op) -> Result<Vec<MatRef<'a, T>>> {
-        self.batch(op).map(|batch| (0..batch.count()).flat_map(|index| batch.get(index)).collect())
-    }
-
-    fn list_mut<T: Element>(&mut self) -> Result<Vec<MatMut<'a, T>>> {
-        let (mut rest, slot) = self.next()?;
-        let (ArrayLayout { rows, cols, step, .. }, mut list) = (slot.layout(), Vec::new());
-        for _ in 1..slot.count() {
-            let own;
-            (own, rest) = rest.split_at(slot.stride())?;
-            list.push(MatMut::strided(own, rows, cols, 1, step)?);
+impl Setting<'_> {
+    /// Has `call` make a batch of reductions. If the result is wanted, this returns it as a
+    /// `number`. All problems are the same, so it is NaN if their results differ.
+    fn reduce<R: Plain + PartialEq>(
+        &mut self,
+        number: impl Fn(R) -> f64,
+        call: impl FnOnce(&mut Buffer<R>) -> Result,
+    ) -> Result<f64> {
+        if self.results.is_none() {
+            *self.results = Some(Box::new(self.queue.zeros::<R>(self.case.batch_count)?));
         }
-        list.push(MatMut::strided(rest, rows, cols, 1, step)?);
-        Ok(list)
+        let results = self.results.as_mut().and_then(|it| it.downcast_mut());
+        let results: &mut Buffer<R> = results.expect("a problem has one routine");
+        call(results)?;
+        if !self.wants_result {
+            return Ok(0.0);
+        }
+        let all = self.queue.download(&*results)?;
+        Ok(if all.iter().all(|&it| it == all[0]) { number(all[0]) } else { f64::NAN })
     }
 }
 
 /// Makes a call on a queue, and gives the routine's result or zero.
-pub type Call = fn(&Queue, KnownRoutine, Form, &Case, Operands) -> Result<f64>;
+pub type Call = fn(Setting, Operands) -> Result<f64>;
 
 /// A pattern for the routines that no device has.
 macro_rules! host_only {
     () => {
         Dsdot
             | Sdsdot
-            | Iamin
-            | Dgmm
-            | Gbmv
-            | Sbmv
-            | Hbmv
-            | Tbmv
-            | Tbsv
-            | Spmv
-            | Hpmv
-            | Tpmv
-            | Tpsv
-            | Spr
-            | Hpr
-            | Spr2
-            | Hpr2
             | Gels
             | Geqrf
             | Gesv
@@ -182,11 +77,11 @@ pub fn find(routine: Routine, input: ElementType, output: ElementType) -> Option
     use KnownType::*;
     let is_widened = output != input;
     Some(match (KnownRoutine::of(routine), KnownType::of(input)) {
-        (Gemm, F16) if is_widened => mixed::<f16, f32>,
-        (Gemm, F16) => mixed::<f16, f16>,
-        (Gemm, Bf16) if is_widened => mixed::<bf16, f32>,
-        (Gemm, Bf16) => mixed::<bf16, bf16>,
-        (host_only!(), _) | (_, F16 | Bf16) | (Rotm | Rotmg, C32 | C64) => return None,
+        (host_only!(), _) | (Rotm | Rotmg, C32 | C64) => return None,
+        (_, F16) if is_widened => mixed::<f16, f32>,
+        (_, F16) => mixed::<f16, f16>,
+        (_, Bf16) if is_widened => mixed::<bf16, f32>,
+        (_, Bf16) => mixed::<bf16, bf16>,
         (Rotm | Rotmg, F32) => modified::<f32>,
         (Rotm | Rotmg, F64) => modified::<f64>,
         (_, F32) => standard::<f32>,
@@ -196,135 +91,164 @@ pub fn find(routine: Routine, input: ElementType, output: ElementType) -> Option
     })
 }
 
-/// Calls a Level 3 routine in the case's form. Its inputs stand as `[op]` among the arguments.
+/// Calls a routine in the case's form. Among its arguments, an input stands as `[Element: role]`,
+/// and an output as `[mut Element: role]`.
 macro_rules! in_form {
-    ($queue:ident, $form:ident, $from:ident, $routine:ident($($argument:tt),+)) => {
-        match $form {
-            Form::Single => {
-                $queue.$routine($(in_form!(@ $from.input, [] $argument),)+ $from.matrix()?)
-            }
-            Form::Strided => $queue.batch().$routine(
-                $(in_form!(@ $from.batch, [] $argument),)+ $from.batch_mut()?
-            ),
-            Form::Lists => $queue.batch().$routine(
-                $(in_form!(@ $from.list, [[..]] $argument),)+ &mut $from.list_mut()?[..]
-            ),
+    ($setting:ident, $from:ident, $routine:ident($($argument:tt),+)) => {
+        match $setting.form {
+            Form::Single => $setting.queue.$routine($(in_form!(@ $from.one, $argument)),+),
+            _ => in_form!(@batch $setting.queue, $setting.form, $from, $routine($($argument),+)),
         }
     };
-    (@ $from:ident.$take:ident, [] [$op:expr]) => { $from.$take::<T>($op)? };
-    (@ $from:ident.$take:ident, [[..]] [$op:expr]) => { &$from.$take::<T>($op)?[..] };
-    (@ $from:ident.$take:ident, $any:tt $value:expr) => { $value };
+    (@batch $queue:expr, $form:expr, $from:ident, $routine:ident($($argument:tt),+)) => {
+        match $form {
+            Form::Lists => $queue.batch().$routine($(in_form!(@ $from.list, $argument)),+),
+            _ => $queue.batch().$routine($(in_form!(@ $from.strided, $argument)),+),
+        }
+    };
+    (@ $from:ident.$take:ident, [$element:ty: numbers]) => { $from.numbers::<$element>()? };
+    (@ $from:ident.list, [mut $element:ty: $role:expr]) => { &mut $from.list::<$element, _>($role)?[..] };
+    (@ $from:ident.list, [$element:ty: $role:expr]) => { &$from.list::<$element, _>($role)?[..] };
+    (@ $from:ident.$take:ident, [mut $element:ty: $role:expr]) => { $from.$take::<$element, _>($role)? };
+    (@ $from:ident.$take:ident, [$element:ty: $role:expr]) => { $from.$take::<$element, _>($role)? };
+    (@ $from:ident.$take:ident, $value:expr) => { $value };
 }
 
-fn mixed<T: Mixed<O, Sum = f32>, O: Element>(
-    queue: &Queue,
-    _: KnownRoutine,
-    form: Form,
-    case: &Case,
+/// Calls a reduction of vectors in the case's form, and gives its result as a `$number`. A batch
+/// leaves that as a `$stored`.
+macro_rules! reduction {
+    ($setting:ident, $from:ident, $routine:ident($($element:ty),+) -> $stored:ty, $number:expr) => {{
+        let Setting { queue, form, .. } = $setting;
+        match form {
+            Form::Single => queue.$routine($($from.one::<$element, _>(Vector)?),+).map($number),
+            _ => $setting.reduce::<$stored>(
+                |stored| $number(stored.into()),
+                |results| in_form!(@batch queue, form, $from, $routine($([$element: Vector],)+ results)),
+            ),
+        }
+    }};
+}
+
+fn mixed<I: Mixed<O, Sum = f32>, O: Value<Wide = f64>>(
+    mut on: Setting,
     mut from: Operands,
 ) -> Result<f64> {
-    let (alpha, beta) = (case.alpha as f32, case.beta as f32);
-    match form {
-        Form::Single => queue.gemm_mixed::<T, O>(
-            alpha,
-            from.input(case.transa)?,
-            from.input(case.transb)?,
-            beta,
-            from.matrix()?,
-        ),
-        Form::Strided => {
-            let (a, b) = (from.batch::<T>(case.transa)?, from.batch::<T>(case.transb)?);
-            queue.batch().gemm_mixed::<T, O>(alpha, a, b, beta, from.batch_mut()?)
+    let &Case { transa, transb, alpha, beta, .. } = on.case;
+    let [alpha, beta] = [alpha as f32, beta as f32];
+    let [a, b] = [transa, transb].map(Matrix);
+    match on.routine {
+        Gemm => in_form!(on, from, gemm_mixed(alpha, [I: a], [I: b], beta, [mut O: MatrixMut])),
+        Gemv => {
+            in_form!(on, from, gemv_mixed(alpha, [I: a], [I: Vector], beta, [mut O: VectorMut]))
         }
-        Form::Lists => {
-            let (a, b) = (from.list::<T>(case.transa)?, from.list::<T>(case.transb)?);
-            queue.batch().gemm_mixed::<T, O>(alpha, &a[..], &b[..], beta, &mut from.list_mut()?[..])
-        }
+        Axpy => in_form!(on, from, axpy_mixed(alpha, [I: Vector], [mut O: VectorMut])),
+        Dot | Dotu => return reduction!(on, from, dot_mixed(I, I) -> O, O::widen),
+        other => unreachable!("no problem of {other:?} is built in 16 bits"),
     }
     .map(|()| 0.0)
 }
 
-fn modified<R: Real>(
-    queue: &Queue,
-    routine: KnownRoutine,
-    _: Form,
-    _: &Case,
-    mut from: Operands,
-) -> Result<f64> {
-    let mut next = || from.vector::<R>();
-    match routine == Rotm {
-        true => queue.rotm(next()?, next()?, next()?.as_ref()),
-        false => queue.rotmg(next()?, next()?, next()?, next()?.as_ref(), next()?),
+fn modified<R: Real>(on: Setting, mut from: Operands) -> Result<f64> {
+    let out = VectorMut;
+    match on.routine == Rotm {
+        true => in_form!(on, from, rotm([mut R: out], [mut R: out], [R: Vector])),
+        false => in_form!(on, from, rotmg([mut R: out], [mut R: out], [mut R: out], [R: Vector], [mut R: out])),
     }
     .map(|()| 0.0)
 }
 
-fn standard<T: Tested>(
-    queue: &Queue,
-    routine: KnownRoutine,
-    form: Form,
-    case: &Case,
-    mut from: Operands,
-) -> Result<f64> {
-    let &Case { side, uplo, diag, transa, transb, .. } = case;
-    let (alpha, beta) = (T::of(case.alpha, case.alphai), T::of(case.beta, case.betai));
-    let stored = if transa == Op::NoTrans { uplo } else { uplo.flip() };
-    let plain = Op::NoTrans;
-    let [cosine, sine] = ROTATION;
-    let (real_alpha, real_beta) = (alpha.re(), beta.re());
-    macro_rules! x {
-        () => {
-            from.vector::<T>()?.as_ref()
-        };
+/// An index as the Fortran interface gives it.
+fn from_one(index: Option<usize>) -> f64 {
+    index.map_or(0.0, |index| index as f64 + 1.0)
+}
+
+/// A complex dot product, whose result is the problem's third operand.
+fn complex_dot<T: Tested>(on: &Setting, mut from: Operands) -> Result {
+    let queue = on.queue;
+    if on.form == Form::Single {
+        let routine = if on.routine == Dot { Queue::dot_into } else { Queue::dotu_into };
+        return routine(queue, from.one::<T, _>(Vector)?, from.one(Vector)?, from.numbers()?);
     }
-    match routine {
-        Asum => return Ok(queue.asum(x!())?.widen()),
-        Nrm2 => return Ok(queue.nrm2(x!())?.widen()),
-        Iamax => return Ok(queue.iamax(x!())?.map_or(0.0, |index| index as f64 + 1.0)),
-        Dot | Dotu if !T::IS_COMPLEX => return Ok(queue.dot(x!(), x!())?.re().widen()),
-        Dot => queue.dot_into(x!(), x!(), from.next()?.0.split_at(1)?.0),
-        Dotu => queue.dotu_into(x!(), x!(), from.next()?.0.split_at(1)?.0),
-        Axpy => queue.axpy(alpha, x!(), from.vector()?),
-        Axpby => queue.axpby(alpha, x!(), beta, from.vector()?),
-        Copy => queue.copy(x!(), from.vector()?),
-        Scal => queue.scal(alpha, from.vector()?),
-        ScalReal => queue.scal(T::from_real(real_alpha), from.vector()?),
-        Swap => queue.swap::<T>(from.vector()?, from.vector()?),
-        Rot => {
-            queue.rot(from.vector()?, from.vector()?, T::Real::from_f64(cosine), T::of(sine, 0.0))
+    match on.routine == Dot {
+        true => in_form!(@batch queue, on.form, from, dot([T: Vector], [T: Vector], [T: numbers])),
+        false => {
+            in_form!(@batch queue, on.form, from, dotu([T: Vector], [T: Vector], [T: numbers]))
         }
-        Rotg => queue.rotg::<T>(from.vector()?, from.vector()?, from.vector()?, from.vector()?),
-
-        Gemv => queue.gemv(alpha, from.input(transa)?, x!(), beta, from.vector()?),
-        Symv => queue.symv(uplo, alpha, from.input(plain)?, x!(), beta, from.vector()?),
-        Hemv => queue.hemv(uplo, alpha, from.input(plain)?, x!(), beta, from.vector()?),
-        Trmv => queue.trmv::<T>(stored, diag, from.input(transa)?, from.vector()?),
-        Trsv => queue.trsv::<T>(stored, diag, from.input(transa)?, from.vector()?),
-        Ger => queue.ger(alpha, x!(), x!(), from.matrix()?),
-        Geru => queue.geru(alpha, x!(), x!(), from.matrix()?),
-        Syr => queue.syr(uplo, alpha, x!(), from.matrix()?),
-        Her => queue.her(uplo, real_alpha, x!(), from.matrix()?),
-        Syr2 => queue.syr2(uplo, alpha, x!(), x!(), from.matrix()?),
-        Her2 => queue.her2(uplo, alpha, x!(), x!(), from.matrix()?),
-
-        Gemm => in_form!(queue, form, from, gemm(alpha, [transa], [transb], beta)),
-        Gemmtr => in_form!(queue, form, from, gemmtr(uplo, alpha, [transa], [transb], beta)),
-        Symm => in_form!(queue, form, from, symm(side, uplo, alpha, [plain], [plain], beta)),
-        Hemm => in_form!(queue, form, from, hemm(side, uplo, alpha, [plain], [plain], beta)),
-        Syrk => in_form!(queue, form, from, syrk(uplo, alpha, [transa], beta)),
-        Herk => in_form!(queue, form, from, herk(uplo, real_alpha, [transa], real_beta)),
-        Syr2k => in_form!(queue, form, from, syr2k(uplo, alpha, [transa], [transa], beta)),
-        Her2k => in_form!(queue, form, from, her2k(uplo, alpha, [transa], [transa], real_beta)),
-        Trmm => in_form!(queue, form, from, trmm(side, stored, diag, alpha, [transa])),
-        Trsm => in_form!(queue, form, from, trsm(side, stored, diag, alpha, [transa])),
-        Geam => in_form!(queue, form, from, geam(alpha, [transa], beta, [transb])),
-
-        Rotm | Rotmg | host_only!() => unreachable!("`find` does not send {routine:?} here"),
     }
-    .map(|()| 0.0)
 }
 
-/// Whether a slot must be sent again before a call, and fetched after it.
-pub fn is_output(slot: &Slot) -> bool {
-    slot.layout().access != Access::Read
+#[rustfmt::skip]
+fn standard<T: Tested>(mut on: Setting, mut from: Operands) -> Result<f64> {
+    let &Case { side, uplo, diag, transa, transb, m, n, k, kl, ku, .. } = on.case;
+    let alpha = T::of(on.case.alpha, on.case.alphai);
+    let beta = T::of(on.case.beta, on.case.betai);
+    let [real_alpha, real_beta] = [alpha.re(), beta.re()];
+    let (cosine, sine) = (T::Real::from_f64(ROTATION[0]), T::of(ROTATION[1], 0.0));
+    // The triangle that the view of A has, after its transpose.
+    let viewed = if transa == Op::NoTrans { uplo } else { uplo.flip() };
+    let [a, b, plain] = [transa, transb, Op::NoTrans].map(Matrix);
+    let band = Band(m, (kl, ku), transa);
+    let [band_a, plain_band] = [transa, Op::NoTrans].map(|op| Band(n, uplo.band(k), op));
+    let [packed_a, plain_packed] = [transa, Op::NoTrans].map(|op| Packed(uplo, op));
+    let (x, y, c, packed_c) = (Vector, VectorMut, MatrixMut, PackedOutput(uplo));
+    macro_rules! call {
+        ($($call:tt)+) => { in_form!(on, from, $($call)+) };
+    }
+    match on.routine {
+        Asum => return reduction!(on, from, asum(T) -> T::Real, T::Real::widen),
+        Nrm2 => return reduction!(on, from, nrm2(T) -> T::Real, T::Real::widen),
+        Iamax => return reduction!(on, from, iamax(T) -> MaybeIndex, from_one),
+        Iamin => return reduction!(on, from, iamin(T) -> MaybeIndex, from_one),
+        Dot | Dotu if T::IS_COMPLEX => complex_dot::<T>(&on, from),
+        Dot | Dotu => return reduction!(on, from, dot(T, T) -> T, |sum: T| sum.re().widen()),
+        Axpy => call!(axpy(alpha, [T: x], [mut T: y])),
+        Axpby => call!(axpby(alpha, [T: x], beta, [mut T: y])),
+        Copy => call!(copy([T: x], [mut T: y])),
+        Scal => call!(scal(alpha, [mut T: y])),
+        ScalReal => call!(scal_real(real_alpha, [mut T: y])),
+        Swap => call!(swap([mut T: y], [mut T: y])),
+        Rot => call!(rot([mut T: y], [mut T: y], cosine, sine)),
+        Rotg => call!(rotg([mut T: y], [mut T: y], [mut T::Real: y], [mut T: y])),
+
+        Gemv => call!(gemv(alpha, [T: a], [T: x], beta, [mut T: y])),
+        Gbmv => call!(gbmv(alpha, [T: band], [T: x], beta, [mut T: y])),
+        Symv => call!(symv(uplo, alpha, [T: plain], [T: x], beta, [mut T: y])),
+        Hemv => call!(hemv(uplo, alpha, [T: plain], [T: x], beta, [mut T: y])),
+        Sbmv => call!(sbmv(uplo, alpha, [T: plain_band], [T: x], beta, [mut T: y])),
+        Hbmv => call!(hbmv(uplo, alpha, [T: plain_band], [T: x], beta, [mut T: y])),
+        Spmv => call!(spmv(alpha, [T: plain_packed], [T: x], beta, [mut T: y])),
+        Hpmv => call!(hpmv(alpha, [T: plain_packed], [T: x], beta, [mut T: y])),
+        Trmv => call!(trmv(viewed, diag, [T: a], [mut T: y])),
+        Trsv => call!(trsv(viewed, diag, [T: a], [mut T: y])),
+        Tbmv => call!(tbmv(viewed, diag, [T: band_a], [mut T: y])),
+        Tbsv => call!(tbsv(viewed, diag, [T: band_a], [mut T: y])),
+        Tpmv => call!(tpmv(diag, [T: packed_a], [mut T: y])),
+        Tpsv => call!(tpsv(diag, [T: packed_a], [mut T: y])),
+        Ger => call!(ger(alpha, [T: x], [T: x], [mut T: c])),
+        Geru => call!(geru(alpha, [T: x], [T: x], [mut T: c])),
+        Syr => call!(syr(uplo, alpha, [T: x], [mut T: c])),
+        Her => call!(her(uplo, real_alpha, [T: x], [mut T: c])),
+        Syr2 => call!(syr2(uplo, alpha, [T: x], [T: x], [mut T: c])),
+        Her2 => call!(her2(uplo, alpha, [T: x], [T: x], [mut T: c])),
+        Spr => call!(spr(alpha, [T: x], [mut T: packed_c])),
+        Hpr => call!(hpr(real_alpha, [T: x], [mut T: packed_c])),
+        Spr2 => call!(spr2(alpha, [T: x], [T: x], [mut T: packed_c])),
+        Hpr2 => call!(hpr2(alpha, [T: x], [T: x], [mut T: packed_c])),
+
+        Gemm => call!(gemm(alpha, [T: a], [T: b], beta, [mut T: c])),
+        Gemmtr => call!(gemmtr(uplo, alpha, [T: a], [T: b], beta, [mut T: c])),
+        Symm => call!(symm(side, uplo, alpha, [T: plain], [T: plain], beta, [mut T: c])),
+        Hemm => call!(hemm(side, uplo, alpha, [T: plain], [T: plain], beta, [mut T: c])),
+        Syrk => call!(syrk(uplo, alpha, [T: a], beta, [mut T: c])),
+        Herk => call!(herk(uplo, real_alpha, [T: a], real_beta, [mut T: c])),
+        Syr2k => call!(syr2k(uplo, alpha, [T: a], [T: a], beta, [mut T: c])),
+        Her2k => call!(her2k(uplo, alpha, [T: a], [T: a], real_beta, [mut T: c])),
+        Trmm => call!(trmm(side, viewed, diag, alpha, [T: a], [mut T: c])),
+        Trsm => call!(trsm(side, viewed, diag, alpha, [T: a], [mut T: c])),
+        Geam => call!(geam(alpha, [T: a], beta, [T: b], [mut T: c])),
+        Dgmm => call!(dgmm(side, [T: plain], [T: x], [mut T: c])),
+
+        Rotm | Rotmg | host_only!() => unreachable!("`find` does not send {:?} here", on.routine),
+    }
+    .map(|()| 0.0)
 }

@@ -2,7 +2,7 @@
 //! integers by value.
 
 use super::arguments::{Argument, by_reference};
-use super::{Form, Problem, fortran::Returns, resident::Mirror};
+use super::{Form, Problem, fortran::Returns, mirror::Mirror};
 use crate::bench::cublas::{Cublas, Symbol};
 use anyhow::{Context, Result};
 use ferroblas_device::Buffer;

@@ -6,7 +6,9 @@ use super::matrices::{BFLOAT16_NAME, Bfloat16Features};
 use super::memory::{Allocator, BoundBuffer, Purpose};
 use super::params;
 use super::stream::{Command, Semaphore, Stream};
-use crate::backend::driver::{CopyEnd, Driver, Handle, Launch, Memory, Outcome};
+use crate::backend::driver::{
+    Code, CopyEnd, CustomLaunch, Driver, Handle, Launch, Memory, Outcome,
+};
 use crate::backend::info::DeviceInfo;
 use crate::catalog::{Kernel, ParamBytes, Profile, Tier};
 use crate::lock::lock;
@@ -45,6 +47,8 @@ struct Vulkan {
     /// For the parameters' uniform buffer. `None` if they fit in push constants.
     set_layout: Option<vk::DescriptorSetLayout>,
     layout: vk::PipelineLayout,
+    /// That of a program's own kernels, which have only push constants.
+    custom_layout: vk::PipelineLayout,
     pipelines: Mutex<Vec<vk::Pipeline>>,
     /// Query pools of one timestamp each, which no marker is using.
     spare_clocks: Mutex<Vec<vk::QueryPool>>,
@@ -63,6 +67,9 @@ fn boxed<T>(value: T) -> Handle {
 
 /// A logical device with all the features that our kernels can use on it.
 fn create_device(physical: &Physical, queue_count: u32) -> Outcome<ash::Device> {
+    // A device that is not fully conformant offers this, and it must then be enabled.
+    const PORTABILITY: &CStr = ash::khr::portability_subset::NAME;
+    let instance = loader::instance()?;
     let priorities = vec![1.0; queue_count as usize];
     let queues = [vk::DeviceQueueCreateInfo::default()
         .queue_family_index(physical.family.0)
@@ -89,6 +96,7 @@ fn create_device(physical: &Physical, queue_count: u32) -> Outcome<ash::Device> 
         has_bf16.then_some(BFLOAT16_NAME),
         physical.matrices.map(|_| ash::khr::cooperative_matrix::NAME),
         physical.calibrated_timestamps,
+        loader::has_extension(instance, physical.handle, PORTABILITY).then_some(PORTABILITY),
     ];
     let extensions: Vec<_> = extensions.into_iter().flatten().map(CStr::as_ptr).collect();
     let mut info = vk::DeviceCreateInfo::default()
@@ -105,7 +113,7 @@ fn create_device(physical: &Physical, queue_count: u32) -> Outcome<ash::Device> 
         info = info.push_next(&mut bf16);
     }
     // SAFETY: `describe` has found that the device has these features, extensions and queues.
-    unsafe { loader::instance()?.create_device(physical.handle, &info, None) }.map_err(failure)
+    unsafe { instance.create_device(physical.handle, &info, None) }.map_err(failure)
 }
 
 pub fn open(index: u32) -> Outcome<Box<dyn Driver>> {
@@ -122,14 +130,18 @@ pub fn open(index: u32) -> Outcome<Box<dyn Driver>> {
     // SAFETY: the device was created with this many queues of this family.
     let queue =
         |index| Arc::new(unsafe { device.get_device_queue(physical.family.0, index) }.into());
+    // SAFETY: nothing has been made on the device yet.
+    let destroy_device = |_: &_| unsafe { device.destroy_device(None) };
+    let allocator = Allocator::new(&device, &physical).inspect_err(destroy_device)?;
     // It is made before the layouts, so that a failure there destroys the device.
     let mut vulkan = Vulkan {
         queues: (0..queue_count).map(queue).collect(),
         streams_made: AtomicUsize::new(0),
         profile,
-        allocator: Allocator::new(&device, &physical),
+        allocator,
         set_layout: None,
         layout: vk::PipelineLayout::null(),
+        custom_layout: vk::PipelineLayout::null(),
         pipelines: Mutex::default(),
         spare_clocks: Mutex::default(),
         device,
@@ -148,7 +160,40 @@ pub fn open(index: u32) -> Outcome<Box<dyn Driver>> {
     // SAFETY: the push constants are within the device's limit, or the set's layout is its own.
     vulkan.layout =
         unsafe { vulkan.device.create_pipeline_layout(&layout, None) }.map_err(failure)?;
+    let constants = [constants[0].size(CustomLaunch::MAX_BYTES as u32)];
+    let layout = vk::PipelineLayoutCreateInfo::default().push_constant_ranges(&constants);
+    // SAFETY: every device has this many push constants.
+    vulkan.custom_layout =
+        unsafe { vulkan.device.create_pipeline_layout(&layout, None) }.map_err(failure)?;
     Ok(Box::new(vulkan))
+}
+
+impl Vulkan {
+    /// Makes a pipeline of `code`, whose `stage` lacks only its module and its entry point.
+    ///
+    /// # Safety
+    /// The code is valid for this device, and fits the layout and the stage.
+    unsafe fn create_pipeline(
+        &self,
+        code: &[u32],
+        stage: vk::PipelineShaderStageCreateInfo,
+        layout: vk::PipelineLayout,
+    ) -> Outcome<Handle> {
+        let module = vk::ShaderModuleCreateInfo::default().code(code);
+        // SAFETY: the caller vouches for the code, and a pipeline does not need its module
+        // afterwards.
+        let made = unsafe {
+            let module = self.device.create_shader_module(&module, None).map_err(failure)?;
+            let stage = stage.stage(vk::ShaderStageFlags::COMPUTE).module(module).name(c"main");
+            let info = [vk::ComputePipelineCreateInfo::default().stage(stage).layout(layout)];
+            let made = self.device.create_compute_pipelines(Default::default(), &info, None);
+            self.device.destroy_shader_module(module, None);
+            made
+        };
+        let pipeline = made.map_err(|(_, status)| failure(status))?[0];
+        lock(&self.pipelines).push(pipeline);
+        Ok(Handle(pipeline.as_raw() as _))
+    }
 }
 
 impl Drop for Vulkan {
@@ -160,6 +205,8 @@ impl Drop for Vulkan {
                 .iter()
                 .for_each(|&it| self.device.destroy_query_pool(it, None));
             self.device.destroy_pipeline_layout(self.layout, None);
+            self.device.destroy_pipeline_layout(self.custom_layout, None);
+            self.allocator.release();
             self.device.destroy_descriptor_set_layout(self.set_layout.unwrap_or_default(), None);
             self.device.destroy_device(None);
         }
@@ -193,12 +240,7 @@ impl Driver for Vulkan {
             ash::util::read_spv(&mut Cursor::new(compiled(&kernel.name()))).expect("it is SPIR-V");
         let code =
             if self.set_layout.is_some() { params::push_constants_to_uniform(&code) } else { code };
-        let module = vk::ShaderModuleCreateInfo::default().code(&code);
-        let module = unsafe { self.device.create_shader_module(&module, None) }.map_err(failure)?;
-        let mut stage = vk::PipelineShaderStageCreateInfo::default()
-            .stage(vk::ShaderStageFlags::COMPUTE)
-            .module(module)
-            .name(c"main");
+        let mut stage = vk::PipelineShaderStageCreateInfo::default();
         let matrices = self.physical.matrices.unwrap_or_default();
         let bytes = matrices.constants().map(u32::to_ne_bytes);
         let entries = [0, 1, 2, 3].map(|id| vk::SpecializationMapEntry {
@@ -214,12 +256,18 @@ impl Driver for Vulkan {
             let full = vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS;
             stage = stage.specialization_info(&constants).flags(full).push_next(&mut lanes);
         }
-        let info = [vk::ComputePipelineCreateInfo::default().stage(stage).layout(self.layout)];
-        let made = unsafe { self.device.create_compute_pipelines(Default::default(), &info, None) };
-        unsafe { self.device.destroy_shader_module(module, None) };
-        let pipeline = made.map_err(|(_, status)| failure(status))?[0];
-        lock(&self.pipelines).push(pipeline);
-        Ok(Handle(pipeline.as_raw() as _))
+        unsafe { self.create_pipeline(&code, stage, self.layout) }
+    }
+
+    unsafe fn load_custom(&self, code: Code, _: &CStr) -> Outcome<Handle> {
+        let Code::Spirv(bytes) = code else { unreachable!("the code is for this backend") };
+        let code = ash::util::read_spv(&mut Cursor::new(bytes));
+        let code = code.map_err(|_| (Fault::Driver, "the code is not SPIR-V"))?;
+        unsafe { self.create_pipeline(&code, Default::default(), self.custom_layout) }
+    }
+
+    fn shared_allocations(&self) -> Option<usize> {
+        Some(self.allocator.driver_allocations())
     }
 
     fn allocate(&self, bytes: usize, is_pinned: bool) -> Outcome<Memory> {
@@ -270,6 +318,36 @@ impl Driver for Vulkan {
                 );
             }
             self.device.cmd_dispatch(commands, launch.blocks, 1, 1);
+        }
+        Ok(())
+    }
+
+    unsafe fn launch_custom(&self, stream: Handle, launch: &CustomLaunch) -> Outcome {
+        /// What a thread is taken to do, in multiply-adds, for the gathering of submissions.
+        const WORK_PER_THREAD: u64 = 1024;
+        let limits = self.physical.limits.max_compute_work_group_count;
+        if launch.blocks.iter().zip(limits).any(|(&blocks, limit)| blocks > limit) {
+            return Err((Fault::Unsupported, "the grid has more blocks than the device allows"));
+        }
+        let sizes = launch.blocks.into_iter().chain(launch.threads).map(u64::from);
+        let work = sizes.fold(WORK_PER_THREAD, u64::saturating_mul);
+        let stream = unsafe { &mut *stream.0.cast::<Stream>() };
+        stream.make_room(work, self.max_work())?;
+        let commands = stream.next_command(Command::Dispatch, work)?;
+        stream.bind(commands, vk::Pipeline::from_raw(launch.function.0 as u64));
+        let [x, y, z] = launch.blocks;
+        let stage = vk::ShaderStageFlags::COMPUTE;
+        unsafe {
+            if !launch.bytes.is_empty() {
+                self.device.cmd_push_constants(
+                    commands,
+                    self.custom_layout,
+                    stage,
+                    0,
+                    launch.bytes,
+                );
+            }
+            self.device.cmd_dispatch(commands, x, y, z);
         }
         Ok(())
     }

@@ -1,7 +1,7 @@
 //! The physical devices, and what they have.
 
 use super::loader::{failure, has_extension, instance};
-use super::matrices::Matrices;
+use super::matrices::{Matrices, Trust};
 use crate::backend::driver::{Outcome, text};
 use crate::backend::info::DeviceInfo;
 use crate::catalog::{Profile, Tier};
@@ -25,12 +25,13 @@ pub struct Physical {
 
 pub fn physical_devices() -> Outcome<Vec<Physical>> {
     let instance = instance()?;
+    let trust = Trust::from_environment()?;
     // SAFETY: a live instance.
     let handles = unsafe { instance.enumerate_physical_devices() }.map_err(failure)?;
     Ok(handles
         .into_iter()
         .zip(0..)
-        .map(|(handle, index)| describe(instance, handle, index))
+        .map(|(handle, index)| describe(instance, handle, index, trust))
         .collect())
 }
 
@@ -88,7 +89,13 @@ impl Physical {
     }
 }
 
-fn describe(instance: &ash::Instance, handle: vk::PhysicalDevice, index: u32) -> Physical {
+fn describe(
+    instance: &ash::Instance,
+    handle: vk::PhysicalDevice,
+    index: u32,
+    trust: Trust,
+) -> Physical {
+    let mut driver = vk::PhysicalDeviceDriverProperties::default();
     let mut of_1_1 = vk::PhysicalDeviceVulkan11Features::default();
     let mut of_1_2 = vk::PhysicalDeviceVulkan12Features::default();
     let mut features = vk::PhysicalDeviceFeatures2::default();
@@ -99,6 +106,8 @@ fn describe(instance: &ash::Instance, handle: vk::PhysicalDevice, index: u32) ->
         if properties.api_version >= vk::API_VERSION_1_2 {
             features = features.push_next(&mut of_1_1).push_next(&mut of_1_2);
             instance.get_physical_device_features2(handle, &mut features);
+            let mut all = vk::PhysicalDeviceProperties2::default().push_next(&mut driver);
+            instance.get_physical_device_properties2(handle, &mut all);
         }
         if properties.api_version >= vk::API_VERSION_1_3 {
             let mut all = vk::PhysicalDeviceProperties2::default().push_next(&mut sizes);
@@ -122,7 +131,11 @@ fn describe(instance: &ash::Instance, handle: vk::PhysicalDevice, index: u32) ->
         name,
         local.map(|heap| heap.size).max().unwrap_or(0),
     );
-    let matrices = Matrices::of(handle, &properties);
+    let [driver_name, driver_version] =
+        [driver.driver_name, driver.driver_info].map(|letters| text(&letters.map(|it| it as u8)));
+    info.driver = (!driver_name.is_empty()).then(|| format!("{driver_name} {driver_version}"));
+    let matrices =
+        trust.includes(driver.driver_id).then(|| Matrices::of(handle, &properties)).flatten();
     info.kernels = if matrices.is_some() { "SPIR-V with cooperative matrices" } else { "SPIR-V" };
     info.pci_address = (properties.api_version >= vk::API_VERSION_1_2)
         .then(|| pci_address(instance, handle))
@@ -140,6 +153,7 @@ fn describe(instance: &ash::Instance, handle: vk::PhysicalDevice, index: u32) ->
         (limits.max_compute_work_group_invocations >= 256, "its workgroups have under 256 threads"),
     ];
     info.lacks = needs.into_iter().find(|need| !need.0).map(|need| need.1);
+    info.remedy = info.lacks.and(Some("install its maker's newest driver, which may have that"));
     let calibrated_timestamps =
         [ash::khr::calibrated_timestamps::NAME, ash::ext::calibrated_timestamps::NAME]
             .into_iter()

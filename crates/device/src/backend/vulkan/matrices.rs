@@ -1,8 +1,10 @@
 //! Whether a device has cooperative matrices that `kernels/vulkan/cooperative_gemm.comp` can use.
 
 use super::loader::{entry_and_instance, has_extension};
+use crate::backend::driver::Outcome;
 use crate::catalog::{THREADS, Tier};
 use ash::{khr::cooperative_matrix, vk};
+use ferroblas_types::Fault;
 use std::ffi::{CStr, c_void};
 
 /// What the kernel is specialised for on one device.
@@ -47,6 +49,37 @@ impl Bfloat16Features {
             has_type: is_enabled.into(),
             has_dot_product: vk::FALSE,
             has_cooperative_matrix: is_enabled.into(),
+        }
+    }
+}
+
+/// Which drivers' cooperative matrices are used.
+#[derive(Clone, Copy)]
+pub enum Trust {
+    None,
+    /// Those that are known to do them well. Others report matrices that they only emulate, compute
+    /// them wrongly, or crash when they are asked for their shapes.
+    Known,
+    All,
+}
+
+impl Trust {
+    pub fn from_environment() -> Outcome<Self> {
+        let asked = std::env::var("FERROBLAS_VULKAN_TIER").unwrap_or_default();
+        match &*asked.trim().to_lowercase() {
+            "" => Ok(Self::Known),
+            "portable" => Ok(Self::None),
+            "cooperative" => Ok(Self::All),
+            _ => Err((Fault::Unsupported, "FERROBLAS_VULKAN_TIER must be portable or cooperative")),
+        }
+    }
+
+    pub fn includes(self, driver: vk::DriverId) -> bool {
+        let known = [vk::DriverId::NVIDIA_PROPRIETARY, vk::DriverId::MESA_RADV];
+        match self {
+            Self::None => false,
+            Self::Known => known.contains(&driver),
+            Self::All => true,
         }
     }
 }

@@ -1,12 +1,20 @@
-//! Buffers, each bound to an allocation of its own.
+//! Buffers. Small ones share the driver's allocations, of which there may be only 4096.
 
-use super::{instance::Physical, loader::failure};
-use crate::backend::driver::Outcome;
-use ash::vk::{self, BufferUsageFlags as Usage, MemoryPropertyFlags as Properties};
+use super::{instance::Physical, loader, loader::failure};
+use crate::backend::driver::{Failure, Outcome};
+use crate::lock::lock;
+use ash::vk::{self, BufferUsageFlags as Usage};
 use ferroblas_types::Fault;
+use gpu_allocator::vulkan::{self as pool, AllocationCreateDesc, AllocationScheme};
+use gpu_allocator::{AllocationError, AllocationSizes, MemoryLocation};
 use std::ffi::c_void;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+
+/// The first shared allocation has this size, and later ones double up to the maximum.
+const FIRST_BLOCK_BYTES: u64 = 16 << 20;
+const MAX_BLOCK_BYTES: u64 = 128 << 20;
+/// A buffer is aligned as an allocation of CUDA's is, so that plans do not depend on its place.
+const ALIGNMENT: u64 = 256;
 
 /// What a buffer is for, which decides the kind of its memory.
 #[derive(Clone, Copy, PartialEq)]
@@ -14,120 +22,133 @@ pub enum Purpose {
     Device,
     Pinned,
     /// The host writes kernels' parameters to it, and the device reads them.
-    Params {
-        is_on_device: bool,
-    },
+    Params,
 }
 
 pub struct Allocator {
     pub device: ash::Device,
-    properties: vk::PhysicalDeviceMemoryProperties,
+    /// `None` once it has been released.
+    pool: Mutex<Option<pool::Allocator>>,
+    /// The least of the driver's limit and the largest heap.
     max_buffer_size: u64,
-    max_allocations: usize,
-    allocations: AtomicUsize,
 }
 
 /// It must be dropped only when no command uses it, and before its device is destroyed.
 pub struct BoundBuffer {
     allocator: Arc<Allocator>,
     pub buffer: vk::Buffer,
-    memory: vk::DeviceMemory,
+    memory: Option<pool::Allocation>,
     /// Where kernels find it.
     pub address: u64,
     /// Where the host finds it, or null if it is for the device alone.
     pub host: *mut c_void,
 }
 
+fn pool_failure(error: AllocationError) -> Failure {
+    match error {
+        AllocationError::NoCompatibleMemoryTypeFound => {
+            (Fault::Unsupported, "it has no such memory")
+        }
+        AllocationError::OutOfMemory => (Fault::OutOfMemory, "VK_ERROR_OUT_OF_DEVICE_MEMORY"),
+        _ => (Fault::OutOfMemory, "the driver cannot allocate or map more memory"),
+    }
+}
+
 impl Allocator {
-    pub fn new(device: &ash::Device, physical: &Physical) -> Arc<Self> {
-        Arc::new(Self {
+    pub fn new(device: &ash::Device, physical: &Physical) -> Outcome<Arc<Self>> {
+        let sizes = AllocationSizes::new(FIRST_BLOCK_BYTES, FIRST_BLOCK_BYTES)
+            .with_max_device_memblock_size(MAX_BLOCK_BYTES)
+            .with_max_host_memblock_size(MAX_BLOCK_BYTES);
+        let pool = pool::Allocator::new(&pool::AllocatorCreateDesc {
+            instance: loader::instance()?.clone(),
             device: device.clone(),
-            properties: physical.memory,
-            max_buffer_size: physical.max_buffer_size,
-            max_allocations: physical.limits.max_memory_allocation_count as usize,
-            allocations: AtomicUsize::new(0),
-        })
+            physical_device: physical.handle,
+            debug_settings: Default::default(),
+            buffer_device_address: true,
+            allocation_sizes: sizes,
+        });
+        let largest_heap = physical.memory.memory_heaps_as_slice().iter().map(|it| it.size).max();
+        Ok(Arc::new(Self {
+            device: device.clone(),
+            pool: Mutex::new(Some(pool.map_err(pool_failure)?)),
+            max_buffer_size: physical.max_buffer_size.min(largest_heap.unwrap_or(0)),
+        }))
     }
 
-    /// The index of the best memory type for a buffer, if its heap is large enough.
-    fn memory_type(&self, needs: vk::MemoryRequirements, purpose: Purpose) -> Outcome<u32> {
-        let mappable = Properties::HOST_VISIBLE | Properties::HOST_COHERENT;
-        let (required, preferred) = match purpose {
-            Purpose::Device => (Properties::empty(), Properties::DEVICE_LOCAL),
-            Purpose::Pinned | Purpose::Params { is_on_device: false } => {
-                (mappable, Properties::HOST_CACHED)
-            }
-            Purpose::Params { is_on_device: true } => (mappable, Properties::DEVICE_LOCAL),
-        };
-        let types = (0..).zip(self.properties.memory_types_as_slice());
-        let fitting = types.filter(|(index, it)| {
-            needs.memory_type_bits >> index & 1 == 1 && it.property_flags.contains(required)
-        });
-        let best = fitting.min_by_key(|(_, it)| !it.property_flags.contains(preferred));
-        let (index, best) = best.ok_or((Fault::Unsupported, "it has no such memory"))?;
-        match needs.size <= self.properties.memory_heaps[best.heap_index as usize].size {
-            true => Ok(index),
-            false => Err((Fault::OutOfMemory, "that is more than the device has")),
-        }
+    /// Gives its memory back to the driver. Every buffer must be gone.
+    pub fn release(&self) {
+        lock(&self.pool).take();
+    }
+
+    fn with_pool<T>(&self, action: impl FnOnce(&mut pool::Allocator) -> T) -> T {
+        action(lock(&self.pool).as_mut().expect("it is released only with the device"))
+    }
+
+    /// How many allocations it has taken from the driver.
+    pub fn driver_allocations(&self) -> usize {
+        self.with_pool(|pool| pool.generate_report().blocks.len())
     }
 
     pub fn allocate(self: &Arc<Self>, bytes: u64, purpose: Purpose) -> Outcome<BoundBuffer> {
-        // From here on, dropping `bound` undoes as much as has been done.
-        let is_over_limit = self.allocations.fetch_add(1, Relaxed) >= self.max_allocations;
-        let mut bound = BoundBuffer {
-            allocator: self.clone(),
-            buffer: vk::Buffer::null(),
-            memory: vk::DeviceMemory::null(),
-            address: 0,
-            host: std::ptr::null_mut(),
-        };
-        if is_over_limit {
-            return Err((Fault::OutOfMemory, "the driver allows no more allocations"));
-        } else if bytes > self.max_buffer_size {
+        // Vulkan forbids even creating such a buffer.
+        if bytes > self.max_buffer_size {
             return Err((Fault::OutOfMemory, "the driver allows no buffer that large"));
         }
-        // Vulkan forbids even creating a buffer that is larger than every heap.
-        let any_type = vk::MemoryRequirements { size: bytes, alignment: 1, memory_type_bits: !0 };
-        self.memory_type(any_type, purpose)?;
-
-        let usage = match purpose {
-            Purpose::Params { .. } => Usage::UNIFORM_BUFFER,
-            _ => Usage::STORAGE_BUFFER | Usage::TRANSFER_SRC | Usage::TRANSFER_DST,
+        let operands = Usage::STORAGE_BUFFER | Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
+        let (usage, location) = match purpose {
+            Purpose::Device => (operands, MemoryLocation::GpuOnly),
+            Purpose::Pinned => (operands, MemoryLocation::GpuToCpu),
+            Purpose::Params => (Usage::UNIFORM_BUFFER, MemoryLocation::CpuToGpu),
         };
         let buffer =
             vk::BufferCreateInfo::default().size(bytes).usage(usage | Usage::SHADER_DEVICE_ADDRESS);
-        let mut addressed =
-            vk::MemoryAllocateFlagsInfo::default().flags(vk::MemoryAllocateFlags::DEVICE_ADDRESS);
         let device = &self.device;
-        // SAFETY: the memory has the type and the size that the buffer asks for. It is mapped only
-        // for the purposes whose type is host-visible.
+        // SAFETY: the buffer is within the device's limits. Its memory has the type, the size and
+        // the alignment that it asks for, and no other buffer has that range.
         unsafe {
-            bound.buffer = device.create_buffer(&buffer, None).map_err(failure)?;
+            // From here on, dropping `bound` undoes as much as has been done.
+            let mut bound = BoundBuffer {
+                allocator: self.clone(),
+                buffer: device.create_buffer(&buffer, None).map_err(failure)?,
+                memory: None,
+                address: 0,
+                host: std::ptr::null_mut(),
+            };
             let needs = device.get_buffer_memory_requirements(bound.buffer);
-            let memory = vk::MemoryAllocateInfo::default()
-                .allocation_size(needs.size)
-                .memory_type_index(self.memory_type(needs, purpose)?)
-                .push_next(&mut addressed);
-            bound.memory = device.allocate_memory(&memory, None).map_err(failure)?;
-            device.bind_buffer_memory(bound.buffer, bound.memory, 0).map_err(failure)?;
+            let wanted = AllocationCreateDesc {
+                name: "",
+                requirements: needs.alignment(needs.alignment.max(ALIGNMENT)),
+                location,
+                linear: true,
+                allocation_scheme: AllocationScheme::GpuAllocatorManaged,
+            };
+            let memory = self.with_pool(|pool| {
+                // A nearly full card may have room for the buffer, and none for a whole block.
+                let allocation_scheme = AllocationScheme::DedicatedBuffer(bound.buffer);
+                let alone =
+                    AllocationCreateDesc { allocation_scheme, requirements: needs, ..wanted };
+                pool.allocate(&wanted).or_else(|_| pool.allocate(&alone))
+            });
+            let memory = bound.memory.insert(memory.map_err(pool_failure)?);
+            device
+                .bind_buffer_memory(bound.buffer, memory.memory(), memory.offset())
+                .map_err(failure)?;
             if purpose != Purpose::Device {
-                let mapped = device.map_memory(bound.memory, 0, vk::WHOLE_SIZE, Default::default());
-                bound.host = mapped.map_err(failure)?;
+                bound.host = memory.mapped_ptr().expect("its type is host-visible").as_ptr();
             }
             let buffer = vk::BufferDeviceAddressInfo::default().buffer(bound.buffer);
             bound.address = device.get_buffer_device_address(&buffer);
+            Ok(bound)
         }
-        Ok(bound)
     }
 }
 
 impl Drop for BoundBuffer {
     fn drop(&mut self) {
-        self.allocator.allocations.fetch_sub(1, Relaxed);
-        // SAFETY: its owner has waited for the commands that use it. Null handles are ignored.
-        unsafe {
-            self.allocator.device.destroy_buffer(self.buffer, None);
-            self.allocator.device.free_memory(self.memory, None);
+        // SAFETY: its owner has waited for the commands that use it.
+        unsafe { self.allocator.device.destroy_buffer(self.buffer, None) };
+        if let Some(memory) = self.memory.take() {
+            self.allocator.with_pool(|pool| pool.free(memory)).expect("the pool made it");
         }
     }
 }

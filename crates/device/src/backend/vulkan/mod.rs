@@ -9,3 +9,4 @@ mod params;
 mod stream;
 
 pub use driver::{devices, open};
+pub use loader::driver;

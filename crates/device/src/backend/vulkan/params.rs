@@ -80,10 +80,7 @@ impl Page {
     pub fn new(allocator: &Arc<Allocator>, layout: vk::DescriptorSetLayout) -> Outcome<Self> {
         let device = allocator.device.clone();
         // The part of a card's memory that the host can write may be small, and full.
-        let allocate = |is_on_device| {
-            allocator.allocate((SLOTS * SLOT_BYTES) as u64, Purpose::Params { is_on_device })
-        };
-        let buffer = allocate(true).or_else(|_| allocate(false))?;
+        let buffer = allocator.allocate((SLOTS * SLOT_BYTES) as u64, Purpose::Params)?;
         let sizes = [vk::DescriptorPoolSize { ty: DESCRIPTOR, descriptor_count: 1 }];
         let pool = vk::DescriptorPoolCreateInfo::default().max_sets(1).pool_sizes(&sizes);
         // SAFETY: the pool has room for the one set, whose range is within the buffer.

@@ -1,5 +1,4 @@
-//! The properties that the host and the devices share. Each suite draws the sizes that reach its
-//! own strategies; the property draws all else, makes the call and checks the result.
+//! Level 3.
 
 use crate::{Draw, Executor, Tested, mirror, spoil_diagonal};
 use ferroblas_host::{Diag, Uplo};
@@ -106,16 +105,13 @@ pub fn geam<T: Tested>(draw: &mut Draw, on: &impl Executor, [m, n]: [usize; 2]) 
     Product::sum(alpha, &a, beta, &b).check(&Matrix::column(on.read(&mut placed_c)?.entries()))
 }
 
-/// ger and geru.
-pub fn ger<T: Tested>(draw: &mut Draw, on: &impl Executor, [m, n]: [usize; 2]) -> Verdict {
-    let conjugates = draw.pick(&[false, true]);
-    let alpha = draw.scalar::<T>();
-    let [a, x, y] = [(m, n), (m, 1), (n, 1)].map(|(rows, cols)| draw.general::<T>(rows, cols));
-    let placed_x = on.place(draw.factor(alpha, &x, Part::ALL))?;
-    let placed_y = on.place(draw.factor(alpha, &y, Part::ALL))?;
-    let mut placed_a = on.place(draw.output(&a, Part::ALL))?;
-    let routine = if conjugates { Executor::ger } else { Executor::geru };
-    routine(on, alpha, &placed_x, &placed_y, &mut placed_a)?;
-    let outer = Product::new(alpha, &x, &y.op(mirror(conjugates)));
-    outer.plus(T::ONE, &a).check(&on.read(&mut placed_a)?)
+/// dgmm.
+pub fn dgmm<T: Tested>(draw: &mut Draw, on: &impl Executor, max_order: usize) -> Verdict {
+    let (side, order, m, n) = draw.sides(max_order);
+    let [a, x] = [(m, n), (order, 1)].map(|(rows, cols)| draw.general::<T>(rows, cols));
+    let placed_a = on.place(draw.input(&a, Part::ALL))?;
+    let placed_x = on.place(draw.input(&x, Part::ALL))?;
+    let mut placed_c = on.place(draw.scaled(T::ZERO, &a, Part::ALL))?;
+    on.dgmm(side, &placed_a, &placed_x, &mut placed_c)?;
+    check::scaled(side, &a, &x, &on.read(&mut placed_c)?)
 }

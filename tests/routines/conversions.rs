@@ -1,0 +1,42 @@
+//! Conversion between element types.
+
+use ferroblas_host::{self as host, ConvertsTo, VecMut, VecRef, bf16, c32, c64, f16};
+use ferroblas_testkit::check::{Verdict, exact};
+use ferroblas_testkit::{Part, Value};
+use ferroblas_tests::conversions::{assert_rounded, hard_numbers, integers};
+use ferroblas_tests::{Draw, for_each_real_pair, on_every_machine, quietly};
+
+#[test]
+fn every_pair_of_real_types_rounds_once_to_nearest() {
+    macro_rules! check {
+        ($source:ty, $target:ty) => {
+            let sources = hard_numbers::<$source, $target>();
+            on_every_machine(|_| {
+                let mut got = vec![<$target>::default(); sources.len()];
+                host::convert(VecRef::new(&sources), VecMut::new(&mut got)).unwrap();
+                assert_rounded(&sources, &got);
+            });
+        };
+    }
+    for_each_real_pair!(check);
+}
+
+fn any_layout<S: Value + ConvertsTo<T>, T: Value>(draw: &mut Draw) -> Verdict {
+    let (a, want) = integers::<S, T>(draw, [2500, 70]);
+    let stored = draw.input(&a, Part::ALL);
+    let mut result = draw.scaled(0.0, &want, Part::ALL);
+    quietly(|| host::convert_matrix(stored.view(), result.view_mut()))?;
+    exact(&result.read()?, &want)
+}
+
+#[test]
+fn matrices_convert_in_any_layout() {
+    let pairs = [
+        any_layout::<f32, bf16>,
+        any_layout::<f16, f64>,
+        any_layout::<f64, c32>,
+        any_layout::<c32, c64>,
+        any_layout::<c64, c32>,
+    ];
+    pairs.into_iter().for_each(|property| ferroblas_tests::check(10, property));
+}
