@@ -212,6 +212,7 @@ fn standard<T: Tested>(queue: &Queue) -> Outcome {
     thin_batches::<T, T, T>(queue, |on, s, a, b, t, c| on.batch().gemm(s, a, b, t, c))?;
     products(queue, gemm::<T>)?;
     others::<T>(queue)?;
+    crate::solvers::panels::check_all::<T>(queue)?;
     tiled_gemv::<T>(queue)
 }
 

@@ -25,6 +25,7 @@ mod level1;
 mod level2;
 mod level3;
 mod queues;
+mod solvers;
 mod vector_batches;
 
 /// Defines a module of tests that check a generic property for each type, on `$cases` cases.

@@ -11,6 +11,7 @@ pub mod conversions;
 mod draw;
 mod executor;
 mod flags;
+pub mod hard_matrices;
 #[cfg(doctest)]
 mod manual;
 mod operand;

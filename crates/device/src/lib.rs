@@ -50,7 +50,10 @@
 //! | `ROCM_PATH`, `CUDA_PATH` | The ROCm to use, and the toolkit to take cuBLAS from |
 //! | `FERROBLAS_PROFILE` | `stderr`, a file or a folder, for a report from the [`counters`] at exit |
 
-#![cfg_attr(not(all(feature = "cuda", feature = "hip", feature = "vulkan")), allow(unused))]
+#![cfg_attr(
+    not(all(feature = "cuda", feature = "hip", feature = "vulkan", feature = "solvers")),
+    allow(unused)
+)]
 
 // Each of these imports only from those above it.
 mod lock;
@@ -90,6 +93,9 @@ pub mod batch {
     pub use crate::routines::batch::{Batches, Outputs, PackedOutputs, VecOutputs};
     pub use ferroblas_types::Each;
 }
+
+#[cfg(feature = "solvers")]
+pub use routines::solvers;
 
 /// Kernels of the program's own, which [`Device::load_kernel`] loads and [`Queue::launch`] runs.
 pub mod custom {

@@ -2,9 +2,7 @@
 
 use crate::{Outcome, gels, gesv, getrf, getri};
 use ferroblas_host::{MatMut, Op, Result, Scalar};
-use ferroblas_types::Real;
-use ferroblas_types::internal::{check, memory_error};
-use num_traits::Float;
+use ferroblas_types::internal::{check, determinant_of_factors, memory_error};
 
 /// `len` copies of `value`.
 pub fn filled<V: Clone>(len: usize, value: V) -> Result<Vec<V>> {
@@ -110,44 +108,7 @@ pub fn determinant<'a, T: Scalar>(a: impl Into<MatMut<'a, T>>) -> Result<T> {
     let mut pivots = filled(a.rows(), 0)?;
     // A zero pivot makes the product zero.
     let _ = getrf(a.as_mut(), Some(&mut pivots))?;
-    let mut product = Scaled { value: T::ONE, steps: 0 };
-    for (row, &pivot) in pivots.iter().enumerate() {
-        let factor = Scaled::new(if pivot == row { a[(row, row)] } else { -a[(row, row)] }, 0);
-        product = Scaled::new(product.value * factor.value, product.steps + factor.steps);
-    }
-    let step = if product.steps < 0 { STEP.recip() } else { STEP };
-    Ok((0..product.steps.abs()).fold(product.value, |value, _| times(value, step)))
-}
-
-/// A power of two whose square every type can hold.
-const STEP: f64 = (1u64 << 32) as f64;
-
-/// The number `value * STEP^steps`.
-struct Scaled<T> {
-    value: T,
-    steps: i64,
-}
-
-fn times<T: Scalar>(value: T, factor: f64) -> T {
-    let factor = T::Real::from_f64(factor);
-    T::from_parts(value.re() * factor, value.im() * factor)
-}
-
-impl<T: Scalar> Scaled<T> {
-    /// Brings a finite value other than zero to within one step of one.
-    fn new(mut value: T, mut steps: i64) -> Self {
-        loop {
-            match value.re().abs().max(value.im().abs()).into_f64() {
-                size if size > STEP && size.is_finite() => {
-                    value = times(value, STEP.recip());
-                    steps += 1;
-                }
-                size if size < STEP.recip() && size > 0.0 => {
-                    value = times(value, STEP);
-                    steps -= 1;
-                }
-                _ => return Self { value, steps },
-            }
-        }
-    }
+    Ok(determinant_of_factors(
+        pivots.iter().enumerate().map(|(row, &pivot)| (a[(row, row)], pivot)),
+    ))
 }

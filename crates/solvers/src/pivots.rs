@@ -8,14 +8,7 @@ use ferroblas_kernel::internal::Strided;
 use ferroblas_types::internal::check;
 use std::ops::Range;
 
-/// The order in which row swaps are made.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Direction {
-    /// From the first to the last, as the factorisation made them. This multiplies by P.
-    Forward,
-    /// From the last to the first, which undoes them.
-    Backward,
-}
+pub use ferroblas_types::Direction;
 
 /// An array of pivots without its length or lifetime: Rust's, or LAPACK's in either integer width.
 #[derive(Clone, Copy)]

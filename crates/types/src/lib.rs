@@ -28,6 +28,7 @@ mod packed;
 mod printing;
 mod scalar;
 mod shape;
+mod solvers;
 mod strided_batch;
 mod vector;
 
@@ -44,6 +45,7 @@ pub use options::{Diag, Layout, Op, Side, Uplo};
 pub use packed::{PackedMut, PackedRef};
 pub use scalar::{ConvertsTo, Element, ElementType, Mixed, Real, Scalar, c32, c64};
 pub use shape::Shape;
+pub use solvers::{Breakdown, Direction, Outcome};
 pub use strided_batch::StridedBatch;
 pub use vector::{VecMut, VecRef};
 
@@ -51,6 +53,7 @@ pub use vector::{VecMut, VecRef};
 #[doc(hidden)]
 pub mod internal {
     pub use crate::scalar::{KnownType, hipblas_name, widened};
+    pub use crate::solvers::determinant_of_factors;
     pub use crate::strided_batch::{Problems, Shift, Transpose};
     pub use crate::strided_batch::{check_apart, check_arrays, strided_batch};
     pub use crate::{band::BandArray, packed::packed_len};

@@ -238,8 +238,14 @@ pub mod check {
     /// Checks that A has a row for each of the `swaps`, and the row that it names.
     #[inline]
     pub fn laswp(routine: &'static str, a: Shape, swaps: &[usize]) -> Result {
-        that(routine, swaps.len() <= a.rows, ("a", a), vector("pivots", swaps.len()))?;
+        swap_count(routine, a, swaps.len())?;
         pivots(routine, swaps, a.rows)
+    }
+
+    /// Checks that A has a row for each of `count` swaps.
+    #[inline]
+    pub fn swap_count(routine: &'static str, a: Shape, count: usize) -> Result {
+        that(routine, count <= a.rows, ("a", a), vector("pivots", count))
     }
 
     /// Checks that an argument of a batch has a value for each problem, or one for all.

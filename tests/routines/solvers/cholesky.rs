@@ -1,10 +1,10 @@
 //! Cholesky, and solves with its factor.
 
 use super::expect;
-use super::matrices::{LARGEST, breakdown, positive_definite};
 use ferroblas_solvers::{self as solvers, Breakdown, Uplo};
 use ferroblas_testkit::check::{self, Verdict};
 use ferroblas_testkit::{Matrix, Part};
+use ferroblas_tests::hard_matrices::{LARGEST, breakdown, positive_definite};
 use ferroblas_tests::{Draw, Tested, for_types, quietly, spoil_diagonal};
 
 for_types!(30, posv);

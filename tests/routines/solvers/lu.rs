@@ -1,10 +1,10 @@
 //! LU, and what uses its factors.
 
 use super::expect;
-use super::matrices::{LARGEST, breakdown, dominant, hard, with_zero_columns};
 use ferroblas_solvers::{self as solvers, Breakdown, Diag, Direction, Op, Outcome, Uplo};
 use ferroblas_testkit::Part;
 use ferroblas_testkit::check::{self, Verdict};
+use ferroblas_tests::hard_matrices::{LARGEST, breakdown, dominant, hard, with_zero_columns};
 use ferroblas_tests::{Draw, Tested, for_types, quietly};
 
 for_types!(30, getrf);

@@ -3,7 +3,6 @@
 mod batch;
 mod cholesky;
 mod lu;
-mod matrices;
 mod qr;
 mod unusual;
 

@@ -1,11 +1,11 @@
 //! QR, its Q, and least squares.
 
 use super::expect;
-use super::matrices::{LARGEST, breakdown, hard, with_zero_columns};
 use ferroblas_solvers::internal::gels_with;
 use ferroblas_solvers::{self as solvers, Breakdown, Op, Side};
 use ferroblas_testkit::check::{self, Verdict};
 use ferroblas_testkit::{Matrix, Part};
+use ferroblas_tests::hard_matrices::{LARGEST, breakdown, hard, with_zero_columns};
 use ferroblas_tests::{Draw, Tested, for_types, quietly};
 
 for_types!(25, geqrf, gels);

@@ -73,13 +73,13 @@ pub fn lint() -> Result<()> {
     cmd!(shell, "{linters}/ruff check").run()?;
     cmd!(shell, "{linters}/ruff format --check").run()?;
     cmd!(shell, "env --chdir=python {linters}/mypy").run()?;
-    let patched = "tests/outside/clients/patched";
     for apart in [
         "benches/clients",
         "stand-ins/gemm",
         "stand-ins/matrixmultiply",
+        "tests/outside/clients/frameworks",
+        "tests/outside/clients/patched",
         "tests/outside/ndarray",
-        patched,
         "xtask/faer",
     ] {
         cmd!(shell, "cargo fmt --manifest-path {apart}/Cargo.toml --check").run()?;
@@ -88,7 +88,7 @@ pub fn lint() -> Result<()> {
     cmd!(shell, "cargo check --locked --workspace").run()?;
     cmd!(shell, "cargo clippy --workspace --all-targets --all-features -- -D warnings").run()?;
     cmd!(shell, "cargo clippy --workspace --all-features --test outside -- -D warnings").run()?;
-    for features in ["", "cuda,cuda-12000", "cuda,cudarc/cuda-13000", "hip", "vulkan"] {
+    for features in ["", "cuda,cuda-12000", "cuda,cudarc/cuda-13000", "hip", "vulkan,solvers"] {
         let alone = ["--package=ferroblas-device", "--no-default-features", "--features"];
         cmd!(shell, "cargo clippy {alone...} {features} -- -D warnings").run()?;
     }

@@ -1,10 +1,10 @@
 //! cuBLAS as a peer. Its functions take BLAS's arguments after a handle, so one call serves for
-//! all.
+//! all. It brings cuSOLVER along, for the factorisations.
 
 use anyhow::{Context, Result, ensure};
 use ferroblas_device::{Device, DeviceId, Queue, internal::nvidia_library};
 use libloading::Library;
-use std::path::PathBuf;
+use std::{path::PathBuf, sync::OnceLock};
 
 const DRIVER: &str = if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" };
 
@@ -40,7 +40,7 @@ impl Symbol {
         let status = unsafe {
             self.0(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, v, w, x)
         };
-        ensure!(status == 0, "cuBLAS returned status {status}");
+        ensure!(status == 0, "NVIDIA's library returned status {status}");
         Ok(())
     }
 }
@@ -53,6 +53,24 @@ pub struct Cublas {
     pub version: i32,
     /// `cuCtxSetCurrent`, and the queue's context.
     set_context: (Symbol, usize),
+    cusolver: OnceLock<Cusolver>,
+}
+
+/// cuSOLVER's dense routines, on the stream that cuBLAS has.
+pub struct Cusolver {
+    library: &'static Library,
+    pub handle: usize,
+}
+
+impl Cusolver {
+    /// The function for a LAPACK name such as `dgetrf`.
+    pub fn symbol(&self, name: &str) -> Option<Symbol> {
+        Symbol::find(self.library, &format!("cusolverDn{}", capitalised(name)))
+    }
+}
+
+fn capitalised(name: &str) -> String {
+    name[..1].to_uppercase() + &name[1..]
 }
 
 fn open(paths: impl IntoIterator<Item = PathBuf>) -> Option<&'static Library> {
@@ -96,7 +114,26 @@ impl Cublas {
         call(library, "cublasSetStream", &[handle, stream])?;
         call(library, "cublasGetVersion", &[handle, &raw mut version as usize])?;
         let set_context = Symbol::find(driver, "cuCtxSetCurrent").expect("it has been called");
-        Ok(Self { library, handle, queue, version, set_context: (set_context, context) })
+        let set_context = (set_context, context);
+        Ok(Self { library, handle, queue, version, set_context, cusolver: OnceLock::new() })
+    }
+
+    /// Starts cuSOLVER at its first use. The calling thread's context must be this one's.
+    pub fn cusolver(&self) -> Result<&Cusolver> {
+        if let Some(started) = self.cusolver.get() {
+            return Ok(started);
+        }
+        let library =
+            nvidia_library("cusolver").context("cannot load libcusolver: set CUDA_PATH")?;
+        let mut cusolver = Cusolver { library, handle: 0 };
+        let [create, set_stream] =
+            ["create", "setStream"].map(|name| cusolver.symbol(name).context("it is no cuSOLVER"));
+        // SAFETY: the first takes the place for a handle, and the second a handle and a stream.
+        unsafe {
+            create?.call(&[&raw mut cusolver.handle as usize])?;
+            set_stream?.call(&[cusolver.handle, self.queue.as_raw()? as usize])?;
+        }
+        Ok(self.cusolver.get_or_init(|| cusolver))
     }
 
     /// Makes its context the calling thread's.
@@ -115,6 +152,6 @@ impl Cublas {
 
     /// The function for a BLAS name such as `dgemm`.
     pub fn symbol(&self, name: &str) -> Option<Symbol> {
-        Symbol::find(self.library, &format!("cublas{}{}", name[..1].to_uppercase(), &name[1..]))
+        Symbol::find(self.library, &format!("cublas{}", capitalised(name)))
     }
 }

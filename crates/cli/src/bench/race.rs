@@ -92,7 +92,7 @@ fn time_rounds(
                 wait_until_idle();
             }
             // A device has operands of its own, and would go idle while they were sent again.
-            if !matches!(entries[0], Entry::Device(..)) {
+            if !matches!(entries[0], Entry::Device(..)) || copies[0].spoils_operands() {
                 copies
                     .iter_mut()
                     .zip(&mut *entries)

@@ -19,6 +19,14 @@ FUNCTION bool is_mirrored(uint a_flags, int row, int col) {
     return has(a_flags, LOWER) ? col > row : has(a_flags, UPPER) && col < row;
 }
 
+// The address of an entry of `row`, from where that row starts and where its mirror image does.
+FUNCTION i64 entry_address(Matrix a, i64 row_start, i64 mirror_start, int row, int col, bool is_packed) {
+    bool mirrors = is_mirrored(a.flags, row, col);
+    i64 address = (mirrors ? mirror_start : row_start) + col * (mirrors ? a.row_stride : a.col_stride);
+    if (is_packed) address += sum_below(i64(col)) * (mirrors ? row_growth(a) : col_growth(a));
+    return address;
+}
+
 KERNEL(DirectGemvParams) {
     uint a_flags = params.a.flags;
     bool is_row_major = has(a_flags, ROW_MAJOR);
@@ -51,14 +59,17 @@ KERNEL(DirectGemvParams) {
     ROLLED for (int first = common_begin + lane; first < end; first += lanes * ITEMS) {
         T entries[ITEMS], x[ITEMS];
         // An entry that the row does not have is loaded from its nearest end, without a branch.
-        ALL_ITEMS {
-            int col = min(max(first + item * lanes, begin), end - 1);
-            bool mirrors = is_mirrored(a_flags, row, col);
-            i64 address = (mirrors ? mirror_start : row_start) +
-                          col * (mirrors ? a.row_stride : a.col_stride);
-            address += sum_below(i64(col)) * (mirrors ? row_growth(a) : col_growth(a));
-            entries[item] = load(address);
-            x[item] = load(x_start + col * params.x.row_stride);
+#define LOAD_ITEMS(is_packed)                                                               \
+    ALL_ITEMS {                                                                             \
+        int col = min(max(first + item * lanes, begin), end - 1);                           \
+        entries[item] = load(entry_address(a, row_start, mirror_start, row, col, is_packed)); \
+        x[item] = load(x_start + col * params.x.row_stride);                                \
+    }
+        // A packed entry's address costs three more 64-bit products, which the others are spared.
+        if (a.growth == 0) {
+            LOAD_ITEMS(false)
+        } else {
+            LOAD_ITEMS(true)
         }
         ALL_ITEMS {
             int col = first + item * lanes;

@@ -40,6 +40,9 @@ SHARED(R, shared_r, THREADS);
 FUNCTION Partial nothing() {
     Partial none;
     none.p = none.q = none.r = R(0);
+#ifdef FINDS_INDEX
+    none.p = -INFINITE;
+#endif
     none.index = -1;
     return none;
 }
@@ -81,8 +84,7 @@ FUNCTION Partial published(int slot) {
 
 FUNCTION void join(REFERENCE(Partial) total, Partial more) {
 #ifdef FINDS_INDEX
-    bool is_better = more.p > total.p || (more.p == total.p && more.index < total.index);
-    if (more.index >= i64(0) && (is_better || total.index < i64(0))) total = more;
+    if (more.p > total.p || (more.p == total.p && more.index < total.index)) total = more;
 #else
     total.p += more.p;
     total.q += more.q;
@@ -143,15 +145,15 @@ FUNCTION void add_entry(REFERENCE(Partial) total, T x, T y, i64 index) {
     size = -size;
 #endif
     // As in the reference BLAS, a NaN wins if it is the first entry, and is ignored elsewhere.
-    if (is_nan(size)) size = index == i64(0) ? INFINITE : -INFINITE;
-    if (size > total.p || total.index < i64(0)) {
+    if (is_nan(size) && index == i64(0)) size = INFINITE;
+    if (size > total.p) {
         total.p = size;
         total.index = index;
     }
 #endif
 }
 
-FUNCTION void store_result(Matrix result, Partial total) {
+FUNCTION void store_result(Matrix result, Partial total, bool is_empty) {
     i64 address = result.address;
 #if defined(DOT)
     store_output(result.flags, address, from_parts(total.p, total.q));
@@ -167,7 +169,8 @@ FUNCTION void store_result(Matrix result, Partial total) {
     }
     store_real(address, norm);
 #elif defined(FINDS_INDEX)
-    store_int64(address, total.index);
+    // iamin finds nothing less than infinity in a vector of infinities. The first is then the least.
+    store_int64(address, is_empty ? total.index : max64(total.index, i64(0)));
 #endif
 }
 
@@ -186,6 +189,15 @@ FUNCTION void store_partial(i64 address, Partial partial) {
     store_real(address + 8, partial.q);
     store_real(address + 16, partial.r);
     store_int64(address + 24, partial.index);
+}
+
+// Moves on to the next entry. The compiler must not see through that, or it would keep the address
+// of every item in registers.
+FUNCTION void step_on(REFERENCE(i64) address, i64 step) {
+    address += step;
+#ifdef __CUDA_ARCH__
+    asm volatile("" : "+l"(address));
+#endif
 }
 
 // Only dot has a y.
@@ -225,14 +237,14 @@ KERNEL(ReduceParams) {
         if ((ITEMS - 1) * lanes < entries_left) {
             ALL_ITEMS {
                 load_pair(x[item], y[item], x_address, y_address);
-                x_address += x_step;
-                y_address += y_step;
+                step_on(x_address, x_step);
+                step_on(y_address, y_step);
             }
         } else {
             ALL_ITEMS {
                 if (item * lanes < entries_left) load_pair(x[item], y[item], x_address, y_address);
-                x_address += x_step;
-                y_address += y_step;
+                step_on(x_address, x_step);
+                step_on(y_address, y_step);
             }
         }
 #ifdef NRM2
@@ -256,7 +268,7 @@ KERNEL(ReduceParams) {
     }
     if (lane > 0 || !has_problem) return;
     if (params.parts == 1) {
-        store_result(of_problem(params.result, problem), total);
+        store_result(of_problem(params.result, problem), total, params.entry_count == i64(0));
     } else {
         store_partial(params.partials + group * PARTIAL_BYTES, total);
     }

@@ -127,6 +127,26 @@ families! {
     ThinGemm = "thin_gemm",
     /// Adds up the partial products of split-K, and runs the epilogue.
     SplitKReduce = "split_k_reduce",
+    /// A panel of a Cholesky factorisation, in registers.
+    CholeskyPanel = "cholesky_panel",
+    /// A panel of an LU factorisation, of any height, in memory.
+    LuPanel = "lu_panel",
+    /// The same in the registers of one block.
+    BlockLuPanel = "block_lu_panel",
+    /// The same in those of a cluster of blocks.
+    ClusterLuPanel = "cluster_lu_panel",
+    /// A panel of a QR factorisation, of any height, in memory.
+    QrPanel = "qr_panel",
+    /// The same in the registers of one block.
+    BlockQrPanel = "block_qr_panel",
+    /// The same in those of a cluster of blocks.
+    ClusterQrPanel = "cluster_qr_panel",
+    /// laswp.
+    RowSwaps = "row_swaps",
+    /// Copies a triangle, or fills in what it stands for.
+    CopyTriangle = "copy_triangle",
+    /// Finds the first zero on a diagonal.
+    ZeroPivot = "zero_pivot",
 }
 
 /// What a kernel is compiled for. A device uses the highest tier that both it and the kernel have.

@@ -1,14 +1,14 @@
 //! Which kernels exist. A kernel is a family, compiled for one type, one tier and one tile.
 
 use super::family::{Family, Tier, Type};
-use super::tiles;
+use super::{panels, tiles};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Kernel {
     pub family: Family,
     pub element: Type,
     pub tier: Tier,
-    /// Which of a tiled product's tiles it has. For any other family it is zero.
+    /// Which of its family's tiles it has, if there are several.
     pub variant: usize,
 }
 
@@ -29,6 +29,11 @@ fn tiers(family: Family, element: Type) -> &'static [Tier] {
     match family {
         Rotate | RankUpdate | Asum | Iamax | Iamin | Nrm2 | Rotg | Gemv | Symv | Trsm | Trsv
         | DirectGemv | BatchedGemv | TinyGemm => only_if(is_standard, &[Portable]),
+        CholeskyPanel | LuPanel | QrPanel | RowSwaps | CopyTriangle | ZeroPivot => {
+            only_if(is_standard, &[Portable])
+        }
+        BlockLuPanel | BlockQrPanel => only_if(is_standard, &[Sm80]),
+        ClusterLuPanel | ClusterQrPanel => only_if(is_standard, &[Sm90a]),
         Convert => only_if(matches!(element, F16 | Bf16 | F32), &[Portable]),
         Copy => only_if(is_standard || element == F16, &[Portable]),
         Rotmg => only_if(matches!(element, F32 | F64), &[Portable]),
@@ -49,8 +54,9 @@ fn tiers(family: Family, element: Type) -> &'static [Tier] {
 impl Kernel {
     /// A family's kernels for one type and tier, from the largest tile.
     fn variants(family: Family, element: Type, tier: Tier) -> impl Iterator<Item = Self> + Clone {
-        let count = tiles::of_product(family, element, tier).len().max(1);
-        (0..count).map(move |variant| Self { family, element, tier, variant })
+        let count = tiles::of_product(family, element, tier).len()
+            + panels::of_family(family, element).len();
+        (0..count.max(1)).map(move |variant| Self { family, element, tier, variant })
     }
 
     /// The kernels of a family that a device of `tier` can run, by tier, from the best.
@@ -83,6 +89,8 @@ impl Kernel {
         if self.is_tiled_product() {
             let tile = self.tile();
             name += &format!("_{}x{}x{}", tile.m, tile.n, tile.k);
+        } else if let Some(tile) = panels::of_family(self.family, self.element).get(self.variant) {
+            name += &format!("_{}x{}", tile.m, tile.n);
         }
         name += &format!("_{:?}", self.element).to_lowercase();
         match self.tier.architecture() {

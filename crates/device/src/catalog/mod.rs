@@ -5,6 +5,7 @@
 mod encoding;
 mod family;
 mod kernel;
+mod panels;
 pub mod params;
 mod profile;
 mod source;
@@ -14,6 +15,7 @@ mod tuning;
 pub use encoding::{KernelParams, ParamBytes};
 pub use family::{Family, Tier, Type};
 pub use kernel::Kernel;
+pub use panels::CLUSTER_BLOCKS;
 pub use profile::Profile;
 #[allow(unused_imports, reason = "only the generator keeps the lines that have the prefix")]
 pub use source::{Dialect, SM_90_PREFIX, retarget_at_sm_90};

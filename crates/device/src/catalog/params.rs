@@ -381,6 +381,76 @@ declare! {
         mailbox: u64,
     }
 
+    /// Factors a panel of each problem in place, by LU or by QR.
+    struct PanelParams in "panel" {
+        problem_count: usize,
+        a: Matrix,
+        /// The pivots or the taus, from the panel's first.
+        per_step: Matrix,
+        outcome: Matrix,
+        rows: usize,
+        /// The row and column of the whole matrix at which the panel starts.
+        first: usize,
+        cols: u32,
+        /// The lesser of `rows` and `cols`.
+        steps: u32,
+        log2_group_threads: u32,
+        chooses_pivots: bool,
+    }
+
+    /// Factors a panel of each problem's lower triangle in place.
+    struct CholeskyPanelParams in "cholesky_panel" {
+        problem_count: usize,
+        a: Matrix,
+        outcome: Matrix,
+        rows: usize,
+        /// The row and column of the whole matrix at which the panel starts.
+        first: usize,
+        /// A counter of 4 bytes for each problem, if that has several blocks. They are zero.
+        counters: u64,
+        /// It is TILE_N, unless the panel is square.
+        cols: u32,
+        /// The finished columns before it that it has not been updated with. ITEMS divides it.
+        prior_cols: u32,
+        blocks_per_problem: u32,
+        log2_group_threads: u32,
+    }
+
+    /// Swaps the rows of A from `first` to `end` with those that their pivots name.
+    struct RowSwapsParams in "row_swaps" {
+        group_count: usize,
+        a: Matrix,
+        pivots: Matrix,
+        rows: usize,
+        cols: usize,
+        first: usize,
+        end: usize,
+        groups_per_problem: usize,
+        log2_group_threads: u32,
+        is_backward: bool,
+    }
+
+    /// target = source, and perhaps scaled_target = source diag(scales).
+    struct CopyTriangleParams in "copy_triangle" {
+        problem_count: usize,
+        source: Matrix,
+        target: Matrix,
+        scales: Matrix,
+        scaled_target: Matrix,
+        rows: usize,
+        cols: usize,
+        has_scaled_target: bool,
+    }
+
+    /// Finds each problem's outcome from the diagonal of A.
+    struct ZeroPivotParams in "zero_pivot" {
+        problem_count: usize,
+        a: Matrix,
+        outcome: Matrix,
+        order: usize,
+        log2_group_threads: u32,
+    }
+
     /// C = alpha A Bᵀ + beta C, for an m by k matrix A and an n by k matrix B.
     struct GemmParams in "gemm" {
         m: usize,

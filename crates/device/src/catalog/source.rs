@@ -5,6 +5,7 @@
 
 use super::family::{Family::*, Tier, Type::*};
 use super::kernel::Kernel;
+use super::panels::CLUSTER_BLOCKS;
 use super::params::{self, Flags};
 use super::tuning::{PARTIAL_BYTES, THREADS};
 use std::collections::BTreeMap;
@@ -28,7 +29,9 @@ const FILES: &[(&str, &str)] = embed![
     "common/gemm_kernel.h",
     "common/matrix.h",
     "common/packed.h",
+    "common/panel.h",
     "common/pivot.h",
+    "common/reflector.h",
     "common/scalar.h",
     "common/schedule.h",
     "common/simt_layout.h",
@@ -37,8 +40,10 @@ const FILES: &[(&str, &str)] = embed![
     "common/work.h",
     "cuda/dialect.h",
     "portable/batched_gemv.cu",
+    "portable/cholesky_panel.cu",
     "portable/convert.cu",
     "portable/copy.cu",
+    "portable/copy_triangle.cu",
     "portable/differ.cu",
     "portable/direct_gemv.cu",
     "portable/elementwise.h",
@@ -46,17 +51,22 @@ const FILES: &[(&str, &str)] = embed![
     "portable/gemm.cu",
     "portable/gemm_mainloop.h",
     "portable/gemv.cu",
+    "portable/lu_panel.cu",
+    "portable/memory_panel.h",
+    "portable/qr_panel.cu",
     "portable/rank_update.cu",
     "portable/reduce.cu",
     "portable/rotate.cu",
     "portable/rotg.cu",
     "portable/rotmg.cu",
+    "portable/row_swaps.cu",
     "portable/skinny_gemm.cu",
     "portable/split_k_reduce.cu",
     "portable/thin_gemm.cu",
     "portable/tiny_gemm.cu",
     "portable/trsm.cu",
     "portable/trsv.cu",
+    "portable/zero_pivot.cu",
     "ptx/cp_async.h",
     "ptx/mbarrier.h",
     "ptx/mma.h",
@@ -70,7 +80,10 @@ const FILES: &[(&str, &str)] = embed![
     "sm80/gemm_f32.cu",
     "sm80/gemm_f64.cu",
     "sm80/gemm_narrow.cu",
+    "sm80/lu_panel.cu",
     "sm80/pipeline.h",
+    "sm80/qr_panel.cu",
+    "sm80/register_panel.h",
     "sm80/shared_tile.h",
     "sm80/staged_gemm.cu",
     "sm80/staged_store.h",
@@ -174,6 +187,14 @@ impl Kernel {
             WarpTrsm | SmallWarpTrsm => "sm80/warp_trsm.cu",
             ChainedTrsv => "sm80/chained_trsv.cu",
             SkinnyGemm => "portable/skinny_gemm.cu",
+            CholeskyPanel => "portable/cholesky_panel.cu",
+            LuPanel => "portable/lu_panel.cu",
+            QrPanel => "portable/qr_panel.cu",
+            BlockLuPanel | ClusterLuPanel => "sm80/lu_panel.cu",
+            BlockQrPanel | ClusterQrPanel => "sm80/qr_panel.cu",
+            RowSwaps => "portable/row_swaps.cu",
+            CopyTriangle => "portable/copy_triangle.cu",
+            ZeroPivot => "portable/zero_pivot.cu",
             HopperGemm => "sm90/gemm.cu",
             CooperativeGemm => "vulkan/cooperative_gemm.comp",
         }
@@ -187,6 +208,7 @@ impl Kernel {
             text += "#define COMPLEX\n";
         }
         let tile = self.tile();
+        let is_cluster = matches!(self.family, ClusterLuPanel | ClusterQrPanel);
         let numbers = [
             ("REAL_BYTES", self.element.real_bytes()),
             ("SCALAR_BYTES", self.element.scalar_bytes()),
@@ -200,6 +222,7 @@ impl Kernel {
             ("STAGES", tile.stages),
             ("SHARED_BYTES", self.shared_bytes()),
             ("PARTIAL_BYTES", PARTIAL_BYTES),
+            ("CLUSTER_BLOCKS", if is_cluster { CLUSTER_BLOCKS } else { 0 }),
         ];
         // A kernel that uses a number which it was not given then fails to compile.
         for (name, value) in numbers.into_iter().filter(|&(_, value)| value > 0) {

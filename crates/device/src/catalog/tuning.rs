@@ -23,8 +23,10 @@ impl Kernel {
             (BatchedGemv, bytes) => 64 / bytes,
             (Dot | Geam, _) if self.element.input_bytes() == 2 => 16,
             (TinyGemm, bytes) => 64 / bytes.max(8),
-            (SplitKReduce, 16) => 8,
-            (SplitKReduce, _) => 16,
+            (CholeskyPanel, 16) => 4,
+            (CholeskyPanel, _) => 8,
+            (SplitKReduce | RowSwaps, 16) => 8,
+            (SplitKReduce | RowSwaps, _) => 16,
             (_, 4) | (Asum | Nrm2 | Iamax | Iamin, 8) => 8,
             _ => 4,
         }
@@ -39,10 +41,19 @@ impl Kernel {
     pub fn tile(self) -> Tile {
         let is_c64 = self.element == C64;
         match self.family {
-            Copy | Convert | Geam | Rotate | RankUpdate | Rotg | Rotmg | Differ | DirectGemv
-            | TinyGemm | SplitKReduce => PLAIN,
-            Dot | BatchedGemv if is_c64 => PLAIN,
-            Asum | Dot | Iamax | Iamin | Nrm2 | BatchedGemv => Tile { blocks_per_sm: 4, ..PLAIN },
+            Copy | Convert | Geam | Rotate | RankUpdate | Rotg | Rotmg | Differ | TinyGemm
+            | SplitKReduce | RowSwaps | CopyTriangle => PLAIN,
+            // Here n is the most columns of a panel.
+            ZeroPivot               => Tile { n: 1, ..PLAIN },
+            LuPanel | QrPanel if is_c64 => Tile { n: 4, blocks_per_sm: 2, ..PLAIN },
+            LuPanel                 => Tile { n: 16, blocks_per_sm: 2, ..PLAIN },
+            QrPanel                 => Tile { n: 8, blocks_per_sm: 2, ..PLAIN },
+            CholeskyPanel | BlockLuPanel | BlockQrPanel | ClusterLuPanel | ClusterQrPanel => {
+                super::panels::of_family(self.family, self.element)[self.variant]
+            }
+            Dot | DirectGemv | BatchedGemv if is_c64 => PLAIN,
+            DirectGemv | BatchedGemv => Tile { blocks_per_sm: 4, ..PLAIN },
+            Asum | Dot | Iamax | Iamin | Nrm2 => Tile { blocks_per_sm: 4, ..PLAIN },
             // Here n is the columns of one thread, and k the steps that it has in flight.
             ThinGemm if is_c64      => Tile { n: 4, k: 2, blocks_per_sm: 2, ..PLAIN },
             ThinGemm                => Tile { n: 4, k: 4, ..PLAIN },
@@ -99,13 +110,14 @@ impl Kernel {
     }
 
     /// The dynamic shared memory that a launch must ask for. Each source asserts that it is enough.
-    /// The portable kernels declare theirs statically. For Hopper's it is the most that a launch
-    /// may ask for, and for the cooperative ones it is what the device must have.
+    /// The portable kernels and the panels declare theirs statically. For Hopper's it is the most
+    /// that a launch may ask for, and for the cooperative ones it is what the device must have.
     pub fn shared_bytes(self) -> usize {
         let tile = self.tile();
         let scalar_bytes = self.element.scalar_bytes();
         match self.family {
             _ if self.tier == Tier::Portable => 0,
+            BlockLuPanel | BlockQrPanel | ClusterLuPanel | ClusterQrPanel => 0,
             HopperGemm => Profile::H100.shared_bytes,
             CooperativeGemm => {
                 // Each line has 16 bytes of padding, whichever way the lines run.

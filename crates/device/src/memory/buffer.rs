@@ -14,7 +14,7 @@ mod sealed {
     }
 }
 
-/// What a buffer can hold: an [`Element`], or a [`MaybeIndex`]. Sealed.
+/// What a buffer can hold: an [`Element`], a [`MaybeIndex`], or a solver's pivot. Sealed.
 pub trait Plain: sealed::Sealed + Copy + Default + Send + Sync + 'static {}
 
 impl<T: sealed::Sealed + Copy + Default + Send + Sync + 'static> Plain for T {}
@@ -37,6 +37,33 @@ impl From<MaybeIndex> for Option<usize> {
 
 impl sealed::Sealed for MaybeIndex {
     const STAND_IN: ElementType = ElementType::C32;
+}
+
+/// The row that a solver swaps another with, from zero. It is a `u64`, and converts from and into a
+/// `usize`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[repr(transparent)]
+pub struct Pivot(u64);
+
+impl From<usize> for Pivot {
+    fn from(row: usize) -> Self {
+        Self(row as u64)
+    }
+}
+
+impl From<Pivot> for usize {
+    fn from(pivot: Pivot) -> Self {
+        pivot.0 as Self
+    }
+}
+
+impl Pivot {
+    /// An element type of its size.
+    pub(crate) const STAND_IN: ElementType = ElementType::C32;
+}
+
+impl sealed::Sealed for Pivot {
+    const STAND_IN: ElementType = Self::STAND_IN;
 }
 
 /// An array in a device's memory. [`Queue::zeros`](crate::Queue::zeros) and

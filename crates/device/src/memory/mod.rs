@@ -9,7 +9,7 @@ mod untyped;
 mod view;
 
 pub use allocation::Allocation;
-pub use buffer::{Buffer, MaybeIndex, Pinned, Plain, Slice, SliceMut};
+pub use buffer::{Buffer, MaybeIndex, Pinned, Pivot, Plain, Slice, SliceMut};
 pub use compact::{BandRef, PackedMut, PackedRef};
 pub use operand::{Batch, Operand, Storage};
 pub use overlap::overlap;

@@ -210,6 +210,12 @@ impl Operand {
         self.rows_from(rows.start, rows.len()).t().rows_from(cols.start, cols.len()).t()
     }
 
+    /// The entries `(i, i)` of a dense matrix, as a vector.
+    pub fn diagonal(self) -> Self {
+        let step = self.geometry.row_stride.wrapping_add(self.geometry.col_stride);
+        Self { geometry: Geometry::new(self.rows().min(self.cols()), 1, step, 0), ..self }
+    }
+
     /// A dense matrix that has all the entries of a whole view. For a band or a packed triangle
     /// that is one column, from its first entry to its last.
     pub fn footprint(self) -> Self {

@@ -49,7 +49,7 @@ fn diagonals(a: Operand, a_flags: Flags) -> [isize; 2] {
 fn rows_in_step(a: Operand, rows: usize) -> usize {
     match a.is_row_major() {
         true => 1,
-        false if a.is_band() => rows.min(super::knob("BANDROWS", BAND_ROWS_IN_STEP)),
+        false if a.is_band() => rows.min(BAND_ROWS_IN_STEP),
         false => rows,
     }
 }

@@ -25,6 +25,8 @@ mod reduce;
 mod rotations;
 mod shape;
 mod small_gemm;
+#[cfg(feature = "solvers")]
+mod solvers;
 #[cfg(test)]
 mod tests;
 mod tma;

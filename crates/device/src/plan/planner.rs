@@ -169,6 +169,12 @@ impl Planner<'_> {
         self.room.counters
     }
 
+    /// The same for a launch that takes no scratch. The counters exist only with a workspace.
+    pub(super) fn counters_alone(&mut self) -> u64 {
+        self.plan.workspace_bytes = self.plan.workspace_bytes.max(1);
+        self.zeroed_counters()
+    }
+
     /// The scratch that a plan may still take for the sake of speed.
     pub(super) fn free_workspace_bytes(&self) -> usize {
         self.room.max_bytes.saturating_sub(self.workspace_used)

@@ -20,10 +20,15 @@ const MAX_STEPS: usize = 4;
 /// The logarithm of the threads that share each of `x`'s vectors, if one block does it.
 fn choose_lanes(kernel: Kernel, x: Operand) -> u32 {
     let len = x.rows();
-    let to_fill_device =
-        (super::knob("FILL", MAX_BLOCKS) * THREADS / x.count()).min(len.div_ceil(kernel.items()));
-    let to_coalesce = (super::knob("ADJ", MIN_ADJACENT_BYTES) / x.element.size()).min(len);
-    let to_finish_soon = len.div_ceil(super::knob("STEPS", MAX_STEPS) * kernel.items());
+    let to_fill_device = (MAX_BLOCKS * THREADS / x.count()).min(len.div_ceil(kernel.items()));
+    // Lanes that would not have two steps each spend more on starting than they save.
+    let worth_starting = (len / (2 * kernel.items())).max(2).min(len);
+    let to_coalesce = (MIN_ADJACENT_BYTES / x.element.size()).min(worth_starting);
+    let to_finish_soon = len.div_ceil(MAX_STEPS * kernel.items());
+    let forced = super::knob("LANES", 0);
+    if forced > 0 {
+        return forced.ilog2();
+    }
     log2_covering(to_fill_device.max(to_coalesce).max(to_finish_soon), THREADS)
 }
 

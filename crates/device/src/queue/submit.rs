@@ -5,6 +5,7 @@ use super::execute::{Executor, Resources};
 use super::staging::Staging;
 use crate::backend::{CustomLaunch, Device, Handle};
 use crate::lock::lock;
+use crate::memory::{Buffer, Pivot};
 use crate::plan::Planner;
 use crate::timeline::{Checkpoint, Timeline};
 use ferroblas_counters::Call;
@@ -22,6 +23,8 @@ pub struct Queue {
     device: Device,
     // Locks are taken in this order. A vendor's handle, in `resources`, is dropped before the
     // stream.
+    /// Buffers for the outcomes of solvers. One that nothing else refers to is free.
+    pub(crate) outcomes: Mutex<Vec<Arc<Buffer<Pivot>>>>,
     pub(crate) staging: Mutex<Staging>,
     pub(crate) resources: Mutex<Resources>,
     pub(crate) timeline: Arc<Timeline>,
@@ -37,7 +40,8 @@ pub struct Event {
 impl Queue {
     pub(crate) fn new(device: Device, stream: Handle, owns_stream: bool) -> Self {
         let timeline = Timeline::new(device.0.clone(), stream, owns_stream);
-        Self { device, timeline, staging: Mutex::default(), resources: Mutex::default() }
+        let (outcomes, staging, resources) = Default::default();
+        Self { device, timeline, outcomes, staging, resources }
     }
 
     /// Its device.

@@ -88,6 +88,7 @@ macro_rules! definition {
 macro_rules! single_type {
     ($life:tt, Number<$element:ty>) => { $element };
     ($life:tt, $view:ident<$element:ty>) => { $crate::$view<$life, $element> };
+    ($life:tt, Direction) => { ferroblas_types::Direction };
     ($life:tt, $option:ident) => { $crate::$option };
 }
 
@@ -109,6 +110,12 @@ macro_rules! passed {
     };
     (Diag, $value:expr) => {
         Passed::Diag($value)
+    };
+    (Op, $value:expr) => {
+        Passed::Op($value)
+    };
+    (Direction, $value:expr) => {
+        Passed::Direction($value)
     };
     (Number, $value:expr) => {
         Passed::Number(ferroblas_types::internal::widened($value))
@@ -137,6 +144,18 @@ macro_rules! unpacked {
     };
     (Diag, $passed:expr) => {
         $passed.diag()
+    };
+    (Op, $passed:expr) => {
+        $passed.op()
+    };
+    (Direction, $passed:expr) => {
+        $passed.direction()
+    };
+    (NewPivots, $passed:expr) => {
+        unpacked!(Pivots, $passed)
+    };
+    (Pivots, $passed:expr) => {
+        $passed.view().map(|view| view.operand)
     };
     (Number, $passed:expr) => {
         $passed.number()

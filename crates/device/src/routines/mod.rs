@@ -11,5 +11,7 @@ mod level2;
 mod level3;
 mod problem;
 mod reductions;
+#[cfg(feature = "solvers")]
+pub mod solvers;
 mod staged_copy;
 mod transfer;

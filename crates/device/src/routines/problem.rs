@@ -5,7 +5,7 @@ use crate::memory::{Batch, Operand, Untyped};
 use crate::plan::Planner;
 use crate::queue::{Argument, Queue};
 use ferroblas_counters::{Call, Rotation, Routine, internal::Arguments};
-use ferroblas_types::{Diag, Result, Side, Uplo, c64};
+use ferroblas_types::{Diag, Direction, Op, Result, Side, Uplo, c64};
 
 /// The value of one parameter in one problem.
 #[derive(Clone, Copy)]
@@ -13,6 +13,10 @@ pub enum Passed<'a> {
     Side(Side),
     Uplo(Uplo),
     Diag(Diag),
+    Op(Op),
+    Direction(Direction),
+    /// The pivots of a solver that does not pivot.
+    Absent,
     /// Any element type converts to `c64` exactly.
     Number(c64),
     Input(Untyped<'a>),
@@ -34,6 +38,8 @@ impl<'a> Passed<'a> {
         side: Self::Side(side) => side, Side;
         uplo: Self::Uplo(uplo) => uplo, Uplo;
         diag: Self::Diag(diag) => diag, Diag;
+        op: Self::Op(op) => op, Op;
+        direction: Self::Direction(direction) => direction, Direction;
         number: Self::Number(number) => number, c64;
         operand: (Self::Input(view) | Self::Output(view)) => view.operand, Operand;
     }
@@ -56,6 +62,9 @@ impl<'a> Passed<'a> {
             Self::Side(side) => side == other.side(),
             Self::Uplo(uplo) => uplo == other.uplo(),
             Self::Diag(diag) => diag == other.diag(),
+            Self::Op(op) => op == other.op(),
+            Self::Direction(direction) => direction == other.direction(),
+            Self::Absent => true,
             Self::Number(number) => {
                 let bits = |it: c64| [it.re.to_bits(), it.im.to_bits()];
                 bits(number) == bits(other.number())
@@ -98,6 +107,13 @@ impl Definition {
                 (_, Passed::Side(side)) => described.side(&side),
                 (_, Passed::Uplo(uplo)) => described.uplo(&uplo),
                 (_, Passed::Diag(diag)) => described.diag(&diag),
+                (_, Passed::Op(op)) => described.op_a(&op),
+                ("pivots" | "tau", Passed::Input(view))
+                    if matches!(routine, Routine::Laswp | Routine::Unmqr | Routine::Ungqr) =>
+                {
+                    described.k(&view.operand.rows());
+                    continue;
+                }
                 ("alpha", Passed::Number(alpha)) => described.alpha(&alpha),
                 ("beta", Passed::Number(beta)) => described.beta(&beta),
                 ("s", Passed::Number(sine)) => described.rotation(&Rotation::of_sine(sine)),

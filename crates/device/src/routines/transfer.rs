@@ -11,7 +11,7 @@ use ferroblas_types::{self as host, Element, ElementType, Error, Fault, Result};
 
 impl Queue {
     /// A buffer with any contents. If memory is short, it waits for dropped buffers to be freed.
-    fn allocate<T: Plain>(&self, len: usize) -> Result<Buffer<T>> {
+    pub(super) fn allocate<T: Plain>(&self, len: usize) -> Result<Buffer<T>> {
         self.device().0.check_supported(T::STAND_IN)?;
         self.poll()?;
         let attempt = || Allocation::new(&self.device().0, len, size_of::<T>(), false);

@@ -1,8 +1,8 @@
 //! How each kind of library makes a problem's call.
 
-use super::mirror::{Mirror, is_output, mirror};
+use super::mirror::{Mirror, is_output, mirror, our_mirror};
 use super::{Form, Problem, fortran, peer_batch::PeerBatch, vendor::VendorCalls};
-use super::{resident, resident::Setting, views::Operands};
+use super::{resident, setting::Setting, views::Operands};
 use crate::bench::library::{Kind, Library};
 use anyhow::{Context, Result};
 use ferroblas_device::Queue;
@@ -39,20 +39,26 @@ impl Problem {
     /// `None` if a peer lacks the routine. The operands must have their first values.
     pub fn entry<'a>(&self, library: &'a Library) -> Result<Option<Entry<'a>>> {
         let single = &self.singles[0];
-        let mirrors = |queue| {
-            self.slots.iter().map(|slot| mirror(queue, slot)).collect::<Result<Vec<_>, _>>()
-        };
         Ok(match &library.kind {
             Kind::Device(queue) => {
                 let found =
                     resident::find(single.call.routine, single.call.element, single.call.output);
                 let call = found
                     .with_context(|| format!("{}: only the host has this routine", self.label))?;
-                Some(Entry::Device(queue, mirrors(queue)?, Caller::Ours(call, None)))
+                let mirrors = self.slots.iter().map(|slot| our_mirror(queue, slot));
+                Some(Entry::Device(
+                    queue,
+                    mirrors.collect::<Result<_, _>>()?,
+                    Caller::Ours(call, None),
+                ))
             }
             Kind::Cublas(cublas) => {
-                let mirrors = mirrors(&cublas.queue)?;
-                let calls = self.vendor_calls(cublas, &mirrors)?;
+                let mirrors = self.slots.iter().map(|slot| mirror(&cublas.queue, slot));
+                let mirrors = mirrors.collect::<Result<Vec<_>, _>>()?;
+                let calls = match self.call.routine.is_solver() {
+                    true => self.vendor_solver(cublas, &mirrors)?,
+                    false => self.vendor_calls(cublas, &mirrors)?,
+                };
                 calls.map(|calls| Entry::Device(&cublas.queue, mirrors, Caller::Vendor(calls)))
             }
             // No standard says what a symbol such as `hgemm_` takes.
@@ -89,7 +95,7 @@ impl Problem {
                 mirrors[index].send(queue, slot)?;
             }
         }
-        Ok(())
+        entry.finish()
     }
 
     /// Whether the call must have fresh operands each time. A factorisation of its own result would

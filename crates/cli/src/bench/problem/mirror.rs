@@ -1,6 +1,8 @@
 //! Copies of a problem's operands in a device's memory.
 
 use super::array::{MARGIN, Slot};
+use super::solvers::from_lapack;
+use ferroblas_device::solvers::Pivot;
 use ferroblas_device::{Buffer, Element, Queue, Result, bf16, c32, c64, f16};
 use ferroblas_flops::internal::{Access, KnownType};
 use std::any::Any;
@@ -27,6 +29,41 @@ impl<T: Element> Mirror for Buffer<T> {
     fn address(&self) -> usize {
         self.as_raw() as usize + MARGIN
     }
+}
+
+/// A solver's pivots as ours are on a device: tight, and from zero. The slot has LAPACK's.
+pub struct PivotMirror(pub Buffer<Pivot>);
+
+impl Mirror for PivotMirror {
+    fn send(&mut self, queue: &Queue, slot: &Slot) -> Result {
+        // SAFETY: the slot holds pivots, and no call is running.
+        let pivots = unsafe { slot.gather(|bits| Pivot::from(from_lapack(bits))) };
+        queue.write(&pivots, &mut self.0)
+    }
+
+    fn fetch(&self, queue: &Queue, slot: &mut Slot) -> Result {
+        let fetched = queue.download(&self.0)?;
+        let store = |pivots: &mut [usize]| {
+            pivots.iter_mut().zip(fetched).for_each(|(to, it)| *to = it.into())
+        };
+        // SAFETY: the slot holds pivots, and is borrowed exclusively.
+        unsafe { slot.with_pivots(store) };
+        Ok(())
+    }
+
+    fn address(&self) -> usize {
+        self.0.as_raw() as usize
+    }
+}
+
+/// As [`mirror`], for our own routines.
+pub fn our_mirror(queue: &Queue, slot: &Slot) -> Result<Box<dyn Mirror>> {
+    if slot.layout().name != 'i' {
+        return mirror(queue, slot);
+    }
+    let mut pivots = PivotMirror(queue.zeros(slot.layout().rows * slot.count())?);
+    pivots.send(queue, slot)?;
+    Ok(Box::new(pivots))
 }
 
 pub fn mirror(queue: &Queue, slot: &Slot) -> Result<Box<dyn Mirror>> {

@@ -13,8 +13,11 @@ mod mirror;
 mod mixed;
 mod peer_batch;
 mod resident;
+mod resident_solvers;
+mod setting;
 mod solvers;
 mod vendor;
+mod vendor_solvers;
 mod views;
 
 pub use entry::Entry;
@@ -67,6 +70,9 @@ impl Problem {
             && info != 0
         {
             return Err(Mismatch::new(format!("info is {info}")));
+        }
+        if self.call.routine.is_solver() && returned != 0.0 {
+            return Err(Mismatch::new(format!("info is {returned}")));
         }
         for problem in 0..self.arguments.len() {
             let single = &self.singles[problem % self.singles.len()];

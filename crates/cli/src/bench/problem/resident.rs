@@ -1,7 +1,8 @@
 //! Our routines on a device, called on a problem's operands in its memory.
 
+use super::setting::{Setting, in_form};
 use super::views::{Band, Matrix, MatrixMut, Operands, Packed, PackedOutput, Vector, VectorMut};
-use super::{Form, Tested, level1::ROTATION};
+use super::{Form, Tested, level1::ROTATION, resident_solvers};
 use crate::bench::case::Case;
 use ferroblas_device::{
     Buffer, ElementType, MaybeIndex, Mixed, Op, Plain, Queue, Real, Result, bf16, c32, c64, f16,
@@ -10,19 +11,6 @@ use ferroblas_flops::Routine;
 use ferroblas_flops::internal::KnownRoutine::{self, *};
 use ferroblas_flops::internal::KnownType;
 use ferroblas_testkit::Value;
-use std::any::Any;
-
-/// All that a call needs beside its operands.
-pub struct Setting<'a> {
-    pub queue: &'a Queue,
-    pub routine: KnownRoutine,
-    pub form: Form,
-    pub case: &'a Case,
-    /// Where a batch of reductions leaves its results. It is made at the first call.
-    pub results: &'a mut Option<Box<dyn Any>>,
-    /// Whether those are fetched. A single reduction always waits for its result.
-    pub wants_result: bool,
-}
 
 impl Setting<'_> {
     /// Has `call` make a batch of reductions. If the result is wanted, this returns it as a
@@ -49,35 +37,12 @@ impl Setting<'_> {
 /// Makes a call on a queue, and gives the routine's result or zero.
 pub type Call = fn(Setting, Operands) -> Result<f64>;
 
-/// A pattern for the routines that no device has.
-macro_rules! host_only {
-    () => {
-        Dsdot
-            | Sdsdot
-            | Gels
-            | Geqrf
-            | Gesv
-            | Getrf
-            | Getri
-            | Getrs
-            | Laswp
-            | Orgqr
-            | Ormqr
-            | Posv
-            | Potrf
-            | Potrs
-            | Trtri
-            | Ungqr
-            | Unmqr
-    };
-}
-
 /// The call for a routine, if devices have it.
 pub fn find(routine: Routine, input: ElementType, output: ElementType) -> Option<Call> {
     use KnownType::*;
     let is_widened = output != input;
     Some(match (KnownRoutine::of(routine), KnownType::of(input)) {
-        (host_only!(), _) | (Rotm | Rotmg, C32 | C64) => return None,
+        (Dsdot | Sdsdot, _) | (Rotm | Rotmg, C32 | C64) => return None,
         (_, F16) if is_widened => mixed::<f16, f32>,
         (_, F16) => mixed::<f16, f16>,
         (_, Bf16) if is_widened => mixed::<bf16, f32>,
@@ -89,29 +54,6 @@ pub fn find(routine: Routine, input: ElementType, output: ElementType) -> Option
         (_, C32) => standard::<c32>,
         (_, C64) => standard::<c64>,
     })
-}
-
-/// Calls a routine in the case's form. Among its arguments, an input stands as `[Element: role]`,
-/// and an output as `[mut Element: role]`.
-macro_rules! in_form {
-    ($setting:ident, $from:ident, $routine:ident($($argument:tt),+)) => {
-        match $setting.form {
-            Form::Single => $setting.queue.$routine($(in_form!(@ $from.one, $argument)),+),
-            _ => in_form!(@batch $setting.queue, $setting.form, $from, $routine($($argument),+)),
-        }
-    };
-    (@batch $queue:expr, $form:expr, $from:ident, $routine:ident($($argument:tt),+)) => {
-        match $form {
-            Form::Lists => $queue.batch().$routine($(in_form!(@ $from.list, $argument)),+),
-            _ => $queue.batch().$routine($(in_form!(@ $from.strided, $argument)),+),
-        }
-    };
-    (@ $from:ident.$take:ident, [$element:ty: numbers]) => { $from.numbers::<$element>()? };
-    (@ $from:ident.list, [mut $element:ty: $role:expr]) => { &mut $from.list::<$element, _>($role)?[..] };
-    (@ $from:ident.list, [$element:ty: $role:expr]) => { &$from.list::<$element, _>($role)?[..] };
-    (@ $from:ident.$take:ident, [mut $element:ty: $role:expr]) => { $from.$take::<$element, _>($role)? };
-    (@ $from:ident.$take:ident, [$element:ty: $role:expr]) => { $from.$take::<$element, _>($role)? };
-    (@ $from:ident.$take:ident, $value:expr) => { $value };
 }
 
 /// Calls a reduction of vectors in the case's form, and gives its result as a `$number`. A batch
@@ -248,7 +190,10 @@ fn standard<T: Tested>(mut on: Setting, mut from: Operands) -> Result<f64> {
         Geam => call!(geam(alpha, [T: a], beta, [T: b], [mut T: c])),
         Dgmm => call!(dgmm(side, [T: plain], [T: x], [mut T: c])),
 
-        Rotm | Rotmg | host_only!() => unreachable!("`find` does not send {:?} here", on.routine),
+        Gels | Geqrf | Gesv | Getrf | Getri | Getrs | Laswp | Orgqr | Ormqr | Posv | Potrf | Potrs
+        | Trtri | Ungqr | Unmqr => return resident_solvers::solve::<T>(on, from),
+
+        Rotm | Rotmg | Dsdot | Sdsdot => unreachable!("`find` does not send {:?} here", on.routine),
     }
     .map(|()| 0.0)
 }

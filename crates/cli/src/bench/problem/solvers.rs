@@ -30,7 +30,7 @@ impl PivotArray {
     }
 }
 
-fn from_lapack(bits: &f32) -> usize {
+pub fn from_lapack(bits: &f32) -> usize {
     (bits.to_bits() as usize).wrapping_sub(1)
 }
 
@@ -50,7 +50,7 @@ impl Slot {
     }
 
     /// The numbers of all problems, one after another.
-    unsafe fn gather<T: Copy, V>(&self, convert: impl Fn(&T) -> V) -> Vec<V> {
+    pub unsafe fn gather<T: Copy, V>(&self, convert: impl Fn(&T) -> V) -> Vec<V> {
         let len = self.layout().rows;
         // SAFETY: the slot holds arrays of `T`.
         let of = |problem| unsafe { &self.data::<T>(problem)[..len] };
@@ -74,7 +74,7 @@ impl Slot {
         result
     }
 
-    unsafe fn with_pivots<R>(&self, work: impl FnOnce(&mut [usize]) -> R) -> R {
+    pub unsafe fn with_pivots<R>(&self, work: impl FnOnce(&mut [usize]) -> R) -> R {
         // SAFETY: the slot is a `PivotArray`, and has no other view.
         unsafe { self.scatter(|row: usize| f32::from_bits(row as u32 + 1), work) }
     }

@@ -20,8 +20,8 @@ pub struct VendorCalls {
     returns: Returns,
     /// The call that says whether scalars are on the host or on the device.
     set_pointer_mode: (Symbol, [usize; 2]),
-    /// The tables of addresses that the calls refer to.
-    _tables: Vec<Buffer<f64>>,
+    /// What the calls refer to beside the operands: tables of addresses, and workspaces.
+    _buffers: Vec<Buffer<f64>>,
 }
 
 /// The value of cuBLAS's enum for a character argument.
@@ -78,7 +78,7 @@ impl Problem {
                     words.extend(step.as_deref().map(|&step| step as usize));
                     words.extend(form.has_stride.then(|| slot.stride()));
                 }
-                // Only the solvers have these, and no device runs them.
+                // Only the solvers have these, whose calls are built apart.
                 Argument::Workspace(..) | Argument::Info(_) => {}
             }
         }
@@ -96,10 +96,7 @@ impl Problem {
         mirrors: &[Box<dyn Mirror>],
     ) -> Result<Option<VendorCalls>> {
         let (routine, count) = (self.call.routine, self.call.batch);
-        let address = |index: usize, problem: usize| {
-            let slot = &self.slots[index];
-            mirrors[index].address() + problem * slot.stride() * slot.layout().element.size()
-        };
+        let address = |index, problem| self.address_in(mirrors, index, problem);
         let is_narrow = KnownType::of(self.call.element).is_narrow();
         let is_batch = self.form != Form::Single;
         let mut name = routine.name(self.call.element).to_string();
@@ -120,9 +117,7 @@ impl Problem {
             }
             Routine::Trsm if is_batch => {
                 for index in 0..self.slots.len() {
-                    let bits =
-                        (0..count).map(|problem| f64::from_bits(address(index, problem) as u64));
-                    tables.push(cublas.queue.upload(&bits.collect::<Vec<_>>())?);
+                    tables.push(self.table_of_addresses(cublas, mirrors, index)?);
                 }
                 let table = |index: usize| tables[index].as_raw() as usize;
                 let mut words = self.vendor_arguments(cublas, ArrayForm::default(), table);
@@ -137,6 +132,35 @@ impl Problem {
                 (0..count).map(single).collect()
             }
         };
+        cublas.symbol(&name).map(|symbol| self.calls_of(cublas, symbol, calls, tables)).transpose()
+    }
+
+    /// The device's address of a problem's operand.
+    fn address_in(&self, mirrors: &[Box<dyn Mirror>], index: usize, problem: usize) -> usize {
+        let slot = &self.slots[index];
+        mirrors[index].address() + problem * slot.stride() * slot.layout().element.size()
+    }
+
+    /// The address of an operand in each problem, on the device.
+    pub(super) fn table_of_addresses(
+        &self,
+        cublas: &Cublas,
+        mirrors: &[Box<dyn Mirror>],
+        index: usize,
+    ) -> Result<Buffer<f64>> {
+        let bits = |problem| f64::from_bits(self.address_in(mirrors, index, problem) as u64);
+        Ok(cublas.queue.upload(&Vec::from_iter((0..self.call.batch).map(bits)))?)
+    }
+
+    /// Calls of `symbol`, whose arguments may refer to `buffers`.
+    pub(super) fn calls_of(
+        &self,
+        cublas: &Cublas,
+        symbol: Symbol,
+        calls: Vec<Vec<usize>>,
+        buffers: Vec<Buffer<f64>>,
+    ) -> Result<VendorCalls> {
+        let routine = self.call.routine;
         // A rotation's numbers and the result of a complex dot are arrays, and so are on the
         // device.
         let has_numbers =
@@ -147,14 +171,7 @@ impl Problem {
             [cublas.handle, scalars_are_on_device.into()],
         );
         let returns = self.singles[0].returns;
-        let found = cublas.symbol(&name);
-        Ok(found.map(|symbol| VendorCalls {
-            symbol,
-            calls,
-            returns,
-            set_pointer_mode,
-            _tables: tables,
-        }))
+        Ok(VendorCalls { symbol, calls, returns, set_pointer_mode, _buffers: buffers })
     }
 }
 

@@ -1,8 +1,9 @@
 //! Views of a problem's operands in a device's memory, in each form that a routine takes them.
 
 use super::array::{ArrayLayout, MARGIN, Slot};
-use super::mirror::Mirror;
+use super::mirror::{Mirror, PivotMirror};
 use ferroblas_device::Layout::ColMajor;
+use ferroblas_device::solvers::Pivot;
 use ferroblas_device::{
     BandRef, BatchMut, BatchRef, Buffer, Element, MatMut, MatRef, Op, PackedMut, PackedRef, Result,
     SliceMut, StridedBatch, Uplo, VecMut, VecRef,
@@ -117,10 +118,16 @@ impl<'a> Operands<'a> {
         Ok((buffer.expect("it has this type").slice_mut(MARGIN / size_of::<T>()..)?, slot))
     }
 
-    /// An operand with one number for each problem.
+    /// An operand with adjacent numbers: a result for each problem, or its taus.
     pub fn numbers<T: Element>(&mut self) -> Result<SliceMut<'a, T>> {
         let (data, slot) = self.next()?;
-        Ok(data.split_at(slot.count())?.0)
+        Ok(data.split_at(slot.count() * slot.layout().rows)?.0)
+    }
+
+    pub fn pivots(&mut self) -> Result<SliceMut<'a, Pivot>> {
+        let (mirror, _) = self.0.next().expect("the routine has this operand");
+        let pivots = (&mut **mirror as &mut dyn Any).downcast_mut::<PivotMirror>();
+        pivots.expect("they are pivots").0.slice_mut(..)
     }
 
     pub fn one<T: Element, R: Role<'a, T>>(&mut self, role: R) -> Result<R::View> {

@@ -1,7 +1,7 @@
 //! Matrices that are hard for a solver.
 
+use crate::{Draw, Tested};
 use ferroblas_testkit::{Generator, Matrix, Pattern};
-use ferroblas_tests::{Draw, Tested};
 
 /// The largest order. It reaches the look-ahead with real blocks.
 pub const LARGEST: usize = 420;
