@@ -1,9 +1,9 @@
 //! Fixed shapes that reach every kernel for a panel.
 
 use super::{read_pivots, room_for_pivots};
-use crate::harness::Outcome;
+use crate::harness::{Outcome, device};
 use crate::kernels::Dense;
-use ferroblas_device::{Layout, Queue};
+use ferroblas_device::{Layout, Queue, c32, c64};
 use ferroblas_testkit::{Generator, Matrix, Pattern, check};
 use ferroblas_tests::Tested;
 
@@ -40,4 +40,12 @@ pub fn check_all<T: Tested>(queue: &Queue) -> Outcome {
         checked.map_err(|why| format!("a panel of {rows}x{cols}: {why}"))?;
     }
     Ok(())
+}
+
+#[test]
+#[ignore = "needs a device"]
+fn panels_of_every_height_are_factored() -> Outcome {
+    let queue = &device().queue()?;
+    let all = [check_all::<f32>, check_all::<f64>, check_all::<c32>, check_all::<c64>];
+    all.into_iter().try_for_each(|check| check(queue))
 }

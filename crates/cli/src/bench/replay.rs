@@ -21,6 +21,8 @@ pub enum Suite {
     Census,
     /// LU, Cholesky and QR of order 8 to 4000, and tall least squares
     Solvers,
+    /// LU, Cholesky and QR for a GPU, singly and in batches
+    GpuSolvers,
     /// Every routine in every type, verified, with a summary for a bug report
     Check,
 }
@@ -35,6 +37,7 @@ impl Suite {
             Self::Small => include_str!("../../suites/small.txt"),
             Self::Gpu => include_str!("../../suites/gpu.txt"),
             Self::Solvers => include_str!("../../suites/solvers.txt"),
+            Self::GpuSolvers => include_str!("../../suites/gpu-solvers.txt"),
             Self::Vector => include_str!("../../suites/vector.txt"),
         };
         parse("suite", text).expect("the built-in suites are tested")

@@ -207,12 +207,11 @@ fn every_routine_of_a_device_runs_and_verifies() {
     let arguments =
         format!("bench --replay - --csv -v -i 1 -j 0 --rounds 1 --device {device} {peer} --jobs 2");
     let bench = run_with(&[], &arguments, lines.join("\n").as_bytes());
-    let solvers = 24 * ferroblas_flops::Routine::ALL.iter().filter(|it| it.is_solver()).count();
     let refused = bench.err.matches("only the host has this routine").count();
     let ours =
         bench.out.lines().filter(|line| line.contains("\"ferroblas\"") && line.contains(",ok,"));
     // The host alone has dsdot and sdsdot.
-    let expected = (3, lines.len() - refused, 12 + solvers);
+    let expected = (3, lines.len() - refused, 12);
     assert_eq!((bench.status, ours.count(), refused), expected, "{}", bench.err);
 
     let check = run_with(&[], &format!("bench --suite check -f tbsv --device {device}"), b"");

@@ -24,12 +24,22 @@ FUNCTION void record_outcome(Matrix outcome, i64 first, int broken) {
     }
 }
 
-// A kernel that keeps rows in registers rotates them to the left after each step. The column of the
-// step is then always the first, so the loop over the steps need not be unrolled.
+// A kernel that keeps rows in registers goes through them in strips of columns, and rotates the strip
+// to the left after each step. The column of the step is then always the strip's first, so only the
+// loop over the strips need be unrolled.
 //
-//   before step 0   | a0  a1  a2  a3 |
-//   before step 1   | a1' a2' a3' l0 |
-//   before step 2   | a2" a3" l0  l1 |
+//   before step 0   | a0  a1  a2  a3 | a4  ...
+//   before step 1   | a1' a2' a3' l0 | a4' ...
+//   before step 2   | a2" a3" l0  l1 | a4" ...
 //
 // This gives the column that is at a place after so many steps.
-FUNCTION int rotated_col(int place, int steps) { return (place + steps) & (TILE_N - 1); }
+FUNCTION int rotated_col(int place, int steps, int strip_cols) {
+    int first = place & -strip_cols;
+    return (steps & -strip_cols) == first ? first + ((place + steps) & (strip_cols - 1)) : place;
+}
+
+// Narrower strips would spare more of the finished columns, and make more code.
+const int STRIP_COLS = TILE_N < 8 ? TILE_N : 8;
+#define ALL_STRIPS(first) UNROLL for (int first = 0; first < TILE_N; first += STRIP_COLS)
+#define STEPS_OF_STRIP(first, steps) \
+    ROLLED for (int step = first; step < min(steps, first + STRIP_COLS); step++)

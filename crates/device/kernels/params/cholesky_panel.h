@@ -18,6 +18,8 @@ STRUCT CholeskyPanelParams {
     // The finished columns before it that it has not been updated with. ITEMS divides it.
     int prior_cols;
     int blocks_per_problem;
+    // The rows below the top square that each takes.
+    int rows_per_block;
     int log2_group_threads;
 };
 #ifdef __cplusplus

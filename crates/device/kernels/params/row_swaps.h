@@ -9,13 +9,16 @@ STRUCT RowSwapsParams {
     Matrix a;
     Matrix pivots;
     i64 rows;
+    // Without the `gap_cols` from `gap_start` on, which are passed over.
     i64 cols;
+    i64 gap_start;
     i64 first;
     i64 end;
     i64 groups_per_problem;
+    int gap_cols;
     int log2_group_threads;
     Bool is_backward;
 };
 #ifdef __cplusplus
-static_assert(sizeof(RowSwapsParams) == 160);
+static_assert(sizeof(RowSwapsParams) == 176);
 #endif

@@ -39,9 +39,10 @@ KERNEL(CholeskyPanelParams) {
     i64 problem = is_shared ? quotient(group, i64(params.blocks_per_problem)) : group;
     bool is_top = member < TILE_N;
     i64 row = member;
-    if (!is_top) row += (group - problem * params.blocks_per_problem) * (THREADS - TILE_N);
+    if (!is_top) row += (group - problem * params.blocks_per_problem) * params.rows_per_block;
     // A thread without a row still takes part in the barriers.
-    bool has_row = problem < params.problem_count && row < params.rows;
+    bool has_row = problem < params.problem_count && row < params.rows &&
+                   member < TILE_N + params.rows_per_block;
     if (!has_row) problem = 0;
     int own_cols = has_row ? int(min64(row + 1, i64(params.cols))) : 0;
     i64 row_start = address_of(of_problem(params.a, problem), row, i64(0));
@@ -62,7 +63,7 @@ KERNEL(CholeskyPanelParams) {
         prior += ITEMS * col_stride;
         if (has_row && left > ITEMS) ALL_ITEMS prefetched[item] = load(prior + item * col_stride);
         group_barrier(group_threads);
-        ALL_ITEMS ALL_COLS {
+        if (has_row) ALL_ITEMS ALL_COLS {
             T other = published[item * THREADS + square + col];
             entries[col] = add_product(entries[col], factors[item], other);
         }
@@ -70,24 +71,28 @@ KERNEL(CholeskyPanelParams) {
     }
 
     int broken = NO_BREAKDOWN;
-    ROLLED for (int step = 0; step < params.cols; step++) {
+    ALL_STRIPS(first) STEPS_OF_STRIP(first, params.cols) {
         // Two buffers take turns, so that a step needs only one barrier. The zeros are for the
-        // finished columns.
+        // strip's finished columns.
         int column = (step & 1) * THREADS + square;
-        T own = select_scalar(member >= step, conjugate_if(true, entries[0]), ZERO);
-        if (is_top) published[column + rotated_col(member, -step)] = own;
+        int last = first + STRIP_COLS - 1;
+        int place = member > last ? member : first + ((member - step) & (STRIP_COLS - 1));
+        T own = select_scalar(member >= step, conjugate_if(true, entries[first]), ZERO);
+        if (is_top && member >= first) published[column + place] = own;
         group_barrier(group_threads);
-        R pivot = re(published[column]);
+        R pivot = re(published[column + first]);
         if (broken == NO_BREAKDOWN && (pivot <= R(0) || is_nan(pivot))) broken = step;
 
         R reciprocal = reciprocal_root(pivot);
-        PRECISE T entry = entries[0] * reciprocal;
+        PRECISE T entry = entries[first] * reciprocal;
         PRECISE T ratio = entry * reciprocal;
         T factor = select_scalar(broken == NO_BREAKDOWN && member > step, -ratio, ZERO);
         entry = select_scalar(member == step, from_real(refined_root(pivot, reciprocal)), entry);
-        T finished = select_scalar(broken == NO_BREAKDOWN, entry, entries[0]);
-        ALL_COLS if (col > 0) entries[col - 1] = add_product(entries[col], factor, published[column + col]);
-        entries[TILE_N - 1] = finished;
+        T finished = select_scalar(broken == NO_BREAKDOWN, entry, entries[first]);
+        if (has_row) ALL_COLS if (col > first) {
+            entries[col > last ? col : col - 1] = add_product(entries[col], factor, published[column + col]);
+        }
+        if (has_row) entries[last] = finished;
     }
 
     bool stores_top = true;
@@ -97,7 +102,7 @@ KERNEL(CholeskyPanelParams) {
     }
     if (is_top && !stores_top) return;
     ALL_COLS {
-        int target = rotated_col(col, params.cols);
+        int target = rotated_col(col, params.cols, STRIP_COLS);
         if (target < own_cols) store_scalar(row_start + target * col_stride, entries[col]);
     }
     if (member == 0 && has_row) record_outcome(of_problem(params.outcome, problem), params.first, broken);

@@ -72,7 +72,10 @@ KERNEL(GemvParams) {
     Walk walk = walk_along_row(of_problem(params.a, problem), row, begin + lane, lanes);
     i64 to_row[THREAD_M];
     to_row[0] = 0;
-    ALL_ROWS if (i > 0) to_row[i] = row_offset(params.a, row + i * thread_rows) - row_offset(params.a, row);
+    ALL_ROWS if (i > 0) {
+        to_row[i] = is_row_major ? row_offset(params.a, row + i * thread_rows) - row_offset(params.a, row)
+                                 : i * thread_rows * params.a.row_stride;
+    }
     i64 x_start = of_problem(params.x, problem).address;
     i64 x_item_step = lanes * params.x.row_stride;
     i64 x_address = x_start + (begin + lane) * params.x.row_stride;
@@ -101,7 +104,8 @@ KERNEL(GemvParams) {
         bool misses_diagonal = !has(a_flags, LOWER | UPPER) || next_col <= top || col >= bottom;
         if (has_all_rows && next_col <= end && misses_diagonal) {
             ALL_ITEMS {
-                ALL_ROWS a[item][i] = load(address_after(walk, item) + to_row[i]);
+                ALL_ROWS a[item][i] = load(walk.address + to_row[i]);
+                advance(walk, 1);
                 x[item] = as_viewed(params.x, load(x_address + item * x_item_step));
             }
             ALL_ITEMS ALL_ROWS {
@@ -121,8 +125,9 @@ KERNEL(GemvParams) {
                 ALL_ROWS {
                     bool exists = item * lanes < cols_left && i * thread_rows < rows_left &&
                                   is_read(a_flags, first_above + item * lanes - i * thread_rows);
-                    a[item][i] = exists ? load(address_after(walk, item) + to_row[i]) : ZERO;
+                    a[item][i] = exists ? load(walk.address + to_row[i]) : ZERO;
                 }
+                advance(walk, 1);
                 bool reads_x = item * lanes < cols_left && !params.sums_rows;
                 x[item] = reads_x ? load(x_address + item * x_item_step) : ZERO;
             }
@@ -144,7 +149,6 @@ KERNEL(GemvParams) {
 #endif
             }
         }
-        advance(walk, ITEMS);
         x_address += ITEMS * x_item_step;
 #ifdef SYMV
         ALL_ITEMS {

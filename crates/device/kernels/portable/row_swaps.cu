@@ -8,6 +8,9 @@
 
 #define ALL_ITEMS UNROLL for (int item = 0; item < ITEMS; item++)
 
+// An item's column, past those that are passed over.
+#define COLUMN (first_col + item + (first_col + item < params.gap_start ? 0 : params.gap_cols))
+
 // The pivots of each group's chunk.
 SHARED(i64, chunk_pivots, THREADS / 2);
 
@@ -45,11 +48,11 @@ KERNEL(RowSwapsParams) {
         T entries[ITEMS];
         ALL_ITEMS {
             entries[item] = ZERO;
-            if (item < moved_cols) entries[item] = load_coherent(address_of(a, source, first_col + item));
+            if (item < moved_cols) entries[item] = load_coherent(address_of(a, source, COLUMN));
         }
         barrier_after_stores();
         ALL_ITEMS {
-            if (item < moved_cols) store_coherent(address_of(a, target, first_col + item), entries[item]);
+            if (item < moved_cols) store_coherent(address_of(a, target, COLUMN), entries[item]);
         }
     }
 }

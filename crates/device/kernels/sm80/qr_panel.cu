@@ -2,7 +2,8 @@
 //
 // A step needs the products of its column with all columns, and one reduction gives them: it leaves
 // that of column j in lane j of every team. The columns are first scaled by powers of two, so that
-// no product overflows. That changes only R, which is scaled back in the end.
+// no product overflows. That changes only R, which is scaled back in the end. The whole width
+// rotates, as one strip.
 #include "common/reflector.h"
 #include "sm80/register_panel.h"
 
@@ -10,11 +11,22 @@ struct __attribute__((aligned(16))) Row {
     T at[TILE_N];
 };
 
+__shared__ Row team_totals[2][MAX_TEAMS];
+#ifdef IN_CLUSTER
+struct Message {
+    Row totals, top;
+};
+__shared__ Message of_warps[WARPS];
+__shared__ Exchange<Message> exchange;
+#endif
+
 // Joins all threads' `values`, column by column, and gives that of column `lane % TILE_N`. `top` is
 // a row that one thread of the first block has written. It is replaced by a copy that all can read.
+// Rounds count from one. Two buffers take turns in them, which saves a barrier.
 template <class Join>
-FUNCTION T reduce_columns(T values[TILE_N], const Member &member, int turn, const Row *&top, Join join) {
-    // In each round, a lane hands half of its columns to another, and gets that one's of the rest.
+FUNCTION T reduce_columns(T values[TILE_N], const Member &member, int round, const Row *&top, Join join) {
+    int turn = round & 1;
+    // Each time, a lane hands half of its columns to another, and gets that one's of the rest.
     UNROLL for (int half = TILE_N / 2; half > 0; half /= 2) {
         bool keeps_later = member.lane & half;
         ALL_COLS if (col < half) {
@@ -29,23 +41,24 @@ FUNCTION T reduce_columns(T values[TILE_N], const Member &member, int turn, cons
     }
 
     int col = member.lane % TILE_N;
-    __shared__ Row of_teams[2][MAX_TEAMS];
-    if (member.lane < TILE_N) of_teams[turn][member.team].at[col] = total;
+    if (member.lane < TILE_N) team_totals[turn][member.team].at[col] = total;
     group_barrier(member.group_threads);
-    total = of_teams[turn][member.first_team].at[col];
+    total = team_totals[turn][member.first_team].at[col];
     UNROLL for (int team = 1; team < WARPS; team++) if (team < member.teams_in_group) {
-        total = join(total, of_teams[turn][member.first_team + team].at[col]);
+        total = join(total, team_totals[turn][member.first_team + team].at[col]);
     }
 #ifdef IN_CLUSTER
-    __shared__ Row of_blocks[2][CLUSTER_BLOCKS], sent_top[2];
     if (member.lane < TILE_N) {
-        in_block(warp_id(), of_blocks[turn][member.rank].at[col]) = total;
-        if (top && member.rank == 0) in_block(warp_id(), sent_top[turn].at[col]) = top->at[col];
+        of_warps[warp_id()].totals.at[col] = total;
+        if (top) of_warps[warp_id()].top.at[col] = top->at[col];
     }
-    cluster_sync();
-    top = &sent_top[turn];
-    total = of_blocks[turn][0].at[col];
-    UNROLL for (int rank = 1; rank < CLUSTER_BLOCKS; rank++) total = join(total, of_blocks[turn][rank].at[col]);
+    __syncwarp();
+    exchange.all_to_all(of_warps[warp_id()], member.rank, round);
+    top = &exchange.received[0].top;
+    total = exchange.received[0].totals.at[col];
+    UNROLL for (int rank = 1; rank < CLUSTER_BLOCKS; rank++) {
+        total = join(total, exchange.received[rank].totals.at[col]);
+    }
 #endif
     return total;
 }
@@ -64,6 +77,9 @@ KERNEL(PanelParams) {
     const Member member(params);
     Matrix a = of_problem(params.a, member.problem);
     T entries[TILE_M][TILE_N], values[TILE_N];
+#ifdef IN_CLUSTER
+    exchange.open();
+#endif
     load_panel(entries, a, member, params.cols);
 
     ALL_COLS {
@@ -87,7 +103,7 @@ KERNEL(PanelParams) {
         }
         const Row *top = &top_rows[step & 1][member.first_team];
         if (member.row(0) == step) ALL_COLS top_rows[step & 1][member.first_team].at[col] = entries[0][col];
-        T product = reduce_columns(values, member, step & 1, top, [](T x, T y) { return x + y; });
+        T product = reduce_columns(values, member, step + 2, top, [](T x, T y) { return x + y; });
 
         R squares = __shfl_sync(ALL_LANES, re(product), 0, member.team_threads);
         Reflector reflector = reflector_of(top->at[0], squares);
@@ -100,18 +116,19 @@ KERNEL(PanelParams) {
             T below = times(entries[own][0], reflector.to_vector);
             T v = row > step ? below : row == step ? ONE : ZERO;
             T finished = row > step ? below : row == step ? from_real(reflector.beta) : entries[own][0];
-            update_and_rotate(entries[own], v, multiples.at, finished);
+            ALL_COLS if (col > 0) entries[own][col - 1] = add_product(entries[own][col], v, multiples.at[col]);
+            entries[own][TILE_N - 1] = finished;
         }
     }
 
     // Only a thread's first row can be one of R.
-    int source_lane = rotated_col(member.lane, params.steps);
+    int source_lane = rotated_col(member.lane % TILE_N, params.steps, TILE_N);
     R inverse = __shfl_sync(ALL_LANES, scale.inverse, source_lane, member.team_threads);
     const Row inverses = gathered(from_real(inverse), member);
-    ALL_COLS if (member.row(0) <= rotated_col(col, params.steps)) {
+    ALL_COLS if (member.row(0) <= rotated_col(col, params.steps, TILE_N)) {
         entries[0][col] = entries[0][col] * re(inverses.at[col]);
     }
-    ALL_ROWS if (member.row(own) < member.rows) store_row(entries[own], a, member.row(own), params);
+    ALL_ROWS if (member.row(own) < member.rows) store_row(entries[own], a, member.row(own), params, TILE_N);
     if (member.rows > 0 && member.row(0) < params.steps) {
         store_scalar(address_of(of_problem(params.per_step, member.problem), member.index, 0), own_tau);
     }

@@ -11,7 +11,7 @@
 #include "common/matrix.h"
 #include "common/pivot.h"
 #include "ptx/cp_async.h"
-#include "ptx/registers.h"
+#include "ptx/shuffle.h"
 
 constexpr int STRIPS = TILE_M / 32;
 constexpr int SQUARE_PITCH = 33;
@@ -22,11 +22,6 @@ extern __shared__ __attribute__((aligned(16))) T squares[];
 FUNCTION T &in_square(int square_row, int square_col, int row, int col) {
     int square = square_row * (square_row + 1) / 2 + square_col;
     return squares[(square * 32 + col) * SQUARE_PITCH + row];
-}
-
-FUNCTION T from_lane(T value, int lane) {
-    R real = __shfl_sync(ALL_LANES, re(value), lane);
-    return from_parts(real, __shfl_sync(ALL_LANES, im(value), lane));
 }
 
 // The whole block starts to copy the entries below the diagonal. All others become zeros.

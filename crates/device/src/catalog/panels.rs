@@ -25,9 +25,13 @@ pub fn of_family(family: Family, element: Type) -> Vec<Tile> {
         _ => return Vec::new(),
     };
     let tile = |(m, n): (usize, usize)| {
-        // QR holds a sum for each column beside the rows.
-        let copies = if matches!(family, Family::BlockQrPanel) { m + 1 } else { m };
-        let registers = copies * n * element.scalar_bytes() / 4 + OTHER_REGISTERS;
+        // Beside the rows, QR holds a sum for each column, and Cholesky some of earlier columns.
+        let entries = match family {
+            Family::BlockQrPanel => (m + 1) * n,
+            Family::CholeskyPanel => n + n / 2,
+            _ => m * n,
+        };
+        let registers = entries * element.scalar_bytes() / 4 + OTHER_REGISTERS;
         let is_alone = matches!(family, Family::ClusterLuPanel | Family::ClusterQrPanel);
         let blocks_per_sm = if is_alone { 1 } else { (SM_REGISTERS / threads / registers).max(1) };
         Tile { m, n, k: 0, threads, stages: 0, blocks_per_sm }

@@ -413,6 +413,8 @@ declare! {
         /// The finished columns before it that it has not been updated with. ITEMS divides it.
         prior_cols: u32,
         blocks_per_problem: u32,
+        /// The rows below the top square that each takes.
+        rows_per_block: u32,
         log2_group_threads: u32,
     }
 
@@ -422,10 +424,13 @@ declare! {
         a: Matrix,
         pivots: Matrix,
         rows: usize,
+        /// Without the `gap_cols` from `gap_start` on, which are passed over.
         cols: usize,
+        gap_start: usize,
         first: usize,
         end: usize,
         groups_per_problem: usize,
+        gap_cols: u32,
         log2_group_threads: u32,
         is_backward: bool,
     }

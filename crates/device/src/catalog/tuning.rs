@@ -23,10 +23,12 @@ impl Kernel {
             (BatchedGemv, bytes) => 64 / bytes,
             (Dot | Geam, _) if self.element.input_bytes() == 2 => 16,
             (TinyGemm, bytes) => 64 / bytes.max(8),
-            (CholeskyPanel, 16) => 4,
-            (CholeskyPanel, _) => 8,
-            (SplitKReduce | RowSwaps, 16) => 8,
-            (SplitKReduce | RowSwaps, _) => 16,
+            // Only the widest has many columns before it, and waits for their loads.
+            (CholeskyPanel, 4 | 8) if self.tile().n == 32 => 16,
+            (CholeskyPanel | RowSwaps, 16) => 4,
+            (CholeskyPanel | RowSwaps, _) => 8,
+            (SplitKReduce, 16) => 8,
+            (SplitKReduce, _) => 16,
             (_, 4) | (Asum | Nrm2 | Iamax | Iamin, 8) => 8,
             _ => 4,
         }

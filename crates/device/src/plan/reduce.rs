@@ -25,10 +25,6 @@ fn choose_lanes(kernel: Kernel, x: Operand) -> u32 {
     let worth_starting = (len / (2 * kernel.items())).max(2).min(len);
     let to_coalesce = (MIN_ADJACENT_BYTES / x.element.size()).min(worth_starting);
     let to_finish_soon = len.div_ceil(MAX_STEPS * kernel.items());
-    let forced = super::knob("LANES", 0);
-    if forced > 0 {
-        return forced.ilog2();
-    }
     log2_covering(to_fill_device.max(to_coalesce).max(to_finish_soon), THREADS)
 }
 

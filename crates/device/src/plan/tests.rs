@@ -266,3 +266,38 @@ proptest! {
         prop_assert_eq!(plan.steps.len(), 1 + usize::from(plan.workspace_bytes > 0));
     }
 }
+
+#[test]
+fn a_large_batch_of_small_gemvs_is_one_launch_of_its_own_kernel() {
+    let batched =
+        |it: Operand| Operand { batch: Batch::Strided { count: 100_000, stride: 1024 }, ..it };
+    let [a, x, y] = [(1, 32), (2, 1), (3, 1)].map(|(at, cols)| batched(operand(at, F32, 32, cols)));
+    for card in &CARDS {
+        let plan = plan(card, |planner| planner.gemv(a, Flags::NONE, x, y, Scalars::OVERWRITE));
+        assert_eq!(
+            Vec::from_iter(plan.launches().map(|it| it.kernel.family)),
+            [Family::BatchedGemv]
+        );
+    }
+}
+
+#[cfg(feature = "solvers")]
+#[test]
+fn large_factorisations_keep_to_the_workspace_and_to_their_cards_kernels() {
+    let (a, numbers, outcome) =
+        (operand(1, F64, 20_000, 20_000), operand(2, F64, 20_000, 1), operand(3, C32, 1, 1));
+    let factorisations: [&dyn Fn(&mut Planner); 4] = [
+        &|planner| planner.getrf(a, Some(numbers), outcome),
+        &|planner| planner.getri(a, Some(numbers), outcome),
+        &|planner| planner.potrf(Uplo::Upper, a, outcome),
+        &|planner| planner.geqrf(a, numbers),
+    ];
+    for card in &CARDS {
+        let plans = factorisations.map(|build| plan(card, build));
+        assert!(plans.iter().all(|plan| plan.workspace_bytes <= Room::MAX_BYTES));
+        let uses =
+            |family| plans.iter().flat_map(Plan::launches).any(|it| it.kernel.family == family);
+        assert_eq!(uses(Family::ClusterLuPanel), card.tier == Tier::Sm90a);
+        assert_eq!(uses(Family::BlockQrPanel), card.tier != Tier::Portable);
+    }
+}

@@ -3,7 +3,8 @@
 
 use super::{Census, Kind, Random};
 
-pub const CENSUS: Census = Census { default_count: 280, turn: None, draw, later_kinds: &[] };
+pub const CENSUS: Census =
+    Census { default_count: 280, turn: None, draw, later_kinds: &[("solvers", solver)] };
 
 /// The kinds take turns, so each gets the same share of the cases, and gemm twice that.
 const KINDS: [Kind; 14] = [
@@ -134,4 +135,18 @@ fn level2(random: &mut Random) -> String {
 fn level1(random: &mut Random) -> String {
     let function = random.pick(&["axpy", "scal", "copy", "swap", "dot", "nrm2", "asum", "iamax"]);
     format!("-f {function} {} -n {}", standard_type(random), random.size(1000, 20_000_000))
+}
+
+/// The factorisations that NVIDIA's libraries have too, singly or in a batch.
+fn solver(random: &mut Random) -> String {
+    let function = random.pick(&["getrf", "potrf", "geqrf"]);
+    let flags = format!("{} --uplo {}", standard_type(random), random.letter("UL"));
+    if random.pick(&[true, false]) {
+        let [n, count] = [random.size(2, 128), random.size(100, 2000)];
+        return format!(
+            "-f {function}_strided_batched {flags} -m {n} -n {n} --batch_count {count}"
+        );
+    }
+    let n = random.size(32, 3000);
+    format!("-f {function} {flags} -m {n} -n {n}")
 }

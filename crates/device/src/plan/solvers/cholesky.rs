@@ -33,9 +33,12 @@ impl Planner<'_> {
 
     /// Factors a lower trapezoid, which starts at row and column `first` of the whole matrix.
     fn factor_cholesky(&mut self, mut a: Operand, mut first: usize, outcome: Operand) {
-        while a.cols() > NARROW_BLOCK {
-            let width =
-                if a.cols() > MAX_ORDER_FOR_NARROW_BLOCKS { WIDE_BLOCK } else { NARROW_BLOCK };
+        while a.cols() > crate::plan::knob("NARROW", NARROW_BLOCK) {
+            let width = if a.cols() > crate::plan::knob("ORDER", MAX_ORDER_FOR_NARROW_BLOCKS) {
+                crate::plan::knob("WIDE", WIDE_BLOCK)
+            } else {
+                crate::plan::knob("NARROW", NARROW_BLOCK)
+            };
             self.factor_cholesky(a.part(0..a.rows(), 0..width), first, outcome);
             let factor = a.part(width..a.rows(), 0..width);
             a = a.part(width..a.rows(), width..a.cols());
@@ -63,8 +66,12 @@ impl Planner<'_> {
             let panel = a.part(start..a.rows(), start..a.cols().min(start + width));
             let kernel = *kernels.iter().find(|it| it.tile().n >= panel.cols()).unwrap_or(&widest);
             let tile = kernel.tile();
-            let blocks_per_problem =
-                panel.rows().saturating_sub(tile.n).div_ceil(tile.threads - tile.n).max(1);
+            // While multiprocessors are idle, a block's steps are quicker with fewer rows.
+            let below = panel.rows().saturating_sub(tile.n);
+            let is_spread = a.count() * below.div_ceil(tile.n) <= self.profile.multiprocessors
+                && panel.rows() > tile.threads;
+            let rows_per_block = if is_spread { tile.n } else { tile.threads - tile.n };
+            let blocks_per_problem = below.div_ceil(rows_per_block).max(1);
             let log2_group_threads = log2_covering(panel.rows().max(tile.n), tile.threads);
             let params = CholeskyPanelParams {
                 problem_count: a.count(),
@@ -76,6 +83,7 @@ impl Planner<'_> {
                 cols: panel.cols() as u32,
                 prior_cols: start as u32,
                 blocks_per_problem: blocks_per_problem as u32,
+                rows_per_block: rows_per_block as u32,
                 log2_group_threads,
             };
             let blocks =

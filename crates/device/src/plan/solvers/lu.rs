@@ -1,9 +1,9 @@
 //! LU with partial pivoting or none, row swaps, and solves with the factors.
 //!
-//! The columns are halved. The left half is factored, its swaps and its L are applied to the right
-//! half, what is left of that is factored, and its swaps are applied to the left half.
+//! The columns are halved. The left half is factored, its L is applied to the right half, and what
+//! is left of that is factored. A panel's swaps are made in all other columns at once.
 
-use super::{SUBTRACT, columns, panel::Families, rows};
+use super::{SUBTRACT, panel::Families, rows};
 use crate::catalog::params::{PanelParams, RowSwapsParams, ScalarBits};
 use crate::catalog::{Family, THREADS};
 use crate::memory::{Operand, Pivot};
@@ -45,23 +45,20 @@ impl Planner<'_> {
                 chooses_pivots: pivots.is_some(),
                 ..PanelParams::default()
             };
-            return self.launch_panel(panel, part, params);
+            self.launch_panel(panel, part, params);
+            let swaps = start..end.min(a.rows());
+            return self.swap_rows_beside(a, start..end, pivots, swaps, Direction::Forward);
         }
         let middle = start + panel.left_half(part);
         let [left, right, below] = [start..middle, middle..end, middle..a.rows()];
         self.factor_lu(a, left.clone(), pivots, outcome);
-        self.swap_rows(columns(a, right.clone()), pivots, left.clone(), Direction::Forward);
         let upper = a.part(left.clone(), right.clone());
         self.solve_left(Uplo::Lower, Diag::Unit, a.part(left.clone(), left.clone()), upper);
         if below.is_empty() {
             return;
         }
-        self.multiply(
-            [a.part(below.clone(), left.clone()), upper, a.part(below, right.clone())],
-            SUBTRACT,
-        );
+        self.multiply([a.part(below.clone(), left), upper, a.part(below, right.clone())], SUBTRACT);
         self.factor_lu(a, right, pivots, outcome);
-        self.swap_rows(columns(a, left), pivots, middle..end.min(a.rows()), Direction::Forward);
     }
 
     pub fn laswp(&mut self, a: Operand, pivots: Operand, direction: Direction) {
@@ -76,16 +73,31 @@ impl Planner<'_> {
         swaps: Range<usize>,
         direction: Direction,
     ) {
+        self.swap_rows_beside(a, 0..0, pivots, swaps, direction);
+    }
+
+    /// The same in all columns but those of a panel.
+    fn swap_rows_beside(
+        &mut self,
+        a: Operand,
+        panel: Range<usize>,
+        pivots: Option<Operand>,
+        swaps: Range<usize>,
+        direction: Direction,
+    ) {
+        let cols = a.cols() - panel.len();
         let Some(pivots) = pivots.filter(|_| !swaps.is_empty()) else { return };
         let kernel = self.kernel(Family::RowSwaps, a.element);
         let log2_group_threads = log2_covering(2 * swaps.len(), THREADS);
-        let groups_per_problem = a.cols().div_ceil(kernel.items());
+        let groups_per_problem = cols.div_ceil(kernel.items());
         let params = RowSwapsParams {
             group_count: groups_per_problem * a.count(),
             a: general(a),
             pivots: general(pivots),
             rows: a.rows(),
-            cols: a.cols(),
+            cols,
+            gap_start: panel.start,
+            gap_cols: panel.len() as u32,
             first: swaps.start,
             end: swaps.end,
             groups_per_problem,
