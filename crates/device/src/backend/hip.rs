@@ -191,7 +191,7 @@ impl Driver for Hip {
     unsafe fn launch(&self, stream: Handle, launch: Launch) -> Outcome {
         let Launch { function, blocks, params, .. } = launch;
         let mut argument = params.as_slice().as_ptr().cast_mut().cast();
-        let threads = THREADS as u32;
+        let threads = launch.kernel.tile().threads as u32;
         let start = self.api.hipModuleLaunchKernel;
         self.call(|_| unsafe {
             start(function.0, blocks, 1, 1, threads, 1, 1, 0, stream.0, &mut argument, null_mut())

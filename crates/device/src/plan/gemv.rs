@@ -12,7 +12,7 @@ use ferroblas_types::{Diag, Uplo, c64};
 const GEMV_BLOCKS: usize = 2048;
 /// The same for symv, in which half of the blocks are outside the triangle.
 const SYMV_BLOCKS: usize = 8192;
-/// A range of columns is a multiple of this many steps of a block.
+/// A range of columns is a multiple of this many steps of a block, if that fills the device.
 const MIN_STEPS_PER_BLOCK: usize = 4;
 /// The lanes for a column-major A. They leave 32 adjacent threads down a column.
 const COL_MAJOR_LANES: usize = 8;
@@ -167,8 +167,10 @@ impl Planner<'_> {
         let blocks_down = a.rows().div_ceil(rows_per_thread << log2_thread_rows);
         let cols_per_step = kernel.items() * (THREADS >> log2_thread_rows);
         let ranges = (wanted_blocks / blocks_down).max(1);
-        let cols_per_block =
-            a.cols().div_ceil(ranges).next_multiple_of(MIN_STEPS_PER_BLOCK * cols_per_step);
+        let all_steps = a.cols().div_ceil(cols_per_step) * blocks_down * a.count();
+        let resident_blocks = self.profile.multiprocessors * kernel.tile().blocks_per_sm;
+        let min_steps = (all_steps / resident_blocks).clamp(1, MIN_STEPS_PER_BLOCK);
+        let cols_per_block = a.cols().div_ceil(ranges).next_multiple_of(min_steps * cols_per_step);
         GemvParams {
             log2_thread_rows,
             m: a.rows(),
