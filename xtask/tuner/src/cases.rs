@@ -97,6 +97,15 @@ fn draw_any_size(random: &mut Random, index: usize) -> Case {
             let (m, k) = random.pick(&[(length, head), (head, length)]);
             Case { m, n: length, k, count: random.size(8, 96), reads_c: false, ..narrow }
         }
+        5 if index % 64 == 5 => {
+            let [m, n] = [(); 2].map(|()| random.multiple(24, 512, unit));
+            Case {
+                m,
+                n,
+                k: random.multiple(5000, 100_000, unit),
+                ..random.pick(&[narrow, general])
+            }
+        }
         5 => narrow,
         6 if index % 32 == 6 => Case { element: F32, allows_tf32: true, ..narrow },
         6..=8 => general,

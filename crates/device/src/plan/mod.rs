@@ -40,14 +40,3 @@ pub use planner::{Scalars, Step, triangle};
 pub use rates::{Rate, Rates};
 pub use shape::{ProductShape, Storage, Structure};
 pub use {rotations::Rotation, triangular::Triangular};
-
-// KNOB
-pub fn knob(name: &str, default: usize) -> usize {
-    static ALL: std::sync::OnceLock<Vec<(String, usize)>> = std::sync::OnceLock::new();
-    let all = ALL.get_or_init(|| {
-        std::env::vars()
-            .filter_map(|(k, v)| Some((k.strip_prefix("K_")?.to_owned(), v.parse().ok()?)))
-            .collect()
-    });
-    all.iter().find(|it| it.0 == name).map_or(default, |it| it.1)
-}

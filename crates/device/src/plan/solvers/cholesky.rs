@@ -33,12 +33,9 @@ impl Planner<'_> {
 
     /// Factors a lower trapezoid, which starts at row and column `first` of the whole matrix.
     fn factor_cholesky(&mut self, mut a: Operand, mut first: usize, outcome: Operand) {
-        while a.cols() > crate::plan::knob("NARROW", NARROW_BLOCK) {
-            let width = if a.cols() > crate::plan::knob("ORDER", MAX_ORDER_FOR_NARROW_BLOCKS) {
-                crate::plan::knob("WIDE", WIDE_BLOCK)
-            } else {
-                crate::plan::knob("NARROW", NARROW_BLOCK)
-            };
+        while a.cols() > NARROW_BLOCK {
+            let width =
+                if a.cols() > MAX_ORDER_FOR_NARROW_BLOCKS { WIDE_BLOCK } else { NARROW_BLOCK };
             self.factor_cholesky(a.part(0..a.rows(), 0..width), first, outcome);
             let factor = a.part(width..a.rows(), 0..width);
             a = a.part(width..a.rows(), width..a.cols());
