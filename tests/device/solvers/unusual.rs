@@ -3,7 +3,7 @@
 use super::{panels::lu_and_qr, read_pivots, room_for_pivots};
 use crate::harness::{Outcome, device};
 use ferroblas_device::solvers::{Breakdown, Direction};
-use ferroblas_device::{BatchMut, MatMut, Queue, Uplo, c32, c64};
+use ferroblas_device::{BatchMut, MatMut, Queue, Uplo, c32, c64, counters};
 use ferroblas_testkit::{Generator, Matrix, Pattern, check};
 use ferroblas_tests::Tested;
 
@@ -138,5 +138,25 @@ fn a_refusal_names_the_numbers_and_writes_nothing() -> Outcome {
     ];
     assert_eq!(got.map(|refusal| refusal.unwrap_err().to_string()), want);
     assert_eq!(queue.download(&a)?, [1.0; 12]);
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a device"]
+fn a_solver_counts_as_one_call() -> Outcome {
+    let queue = &device().queue()?;
+    // Other tests run meanwhile, so the rows are this one's own.
+    let (mut a, mut tau) = (queue.zeros::<f32>(3967 * 40)?, queue.zeros(40)?);
+    let (done, profile) = counters::measure(|| {
+        queue.geqrf(MatMut::col_major(&mut a, 3967, 40)?, &mut tau)?;
+        queue.ungqr(MatMut::col_major(&mut a, 3967, 40)?, tau.slice(..35)?)?;
+        queue.sync()
+    });
+    done?;
+    let own = profile.rows().into_iter().filter_map(|row| Some((row.call?, row.totals.calls)));
+    let own = own.filter(|(call, _)| [call.m, call.k].contains(&3967));
+    let mut counted = Vec::from_iter(own.map(|(call, calls)| (call.to_string(), calls)));
+    counted.sort();
+    assert_eq!(counted, [("sgeqrf 3967x40".into(), 1), ("sorgqr 3967x40x35".into(), 1)]);
     Ok(())
 }
