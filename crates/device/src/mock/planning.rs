@@ -45,6 +45,20 @@ fn with_thin_batch<T: Element>(
     routine(a, b, BatchMut::col_major(&mut c, m, n, count)?)
 }
 
+/// Factors panels of each width, and of each height for a block and for a cluster.
+#[cfg(feature = "solvers")]
+fn panels<T: Scalar>(queue: &Queue) -> Result {
+    let short = [4, 8, 16, 32].map(|n| [n, n]);
+    let tall =
+        [[1000, 7], [2000, 4]].into_iter().chain([500, 2000, 4000, 8000, 16_000].map(|m| [m, 32]));
+    for [m, n] in tall.chain(short) {
+        let [mut a, mut tau] = [queue.zeros::<T>(m * n)?, queue.zeros(n)?];
+        drop(queue.getrf(MatMut::col_major(&mut a, m, n)?, None)?);
+        queue.geqrf(MatMut::col_major(&mut a, m, n)?, &mut tau)?;
+    }
+    Ok(())
+}
+
 fn standard<T: Scalar>(queue: &Queue) -> Result {
     let (side, uplo, one) = (Side::Left, Uplo::Lower, T::ONE);
     for sizes in PRODUCTS {
@@ -55,6 +69,8 @@ fn standard<T: Scalar>(queue: &Queue) -> Result {
         with_operands(queue, sizes, |a, _, b| queue.trsm(side, uplo, Diag::NonUnit, one, a, b))?;
     }
     with_thin_batch(queue, |a, b, c| queue.batch().gemm(one, a, b, one, c))?;
+    #[cfg(feature = "solvers")]
+    panels::<T>(queue)?;
     let n = 3000;
     let [a, x, mut y] = [queue.zeros(n * n)?, queue.zeros(n)?, queue.zeros(n)?];
     let a = MatRef::col_major(&a, n, n)?;
@@ -83,7 +99,10 @@ fn some_call_reaches_every_tuned_kernel_of_every_tier() -> Result {
         routines.iter().try_for_each(|calls| calls(queue))?;
         queue.allow_tf32(true);
         standard::<f32>(queue)?;
-        assert_eq!(device.0.unused_tuned_kernels(), [""; 0], "{tier:?}");
+        let mut unused = device.0.unused_tuned_kernels();
+        // Only the solvers launch panels.
+        unused.retain(|name| cfg!(feature = "solvers") || !name.contains("_panel_"));
+        assert_eq!(unused, [""; 0], "{tier:?}");
     }
     Ok(())
 }
