@@ -227,7 +227,8 @@ FUNCTION i64 describe_operand(uint address, int index) {
 template <bool A_IS_K_MAJOR, bool B_IS_K_MAJOR>
 FUNCTION void multiply_tiles(const HopperGemmParams &params, float sums[THREAD_SUMS], int steps,
                              RingPosition &ring) {
-    // One long instruction is enough for that, and the few large stages are needed back sooner.
+    // With TILE_M >= 192, one wgmma keeps the tensor cores busy and there are few stages, so the
+    // previous stage is released after the first wgmma.
     constexpr int ISSUED_BEFORE_RELEASE = TILE_M >= 192 ? 1 : WGMMAS_PER_STAGE;
     int warpgroup = uniform_warp_id() / 4;
     int previous_stage = 0;
@@ -276,7 +277,8 @@ FUNCTION void compute_tile(const HopperGemmParams &params, const TensorMap &c_ma
         multiply_tiles<!A_HAS_ANY_ORDER, !B_HAS_ANY_ORDER>(params, sums, work.steps, ring);
     }
 
-    // A large tile has no registers to keep its place in, so that is worked out only now.
+    // A large tile's accumulators leave no registers for its coordinates, so they are computed
+    // again after the mainloop. `make_opaque` stops the compiler from reusing the earlier values.
     if (TILE_M > 64) {
         make_opaque(index);
         work = work_of(params, index);

@@ -133,7 +133,8 @@ FUNCTION void store_by_tma(const float sums[THREAD_SUMS], const HopperGemmParams
                            const TensorMap &c_map, uint buffer, PairsInC<uint> pairs, WarpTile tile) {
     constexpr int BOX_ROWS = TILE_M % 64 == 0 ? 64 : TILE_M % 32 == 0 ? 32 : 16;
     constexpr int COLUMN_BYTES = 2 * BOX_ROWS;
-    // It may still hold the previous tile.
+    // TMA may still be reading the previous tile from the buffer. Starting as full forces a wait
+    // before the first write.
     int used_bytes = params.buffer_bytes;
     UNROLL for (int first_row = 0; first_row < TILE_M; first_row += BOX_ROWS) {
         if (used_bytes == params.buffer_bytes) {

@@ -53,8 +53,8 @@ pub struct Tuning {
 /// C at a time, so it reads only the B that it has packed itself. Usually there is one group.
 ///
 /// The scratch holds the packed A, and then a packed block of B for each group. The packed A is
-/// either a private block of `mc` by `kc` for each thread, or for each group all rows for
-/// `barrier_depth` steps.
+/// either one private `mc` by `kc` block per thread, or one shared `shared_a_rows` by
+/// `barrier_depth` block per group.
 #[derive(Clone, Copy, Debug)]
 pub struct Plan {
     pub(super) blocking: Blocking,

@@ -274,7 +274,7 @@ impl<T: SumType, A: Element, B: Element> Problem<'_, T, A, B> {
     /// Whether an operand can be read in place again and again at about the speed of a packed one:
     /// it stays in L2, and its `depth_stride` does not alias in L1.
     fn is_resident(&self, lines: usize, depth_stride: isize) -> bool {
-        // Multiplying the stride by 4 makes the test catch multiples of a quarter of its period.
+        // With the stride times 4, the test catches multiples of 256 bytes, not only of 1024.
         let strictness = if self.k > DEEP_ALIASING_STEPS { 4 } else { 1 };
         lines.saturating_mul(self.k) <= self.budget.max_resident()
             && !aliases_in_l1::<T>(depth_stride.wrapping_mul(strictness))

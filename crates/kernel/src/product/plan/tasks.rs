@@ -29,7 +29,8 @@ const MAX_TASKS_PER_THREAD: usize = 32;
 const FETCH_COST_TILES: usize = 2;
 /// With this many blocks of `mc` rows for each thread, fetching a shared packed B counts as free.
 const FREE_B_BLOCKS_PER_THREAD: usize = 2;
-/// With this many blocks of `mc` rows for each thread, cutting the rows balances the load alone.
+/// With at least this many blocks of `mc` rows per thread, only m is partitioned: that is enough to
+/// balance the load.
 const TALL_BLOCKS_PER_THREAD: usize = 4;
 /// A rectangle of a full C is cut between columns only into tasks at least this many tiles wide.
 const MIN_TASK_COL_TILES: usize = 64;
