@@ -160,6 +160,8 @@ impl Planner<'_> {
 
     /// The address of the counters, which the next launch finds at zero and must leave so.
     pub(super) fn zeroed_counters(&mut self) -> u64 {
+        // They are part of the workspace, so that must exist even if the plan takes no scratch.
+        self.plan.workspace_bytes = self.plan.workspace_bytes.max(1);
         if !self.room.counters_are_zero && !self.plan.zeroes_counters {
             self.plan.zeroes_counters = true;
             let geometry = Geometry::tight(COUNTERS, 1);
@@ -167,12 +169,6 @@ impl Planner<'_> {
             self.fill(ScalarBits::default(), counters);
         }
         self.room.counters
-    }
-
-    /// The same for a launch that takes no scratch. The counters exist only with a workspace.
-    pub(super) fn counters_alone(&mut self) -> u64 {
-        self.plan.workspace_bytes = self.plan.workspace_bytes.max(1);
-        self.zeroed_counters()
     }
 
     /// The scratch that a plan may still take for the sake of speed.

@@ -3,7 +3,7 @@
 //! It is right-looking over blocks of columns, and left-looking inside the narrowest of them, where
 //! the panel's kernel makes the update itself.
 
-use super::{SUBTRACT, adjoint, rows};
+use super::{SUBTRACT, adjoint, as_lower, rows};
 use crate::catalog::Family;
 use crate::catalog::params::{CholeskyPanelParams, ScalarBits};
 use crate::memory::Operand;
@@ -17,11 +17,6 @@ const NARROW_BLOCK: usize = 128;
 /// Beyond this order, an update by a narrow block waits for memory.
 const MAX_ORDER_FOR_NARROW_BLOCKS: usize = 2048;
 const WIDE_BLOCK: usize = 512;
-
-/// The transpose of an upper triangle's factor is the lower factor of the transposed matrix.
-fn as_lower(uplo: Uplo, a: Operand) -> Operand {
-    if uplo == Uplo::Lower { a } else { a.t() }
-}
 
 impl Planner<'_> {
     pub fn potrf(&mut self, uplo: Uplo, a: Operand, outcome: Operand) {
@@ -76,7 +71,7 @@ impl Planner<'_> {
                 outcome: general(outcome),
                 rows: panel.rows(),
                 first: first + start,
-                counters: if blocks_per_problem > 1 { self.counters_alone() } else { 0 },
+                counters: if blocks_per_problem > 1 { self.zeroed_counters() } else { 0 },
                 cols: panel.cols() as u32,
                 prior_cols: start as u32,
                 blocks_per_problem: blocks_per_problem as u32,

@@ -1,6 +1,6 @@
 //! Inverses in place: of a triangle, and of a matrix from its LU factors.
 
-use super::{SUBTRACT, columns, rows, triangles::unit_lower};
+use super::{SUBTRACT, as_lower, columns, rows, triangles::unit_lower};
 use crate::catalog::params::{Flags, ScalarBits};
 use crate::memory::Operand;
 use crate::plan::{planner::Planner, triangular::Triangular};
@@ -17,7 +17,7 @@ impl Planner<'_> {
             Diag::Unit => self.fill(ScalarBits::default(), outcome),
             Diag::NonUnit => self.find_zero_pivot(a, outcome),
         }
-        self.invert_lower(diag, if uplo == Uplo::Lower { a } else { a.t() });
+        self.invert_lower(diag, as_lower(uplo, a));
     }
 
     /// The inverse of `[L 0; B M]` is `[L⁻¹ 0; -M⁻¹ B L⁻¹ M⁻¹]`. A small triangle is solved with

@@ -22,6 +22,12 @@ fn adjoint(a: Operand) -> Operand {
     a.t().conj_if(true)
 }
 
+/// The view in which the triangle `uplo` is the lower one. Factoring or inverting that does the same
+/// to the triangle.
+fn as_lower(uplo: Uplo, a: Operand) -> Operand {
+    if uplo == Uplo::Lower { a } else { a.t() }
+}
+
 /// The columns of `a` in `range`.
 fn columns(a: Operand, range: std::ops::Range<usize>) -> Operand {
     a.part(0..a.rows(), range)
