@@ -5,13 +5,19 @@
 // C = alpha A Bᵀ + beta C. The tensor maps of A, B and C follow as arguments of their own.
 STRUCT HopperGemmParams {
     i64 first_block;
+    int m;
+    int n;
     Matrix c;
     Epilogue epilogue;
     Schedule schedule;
     TmaFactor a;
     TmaFactor b;
-    int m;
-    int n;
+    // The reciprocals, as sm90/work.h takes them, of the splits of a tile, and of the tiles of a
+    // problem, of a band, and of a column of the last band.
+    i64 per_split;
+    i64 per_problem;
+    i64 per_band;
+    i64 per_last_band_col;
     int k;
     // A cluster's tiles down C and across it, and the work items of the whole batch.
     int tiles_m;
@@ -21,15 +27,16 @@ STRUCT HopperGemmParams {
     int cluster_m;
     int cluster_n;
     int stages;
+    // The last steps of a tile, which the first of two consumer warpgroups does before the
+    // second, in tiles of 192 rows or more and not in fp8. It is less than `stages`.
+    int lead_steps;
     // The store buffer of each consumer warp.
     int buffer_bytes;
     // Where in shared memory the barriers start.
     int barrier_offset;
     // If not, there is no tensor map of C.
     Bool stores_by_tma;
-    // Whether the first stages are fetched into L2 while the previous kernel still runs.
-    Bool prefetches;
 };
 #ifdef __cplusplus
-static_assert(sizeof(HopperGemmParams) == 224);
+static_assert(sizeof(HopperGemmParams) == 240);
 #endif

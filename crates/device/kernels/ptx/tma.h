@@ -13,33 +13,32 @@ FUNCTION void prefetch_tensor_map(const TensorMap &map) {
 }
 
 // Starts to copy the box at (x, y, z). Its bytes are counted on `barrier` as they arrive.
-FUNCTION void tma_load(uint target, const TensorMap &map, int x, int y, int z, Mbarrier *barrier) {
+FUNCTION void tma_load(uint target, const TensorMap &map, int x, int y, int z, Mbarrier barrier) {
     asm volatile("cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"
                  " [%0], [%1, {%2, %3, %4}], [%5];"
-                 :: "r"(target), "l"(&map), "r"(x), "r"(y), "r"(z), "r"(shared_address(barrier))
+                 :: "r"(target), "l"(&map), "r"(x), "r"(y), "r"(z), "r"(barrier.address)
                  : "memory");
 }
 
 // The same, to the same places in each block of the cluster whose bit is set in `blocks`.
 FUNCTION void tma_load_multicast(uint target, const TensorMap &map, int x, int y, int z,
-                                 Mbarrier *barrier, u16 blocks) {
+                                 Mbarrier barrier, u16 blocks) {
     asm volatile("cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"
                  ".multicast::cluster [%0], [%1, {%2, %3, %4}], [%5], %6;"
-                 :: "r"(target), "l"(&map), "r"(x), "r"(y), "r"(z), "r"(shared_address(barrier)),
+                 :: "r"(target), "l"(&map), "r"(x), "r"(y), "r"(z), "r"(barrier.address),
                     "h"(blocks)
                  : "memory");
-}
-
-// Starts to fetch the box into L2 only.
-FUNCTION void tma_prefetch(const TensorMap &map, int x, int y, int z) {
-    asm volatile("cp.async.bulk.prefetch.tensor.3d.L2.global [%0, {%1, %2, %3}];"
-                 :: "l"(&map), "r"(x), "r"(y), "r"(z));
 }
 
 // Where TMA expects the byte at `offset` of a box whose swizzled lines have LINE_BYTES bytes. The
 // 16-byte pieces of a line are permuted by bits 7 to 9 of their address.
 template <int LINE_BYTES>
 FUNCTION int swizzled(int offset) { return offset ^ (offset >> 7 & (LINE_BYTES / 16 - 1)) << 4; }
+
+// Writes two adjacent entries of a box.
+FUNCTION void store_shared_pair(uint address, float first, float second) {
+    asm volatile("st.shared.v2.f32 [%0], {%1, %2};" :: "r"(address), "f"(first), "f"(second) : "memory");
+}
 
 // Makes this thread's writes to shared memory visible to a TMA store that follows a barrier.
 FUNCTION void fence_shared_for_tma() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }

@@ -17,12 +17,20 @@ constexpr bool IS_INTEGER = false;
 constexpr int THREAD_SUMS = TILE_M / 2;
 constexpr int WGMMA_SUMS = WGMMA_M / 2;
 
-// Describes an operand in shared memory, with the 128-byte swizzle. `group_bytes` is the distance
-// to the next 64 rows of an operand whose rows are contiguous. Every 8 lines take 1024 bytes.
-FUNCTION i64 wgmma_descriptor(uint address, int group_bytes) {
-    constexpr i64 SWIZZLE_128_BYTES = i64(1) << 62;
-    i64 layout = i64(group_bytes >> 4) << 16 | i64(1024 >> 4) << 32 | SWIZZLE_128_BYTES;
-    return layout | (address & 0x3ffff) >> 4;
+// A descriptor counts in these units, from the start of its own block's shared memory.
+constexpr int DESCRIPTOR_UNIT_BYTES = 16;
+FUNCTION uint in_descriptor_units(uint address) { return (address & 0x3ffff) / DESCRIPTOR_UNIT_BYTES; }
+
+// Describes an operand that starts `units` into shared memory, with the 128-byte swizzle.
+// `group_bytes` is the distance to the next 64 rows of an operand whose rows are contiguous. Every
+// 8 lines take 1024 bytes.
+FUNCTION i64 wgmma_descriptor(uint units, int group_bytes) {
+    constexpr uint SWIZZLE_128_BYTES = 1 << 30;
+    uint low = units + (group_bytes / DESCRIPTOR_UNIT_BYTES << 16);
+    uint high = 1024 / DESCRIPTOR_UNIT_BYTES | SWIZZLE_128_BYTES;
+    i64 descriptor;
+    asm("mov.b64 %0, {%1, %2};" : "=l"(descriptor) : "r"(low), "r"(high));
+    return descriptor;
 }
 
 #ifdef F8

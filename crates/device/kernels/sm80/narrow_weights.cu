@@ -30,7 +30,7 @@ SHARED(uint, table, 256 * 32);
 const int SUM_PITCH = TILE_M + 4;
 static_assert(WARPS * TILE_N * SUM_PITCH <= 256 * 32, "the sums fit");
 
-FUNCTION uint twice(uint bits) { return bits * 0x10001u; }
+FUNCTION uint splat_pair(uint bits) { return bits * 0x10001u; }
 
 // a * b + c, on pairs of 16-bit numbers.
 FUNCTION uint fma_pairs(uint a, uint b, uint c) {
@@ -119,7 +119,7 @@ FUNCTION void multiply(const NarrowWeightsParams &params, bool has_pairs) {
         if (!has_pairs && zero_points.values.address != 0) {
             i64 address = address_of(zero_points.values, quotient(line, zero_points.lines), i64(0));
             float zero_point = float(decode_integer(type, load_u8(address)));
-            minus_zero_points[i] = twice(round_to_16_bits(-zero_point));
+            minus_zero_points[i] = splat_pair(round_to_16_bits(-zero_point));
         }
     }
     i64 inputs[LANE_N];
@@ -163,12 +163,12 @@ FUNCTION void multiply(const NarrowWeightsParams &params, bool has_pairs) {
                 a[i][pair] = __byte_perm(low, high, 0x5410);
             }
             if (!has_pairs && zero_points.values.address != 0) BOTH_ROWS ALL_PAIRS {
-                uint one = twice(round_to_16_bits(1.0f));
+                uint one = splat_pair(round_to_16_bits(1.0f));
                 a[i][pair] = fma_pairs(a[i][pair], one, minus_zero_points[top + i]);
             }
 #ifdef BF16
             if (scales.values.address != 0) BOTH_ROWS {
-                uint scale = twice(scale_of(chunks.scale_codes[top + i]));
+                uint scale = splat_pair(scale_of(chunks.scale_codes[top + i]));
                 ALL_PAIRS a[i][pair] = fma_pairs(a[i][pair], scale, 0u);
             }
 #endif

@@ -5,6 +5,10 @@
 // ones. While one warpgroup adds, the other has the tensor cores. A tile of 256 rows is done in two
 // halves, because the registers hold only half a tile of partial sums beside the real ones.
 //
+// The additions take most of the time for which the other warpgroup keeps the tensor cores busy. So
+// whatever the next step needs is done before them, while the wgmma instructions run: its barrier
+// is tested, and its scales are loaded.
+//
 // On an H200, making the warpgroups take strict turns gained nothing, and keeping B in registers lost 10%.
 //
 // Scales for blocks of 128 along k cost nothing more: the addition becomes a multiply-add.
@@ -14,62 +18,82 @@ constexpr int ROW_PARTS = TILE_M / WGMMA_M;
 // The rows of A that share a scale.
 constexpr int SCALE_ROWS = 128;
 
+// The scales of one step: for each part of the rows, and for each of the lane's two columns.
+struct StepScales {
+    i64 a_addresses[ROW_PARTS], b_addresses[2];
+    float a[ROW_PARTS], b[2];
+
+    __device__ void load_first(const HopperGemmParams &params, const HopperFusion &fusion, Work work) {
+        Vector of_a = of_problem(fusion.finish.row_scales, work.problem);
+        Vector of_b = of_problem(fusion.finish.col_scales, work.problem);
+        UNROLL for (int part = 0; part < ROW_PARTS; part++) {
+            int row = min(work.row + part * WGMMA_M, params.m - 1);
+            a_addresses[part] = of_a.address + row / SCALE_ROWS * of_a.stride;
+        }
+        UNROLL for (int half = 0; half < 2; half++) {
+            int col = work.col + uniform_warp_id() * WARP_COLS + half * 8 + lane_id() / 4;
+            int block = min(col, params.n - 1) >> fusion.log2_scale_cols;
+            b_addresses[half] = of_b.address + block * of_b.stride;
+        }
+        load_after(fusion, work.first_step);
+    }
+
+    // Loads those that come `steps` steps later.
+    __device__ void load_after(const HopperFusion &fusion, int steps) {
+        UNROLL for (int part = 0; part < ROW_PARTS; part++) {
+            a[part] = global<float>(a_addresses[part] += steps * fusion.a_scale_step);
+        }
+        UNROLL for (int half = 0; half < 2; half++) {
+            b[half] = global<float>(b_addresses[half] += steps * fusion.b_scale_step);
+        }
+    }
+};
+
 template <bool A_IS_E5M2, bool B_IS_E5M2, bool HAS_SCALES>
 FUNCTION void multiply_and_promote(const HopperGemmParams &params, const HopperFusion &fusion,
                                    float sums[THREAD_SUMS], Work work, RingPosition &ring) {
-    int warp = uniform_warp_id();
-    // The addresses of the next step's scales: for each part of the rows, and for the lane's columns.
-    i64 a_scales[ROW_PARTS], b_scales[2];
-    if constexpr (HAS_SCALES) {
-        Vector a = of_problem(fusion.finish.row_scales, work.problem);
-        Vector b = of_problem(fusion.finish.col_scales, work.problem);
-        UNROLL for (int part = 0; part < ROW_PARTS; part++) {
-            int row = min(work.row + part * WGMMA_M, params.m - 1);
-            a_scales[part] = a.address + row / SCALE_ROWS * a.stride + work.first_step * fusion.a_scale_step;
-        }
-        UNROLL for (int half = 0; half < 2; half++) {
-            int col = min(work.col + warp * WARP_COLS + half * 8 + lane_id() / 4, params.n - 1);
-            b_scales[half] = b.address + (col >> fusion.log2_scale_cols) * b.stride + work.first_step * fusion.b_scale_step;
-        }
-    }
+    StepScales scales;
+    if constexpr (HAS_SCALES) scales.load_first(params, fusion, work);
     float partial[WGMMA_SUMS];
     UNROLL for (int at = 0; at < WGMMA_SUMS; at++) partial[at] = 0;
     UNROLL for (int at = 0; at < THREAD_SUMS; at++) sums[at] = 0;
+    uint a_offset = offset_of_a(params, work);
+    uint b_offset = offset_of_b(params, work, uniform_warp_id() / 4);
     int steps_left = work.steps;
+    bool has_arrived = false;
     ROLLED do {
-        float a_scale[ROW_PARTS], b_scale[2];
-        if constexpr (HAS_SCALES) {
-            UNROLL for (int part = 0; part < ROW_PARTS; part++) {
-                a_scale[part] = global<float>(a_scales[part]);
-                a_scales[part] += fusion.a_scale_step;
-            }
-            UNROLL for (int half = 0; half < 2; half++) {
-                b_scale[half] = global<float>(b_scales[half]);
-                b_scales[half] += fusion.b_scale_step;
-            }
-        }
-        mbarrier_wait(full_barrier(params, ring.stage), ring.parity);
-        uint stage = shared_address(storage) + ring.stage * stage_bytes(params);
-        uint b = stage + A_BYTES + warp / 4 * GROUP_BYTES;
+        float scale[ROW_PARTS][2];
+        if (!has_arrived) mbarrier_wait(ring.full, ring.parity);
+        Mbarrier empty = ring.empty();
         UNROLL for (int part = 0; part < ROW_PARTS; part++) {
-            uint a = stage + part * WGMMA_M * LINE_BYTES;
+            uint part_offset = a_offset + part * WGMMA_M * LINE_BYTES;
+            auto a = [&](int index) { return describe_operand<true>(ring, part_offset, index); };
+            auto b = [&](int index) { return describe_operand<true>(ring, b_offset, index); };
             pin_sums(partial);
             wgmma_fence();
-            wgmma<B_IS_E5M2, A_IS_E5M2, false>(partial, describe_operand<true>(b, 0), describe_operand<true>(a, 0));
+            wgmma<B_IS_E5M2, A_IS_E5M2, false>(partial, b(0), a(0));
             UNROLL for (int index = 1; index < WGMMAS_PER_STAGE; index++) {
-                wgmma<B_IS_E5M2, A_IS_E5M2, true>(partial, describe_operand<true>(b, index),
-                                                  describe_operand<true>(a, index));
+                wgmma<B_IS_E5M2, A_IS_E5M2, true>(partial, b(index), a(index));
             }
             wgmma_commit();
+            if (HAS_SCALES && part == 0) {
+                UNROLL for (int at = 0; at < 2 * ROW_PARTS; at++) {
+                    scale[at / 2][at % 2] = scales.a[at / 2] * scales.b[at % 2];
+                }
+                if (steps_left > 1) scales.load_after(fusion, 1);
+            }
+            if (part == ROW_PARTS - 1) {
+                ring.advance(params);
+                has_arrived = mbarrier_test(ring.full, ring.parity);
+            }
             wgmma_wait<0>();
             pin_sums(partial);
-            if (part == ROW_PARTS - 1) release_stage(params, ring.stage);
+            if (part == ROW_PARTS - 1) release_stage(params, empty);
             UNROLL for (int at = 0; at < WGMMA_SUMS; at++) {
                 float &sum = sums[part * WGMMA_SUMS + at];
-                sum = HAS_SCALES ? fmaf(a_scale[part] * b_scale[at / 2 % 2], partial[at], sum) : sum + partial[at];
+                sum = HAS_SCALES ? fmaf(scale[part][at / 2 % 2], partial[at], sum) : sum + partial[at];
             }
         }
-        ring.advance(params.stages);
     } while (--steps_left > 0);
 }
 

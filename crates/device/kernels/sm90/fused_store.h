@@ -35,7 +35,7 @@ FUNCTION void with_row_terms(float values[THREAD_SUMS], Vector terms, WarpTile t
     UNROLL for (int strip = 0; strip < TILE_M / 8; strip++) {
         UNROLL for (int second = 0; second < 2; second++) {
             int at = 4 * strip + second;
-            float term = __shfl_sync(ALL_LANES, own[strip / 4], tile.pair_row(at) + second);
+            float term = __shfl_sync(ALL_LANES, own[strip / 4], tile.pair_row(at % 16) + second);
             values[at] = combine(values[at], term, 0);
             values[at + 2] = combine(values[at + 2], term, 1);
         }
@@ -107,13 +107,33 @@ FUNCTION bool add_pairs_of_c(float values[THREAD_SUMS], const Finish &finish, Ma
     return true;
 }
 
+// Sets each value to `function(value)`. Code that runs only once is fetched at about four cycles an
+// instruction, so for a middling tile this is a loop. Registers cannot be indexed, so each turn takes
+// the first quarter of the values, and rotates them. In a larger tile those moves cost more than the
+// loop saves.
+template <class Function>
+FUNCTION void map_values(float values[THREAD_SUMS], Function function) {
+    constexpr int TURNS = THREAD_SUMS > 16 && THREAD_SUMS <= 64 ? 4 : 1;
+    constexpr int TAKEN = THREAD_SUMS / TURNS;
+    // `blockDim.y` is one. If ptxas knew the count, it would peel the first turn off.
+    int turns = TURNS > 1 ? TURNS * blockDim.y : 1;
+    __builtin_assume(turns > 0);
+    ROLLED for (int turn = 0; turn < turns; turn++) {
+        float results[TAKEN];
+        UNROLL for (int at = 0; at < TAKEN; at++) results[at] = function(values[at]);
+        UNROLL for (int at = TAKEN; at < THREAD_SUMS; at++) values[at - TAKEN] = values[at];
+        UNROLL for (int at = 0; at < TAKEN; at++) values[THREAD_SUMS - TAKEN + at] = results[at];
+    }
+}
+
 FUNCTION void activate_all(float values[THREAD_SUMS], const Finish &finish) {
     if (finish.activation == RELU) {
         ALL_VALUES values[at] = relu(values[at]);
     } else if (finish.activation == SILU) {
-        ALL_VALUES values[at] = silu(values[at]);
+        map_values(values, [](float value) { return silu(value); });
     } else if (finish.activation != IDENTITY) {
-        ALL_VALUES values[at] = gelu(values[at], finish.activation == GELU_TANH);
+        bool is_tanh_form = finish.activation == GELU_TANH;
+        map_values(values, [=](float value) { return gelu(value, is_tanh_form); });
     }
     if (has(finish.flags, REQUANTIZES)) ALL_VALUES values[at] = requantize(finish, values[at]);
 }
@@ -149,12 +169,14 @@ FUNCTION void store_warp_tile(const Sum sums[THREAD_SUMS], const HopperGemmParam
     if (!keeps_integers) scale_and_shift(values, finish, tile, params.m, params.n);
     int rows = min(params.m - tile.row, TILE_M);
     int cols = params.n - tile.col;
-    bool has_c = !reads_c(finish) || add_pairs_of_c(values, finish, tile.part_of(finish.c), tile, rows, cols);
+    bool is_c_done = !reads_c(finish) || add_pairs_of_c(values, finish, tile.part_of(finish.c), tile, rows, cols);
     Matrix d = tile.part_of(finish.d);
     uint type = type_of(d);
-    if (has_c) {
+    if (is_c_done) {
         activate_all(values, finish);
-        if (params.stores_by_tma && bias_of(type) == 127) {
+        if (HAS_WIDE_BOXES && params.stores_by_tma && bits_in(type) == 32) {
+            return store_wide_by_tma(params, d_map, buffer, tile, [&](int at) { return values[at]; });
+        } else if (params.stores_by_tma && bias_of(type) == 127) {
             return store_by_tma(params, d_map, buffer, tile, [&](int at) {
                 return round_pair<true>(values[at], values[at + 1]);
             });
@@ -172,10 +194,10 @@ FUNCTION void store_warp_tile(const Sum sums[THREAD_SUMS], const HopperGemmParam
     if (params.stores_by_tma && tile.lane == 0) tma_wait_for_store_sources();
     Matrix c = tile.part_of(finish.c);
     auto load_old = [&](bool exists, i64, int row, int col) {
-        return exists && !has_c ? load_code(type_of(c), address_of(c, row, col)) : 0;
+        return exists && !is_c_done ? load_code(type_of(c), address_of(c, row, col)) : 0;
     };
     auto store = [&](bool exists, i64 address, float value, uint old) {
-        if (exists) store_code(type, address, encode(type, has_c ? value : add_c_and_activate(finish, value, old)));
+        if (exists) store_code(type, address, encode(type, is_c_done ? value : add_c_and_activate(finish, value, old)));
     };
     store_unaligned(values, (float *)buffer, d, tile, rows, cols, load_old, store);
 }

@@ -17,10 +17,8 @@
 //   producer:  wait(empty) -> expect the stage's bytes on full -> TMA loads
 //   consumer:  wait(full)  -> 4 wgmma                          -> arrive(empty), in each block
 //
-// The producer runs ahead into the next tile while the consumers store this one.
-//
-//   shared memory:  | stage 0 | stage 1 | ... | a store buffer for each consumer warp | barriers |
-//   a stage:        | the lines of A | the lines of B |
+// The producer runs ahead into the next tile while the consumers store this one. ring.h has
+// the layout of the shared memory.
 //
 // A line is 128 swizzled bytes, which run along whichever dimension is contiguous in memory. If
 // that is k, the factor is K-major and a line is one row. Otherwise a line is 64 rows at one k, and
@@ -34,8 +32,10 @@
 #include "params/hopper_gemm.h"
 #include "ptx/tma.h"
 #include "ptx/wgmma.h"
+#include "sm90/ring.h"
 #include "sm90/split_k.h"
 #include "sm90/store.h"
+#include "sm90/work.h"
 #ifdef HOPPER_MATMUL
 #include "sm90/fused_store.h"
 #define AND_FUSION_PARAMETER(qualifier) , const qualifier fusion
@@ -50,80 +50,16 @@
 #include "sm90/residue_store.h"
 #endif
 
-constexpr int LINE_BYTES = 128;
-constexpr int GROUP_LINES = 64;
-constexpr int GROUP_BYTES = GROUP_LINES * LINE_BYTES;
-constexpr int A_BYTES = TILE_M * LINE_BYTES;
 constexpr int WGMMAS_PER_STAGE = 4;
 // The planner gives the other tiles and types only K-major factors.
 constexpr bool B_HAS_ANY_ORDER = TILE_K == 64;
 constexpr bool A_HAS_ANY_ORDER = B_HAS_ANY_ORDER && TILE_M % GROUP_LINES == 0;
-// A kernel with two sets of sums needs more registers than an even share gives its consumers. Its
-// producer warp comes with three idle ones, since only a whole warpgroup can give registers up.
-constexpr int PRODUCER_WARPS = THREADS % 128 == 0 ? 4 : 1;
+// For a kernel whose producer is a whole warpgroup.
 constexpr int PRODUCER_REGISTERS = 40, CONSUMER_REGISTERS = 232;
-
-// The swizzle repeats every 1024 bytes, so stages and buffers are aligned to that.
-extern __shared__ __attribute__((aligned(1024))) char storage[];
 
 // The shuffle tells the compiler that all lanes have the same value.
 FUNCTION int uniform(int value) { return __shfl_sync(ALL_LANES, value, 0); }
 FUNCTION int uniform_warp_id() { return uniform(THREAD / 32); }
-// The consumers come first.
-FUNCTION int consumer_warps() { return blockDim.x / 32 - PRODUCER_WARPS; }
-FUNCTION int cluster_blocks(const HopperGemmParams &params) {
-    return params.cluster_m * params.cluster_n;
-}
-// The block's place in its cluster, which has one block or two.
-FUNCTION int rank_in_cluster(const HopperGemmParams &params) {
-    return blockIdx.x & (cluster_blocks(params) - 1);
-}
-FUNCTION int stage_bytes(const HopperGemmParams &params) {
-    return A_BYTES + params.b.lines * LINE_BYTES;
-}
-FUNCTION char *store_buffer(const HopperGemmParams &params, int warp) {
-    return storage + params.stages * stage_bytes(params) + warp * params.buffer_bytes;
-}
-FUNCTION Mbarrier *full_barrier(const HopperGemmParams &params, int stage) {
-    return (Mbarrier *)(storage + params.barrier_offset) + 2 * stage;
-}
-FUNCTION Mbarrier *empty_barrier(const HopperGemmParams &params, int stage) {
-    return full_barrier(params, stage) + 1;
-}
-
-// A position in the ring: the stage to use next, and the parity of the lap.
-struct RingPosition {
-    int stage = 0, parity = 0;
-
-    __device__ void advance(int stages) {
-        if (++stage == stages) stage = 0, parity ^= 1;
-    }
-};
-
-// One block's share of a cluster's work item. A step is one stage's values of k.
-struct Work {
-    Item item;
-    int problem, row, col;
-    int first_step, steps;
-};
-
-FUNCTION Work work_of(const HopperGemmParams &params, int index) {
-    Work work;
-    work.item = item_at(params.schedule, index);
-    TilePlace place = place_in_rectangle(work.item.tile, params.tiles_m, params.tiles_n);
-    int rank = rank_in_cluster(params);
-    work.problem = place.problem;
-    work.row = (params.cluster_m > 1 ? 2 * place.row + rank : place.row) * TILE_M;
-    work.col = (params.cluster_n > 1 ? 2 * place.col + rank : place.col) * consumer_warps() * WARP_COLS;
-    work.first_step = 0;
-    work.steps = (params.k + TILE_K - 1) / TILE_K;
-    if (work.item.splits > 1) {
-        int end_step = first_step(work.steps, work.item.split + 1, work.item.splits);
-        work.first_step = first_step(work.steps, work.item.split, work.item.splits);
-        work.steps = end_step - work.first_step;
-    }
-    return work;
-}
 
 // The boxes that this block loads of a factor's tile, step after step. Of a tile that the cluster
 // shares, it loads one half. A box's x is along its lines.
@@ -155,31 +91,22 @@ struct Boxes {
     // Whether a step has one box, as it always has of a K-major factor.
     __device__ bool is_one() const { return first_line + box_lines == end_line; }
 
-    // Calls `take(line, x, y)` with each box of this step.
-    template <bool IS_ONE, class Take>
-    __device__ void for_each(Take take) {
-        take(first_line, x, y);
-        ROLLED for (int line = first_line + box_lines; !IS_ONE && line < end_line; line += box_lines) {
-            int groups = line / GROUP_LINES - first_line / GROUP_LINES;
-            take(line, x + groups * GROUP_LINES, y + line - first_line - groups * GROUP_LINES);
-        }
-    }
-
-    __device__ void prefetch() {
-        for_each<false>([&](int, int x, int y) { tma_prefetch(map, x, y, z); });
-    }
-
     // Loads this step's boxes into the tile at the shared address `start`.
     template <bool IS_ONE>
-    __device__ void load(uint start, Mbarrier *full, bool is_shared) {
+    __device__ void load(uint start, Mbarrier full, bool is_shared) {
         constexpr u16 BOTH_BLOCKS = 0b11;
-        for_each<IS_ONE>([&](int line, int x, int y) {
+        auto load_box = [&](int line, int x, int y) {
             if (is_shared) {
                 tma_load_multicast(start + line * LINE_BYTES, map, x, y, z, full, BOTH_BLOCKS);
             } else {
                 tma_load(start + line * LINE_BYTES, map, x, y, z, full);
             }
-        });
+        };
+        load_box(first_line, x, y);
+        ROLLED for (int line = first_line + box_lines; !IS_ONE && line < end_line; line += box_lines) {
+            int groups = line / GROUP_LINES - first_line / GROUP_LINES;
+            load_box(line, x + groups * GROUP_LINES, y + line - first_line - groups * GROUP_LINES);
+        }
     }
 };
 
@@ -189,8 +116,9 @@ struct WorkBoxes {
 
     __device__ WorkBoxes(const HopperGemmParams &params, const TensorMap &a_map,
                          const TensorMap &b_map, Work work)
-        : a(params, a_map, params.a, params.cluster_n > 1, work.row, work),
-          b(params, b_map, params.b, params.cluster_m > 1, work.col, work), steps(work.steps) {}
+        : a(params, a_map, params.a, params.cluster_n > 1, work.row - shift_of_a(params, work), work),
+          b(params, b_map, params.b, params.cluster_m > 1, work.col - shift_of_b(params, work), work),
+          steps(work.steps) {}
 
     __device__ void advance() {
         a.x += a.x_step, a.y += a.y_step;
@@ -198,90 +126,91 @@ struct WorkBoxes {
     }
 };
 
-// Starts to fetch the first stages' data into L2. That is harmless while the previous kernel is
-// still running, and keeps the memory busy between two products.
-FUNCTION void prefetch_first_stages(const HopperGemmParams &params, WorkBoxes boxes) {
-    ROLLED for (int step = 0; step < min(boxes.steps, params.stages); step++) {
-        boxes.a.prefetch();
-        boxes.b.prefetch();
-        boxes.advance();
-    }
-}
-
 // The producer. With HAS_SINGLE_BOXES, a stage is one box of each factor.
 template <bool HAS_SINGLE_BOXES>
 FUNCTION void load_tiles(const HopperGemmParams &params, WorkBoxes boxes, bool shares_a,
                          bool shares_b, RingPosition &ring) {
     ROLLED for (int step = 0; step < boxes.steps; step++) {
         // The previous lap's consumers must be done. On the first lap, this returns at once.
-        mbarrier_wait(empty_barrier(params, ring.stage), ring.parity ^ 1);
-        Mbarrier *full = full_barrier(params, ring.stage);
-        uint stage = shared_address(storage) + ring.stage * stage_bytes(params);
+        mbarrier_wait(ring.empty(), ring.parity ^ 1);
         if (elect_one_lane()) {
             // These bytes include what the other block sends.
-            mbarrier_arrive_expect_bytes(full, stage_bytes(params));
-            boxes.a.load<HAS_SINGLE_BOXES>(stage, full, shares_a);
-            boxes.b.load<HAS_SINGLE_BOXES>(stage + A_BYTES, full, shares_b);
+            mbarrier_arrive_expect_bytes(ring.full, stage_bytes(params));
+            boxes.a.load<HAS_SINGLE_BOXES>(ring.address, ring.full, shares_a);
+            boxes.b.load<HAS_SINGLE_BOXES>(ring.address + A_BYTES, ring.full, shares_b);
         }
         boxes.advance();
-        ring.advance(params.stages);
+        ring.advance(params);
     }
 }
 
 // Tells the cluster's producers that this warp has read a stage. Lane r tells block r.
-FUNCTION void release_stage(const HopperGemmParams &params, int stage) {
-    if (lane_id() < cluster_blocks(params)) {
-        mbarrier_arrive_in_block(empty_barrier(params, stage), lane_id());
-    }
+FUNCTION void release_stage(const HopperGemmParams &params, Mbarrier empty) {
+    if (lane_id() < cluster_blocks(params)) mbarrier_arrive_in_block(empty, lane_id());
 }
 
-// The descriptor of the values of k that a stage's wgmma number `index` takes.
+// The descriptor of the values of k that a stage's wgmma number `index` takes, of the lines that
+// start `offset` bytes into the stage.
 template <bool IS_K_MAJOR>
-FUNCTION i64 describe_operand(uint address, int index) {
+FUNCTION i64 describe_operand(const RingPosition &ring, uint offset, int index) {
     constexpr int BYTES = (IS_K_MAJOR ? LINE_BYTES : GROUP_BYTES) / WGMMAS_PER_STAGE;
-    // A descriptor counts its address in units of 16 bytes.
-    return wgmma_descriptor(address, GROUP_BYTES) + index * BYTES / 16;
+    uint units = offset / DESCRIPTOR_UNIT_BYTES + index * BYTES / DESCRIPTOR_UNIT_BYTES;
+    return wgmma_descriptor(ring.descriptor_address + units, GROUP_BYTES);
 }
 
 #ifdef F8
 #include "sm90/fp8_mainloop.h"
 #else
+typedef NamedBarrier<1, 2 * 128> Handover;
+
 // A consumer's mainloop. A stage is released only after some of the next stage's wgmma instructions
 // have been issued, so that the tensor cores never drain.
+//
+// Two warpgroups may take turns at a tile's last steps, so that each has the tensor cores to itself
+// during some of the other's epilogue:
+//
+//   warpgroup 0:  ... both | last steps | epilogue   | next tile | both ...
+//   warpgroup 1:  ... both |            | last steps | epilogue  | both ...
 template <bool A_IS_K_MAJOR, bool B_IS_K_MAJOR>
-FUNCTION void multiply_tiles(const HopperGemmParams &params, Sum sums[THREAD_SUMS], int steps,
+FUNCTION void multiply_tiles(const HopperGemmParams &params, Sum sums[THREAD_SUMS], Work work,
                              RingPosition &ring) {
     // With TILE_M >= 192, one wgmma keeps the tensor cores busy and there are few stages, so the
     // previous stage is released after the first wgmma.
     constexpr int ISSUED_BEFORE_RELEASE = TILE_M >= 192 ? 1 : WGMMAS_PER_STAGE;
     int warpgroup = uniform_warp_id() / 4;
-    int previous_stage = 0;
+    int steps = work.steps;
+    uint a_offset = offset_of_a(params, work);
+    uint b_offset = offset_of_b(params, work, warpgroup);
+    Mbarrier previous_empty = {};
     int steps_done = 0;
+    // With fewer steps, the first warpgroup could arrive twice before the second has waited.
+    bool is_staggered = TILE_M >= 192 && params.lead_steps > 0 && steps > params.stages;
+    int waiting_step = is_staggered && warpgroup == 1 ? steps - params.lead_steps : -1;
     // ptxas serialises the wgmma instructions if any write to the sums falls among them.
     UNROLL for (int at = 0; at < THREAD_SUMS; at++) sums[at] = 0;
     pin_sums(sums);
     ROLLED do {
-        mbarrier_wait(full_barrier(params, ring.stage), ring.parity);
-        uint a = shared_address(storage) + ring.stage * stage_bytes(params);
-        uint b = a + A_BYTES + warpgroup * GROUP_BYTES;
+        if (steps_done == waiting_step) Handover::wait();
+        mbarrier_wait(ring.full, ring.parity);
         wgmma_fence();
         UNROLL for (int index = 0; index < WGMMAS_PER_STAGE; index++) {
-            wgmma<B_IS_K_MAJOR, A_IS_K_MAJOR>(sums, describe_operand<B_IS_K_MAJOR>(b, index),
-                                              describe_operand<A_IS_K_MAJOR>(a, index));
+            wgmma<B_IS_K_MAJOR, A_IS_K_MAJOR>(sums, describe_operand<B_IS_K_MAJOR>(ring, b_offset, index),
+                                              describe_operand<A_IS_K_MAJOR>(ring, a_offset, index));
             if (index + 1 == ISSUED_BEFORE_RELEASE) {
                 wgmma_commit();
                 // Only this group is still pending afterwards, so the previous stage has been read.
                 wgmma_wait<1>();
-                if (steps_done > 0) release_stage(params, previous_stage);
+                if (steps_done > 0) release_stage(params, previous_empty);
             }
         }
         if (ISSUED_BEFORE_RELEASE < WGMMAS_PER_STAGE) wgmma_commit();
-        previous_stage = ring.stage;
-        ring.advance(params.stages);
+        previous_empty = ring.empty();
+        ring.advance(params);
     } while (++steps_done < steps);
+    if (is_staggered && warpgroup == 0) Handover::arrive();
     wgmma_wait<0>();
     pin_sums(sums);
-    release_stage(params, previous_stage);
+    release_stage(params, previous_empty);
 }
 
 #endif
@@ -300,13 +229,13 @@ FUNCTION void compute_tile(const HopperGemmParams &params, const TensorMap &c_ma
     bool a_is_k_major = params.a.is_k_major || !A_HAS_ANY_ORDER;
     bool b_is_k_major = params.b.is_k_major || !B_HAS_ANY_ORDER;
     if (a_is_k_major && b_is_k_major) {
-        multiply_tiles<true, true>(params, sums, work.steps, ring);
+        multiply_tiles<true, true>(params, sums, work, ring);
     } else if (a_is_k_major) {
-        multiply_tiles<true, !B_HAS_ANY_ORDER>(params, sums, work.steps, ring);
+        multiply_tiles<true, !B_HAS_ANY_ORDER>(params, sums, work, ring);
     } else if (b_is_k_major) {
-        multiply_tiles<!A_HAS_ANY_ORDER, true>(params, sums, work.steps, ring);
+        multiply_tiles<!A_HAS_ANY_ORDER, true>(params, sums, work, ring);
     } else {
-        multiply_tiles<!A_HAS_ANY_ORDER, !B_HAS_ANY_ORDER>(params, sums, work.steps, ring);
+        multiply_tiles<!A_HAS_ANY_ORDER, !B_HAS_ANY_ORDER>(params, sums, work, ring);
     }
 #endif
 
@@ -349,8 +278,10 @@ extern "C" __global__ LAUNCH_BOUNDS void run(
     int first_item = has_cluster ? blockIdx.x / 2 : blockIdx.x;
     int clusters = has_cluster ? gridDim.x / 2 : gridDim.x;
     if (THREAD < params.stages) {
-        mbarrier_init(full_barrier(params, THREAD), 1);
-        mbarrier_init(empty_barrier(params, THREAD), cluster_blocks(params) * consumer_warps());
+        RingPosition own(params);
+        own.skip(params, THREAD);
+        mbarrier_init(own.full, 1);
+        mbarrier_init(own.empty(), cluster_blocks(params) * consumer_warps());
         fence_mbarrier_init();
     }
     if (is_producer_warp && elect_one_lane()) {
@@ -359,17 +290,15 @@ extern "C" __global__ LAUNCH_BOUNDS void run(
         if (params.stores_by_tma) prefetch_tensor_map(c_map);
     }
     if (has_cluster) cluster_sync(); else barrier();
-    if (is_producer_warp && params.prefetches && elect_one_lane()) {
-        prefetch_first_stages(params, {params, a_map, b_map, work_of(params, first_item)});
-    }
-    // All above may overlap the previous kernel, since it has read and written no operand.
+    // All above may overlap the previous kernel, since it has read and written no operand. On an
+    // H200, prefetching the first stages into L2 here costs decoding up to 15%.
     wait_for_previous_kernel();
     let_next_kernel_start();
 #ifdef RESIDUE_GEMM
     if (!is_emulated(params.schedule)) return;
 #endif
 
-    RingPosition ring;
+    RingPosition ring(params);
     if (uniform_warp_id() < consumer_warps()) {
         if constexpr (PRODUCER_WARPS > 1) raise_registers<CONSUMER_REGISTERS>();
         ROLLED for (int index = first_item; index < params.item_count; index += clusters) {

@@ -14,7 +14,7 @@ FUNCTION void store_warp_tile(const float sums[THREAD_SUMS], const HopperGemmPar
     bool holds_f32 = true;
 #else
     bool holds_f32 = has(c.flags, HOLDS_F32);
-    if (params.stores_by_tma) {
+    if (params.stores_by_tma && !holds_f32) {
         PairsInC<uint> pairs(c, tile, rows, cols);
         auto term = [&](int at) { return apply_alpha(epilogue, sums[at]); };
         if (!reads_c(epilogue)) {
@@ -29,6 +29,12 @@ FUNCTION void store_warp_tile(const float sums[THREAD_SUMS], const HopperGemmPar
         });
     }
 #endif
+    // The planner gives an f32 C a tensor map only if it is not read.
+    if (HAS_WIDE_BOXES && params.stores_by_tma) {
+        return store_wide_by_tma(params, c_map, buffer, tile, [&](int at) {
+            return apply_alpha(epilogue, sums[at]);
+        });
+    }
     if (holds_f32 && has_pairs<4>(c, rows)) {
         PairsInC<float2> pairs(c, tile, rows, cols);
         // The pairs whose old entries are in flight together.

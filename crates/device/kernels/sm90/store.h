@@ -4,8 +4,9 @@
 // A consumer warp has TILE_M rows by 16 columns. In each strip of 8 by 16, lane l holds rows 2 (l %
 // 4) and 2 (l % 4) + 1 of columns l / 4 and l / 4 + 8. Its two sums in one column are a "pair".
 //
-// 16-bit results go to the warp's buffer in shared memory, from which TMA stores them while the warp
-// goes on to its next tile. Pairs of f32 are wide enough to store directly.
+// Results go to the warp's buffer in shared memory, from which TMA stores whole cache lines while the
+// warp goes on to its next tile. Pairs of 32 bits can also be stored directly, a sector at a time,
+// which has less latency and about half the bandwidth.
 #pragma once
 #include "common/matrix.h"
 #include "params/hopper_gemm.h"
@@ -142,12 +143,10 @@ FUNCTION void store_bytes(Matrix c, WarpTile tile, int rows, int cols, BytesOf b
 }
 
 // The buffer is filled with boxes of BOX_ROWS by 16 entries, whose columns are swizzled lines. When
-// it is full, the warp waits until TMA has read it. `bits_of_pair(at)` gives a pair in 16 bits.
-template <class BitsOfPair>
-FUNCTION void store_by_tma(const HopperGemmParams &params, const TensorMap &c_map, char *buffer,
-                           WarpTile tile, BitsOfPair bits_of_pair) {
-    constexpr int BOX_ROWS = TILE_M % 64 == 0 ? 64 : TILE_M % 32 == 0 ? 32 : 16;
-    constexpr int COLUMN_BYTES = 2 * BOX_ROWS;
+// it is full, the warp waits until TMA has read it. `fill(box, first_row)` writes one box.
+template <int BOX_ROWS, int COLUMN_BYTES, class Fill>
+FUNCTION void store_boxes(const HopperGemmParams &params, const TensorMap &c_map, char *buffer,
+                          WarpTile tile, Fill fill) {
     // TMA may still be reading the previous tile from the buffer. Starting as full forces a wait
     // before the first write.
     int used_bytes = params.buffer_bytes;
@@ -158,6 +157,23 @@ FUNCTION void store_by_tma(const HopperGemmParams &params, const TensorMap &c_ma
             used_bytes = 0;
         }
         uint box = shared_address(buffer) + used_bytes;
+        fill(box, first_row);
+        fence_shared_for_tma();
+        __syncwarp();
+        if (tile.lane == 0 && tile.row + first_row < params.m) {
+            tma_store(c_map, tile.row + first_row, tile.col, tile.problem, box);
+        }
+        used_bytes += WARP_COLS * COLUMN_BYTES;
+    }
+}
+
+// For a C of 16 bits. `bits_of_pair(at)` gives a pair.
+template <class BitsOfPair>
+FUNCTION void store_by_tma(const HopperGemmParams &params, const TensorMap &c_map, char *buffer,
+                           WarpTile tile, BitsOfPair bits_of_pair) {
+    constexpr int BOX_ROWS = TILE_M % 64 == 0 ? 64 : TILE_M % 32 == 0 ? 32 : 16;
+    constexpr int COLUMN_BYTES = 2 * BOX_ROWS;
+    store_boxes<BOX_ROWS, COLUMN_BYTES>(params, c_map, buffer, tile, [&](uint box, int first_row) {
         // The rows whose old entries are in flight together.
         constexpr int BATCH_ROWS = BOX_ROWS < 32 ? BOX_ROWS : 32;
         UNROLL for (int top = 0; top < BOX_ROWS; top += BATCH_ROWS) {
@@ -172,11 +188,23 @@ FUNCTION void store_by_tma(const HopperGemmParams &params, const TensorMap &c_ma
                 stmatrix_x4(box + swizzled<COLUMN_BYTES>(offset), own[0], own[1], own[2], own[3]);
             }
         }
-        fence_shared_for_tma();
-        __syncwarp();
-        if (tile.lane == 0 && tile.row + first_row < params.m) {
-            tma_store(c_map, tile.row + first_row, tile.col, tile.problem, box);
+    });
+}
+
+// Whether a C of 32 bits may have a tensor map. Smaller tiles are quicker with their pairs.
+constexpr bool HAS_WIDE_BOXES = TILE_M >= 128;
+
+// For such a C. `entry(at)` gives the result of one sum.
+template <class Entry>
+FUNCTION void store_wide_by_tma(const HopperGemmParams &params, const TensorMap &c_map, char *buffer,
+                                WarpTile tile, Entry entry) {
+    constexpr int BOX_ROWS = 32;
+    constexpr int COLUMN_BYTES = 4 * BOX_ROWS;
+    store_boxes<BOX_ROWS, COLUMN_BYTES>(params, c_map, buffer, tile, [&](uint box, int first_row) {
+        UNROLL for (int at = 0; at < BOX_ROWS / 2; at += 2) {
+            int offset = tile.pair_col(at) * COLUMN_BYTES + tile.pair_row(at) * 4;
+            int first = first_row / 2 + at;
+            store_shared_pair(box + swizzled<COLUMN_BYTES>(offset), entry(first), entry(first + 1));
         }
-        used_bytes += WARP_COLS * COLUMN_BYTES;
-    }
+    });
 }

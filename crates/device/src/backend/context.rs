@@ -5,6 +5,7 @@ use super::info::DeviceInfo;
 use crate::catalog::{Family, Kernel, Profile, Tier, Type};
 use crate::lock::lock;
 use ferroblas_types::{ElementType, Fault, Result, internal::device_error};
+use foldhash::fast::FixedState;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock};
 
@@ -13,7 +14,7 @@ pub struct Context {
     pub info: DeviceInfo,
     pub profile: Profile,
     driver: Box<dyn Driver>,
-    kernels: Mutex<HashMap<Kernel, Arc<OnceLock<Outcome<Handle>>>>>,
+    kernels: Mutex<HashMap<Kernel, Arc<OnceLock<Outcome<Handle>>>, FixedState>>,
     /// The cause, once the device is lost.
     loss: OnceLock<&'static str>,
 }

@@ -482,13 +482,19 @@ declare! {
 
     /// C = alpha A Bᵀ + beta C. The tensor maps of A, B and C follow as arguments of their own.
     struct HopperGemmParams in "hopper_gemm" {
+        m: u32,
+        n: u32,
         c: Matrix,
         epilogue: Epilogue,
         schedule: Schedule,
         a: TmaFactor,
         b: TmaFactor,
-        m: u32,
-        n: u32,
+        /// The reciprocals, as sm90/work.h takes them, of the splits of a tile, and of the tiles of a
+        /// problem, of a band, and of a column of the last band.
+        per_split: u64,
+        per_problem: u64,
+        per_band: u64,
+        per_last_band_col: u64,
         k: u32,
         /// A cluster's tiles down C and across it, and the work items of the whole batch.
         tiles_m: u32,
@@ -498,14 +504,15 @@ declare! {
         cluster_m: u32,
         cluster_n: u32,
         stages: u32,
+        /// The last steps of a tile, which the first of two consumer warpgroups does before the
+        /// second, in tiles of 192 rows or more and not in fp8. It is less than `stages`.
+        lead_steps: u32,
         /// The store buffer of each consumer warp.
         buffer_bytes: u32,
         /// Where in shared memory the barriers start.
         barrier_offset: u32,
         /// If not, there is no tensor map of C.
         stores_by_tma: bool,
-        /// Whether the first stages are fetched into L2 while the previous kernel still runs.
-        prefetches: bool,
     }
 
     /// C = alpha A Bᵀ + beta C for each problem of a batch.

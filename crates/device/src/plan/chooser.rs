@@ -3,6 +3,7 @@
 use super::candidate::{Candidate, candidates};
 use super::{cost, rates::Rates, realign, shape::ProductShape};
 use crate::catalog::{Kernel, Profile};
+use foldhash::fast::FixedState;
 use std::collections::HashMap;
 
 /// A queue forgets its choices when it has made this many.
@@ -30,7 +31,7 @@ pub fn estimate<'r>(
 /// Remembers the choices for one device, because making one takes longer than a launch.
 #[derive(Default)]
 pub struct Chooser {
-    chosen: HashMap<ProductShape, Candidate>,
+    chosen: HashMap<ProductShape, Candidate, FixedState>,
     /// The first product of the latest plan. Tests and the tuner ask for its candidates.
     pub latest: Option<ProductShape>,
     /// The shape that a candidate was last imposed on, and all its candidates.

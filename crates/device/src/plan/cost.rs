@@ -64,7 +64,7 @@ fn epilogue_time(shape: &ProductShape, tiling: &Tiling, rates: &Rates) -> f32 {
     let store = match tiling.hopper {
         _ if shape.c.is_row_major => rates[RowMajorStore],
         Some(_) if shape.c_entry_bytes == 4 || tiling.split.has_second_launch => rates[WideStore],
-        Some(_) if !hopper_block::stores_by_tma(shape) => rates[UnalignedStore],
+        Some(_) if !hopper_block::stores_by_tma(shape, tiling.kernel) => rates[UnalignedStore],
         Some(block) if block.buffer_bytes < hopper_block::whole_buffer_bytes(tiling.kernel) => {
             rates[Store] + rates[BufferWait]
         }

@@ -1,15 +1,24 @@
 //! The launch of `kernels/sm90/gemm.cu`.
 
 use super::candidate::Tiling;
-use super::hopper_block::GROUP_LINES;
-use super::hopper_block::WARP_COLS;
-use super::hopper_block::{HopperBlock, stores_by_tma};
+use super::hopper_block::{GROUP_LINES, HopperBlock, LINE_BYTES, WARP_COLS, stores_by_tma};
 use super::planner::{Launch, Planner, Step};
 use super::{product::Product, shape::ProductShape, tma};
 use crate::backend::{TensorLayout, TmaLaunch};
 use crate::catalog::params::{HopperGemmParams, Schedule, TmaFactor};
 use crate::catalog::{Kernel, ParamBytes, Type};
 use crate::memory::Operand;
+
+/// The tile rows of a band, in `kernels/common/schedule.h`.
+const GROUP_M: usize = 8;
+
+/// How far the first consumer runs ahead at a tile's end. Fitted to int8 at 4096 on an H200.
+const MAX_LEAD_STEPS: usize = 3;
+
+/// What `kernels/sm90/work.h` multiplies by, to divide by `divisor`.
+fn reciprocal(divisor: usize) -> u64 {
+    (1 << 63) / divisor as u64 + 1
+}
 
 /// How a block loads the `lines` that a stage has of a factor whose columns are k.
 fn describe_factor(
@@ -54,14 +63,16 @@ impl Planner<'_> {
         let [cluster_m, cluster_n] = block.cluster;
         let (a, a_layout) = describe_factor(kernel, product.a, rows, cluster_n > 1);
         let (b, b_layout) = describe_factor(kernel, product.b.t(), block.b_lines, cluster_m > 1);
-        let stores_by_tma = stores_by_tma(shape) && !tiling.split.has_second_launch;
+        let stores_by_tma = stores_by_tma(shape, kernel) && !tiling.split.has_second_launch;
         let c_layout = tma::layout(product.c).filter(|_| stores_by_tma).map(|layout| {
-            // The largest of 64, 32 and 16 that divides the tile's rows.
-            let box_rows = 1 << rows.trailing_zeros().min(6);
+            // The largest power of two that divides the tile's rows, up to one swizzled line.
+            let box_rows = (1 << rows.trailing_zeros()).min(LINE_BYTES as u32 / layout.entry_bytes);
             TensorLayout { box_size: [box_rows, WARP_COLS as u32], ..layout }
         });
         let [tiles_m, tiles_n] = tiling.grid(shape);
         let item_count = schedule.whole_tiles + tiling.part_count(shape);
+        let resident = tiling.clusters_per_layer(self.profile) * block.blocks_per_sm;
+        let is_staggered = block.warpgroups == 2 && item_count > resident;
         // TMA's limits keep the sizes under 2^30. C is in memory, so the tiles are fewer still.
         let params = HopperGemmParams {
             c: product.c_param(),
@@ -69,6 +80,10 @@ impl Planner<'_> {
             schedule,
             a,
             b,
+            per_split: reciprocal(schedule.splits as usize),
+            per_problem: reciprocal(tiles_m * tiles_n),
+            per_band: reciprocal(GROUP_M * tiles_n),
+            per_last_band_col: reciprocal((tiles_m - 1) % GROUP_M + 1),
             m: shape.m as u32,
             n: shape.n as u32,
             k: shape.k as u32,
@@ -78,12 +93,11 @@ impl Planner<'_> {
             cluster_m: cluster_m as u32,
             cluster_n: cluster_n as u32,
             stages: block.stages as u32,
+            lead_steps: if is_staggered { MAX_LEAD_STEPS.min(block.stages - 1) as u32 } else { 0 },
             buffer_bytes: block.buffer_bytes as u32,
             barrier_offset: block.barrier_offset(kernel) as u32,
             stores_by_tma,
-            prefetches: block.blocks_per_sm > 1,
         };
-        let resident = tiling.clusters_per_layer(self.profile) * block.blocks_per_sm;
         let tma = TmaLaunch {
             threads: block.threads(kernel) as u32,
             shared_bytes: block.shared_bytes(kernel) as u32,

@@ -2,11 +2,11 @@
 //! decides.
 
 use super::shape::{Fusion, ProductShape};
-use crate::catalog::{Kernel, Profile};
+use crate::catalog::{Family, Kernel, Profile};
 use std::fmt;
 
 // These are the kernel's.
-const LINE_BYTES: usize = 128;
+pub const LINE_BYTES: usize = 128;
 const WARPGROUP_COLS: usize = 64;
 pub const WARP_COLS: usize = 16;
 /// The lines of a factor that is not K-major come in groups of this many.
@@ -14,6 +14,8 @@ pub const GROUP_LINES: usize = 64;
 /// A warp's store buffer is a multiple of this, which holds 64 rows in 16 bits, or 32 in f32.
 const BUFFER_UNIT_BYTES: usize = 2048;
 const BARRIER_BYTES_PER_STAGE: usize = 16;
+/// The smallest tile that stores 32-bit results by TMA.
+const MIN_ROWS_FOR_WIDE_BOXES: usize = 128;
 
 /// The driver takes this much shared memory for each block.
 const RESERVED_BYTES: usize = 1024;
@@ -32,7 +34,7 @@ pub struct HopperBlock {
     pub warpgroups: usize,
     /// The blocks of a cluster, down C and across it.
     pub cluster: [usize; 2],
-    /// With two, the second may also be the next launch's, which then prefetches.
+    /// With two, the second may also be the next launch's, which then starts sooner.
     pub blocks_per_sm: usize,
     pub stages: usize,
     /// The lines of B in a stage.
@@ -42,11 +44,20 @@ pub struct HopperBlock {
 }
 
 /// Whether TMA stores C. Its columns must then also end on 16 bytes.
-pub fn stores_by_tma(shape: &ProductShape) -> bool {
-    shape.c_entry_bytes == 2
+pub fn stores_by_tma(shape: &ProductShape, kernel: Kernel) -> bool {
+    let has_boxes = match shape.c_entry_bytes {
+        2 => true,
+        4 => {
+            // gemm stores such a C in pairs, as it loads them.
+            let is_loaded = kernel.family == Family::HopperGemm && shape.reads_c;
+            !is_loaded && kernel.tile().m >= MIN_ROWS_FOR_WIDE_BOXES
+        }
+        _ => false,
+    };
+    has_boxes
         && shape.c.suits_tma
         && !shape.c.is_row_major
-        && shape.m.is_multiple_of(8)
+        && (shape.m * shape.c_entry_bytes).is_multiple_of(16)
 }
 
 /// The buffer that holds all of a warp's part of a tile in 16 bits.
@@ -134,7 +145,7 @@ impl HopperBlock {
             for (cluster, blocks_per_sm) in
                 clusters.into_iter().flatten().flat_map(|cluster| [(cluster, 1), (cluster, 2)])
             {
-                let mut buffer_bytes = match stores_by_tma(shape) {
+                let mut buffer_bytes = match stores_by_tma(shape, kernel) {
                     true => whole_buffer_bytes(kernel),
                     false => BUFFER_UNIT_BYTES,
                 };
