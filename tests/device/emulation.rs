@@ -71,6 +71,19 @@ fn hard_inputs<T: Tested>() -> Outcome {
     Ok(())
 }
 
+/// At the largest k, the sums of residues are closest to overflowing.
+fn at_the_greatest_depth<T: Tested>() -> Outcome {
+    let queue = eager_queue(AMPLE_BYTES)?;
+    for (k, emulated) in [(1 << 16, 1), ((1 << 16) + 1, 0)] {
+        let trial = trials::<T>([9, 10, k]).swap_remove(0);
+        let before = counts(&queue)?;
+        let error = trial.worst_error(&product(&queue, &trial, [RowMajor, ColMajor])?);
+        assert!(error <= 1.0, "{error} at k = {k}");
+        assert_eq!(counts(&queue)?, [before[0] + emulated, 0]);
+    }
+    Ok(())
+}
+
 /// A workspace that holds only some blocks gives the same bits as one that holds all.
 fn in_blocks<T: Tested>() -> Outcome {
     let trial = trials::<T>([900, 700, 300]).swap_remove(0);
@@ -111,7 +124,9 @@ macro_rules! for_each_type {
                 return Ok(());
             }
             check(40, any_call::<$type>);
-            hard_inputs::<$type>().and_then(|()| in_blocks::<$type>())
+            hard_inputs::<$type>()?;
+            at_the_greatest_depth::<$type>()?;
+            in_blocks::<$type>()
         }
     )+};
 }

@@ -3,8 +3,10 @@
 use crate::harness::{MARGIN, Outcome, check, device};
 use ferroblas_device::ElementType::{self, *};
 use ferroblas_device::internal::tuning;
-use ferroblas_device::matmul::{Activation, Per};
-use ferroblas_device::{self as api, Buffer, Layout, Queue, Slice, SliceMut};
+use ferroblas_device::matmul::{Activation, Epilogue, Per};
+use ferroblas_device::{
+    self as api, Buffer, Layout, MatMut, MatRef, Queue, Slice, SliceMut, VecMut, VecRef,
+};
 use ferroblas_testkit::matmul::{Operands, Passing, Recipe, Role, Spacing, Summand};
 use ferroblas_testkit::{Pattern, call_matmul, matmul_views};
 use ferroblas_tests::Draw;
@@ -34,14 +36,17 @@ impl<'o> Placed<'o> {
         Self { operands, inputs, margin }
     }
 
-    /// Queues the call on a fresh copy of D, and returns that.
-    fn start(&self, queue: &Queue, passing: Passing) -> Outcome<Buffer<u8>> {
+    /// D before the call, between its margins.
+    fn old_d(&self) -> Vec<u8> {
+        [&self.margin, self.operands[Role::D].bytes(), &self.margin].concat()
+    }
+
+    /// Queues the call on a `buffer` that holds [`old_d`](Self::old_d).
+    fn start(&self, queue: &Queue, passing: Passing, buffer: &mut Buffer<u8>) -> Outcome {
         let view_of = |role, problem| {
             let buffer = self.inputs[role as usize].as_ref().unwrap();
             view(&self.operands[role], buffer.slice(self.margin.len()..).unwrap(), problem)
         };
-        let old = self.operands[Role::D].bytes();
-        let mut buffer = queue.upload(&[&self.margin, old, &self.margin].concat())?;
         call_matmul!(
             self.operands,
             passing,
@@ -51,12 +56,14 @@ impl<'o> Placed<'o> {
             |a, b, epilogue, d| queue.matmul(a, b, epilogue, d),
             |a, b, epilogue, d| queue.batch().matmul(a, b, epilogue, d)
         )?;
-        Ok(buffer)
+        Ok(())
     }
 
     /// Makes the call, and returns the bytes of D.
     fn run(&self, queue: &Queue, passing: Passing) -> Outcome<Vec<u8>> {
-        let all = queue.download(&self.start(queue, passing)?)?;
+        let mut buffer = queue.upload(&self.old_d())?;
+        self.start(queue, passing, &mut buffer)?;
+        let all = queue.download(&buffer)?;
         let inner = all.strip_prefix(&*self.margin).and_then(|it| it.strip_suffix(&*self.margin));
         Ok(inner.ok_or("memory beside D was written")?.to_vec())
     }
@@ -116,6 +123,21 @@ fn activations_are_within_their_bound() -> Outcome {
 #[ignore = "needs a device"]
 fn extreme_integers_are_summed_exactly() -> Outcome {
     check_all([[70, 37, 1100], [9, 2, 1100]].into_iter().flat_map(cases::extreme_integers))
+}
+
+#[test]
+#[ignore = "needs a device"]
+fn integer_sums_wrap_only_in_a_result_of_i32() -> Outcome {
+    const K: usize = 1 << 17;
+    let queue = device().queue()?;
+    let entries = queue.upload(&vec![-128i8; K])?;
+    let a = MatRef::row_major(&entries, 1, K)?;
+    let (mut float, mut integer) = (queue.zeros::<f32>(1)?, queue.zeros::<i32>(1)?);
+    queue.matmul(a, a.t(), Epilogue::new(), MatMut::col_major(&mut float, 1, 1)?)?;
+    queue.matmul(a, a.t(), Epilogue::new(), MatMut::col_major(&mut integer, 1, 1)?)?;
+    assert_eq!(queue.download(&float)?, [2f32.powi(31)]);
+    assert_eq!(queue.download(&integer)?, [i32::MIN]);
+    Ok(())
 }
 
 /// Weights of each narrow type by a few vectors, with each kind of scale that a kernel applies as
@@ -207,13 +229,21 @@ fn every_candidate(queue: &Queue, element: ElementType) -> Outcome {
                 )
             });
             let placed = Placed::new(queue, &operands);
-            let expected = placed.run(queue, Passing::Single)?;
-            placed.check(&expected)?;
-            placed.start(queue, Passing::Single)?;
+            let chosen = placed.run(queue, Passing::Single)?;
+            placed.check(&chosen)?;
+            let expected = [&*placed.margin, &chosen, &placed.margin].concat();
+            // The candidates share these, since allocating takes far longer than a product.
+            let mut result = placed.old_d();
+            let old = queue.upload(&result)?;
+            let mut d = queue.upload(&result)?;
+            placed.start(queue, Passing::Single, &mut d)?;
             let shape = tuning::latest_product(queue).ok_or("no product was planned")?;
             for candidate in tuning::candidates(&tuning::profile(device()), &shape) {
                 tuning::impose(queue, &shape, candidate);
-                if placed.run(queue, Passing::Single)? != expected {
+                queue.copy_matrix(VecRef::new(&old).into_col(), VecMut::new(&mut d).into_col())?;
+                placed.start(queue, Passing::Single, &mut d)?;
+                queue.read(&d, &mut result)?;
+                if result != expected {
                     return Err(format!("{recipe:?}: {candidate} differs from the choice").into());
                 }
             }

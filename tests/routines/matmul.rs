@@ -2,7 +2,7 @@
 
 use ferroblas_host::ElementType::{Bf16, F32, I8, I32};
 use ferroblas_host::internal::forgo_extensions;
-use ferroblas_host::matmul::{Epilogue, Factor, HostArray, Per, pack_weights};
+use ferroblas_host::matmul::{Epilogue, Factor, HostArray, Input, Output, Per, pack_weights};
 use ferroblas_host::{self as host, F4E2M1x2, MatMut, MatRef, Side, VecRef, batch, matmul};
 use ferroblas_kernel::Blas;
 use ferroblas_testkit::check::{Mismatch, Verdict};
@@ -11,6 +11,7 @@ use ferroblas_testkit::{Pattern, call_matmul, matmul_views};
 use ferroblas_tests::matmul::{self as cases, Pairing};
 use ferroblas_tests::{Draw, Guarded, check_with_memory, on_every_machine, quietly};
 use ferroblas_types::{internal::Erase, with_element};
+use std::slice;
 
 matmul_views! {
     host, HostArray;
@@ -184,6 +185,35 @@ fn extreme_integers_are_summed_exactly() {
 }
 
 #[test]
+fn integer_sums_wrap_only_in_a_result_of_i32() -> host::Result {
+    fn product<T: Input, O: Output>(entry: T, k: usize, mut d: O) -> host::Result<O> {
+        let entries = vec![entry; k];
+        let a = MatRef::row_major(&entries, 1, k)?;
+        matmul(a, a.t(), Epilogue::new(), MatMut::col_major(slice::from_mut(&mut d), 1, 1)?)?;
+        Ok(d)
+    }
+    assert_eq!(product(255u8, 33_025, 0f32)?, (255 * 255 * 33_025) as f32);
+    assert!(
+        (product(255u8, 33_026, 0f32)? / (255.0 * 255.0 * 33_026.0) - 1.0).abs()
+            < 33_028.0 * f32::EPSILON
+    );
+    assert_eq!(product(-128i8, 1 << 17, 0f32)?, 2f32.powi(31));
+    assert_eq!(product(-128i8, 1 << 17, 0i32)?, i32::MIN);
+    Ok(())
+}
+
+#[test]
+fn a_matrix_of_one_row_serves_as_a_vector_of_scales() -> host::Result {
+    let ones = Factor::new(MatRef::col_major(&[1i8; 4], 2, 2)?);
+    let scales = MatRef::row_major(&[2f32, 3.0], 1, 2)?;
+    let [a, b] = [Per::Row, Per::Col].map(|per| ones.scaled(per, scales));
+    let mut d = [0f32; 4];
+    matmul(a, b, Epilogue::new(), MatMut::col_major(&mut d, 2, 2)?)?;
+    assert_eq!(d, [8.0, 12.0, 12.0, 18.0]);
+    Ok(())
+}
+
+#[test]
 fn products_deeper_and_wider_than_a_block_are_right() {
     let usual = |sizes, element, result| {
         cases::usual(Recipe::plain(sizes, [element; 2], result), Pattern::Uniform)
@@ -198,11 +228,18 @@ fn arguments_that_do_not_go_together_are_refused_with_their_cause() -> host::Res
     let (two, three) = (VecRef::new(&[1f32; 2]), VecRef::new(&[1f32; 3]));
     let weights = pack_weights(Side::Left, bytes)?;
     let pairs = [F4E2M1x2::default(); 6];
+    let endless = MatRef::strided(&[1i8], 2, usize::MAX, 0, 0)?;
     let [a, b] = [Factor::new(bytes), Factor::new(bytes.t())];
     let plain = Epilogue::new();
     let refusals = [
         (a, a, plain, "a is 2x3 but b is 2x3"),
-        (Factor::new(MatRef::col_major(&pairs, 2, 3)?), b, plain, "a is 2x6 but b is 3x2"),
+        (
+            Factor::new(MatRef::col_major(&pairs, 2, 3)?),
+            b,
+            plain,
+            "a, with two numbers to an element, is 2x6 but b is 3x2",
+        ),
+        (Factor::new(endless), Factor::new(endless.t()), plain, "k is over usize::MAX / 16"),
         (a.scaled(Per::Row, three), b, plain, "a's scales is 3x1 but its required size is 2x1"),
         (
             a,

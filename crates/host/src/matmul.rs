@@ -58,9 +58,10 @@ pub fn pack_weights<T: Input>(side: Side, matrix: MatRef<T>) -> Result<Weights<T
 /// Computes `D = activation(alpha A B + beta C + bias)`, as the [`Epilogue`] says.
 ///
 /// A and B are views of any two [`Input`] types, [`Weights`], or a [`Factor`] that gives either its
-/// scales and zero points. Two factors of integers are summed exactly in `i32`, unless their scales
-/// or zero points are for blocks. Everything else is summed in `f32`. The [module](mod@self) has an
-/// example.
+/// scales and zero points. Two factors of integers are summed exactly in `i32`, if their zero points
+/// and their scales of `f32` are for the whole matrix or for each line along k. For any D but `i32`,
+/// `k` must also be too small for an overflow, as 33,025 always is. Everything else is summed in
+/// `f32`. At most one factor may be [`Weights`]. The [module](mod@self) has an example.
 ///
 /// # Errors
 /// [`Error::Shape`](crate::Error::Shape) if the shapes do not fit,

@@ -97,6 +97,8 @@ fn bad_usage_is_status_2_and_a_missing_peer_3() {
         ("bench -f gemm -r i4_r", 3, "there is no type i4_r"),
         ("bench -f gemv -r i8_r", 3, "there is no routine gemv for i8"),
         ("bench -f gemm -r i32_r", 3, "there is no matmul of i32 by i32"),
+        ("bench -f matmul --bias_vector banana", 3, "--bias_vector takes 0 or 1, not banana"),
+        ("bench -f matmul --activation_type", 3, "--activation_type needs a name"),
         ("bench -f trsm --bias_vector", 3, "only matmul has scales"),
         ("bench --yaml cases.yaml", 3, "no reader for --yaml"),
         ("bench -f set_get_vector", 3, "needs a GPU"),

@@ -1,4 +1,4 @@
-// Arithmetic modulo the small numbers of an emulated product. src/plan/emulation/mod.rs has the
+// Arithmetic modulo the small numbers of an emulated product. docs/emulation.md has the
 // method, and src/plan/emulation/model.rs repeats this folder's arithmetic on the host.
 #pragma once
 #include "common/schedule.h"

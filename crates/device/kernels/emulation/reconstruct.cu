@@ -1,7 +1,8 @@
 // Rebuilds a block of the integer product from its residues by the Chinese remainder theorem, undoes
 // the scaling, and runs gemm's epilogue.
 //
-// Each weight is cut into limbs so short that every sum below is exact.
+// With residues r_i, their weights w_i and the product P of the moduli, an entry is S - round(S / P) P
+// for S = sum(r_i w_i). Each weight is cut into limbs so short that every sum below is exact.
 #include "common/epilogue.h"
 #include "emulation/modular.h"
 #include "params/moduli.h"
@@ -40,7 +41,7 @@ KERNEL(ReconstructParams) {
             UNROLL for (int limb = 0; limb < LIMBS; limb++) {
                 limbs[limb] = fma(-multiple, LIMBS_OF_PRODUCT[limb], sums[part][limb]);
             }
-            // What the first sum loses is recovered, so an integer that f64 holds comes out exactly.
+            // Fast2Sum recovers what the first sum loses, so an integer that f64 holds comes out exactly.
             double high = limbs[0] + limbs[1];
             double low = LIMBS > 2 ? limbs[0] - high + limbs[1] + limbs[2] : 0;
             integers[(part * THREADS + THREAD) * ENTRIES + entry] = high + low;

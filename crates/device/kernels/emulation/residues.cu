@@ -1,6 +1,11 @@
 // Scales some rows of a factor, rounds them to integers, and stores a plane of their residues for each
 // modulus. A plane's rows are contiguous along k, and padded with zeros to whole tiles.
 //
+// No wide integer is divided. With bytes b_i, it is congruent to the sum of b_i (256^i mod p), which
+// dp4a gives for four bytes at once, and which is small enough for `centred_residue`.
+//
+//   planes:  | plane 0: row 0, row 1, ... | plane 1: row 0, row 1, ... |      a row has `pitch` bytes
+//
 // A block's tile passes through shared memory, so that both loads and stores are contiguous.
 #include "emulation/modular.h"
 #include "params/moduli.h"

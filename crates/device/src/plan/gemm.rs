@@ -37,7 +37,7 @@ impl Planner<'_> {
         if choices.allows_tf32 && product.input == Type::F32 && has_tf32() {
             product.input = Type::Tf32;
         }
-        let emulation = choices.emulation.filter(|_| has_sums);
+        let emulation = choices.emulation.filter(|_| has_sums && !choices.uses_vendor);
         if emulation.and_then(|it| self.try_emulated(product, it)).is_none() {
             self.tiled_product(product);
         }

@@ -32,15 +32,21 @@ impl Queue {
     /// compute capability 8.0.
     ///
     /// Each factor is scaled and rounded to integers, whose product is then exact (Ozaki's scheme
-    /// II). Every entry of the result is within the native product's error bound. Where a guard on
-    /// the device cannot prove that, as for NaN, infinity, and sparse, triangular or badly scaled
-    /// rows, the native kernel computes the whole product, and the queue does not wait to find out.
-    /// The same call gives the same bits every time, unless it once lacked the memory.
+    /// II). Every entry of the result is within the native product's error bound, but one that is
+    /// natively exact need not stay so. Where a guard on the device cannot prove the bound, the
+    /// native kernel computes the whole product, and the queue does not wait to find out. That is
+    /// so for NaN and infinity, and usually for sparse or triangular factors, and for lines in which
+    /// a few entries dwarf the rest. The same call gives the same bits every time, unless it once
+    /// lacked the memory.
     ///
-    /// A product is emulated only if that should be faster on this card, which takes sizes in the
-    /// thousands, and a `k` of at most 65,536. Batches never are, nor products for which the queue
-    /// has chosen TF32 or a vendor. The workspace is at most 4 GiB, and is kept until emulation is
-    /// forbidden. If it cannot be had, the native kernel runs.
+    /// A product is emulated only if that should be faster on this card, and has a `k` of at most
+    /// 65,536. On Hopper that takes sizes in the thousands, and where `f64` is slow, in the
+    /// hundreds. Batches of several problems never are, nor products for which the queue has chosen
+    /// TF32 or a vendor.
+    ///
+    /// A product takes at most 4 GiB of the queue's workspace. If that cannot be had, the native
+    /// kernel runs. A workspace that has been outgrown, or given up by forbidding emulation, is
+    /// freed like a dropped buffer: once the queue finds that its work has run.
     ///
     /// ```no_run
     /// use ferroblas_device::{Device, MatMut, MatRef};
@@ -72,15 +78,19 @@ impl Queue {
 
     /// Sets the choice to what `emulation` makes of the address of the counts.
     pub(crate) fn emulate_with(&self, emulation: impl FnOnce(u64) -> Emulation) -> Result {
-        let fresh = Arc::new(Tally(self.zeros(size_of::<[u64; 2]>() / size_of::<i32>())?));
+        let known = lock(&self.resources).tally.clone();
+        let tally = match known {
+            Some(tally) => tally,
+            None => Arc::new(Tally(self.zeros(size_of::<[u64; 2]>() / size_of::<i32>())?)),
+        };
         let mut resources = lock(&self.resources);
-        let counts = resources.tally.get_or_insert(fresh).view().operand.address;
+        let counts = resources.tally.get_or_insert(tally).view().operand.address;
         resources.emulation = Some(emulation(counts));
         Ok(())
     }
 
     /// Waits for the queue's work, and says how often it has [emulated](Self::allow_emulation) a
-    /// product. One that was not worth trying is in neither count.
+    /// product. One that was not worth trying, or lacked the memory, is in neither count.
     ///
     /// # Errors
     /// As for [`sync`](Self::sync).

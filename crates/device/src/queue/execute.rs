@@ -4,7 +4,7 @@ use super::{check::Argument, emulation::Tally, workspace::Workspace};
 use crate::backend::vendor::{self, Vendor};
 use crate::backend::{self, Context, CopyEnd, Handle};
 use crate::plan::{Chooser, Emulation, EngineCopy, GemmChoices, Launch, Plan, Planner, Room, Step};
-use crate::timeline::{State, Timing};
+use crate::timeline::{State, Timeline, Timing};
 use ferroblas_counters::Call;
 use ferroblas_types::Result;
 use std::sync::Arc;
@@ -39,9 +39,11 @@ impl Resources {
         }
     }
 
+    /// Plans an operation for the queue whose work is on `timeline`.
     pub fn prepare(
         &mut self,
         context: &Arc<Context>,
+        timeline: &Timeline,
         build: &dyn Fn(&mut Planner),
     ) -> Result<Prepared> {
         let (allows_tf32, uses_vendor) = (self.allows_tf32, self.vendor.is_some());
@@ -56,6 +58,8 @@ impl Resources {
             if plan.workspace_bytes <= workspace.arena_bytes() {
                 break plan;
             }
+            // This frees the outgrown workspaces whose work has run.
+            timeline.lock().poll()?;
             // If it does grow, this plan has addresses in the old workspace, and is made again.
             if let Err(no_memory) = workspace.grow(context, plan.workspace_bytes)
                 && emulation.take().is_none()

@@ -108,7 +108,7 @@ impl Queue {
         let calls = if ferroblas_counters::is_counting() { calls() } else { Vec::new() };
         let mut resources = lock(&self.resources);
         // All that can fail for want of memory happens here, before anything is queued.
-        let prepared = resources.prepare(context, &build)?;
+        let prepared = resources.prepare(context, &self.timeline, &build)?;
         let mut state = self.timeline.begin(&accesses)?;
         Executor { state: &mut state, resources: &mut resources, arguments }.run(prepared, calls)
     }

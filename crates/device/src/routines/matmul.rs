@@ -61,12 +61,15 @@ impl Queue {
     /// Computes `D = activation(alpha A B + beta C + bias)`, as the [`Epilogue`] says.
     ///
     /// A and B are views of any two [`Input`] types, or a [`Factor`] that gives a view its scales
-    /// and zero points. Two factors of integers are summed exactly in `i32`, unless their scales or
-    /// zero points are for blocks. Everything else is summed in `f32`; on Hopper, fp8 keeps only
-    /// about 14 bits within each 128 terms. The [module](crate::matmul) has an example.
+    /// and zero points. Two factors of integers are summed exactly in `i32`, if their zero points
+    /// and their scales of `f32` are for the whole matrix or for each line along k. For any D but
+    /// `i32`, `k` must also be too small for an overflow, as 33,025 always is. Everything else is
+    /// summed in `f32`; on Hopper, fp8 keeps only about 14 bits within each 128 terms. The
+    /// [module](crate::matmul) has an example.
     ///
-    /// A factor of 8 bits is used in place if it is contiguous along k, with lines that start on 16
-    /// bytes. Otherwise it is copied in each call, as is any type that the device lacks.
+    /// A factor of `i8` or fp8 is used in place if it is contiguous along k, its lines start on 16
+    /// bytes, and `k` is a multiple of 4. Otherwise it is copied in each call, as are `u8`, the
+    /// factors of a list, and any type that the device lacks.
     ///
     /// # Errors
     /// [`Error::Shape`](crate::Error::Shape) if the shapes do not fit, and

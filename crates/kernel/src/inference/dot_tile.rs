@@ -52,7 +52,7 @@ pub unsafe fn byte_dots<S: Floats<f32>, Step: WordStep<S>>(block: &ByteDots) {
 
 /// The wrapping sum of a register's words.
 #[inline(always)]
-fn total<S: Floats<f32>>(s: S, words: S::Register) -> u32 {
+fn horizontal_sum<S: Floats<f32>>(s: S, words: S::Register) -> u32 {
     let mut lanes = [0u32; 16];
     // SAFETY: no vector has more than 16 lanes.
     unsafe { s.store(lanes.as_mut_ptr().cast(), words) };
@@ -116,9 +116,9 @@ unsafe fn tiles<S: Floats<f32>, Step: WordStep<S>, const N: usize>(s: S, block: 
         for i in 0..ROWS {
             // SAFETY: the row is under `m`, and the columns under `N`.
             unsafe {
-                *block.row_sums.add(rows[i]) = total(s, row_sums[i]);
+                *block.row_sums.add(rows[i]) = horizontal_sum(s, row_sums[i]);
                 for j in 0..N {
-                    *block.sums.at(rows[i], j) = total(s, sums[i][j]);
+                    *block.sums.at(rows[i], j) = horizontal_sum(s, sums[i][j]);
                 }
             }
         }

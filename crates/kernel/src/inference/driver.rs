@@ -153,7 +153,7 @@ impl MatmulPlan<'_> {
         // SAFETY: the block is the problem's, and the layout has room for `mc` rows of row terms
         // and of the sums that are kept. Each strip's sums are complete before its epilogue.
         unsafe {
-            let in_d = self.sums_in_d().filter(|_| k > 0 && !self.uses_dots);
+            let in_d = self.sums_in_d().filter(|_| k > 0 && !self.streams_a);
             if in_d.is_none() {
                 (kernels.fetch_row_terms)(&job);
             }
@@ -163,7 +163,7 @@ impl MatmulPlan<'_> {
                     job.cols = strip;
                     (kernels.finish)(&job);
                 });
-            } else if self.uses_dots {
+            } else if self.streams_a {
                 self.multiply_by_dots(&job, columns, own);
                 return (kernels.finish)(&job);
             }

@@ -218,8 +218,8 @@ impl MatmulPlan<'_> {
     }
 
     /// Sums a gathered line of B if there is a place for the `sum`. For tiles that take whole
-    /// vectors or two parts of it, it is then padded with zeros and split. It is then never B's
-    /// own.
+    /// vectors or two parts of it, it is then padded with zeros and split. Those tiles never read B
+    /// in place, so only the scratch is written.
     ///
     /// # Safety
     /// The line's words are at `words`, with room for all its parts. `sum` is writable.
@@ -238,7 +238,7 @@ impl MatmulPlan<'_> {
                 let excess = (steps as u32).wrapping_mul(4 * (flip & 0xff));
                 sum.write(total.wrapping_sub(excess) as i32);
             }
-            if !self.uses_dots && tiles.parts == 1 {
+            if !self.streams_a && tiles.parts == 1 {
                 return;
             }
             words.add(steps).write_bytes(0, self.part_stride - steps);

@@ -97,7 +97,7 @@ pub unsafe fn fetch_row_terms<S: Floats<f32>>(job: &Finish) {
         }
         let Some(offsets) = job.offsets.filter(|it| it.needs_column_sums(problem)) else { return };
         for row in 0..len {
-            let zero_point = integer_of_line(problem.a.zero_points, rows.start + row);
+            let zero_point = zero_point_of_line(problem.a.zero_points, rows.start + row);
             terms.zero_points.add(row).write(zero_point + offsets.a);
         }
     }
@@ -114,7 +114,7 @@ fn of_line(blocks: &Blocks, line: usize) -> *const u8 {
 /// # Safety
 /// The zero points are per line, and their factor has this line.
 #[inline(always)]
-unsafe fn integer_of_line(zero_points: Option<Blocks>, line: usize) -> i32 {
+unsafe fn zero_point_of_line(zero_points: Option<Blocks>, line: usize) -> i32 {
     let Some(blocks) = &zero_points else { return 0 };
     // SAFETY: the line has a value, which is one byte.
     let byte = unsafe { *of_line(blocks, line) };
@@ -135,7 +135,7 @@ unsafe fn remove_zero_points(job: &Finish, offsets: Offsets, col: usize, sums: &
     // SAFETY: the row terms have a value for each sum, and the column sums one for the column, if
     // `Offsets` says that they are needed.
     unsafe {
-        let zero_point = integer_of_line(problem.b.zero_points, col) + offsets.b;
+        let zero_point = zero_point_of_line(problem.b.zero_points, col) + offsets.b;
         if offsets.needs_row_sums(problem) {
             for row in 0..sums.len() {
                 sums[row] = sums[row].wrapping_sub(zero_point.wrapping_mul(*terms.sums.add(row)));

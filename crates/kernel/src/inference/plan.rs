@@ -80,8 +80,8 @@ pub struct MatmulPlan<'a> {
     /// Oriented so that vectors run across the lines of A.
     pub(super) problem: Problem<'a>,
     pub(super) arithmetic: Arithmetic,
-    /// Whether A is read in place, by tiles for a few vectors.
-    pub(super) uses_dots: bool,
+    /// Whether tiles for a few vectors read A once, as it is stored or prepacked.
+    pub(super) streams_a: bool,
     /// Whether those tiles also widen it.
     pub(super) widens_in_registers: bool,
     /// Whether tiles read B as it is stored.
@@ -113,7 +113,7 @@ fn oriented<'a>(problem: Problem<'a>, kernels: &MatmulKernels) -> Problem<'a> {
     if transposes { problem.transposed() } else { problem }
 }
 
-fn arithmetic(problem: &Problem, kernels: &MatmulKernels, uses_dots: bool) -> Arithmetic {
+fn arithmetic(problem: &Problem, kernels: &MatmulKernels, streams_a: bool) -> Arithmetic {
     let factors = [problem.a, problem.b];
     let [a, b] = factors.map(|it| it.entries.element);
     if problem.has_integer_sums() && problem.has_sums() {
@@ -122,7 +122,7 @@ fn arithmetic(problem: &Problem, kernels: &MatmulKernels, uses_dots: bool) -> Ar
         return Arithmetic::Integers(Offsets { a: signed(a), b: signed(b) + unsigned });
     }
     let is_plain_bf16 = [a, b] == [ElementType::Bf16; 2] && !factors.iter().any(has_inner_terms);
-    match is_plain_bf16 && kernels.bf16_block.is_some() && !uses_dots {
+    match is_plain_bf16 && kernels.bf16_block.is_some() && !streams_a {
         true => Arithmetic::Bf16Pairs,
         false => Arithmetic::F32,
     }
@@ -181,8 +181,8 @@ impl<'a> MatmulPlan<'a> {
         let k = if problem.has_sums() { k } else { 0 };
         let a = problem.a.entries;
         let has_few_vectors = n <= MAX_VECTORS && k > 0;
-        let uses_dots = has_few_vectors && a.has_contiguous_rows();
-        let arithmetic = arithmetic(&problem, &kernels, uses_dots);
+        let streams_a = has_few_vectors && a.has_contiguous_rows();
+        let arithmetic = arithmetic(&problem, &kernels, streams_a);
         let kr = arithmetic.kr();
         let steps = k.div_ceil(kr);
 
@@ -191,16 +191,16 @@ impl<'a> MatmulPlan<'a> {
             && kr == 1
             && is_narrow
             && !has_inner_terms(&problem.a)
-            && (a.is_packed() || uses_dots && a.element.numbers() == 1);
-        let uses_dots = uses_dots || widens_in_registers;
+            && (a.is_packed() || streams_a && a.element.numbers() == 1);
+        let streams_a = streams_a || widens_in_registers;
         // Whether A is widened into the scratch.
         let is_widened =
             kr == 1 && !widens_in_registers && (is_narrow || has_inner_terms(&problem.a));
         let in_l1 = tuning.caches.l1 / 8;
         let in_l2 = a_budget(tuning.caches);
         let (most_mc, most_kc) = match n <= FEW_COLS {
-            _ if uses_dots && is_widened => (MAX_MC, in_l1 / MAX_VECTORS),
-            _ if uses_dots => (MAX_MC, k.next_multiple_of(KC_UNIT)),
+            _ if streams_a && is_widened => (MAX_MC, in_l1 / MAX_VECTORS),
+            _ if streams_a => (MAX_MC, k.next_multiple_of(KC_UNIT)),
             true if !a.is_packed() && !a.has_contiguous_rows() => (STREAMED_MC, STREAMED_KC * kr),
             true if is_widened && a.is_packed() => (mr, in_l1 / mr),
             true => (mr, in_l2 / (MIN_PANELS * mr) * kr),
@@ -209,7 +209,7 @@ impl<'a> MatmulPlan<'a> {
         let kc = even_part(k, most_kc, KC_UNIT);
         // Unless it is one micro-panel, a block leaves room in L2 for the next.
         let mc =
-            even_part(m, if uses_dots { most_mc } else { most_mc.min(in_l2 / 2 * kr / kc) }, mr);
+            even_part(m, if streams_a { most_mc } else { most_mc.min(in_l2 / 2 * kr / kc) }, mr);
 
         let parts = if kr == 4 { kernels.integers.parts } else { 1 };
         let part_stride = steps.next_multiple_of(ALIGN);
@@ -218,7 +218,7 @@ impl<'a> MatmulPlan<'a> {
         let b = problem.b.entries;
         let reads_b_in_place = b.as_words().is_some()
             && match arithmetic {
-                Arithmetic::Integers(offsets) => offsets.b == 0 && parts == 1 && !uses_dots,
+                Arithmetic::Integers(offsets) => offsets.b == 0 && parts == 1 && !streams_a,
                 Arithmetic::Bf16Pairs => true,
                 Arithmetic::F32 => b.element == ElementType::F32 && !has_inner_terms(&problem.b),
             };
@@ -245,18 +245,18 @@ impl<'a> MatmulPlan<'a> {
             }
         };
 
-        let a_words = match uses_dots {
+        let a_words = match streams_a {
             true => MAX_VECTORS * kc * usize::from(is_widened),
             false => mc * kc / kr,
         };
-        let sums = a_words + if is_widened && !uses_dots { mr * kc } else { 0 };
+        let sums = a_words + if is_widened && !streams_a { mr * kc } else { 0 };
         let row_terms = sums + (mc + ALIGN) * if keeps_sums { nc } else { nr };
         let len = (row_terms + RowTerms::COUNT * mc).next_multiple_of(ALIGN);
         Self {
             kernels,
             problem,
             arithmetic,
-            uses_dots,
+            streams_a,
             widens_in_registers,
             reads_b_in_place,
             mc,

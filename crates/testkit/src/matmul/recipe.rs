@@ -133,15 +133,22 @@ impl Recipe {
     }
 
     /// Whether its sums are promised to be exact: both factors are integers, and their scales and
-    /// zero points are for whole lines along k.
+    /// zero points are for whole lines along k. Unless the result is `i32`, no sum may be able to
+    /// overflow that.
     pub fn has_exact_sums(&self) -> bool {
-        self.factors.iter().zip([Per::Row, Per::Col]).all(|(factor, line)| {
-            let is_outer = |per: Per| per == line || per == Per::Matrix;
-            factor.element.is_integer()
-                && factor.zero_points.is_none_or(is_outer)
-                && factor
-                    .scales
-                    .is_none_or(|(per, element)| is_outer(per) && element == ElementType::F32)
-        })
+        let [a, b] = self.factors.each_ref().map(|it| match (it.element, it.zero_points) {
+            (ElementType::I8, None) => 128.0,
+            _ => 255.0,
+        });
+        let may_overflow = a * b * self.sizes[2] as f64 > f64::from(i32::MAX);
+        (self.result == ElementType::I32 || !may_overflow)
+            && self.factors.iter().zip([Per::Row, Per::Col]).all(|(factor, line)| {
+                let is_outer = |per: Per| per == line || per == Per::Matrix;
+                factor.element.is_integer()
+                    && factor.zero_points.is_none_or(is_outer)
+                    && factor
+                        .scales
+                        .is_none_or(|(per, element)| is_outer(per) && element == ElementType::F32)
+            })
     }
 }

@@ -105,7 +105,7 @@ pub enum Addend<A> {
 /// The steps after the sums, in this order:
 ///
 /// ```text
-/// D = scale * activation(alpha A B + beta C + bias) + zero_point
+/// D = scale * activation(alpha A B + bias + beta C) + zero_point
 /// ```
 ///
 /// All are computed in `f32`, and the result is rounded once to the type of D, to nearest with ties

@@ -36,10 +36,12 @@ impl<A> Blocks<A> {
 
 impl<A: Array> Blocks<A> {
     fn new(per: Per, values: A) -> Self {
+        // A matrix of one row serves as a vector too.
+        let column = if values.shape().rows == 1 { values.t() } else { values };
         let (values, rows, cols) = match per {
             Per::Matrix => (values, Self::WHOLE, Self::WHOLE),
-            Per::Row => (values, 1, Self::WHOLE),
-            Per::Col => (values.t(), Self::WHOLE, 1),
+            Per::Row => (column, 1, Self::WHOLE),
+            Per::Col => (column.t(), Self::WHOLE, 1),
             Per::Block(rows, cols) => (values, rows, cols),
         };
         Self { values, size: Shape::new(rows, cols) }
@@ -49,8 +51,8 @@ impl<A: Array> Blocks<A> {
         Self { values: self.values.t(), size: self.size.t() }
     }
 
-    /// Whether a factor whose rows run along k has one value for each row, or one for all. Such
-    /// values can be applied to the finished sums.
+    /// Whether a factor whose rows run along k has one value for each row, or one for all. The
+    /// epilogues take only such values, and so not one for each group of rows.
     pub fn are_per_line(&self) -> bool {
         let Shape { rows, cols } = self.values.shape();
         cols == 1 && (rows == 1 || self.size.rows == 1)

@@ -56,6 +56,12 @@ impl<A: Array> Lines<A> {
         self.scales.filter(|_| self.outer_scales().is_none())
     }
 
+    /// The largest magnitude of an integer entry, less any zero point.
+    fn largest_integer(&self) -> usize {
+        let is_centred = self.entries.element() == ElementType::I8 && self.zero_points.is_none();
+        if is_centred { 128 } else { 255 }
+    }
+
     /// Whether it can be multiplied in integers, with its scales and zero points applied
     /// afterwards.
     pub fn suits_integers(&self) -> bool {
@@ -103,6 +109,10 @@ impl<A: Array> Lines<A> {
 
 type Name = &'static str;
 
+/// The planners compute the bytes of a padded, widened line without checks. Only a view with a
+/// stride of zero can be longer than this.
+const MAX_K: usize = usize::MAX / 16;
+
 const A_NAMES: [Name; 3] = ["a", "a's scales", "a's zero points"];
 const B_NAMES: [Name; 3] = ["b", "b's scales", "b's zero points"];
 
@@ -112,6 +122,8 @@ pub fn require(routine: Name, holds: bool, cause: &'static str) -> Result {
 }
 
 /// `D = result_scale * activation(alpha A Bᵀ + beta C + bias) + result_zero_point`
+///
+/// The `b` here is the transpose of the caller's, so that the rows of both factors run along k.
 #[derive(Clone, Copy, Debug)]
 #[allow(missing_docs)]
 pub struct Problem<A> {
@@ -166,9 +178,14 @@ impl<A: Array> Problem<A> {
         }
     }
 
-    /// Whether the sums are exact, in `i32`. Otherwise they are in `f32`.
+    /// Whether the sums are exact, in `i32`. Otherwise they are in `f32`. Only a D of `i32` is
+    /// promised to wrap, so for any other they must be too short to overflow.
     pub fn has_integer_sums(&self) -> bool {
-        self.a.suits_integers() && self.b.suits_integers()
+        let largest_term = self.a.largest_integer() * self.b.largest_integer();
+        let cannot_overflow = self.a.shape().cols <= i32::MAX as usize / largest_term;
+        self.a.suits_integers()
+            && self.b.suits_integers()
+            && (cannot_overflow || self.d.element() == ElementType::I32)
     }
 
     /// Whether the result is scaled or shifted after the activation.
@@ -240,7 +257,12 @@ impl<A: Array> Problem<A> {
         });
         counts?;
         let d = ("d", self.d.shape());
-        check::product(routine, ("a", self.a.shape()), ("b", self.b.shape().t()), d)?;
+        let has_pairs = |factor: &Lines<A>| factor.entries.element().numbers() > 1;
+        let a_name = if has_pairs(&self.a) { "a, with two numbers to an element," } else { "a" };
+        let b_name = if has_pairs(&self.b) { "b, with two numbers to an element," } else { "b" };
+        check::product(routine, (a_name, self.a.shape()), (b_name, self.b.shape().t()), d)?;
+        let is_short = self.a.shape().cols <= MAX_K || d.1.is_empty();
+        require(routine, is_short, "k is over usize::MAX / 16")?;
         self.a.check(routine, A_NAMES, |shape| shape)?;
         self.b.check(routine, B_NAMES, Shape::t)?;
         if let Addend::Matrix(c) = self.addend {

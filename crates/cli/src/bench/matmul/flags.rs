@@ -47,7 +47,7 @@ pub struct Flags {
     #[arg(long, value_name = "ON", num_args = 0..=1, default_missing_value = "1")]
     bias_vector: Option<Box<str>>,
     /// none, relu, silu, gelu_erf, or gelu, which is the form with tanh
-    #[arg(long, value_name = "NAME", num_args = 0..=1, default_missing_value = "1")]
+    #[arg(long, value_name = "NAME", num_args = 0..=1, default_missing_value = "")]
     activation_type: Option<Box<str>>,
     /// On the host, pack A or B once, before the calls that are timed
     #[arg(long, value_name = "FACTOR")]
@@ -58,6 +58,15 @@ pub struct Flags {
 fn chosen(flag: &Option<Box<str>>) -> Option<String> {
     let value = flag.as_ref()?.to_lowercase();
     (!["0", "none", "false"].contains(&&*value)).then_some(value)
+}
+
+/// Whether a flag that is only on or off is on.
+fn is_on(name: &str, flag: &Option<Box<str>>) -> Result<bool> {
+    match chosen(flag).as_deref() {
+        None => Ok(false),
+        Some("1" | "true") => Ok(true),
+        Some(other) => bail!("--{name} takes 0 or 1, not {other}"),
+    }
 }
 
 impl Flags {
@@ -98,9 +107,10 @@ impl Flags {
         call.scales_a = scales("scaleA", &self.scale_a)?;
         call.scales_b = scales("scaleB", &self.scale_b)?;
         [call.zero_points_a, call.zero_points_b] = [self.zero_points_a, self.zero_points_b];
-        call.bias = chosen(&self.bias_vector).is_some();
+        call.bias = is_on("bias_vector", &self.bias_vector)?;
         call.activation = match chosen(&self.activation_type).as_deref() {
             None => Activation::Identity,
+            Some("") => bail!("--activation_type needs a name, such as relu or gelu"),
             Some("gelu") => Activation::GeluTanh,
             Some("swish") => Activation::Silu,
             Some(name) => match name.parse() {
@@ -159,6 +169,7 @@ fn types(case: &Case, call: &Call) -> Result<[ElementType; 4]> {
     let b = b.unwrap_or(a);
     let has_floats = [call.scales_a, call.scales_b] != [Scales::None; 2]
         || call.bias
+        || chosen(&case.matmul.scale_d).is_some()
         || call.activation != Activation::Identity;
     let usual = match a {
         I8 | U8 if b.is_integer() && !has_floats => I32,
@@ -232,7 +243,7 @@ impl Product {
             summand: if c == d { Summand::Result } else { Summand::Matrix(c) },
             biases: [call.bias, false],
             activation: call.activation,
-            requantize: (if chosen(&case.matmul.scale_d).is_some() { 0.5 } else { 1.0 }, 0),
+            requantize: (if is_on("scaleD", &case.matmul.scale_d)? { 0.5 } else { 1.0 }, 0),
             ..Recipe::plain(sizes, [a, b], d)
         };
         (call.element, call.element_b, call.output) = (a, (b != a).then_some(b), d);

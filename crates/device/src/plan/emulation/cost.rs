@@ -26,7 +26,7 @@ impl CardRates {
     }
 
     /// Whether a product should be emulated.
-    pub(super) fn favour(&self, element: Type, blocking: &Blocking) -> bool {
+    pub(super) fn is_emulation_faster(&self, element: Type, blocking: &Blocking) -> bool {
         let [m, n, k] = blocking.sizes.map(|size| size as f64);
         let (planes, entry_bytes) = (blocking.planes as f64, element.scalar_bytes() as f64);
         let parts = if element.is_complex() { 2.0 } else { 1.0 };
@@ -59,7 +59,7 @@ mod tests {
     fn favours(card: CardRates, element: Type, sizes: [usize; 3]) -> bool {
         let blocking =
             Blocking::choose(sizes, scheme(element).unwrap().planes.len(), Emulation::MAX_BYTES);
-        card.favour(element, &blocking.unwrap())
+        card.is_emulation_faster(element, &blocking.unwrap())
     }
 
     #[test]

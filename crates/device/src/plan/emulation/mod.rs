@@ -32,6 +32,8 @@ use std::sync::LazyLock;
 const MAX_K: usize = 1 << 16;
 /// The rows of C's planes are padded to multiples of this, and panels start at them: whole tiles.
 const PANEL_UNIT: usize = 256;
+/// The planes of A, of B and of C start at multiples of this many bytes.
+const PLANE_ALIGNMENT: usize = 256;
 /// The rows of a factor's planes are padded to multiples of this many bytes.
 const DEPTH_UNIT: usize = 128;
 
@@ -90,7 +92,7 @@ impl Blocking {
             .map(|bytes| bytes.saturating_mul(self.planes))
     }
 
-    /// The entries of the factors that are turned into residues, counted as often as they are.
+    /// The lines of the factors that are turned into residues, counted as often as they are.
     fn converted_lines(&self) -> usize {
         let [m, n, _] = self.sizes;
         n + m * if self.block[0] == m { 1 } else { n.div_ceil(self.block[1]) }
@@ -126,7 +128,7 @@ impl Planner<'_> {
         let sizes @ [m, n, k] = [product.m(), product.n(), product.k()];
         let planes = scheme.planes.len();
         let wins = |blocking: &Blocking| {
-            emulation.rates.is_none_or(|it| it.favour(product.input, blocking))
+            emulation.rates.is_none_or(|it| it.is_emulation_faster(product.input, blocking))
         };
         let is_possible = product.c.is_single() && k <= MAX_K && m.max(n) < 1 << 30;
         // One block is the best case, and most products lose even then.
@@ -150,11 +152,11 @@ impl Planner<'_> {
                 counts: emulation.counts,
             };
             planner.launch(planner.kernel(Family::Guard, product.a.element), 1, &params);
-            let bytes = blocking.plane_bytes().map(|bytes| bytes.next_multiple_of(PANEL_UNIT));
+            let bytes = blocking.plane_bytes().map(|bytes| bytes.next_multiple_of(PLANE_ALIGNMENT));
             planner.with_scratch(I8, [bytes.iter().sum(), 1], |planner, all| {
-                let planes =
+                let addresses =
                     [0, bytes[0], bytes[0] + bytes[1]].map(|start| all.address + start as u64);
-                planner.emulate_blocks(product, blocking, scales, planes);
+                planner.emulate_blocks(product, blocking, scales, addresses);
             });
         });
         self.tiled_product(Product { is_guarded: true, ..product });
@@ -178,13 +180,13 @@ impl Planner<'_> {
         self.launch(kernel, factor.rows().div_ceil(block_lines), &params);
     }
 
-    /// `planes` has the addresses of the room for those of A, of B and of C.
+    /// `addresses` are of the room for the planes of A, of B and of C.
     fn emulate_blocks(
         &mut self,
         product: Product,
         blocking: Blocking,
         scales: Operand,
-        planes: [u64; 3],
+        addresses: [u64; 3],
     ) {
         let ([m, n, k], [height, width]) = (blocking.sizes, blocking.block);
         let mut last_a = None;
@@ -194,7 +196,7 @@ impl Planner<'_> {
                 product.b.t().part(cols.clone(), 0..k),
                 col_scales,
                 blocking,
-                planes[1],
+                addresses[1],
             );
             for rows in panels(m, height) {
                 let row_scales = scales.part(rows.clone(), 0..1);
@@ -204,7 +206,7 @@ impl Planner<'_> {
                         product.a.part(rows.clone(), 0..k),
                         row_scales,
                         blocking,
-                        planes[0],
+                        addresses[0],
                     ),
                 };
                 last_a = Some(a);
@@ -214,7 +216,7 @@ impl Planner<'_> {
                 self.residue_product(
                     a,
                     b,
-                    Operand { batch, ..Operand::new(planes[2], I8, geometry) },
+                    Operand { batch, ..Operand::new(addresses[2], I8, geometry) },
                 );
 
                 let kernel = self.kernel(Family::Reconstruct, product.a.element);
@@ -222,7 +224,7 @@ impl Planner<'_> {
                     verdict: self.verdict(),
                     c: general(product.c.part(rows.clone(), cols.clone())),
                     epilogue: product.scalars.epilogue(kernel),
-                    planes: planes[2],
+                    planes: addresses[2],
                     row_scales: row_scales.address,
                     col_scales: col_scales.address,
                     m: rows.len() as u32,

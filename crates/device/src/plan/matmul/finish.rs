@@ -2,7 +2,7 @@
 
 use super::Problem;
 use super::factor::Panel;
-use super::method::{Arithmetic, Method, SCALE_BLOCK, has_zero_points};
+use super::method::{Arithmetic, Method, SCALE_BLOCK, needs_zero_point_correction};
 use crate::catalog::stored::{Bits, Finish, FinishFlag, HopperFusion, KernelActivation, Vector};
 use crate::catalog::stored::{FinishParams, LineTermsParams};
 use crate::catalog::{Family, THREADS, Type};
@@ -124,7 +124,7 @@ impl Planner<'_> {
         let [m, n, _] = block.sizes();
         let count = block.d.count();
         let corrects = sums.is_some_and(|it| it.element == ElementType::I32)
-            && panels.iter().any(|panel| has_zero_points(panel.factor));
+            && panels.iter().any(|panel| needs_zero_point_correction(panel.factor));
         let term_count = if corrects { 2 * (m + n) } else { 0 };
         self.with_scratch(ElementType::I32, [term_count, count], |planner, terms| {
             for (panel, first) in panels.into_iter().zip([0, m]).filter(|_| corrects) {

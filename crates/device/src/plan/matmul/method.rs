@@ -72,6 +72,12 @@ fn should_stream(profile: &Profile, problem: &Problem, wide: ElementType) -> boo
 
 /// The narrowest type that holds both factors' entries, with their inner scales, exactly.
 fn common_type(problem: &Problem) -> ElementType {
+    // A device that holds only such factors may lack the 16-bit types.
+    let is_plain_integer =
+        |factor: &Lines| factor.entries.element.is_integer() && factor.inner_scales().is_none();
+    if is_plain_integer(&problem.a) && is_plain_integer(&problem.b) {
+        return F32;
+    }
     let fits = |wide: ElementType| {
         [problem.a, problem.b].iter().all(|factor| match factor.inner_scales() {
             _ if factor.entries.element.size() > 1 && factor.entries.element != wide => false,
@@ -118,7 +124,7 @@ impl Method {
         let is_fused = match arithmetic {
             Arithmetic::Nothing | Arithmetic::NarrowWeights(_) | Arithmetic::Floats(F32) => false,
             Arithmetic::Integers => {
-                is_hopper && ![problem.a, problem.b].iter().any(has_zero_points)
+                is_hopper && ![problem.a, problem.b].iter().any(needs_zero_point_correction)
             }
             Arithmetic::Fp8 | Arithmetic::ScaledFp8 | Arithmetic::Floats(_) => is_hopper,
         };
@@ -159,6 +165,6 @@ impl Method {
 }
 
 /// Whether an integer factor's words of `i8` have a zero point, as those of `u8` always do.
-pub fn has_zero_points(factor: &Lines) -> bool {
+pub fn needs_zero_point_correction(factor: &Lines) -> bool {
     factor.zero_points.is_some() || factor.entries.element == U8
 }
