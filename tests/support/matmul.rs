@@ -206,8 +206,10 @@ pub fn conversions_while_streaming() -> Vec<Operands> {
             operands[Role::B].fill(|_, _| codes::nearest(partner, 1.0));
             operands
         };
-        for element in INPUTS.into_iter().filter(|it| it.size() == 1) {
-            let mut operands = by_ones(Recipe::plain([256, 1, 32], [element, partner], F32));
+        let is_narrower = |it: &ElementType| it.size() < partner.size();
+        for element in INPUTS.into_iter().filter(is_narrower) {
+            let patterns = 1 << (8 * element.size());
+            let mut operands = by_ones(Recipe::plain([patterns, 1, 32], [element, partner], F32));
             operands[Role::A].fill(|row, col| if col == row % 16 { row as u32 } else { 0 });
             all.push(operands);
         }

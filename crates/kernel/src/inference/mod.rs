@@ -19,6 +19,7 @@
 
 mod activation;
 mod array;
+mod decoder;
 mod dequantize;
 mod dot_tile;
 mod driver;

@@ -2,6 +2,9 @@
 //!
 //! Each weight is used only a few times, so it is widened in a register on its way from memory.
 
+use super::decoder::{
+    ByLane, Decoder, E4M3_SCALE, F16_LANES, ThroughF16, half_of_e4m3, half_of_e5m2,
+};
 use super::dot_tile::MAX_VECTORS;
 use super::widen::with_decoder;
 use crate::product::Tiling;
@@ -11,8 +14,7 @@ use ferroblas_types::internal::{KnownType, Minifloat, Quantized};
 use ferroblas_types::{E8M0, ElementType};
 
 const PREFETCH_BYTES: usize = 2048;
-/// The most lanes of a vector, and the most vectors of a micro-panel.
-const MAX_LANES: usize = 16;
+/// The most vectors of a micro-panel.
 const MAX_PANEL_VECTORS: usize = 4;
 
 /// Where the weights are.
@@ -50,31 +52,44 @@ impl WideningBlock {
 /// The block is valid.
 #[inline(always)]
 pub unsafe fn widening_block<S: Floats<f32>>(s: S, block: &WideningBlock) {
-    // SAFETY: the block is valid, and each tile has room for its columns.
+    let has_f16 = S::LANES >= F16_LANES;
+    // SAFETY: the block is valid, and each arm names the size of its elements.
     unsafe {
-        with_decoder!(block.element, |Stored, value| {
-            match (block.a, block.n) {
-                _ if size_of::<Stored>() == 4 => unreachable!("the weights are narrow"),
-                (NarrowRows::InPlace(a), 1) => dots::<S, Stored, 4, 1>(s, block, a, value),
-                (NarrowRows::InPlace(a), _) => {
-                    dots::<S, Stored, 2, MAX_VECTORS>(s, block, a, value)
-                }
-                (NarrowRows::Packed(a), 1) => panels::<S, 1>(s, block, a, value),
-                (NarrowRows::Packed(a), _) => panels::<S, MAX_VECTORS>(s, block, a, value),
+        match block.element {
+            ElementType::F16 if has_f16 => {
+                tiles::<S, u16>(s, block, ThroughF16 { half: |code| code as u16, scale: 1.0 });
             }
-        });
+            ElementType::F8E4M3 if has_f16 => {
+                tiles::<S, u8>(s, block, ThroughF16 { half: half_of_e4m3, scale: E4M3_SCALE });
+            }
+            ElementType::F8E5M2 if has_f16 => {
+                tiles::<S, u8>(s, block, ThroughF16 { half: half_of_e5m2, scale: 1.0 });
+            }
+            other => {
+                with_decoder!(other, |Stored, value| tiles::<S, Stored>(s, block, ByLane(value)))
+            }
+        }
     }
 }
 
-/// The vector with `number(lane)` in each lane, which the compiler computes side by side.
+/// # Safety
+/// The block is valid, and its elements are as large as `E`.
 #[inline(always)]
-fn vector_of<S: Floats<f32>>(s: S, number: impl Fn(usize) -> f32) -> S::Register {
-    let mut numbers = [0.0; MAX_LANES];
-    for lane in 0..S::LANES {
-        numbers[lane] = number(lane);
+unsafe fn tiles<S: Floats<f32>, E: Copy + Into<u32>>(
+    s: S,
+    block: &WideningBlock,
+    decoder: impl Decoder,
+) {
+    // SAFETY: the block is valid, and each tile has room for its columns.
+    unsafe {
+        match (block.a, block.n) {
+            _ if size_of::<E>() == 4 => unreachable!("the weights are narrow"),
+            (NarrowRows::InPlace(a), 1) => dots::<S, E, 4, 1>(s, block, a, decoder),
+            (NarrowRows::InPlace(a), _) => dots::<S, E, 2, MAX_VECTORS>(s, block, a, decoder),
+            (NarrowRows::Packed(a), 1) => panels::<S, 1>(s, block, a, decoder),
+            (NarrowRows::Packed(a), _) => panels::<S, MAX_VECTORS>(s, block, a, decoder),
+        }
     }
-    // SAFETY: the array is as long as any vector.
-    unsafe { s.load(numbers.as_ptr()) }
 }
 
 /// Vectors run along k. A tile's rows are far apart, so that each continues one long stream.
@@ -86,7 +101,7 @@ unsafe fn dots<S: Floats<f32>, E: Copy + Into<u32>, const ROWS: usize, const N: 
     s: S,
     block: &WideningBlock,
     a: Strided<u8>,
-    value: impl Fn(u32) -> f32,
+    decoder: impl Decoder,
 ) {
     let &WideningBlock { m, n, k, .. } = block;
     let b = block.lines_of_b::<N>();
@@ -103,10 +118,10 @@ unsafe fn dots<S: Floats<f32>, E: Copy + Into<u32>, const ROWS: usize, const N: 
                 for i in 0..ROWS {
                     let from = lines[i].add(depth);
                     prefetch(from.wrapping_byte_add(PREFETCH_BYTES));
-                    let weights = vector_of(
+                    let weights = decoder.vector(
                         s,
                         #[inline(always)]
-                        |at| value((*from.add(at)).into()),
+                        |at| (*from.add(at)).into(),
                     );
                     for j in 0..N {
                         sums[i][j] = s.mul_add(weights, s.load(b[j].add(depth)), sums[i][j]);
@@ -121,7 +136,8 @@ unsafe fn dots<S: Floats<f32>, E: Copy + Into<u32>, const ROWS: usize, const N: 
             }
             for i in 0..ROWS {
                 for j in 0..n {
-                    let term = |depth| value((*lines[i].add(depth)).into()) * *b[j].add(depth);
+                    let term =
+                        |depth| decoder.number((*lines[i].add(depth)).into()) * *b[j].add(depth);
                     let [even, odd] = totals[i][j];
                     *block.sums.at(rows[i], j) =
                         (whole..k).map(term).fold(even + odd, |x, y| x + y);
@@ -140,7 +156,7 @@ unsafe fn panels<S: Floats<f32>, const N: usize>(
     s: S,
     block: &WideningBlock,
     a: *const u32,
-    value: impl Fn(u32) -> f32,
+    decoder: impl Decoder,
 ) {
     let &WideningBlock { m, n, k, element, .. } = block;
     let mr = Tiling::<f32, S>::MR;
@@ -161,10 +177,10 @@ unsafe fn panels<S: Floats<f32>, const N: usize>(
                 prefetch(later.wrapping_byte_add(64));
                 for i in 0..mr / S::LANES {
                     let from = words.add(i * S::LANES);
-                    let weights = vector_of(
+                    let weights = decoder.vector(
                         s,
                         #[inline(always)]
-                        |at| value(*from.add(at) >> shift ^ flip),
+                        |at| *from.add(at) >> shift ^ flip,
                     );
                     for j in 0..N {
                         sums[j][i] = s.mul_add(weights, s.splat(*b[j].add(depth)), sums[j][i]);
