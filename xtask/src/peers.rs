@@ -32,6 +32,13 @@ pub struct Peer {
 }
 
 const PEERS: [Peer; 6] = [
+    // It is loaded first, since it needs its own libstdc++. AOCL would load the system's older one.
+    Peer {
+        name: "onednn",
+        routines: Routines::Inference,
+        source: Source::Conda("onednn=3.13.*=omp*"),
+        libraries: &["libdnnl.so.3"],
+    },
     Peer {
         name: "openblas",
         routines: Routines::Blas,
@@ -55,12 +62,6 @@ const PEERS: [Peer; 6] = [
         routines: Routines::GemmAndSolvers,
         source: Source::Adapter,
         libraries: &["libfaer_peer"],
-    },
-    Peer {
-        name: "onednn",
-        routines: Routines::Inference,
-        source: Source::Conda("onednn=3.13.*=omp*"),
-        libraries: &["libdnnl.so.3"],
     },
     Peer {
         name: "gemmkit",

@@ -69,11 +69,14 @@ impl Row {
         self.ratio_of(0)
     }
 
-    /// The speed of the library with an index over that of the fastest other one.
+    /// The speed of the library with an index over that of the fastest other one. A result
+    /// that was found wrong has no speed.
     pub fn ratio_of(&self, library: usize) -> Option<f64> {
-        let own = self.laps().nth(library)??;
+        let is_right = |lap: &&Lap| !matches!(lap.verdict, Some(Err(_)));
+        let own = self.laps().nth(library)?.filter(is_right)?;
         let others = self.laps().enumerate().filter(|&(index, _)| index != library);
-        let fastest = others.filter_map(|(_, lap)| Some(lap?.seconds)).reduce(f64::min)?;
+        let fastest =
+            others.filter_map(|(_, lap)| Some(lap.filter(is_right)?.seconds)).reduce(f64::min)?;
         Some(fastest / own.seconds)
     }
 }

@@ -19,6 +19,7 @@ fn a_peer_with_a_wrong_answer_is_status_1() {
         run_with(&[], &format!("bench -f gemm -v --rounds=1 {}", mock("idle", "none")), b"");
     assert_eq!(bench.status, 1);
     assert!(bench.err.contains("on idle: 16384 of 16384"), "{}", bench.err);
+    assert!(!bench.out.contains("over the fastest peer"), "its time counts: {}", bench.out);
 }
 
 /// The mock's `sgemm_` does nothing, so only its batch call can give the right answer.

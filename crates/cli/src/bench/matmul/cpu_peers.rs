@@ -152,16 +152,26 @@ fn mkl<'a>(product: &'a Product, library: &Library, types: &str) -> Found<'a> {
     }))
 }
 
+/// Without AVX-512 VNNI, AOCL's integer products return at once, and have computed nothing.
+fn has_vnni() -> bool {
+    #[cfg(target_arch = "x86_64")]
+    return is_x86_feature_detected!("avx512vnni");
+    #[cfg(not(target_arch = "x86_64"))]
+    false
+}
+
 /// The call of a library that has one of the two interfaces, for a plain product.
 pub(super) fn enter<'a>(product: &'a Product, library: &Library) -> Found<'a> {
     let recipe = &product.operands.recipe;
     let floats = [recipe.alpha, recipe.beta];
     let integers = floats.map(|scalar| scalar as i32);
+    let aocl_integers = |types| has_vnni().then(|| aocl(product, library, [types; 2], integers))?;
     let wide = "bf16bf16f32of32";
     match (recipe.factors.map(|factor| factor.element), recipe.result) {
-        ([I8, U8], I32) => aocl(product, library, ["u8s8s32os32"; 2], integers)
-            .or_else(|| mkl(product, library, "s8u8s32")),
-        ([I8, I8], I32) => aocl(product, library, ["s8s8s32os32"; 2], integers),
+        ([I8, U8], I32) => {
+            aocl_integers("u8s8s32os32").or_else(|| mkl(product, library, "s8u8s32"))
+        }
+        ([I8, I8], I32) => aocl_integers("s8s8s32os32"),
         ([Bf16, Bf16], F32) => aocl(product, library, [wide; 2], floats)
             .or_else(|| mkl(product, library, "bf16bf16f32")),
         ([Bf16, Bf16], Bf16) => aocl(product, library, ["bf16bf16f32obf16", wide], floats),
