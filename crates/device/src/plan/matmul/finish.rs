@@ -102,8 +102,8 @@ impl Planner<'_> {
         }
         self.hopper_matmul(product, Fusion::Epilogue, &|is_transposed| {
             let (block, panels) =
-                if is_transposed { (block.transposed(), [b, a]) } else { (*block, [a, b]) };
-            HopperFusion { finish: finish_param(&block, panels), ..HopperFusion::default() }
+                if is_transposed { (&block.transposed(), [b, a]) } else { (block, [a, b]) };
+            HopperFusion { finish: finish_param(block, panels), ..HopperFusion::default() }
         });
     }
 

@@ -51,19 +51,20 @@ fn has_native_blocks(factor: &Lines, lines: &[usize]) -> bool {
         })
 }
 
-/// Whether the kernel for narrow weights by columns of `wide` should take A as it is.
-fn should_stream(profile: &Profile, problem: &Problem, wide: ElementType) -> bool {
+/// Whether the kernel for narrow weights should take `a` as it is, by `vectors` columns of `wide`.
+fn should_stream(profile: &Profile, a: &Lines, vectors: usize, wide: ElementType) -> bool {
+    if a.entries.element.size() > 1 {
+        return false;
+    }
     let Some(kernel) = profile.kernel(Family::NarrowWeights, kernel_type(wide)) else {
         return false;
     };
-    let a = &problem.a;
     let max_passes = if wide == F32 { MAX_PASSES_IN_F32 } else { MAX_PASSES_IN_16_BITS };
     let mut blocks = [a.inner_scales(), a.zero_points].into_iter().flatten();
     let suits_tensor_cores = a.zero_points.is_none_or(|it| it.values.cols() == 1)
         && a.inner_scales()
             .is_none_or(|it| it.size.cols.is_power_of_two() || it.values.cols() == 1);
-    problem.d.cols() <= max_passes * kernel.tile().n
-        && a.entries.element.size() == 1
+    vectors <= max_passes * kernel.tile().n
         && as_words(a.entries).is_some()
         && a.shape().cols.is_multiple_of(CHUNK)
         && blocks.all(|it| it.size.cols.is_multiple_of(CHUNK) || it.values.cols() == 1)
@@ -79,7 +80,7 @@ fn common_type(problem: &Problem) -> ElementType {
         return F32;
     }
     let fits = |wide: ElementType| {
-        [problem.a, problem.b].iter().all(|factor| match factor.inner_scales() {
+        [&problem.a, &problem.b].into_iter().all(|factor| match factor.inner_scales() {
             _ if factor.entries.element.size() > 1 && factor.entries.element != wide => false,
             // Powers of two need the exponents of bf16.
             Some(scales) => scales.values.element == E8M0 && wide == Bf16,
@@ -95,18 +96,21 @@ impl Method {
         let is_hopper = profile.kernel(Family::HopperMatmul, Type::F8).is_some();
         // Kernels store columns quickest.
         let problem = if problem.d.is_row_major() { problem.transposed() } else { problem };
-        let either = |holds: &dyn Fn(&Problem) -> bool| {
-            [problem, problem.transposed()].into_iter().find(holds)
+        // The problem or its transpose, whichever has an A and a B of which this holds.
+        let either = |holds: &dyn Fn(&Lines, &Lines) -> bool| match holds(&problem.a, &problem.b) {
+            true => Some(problem),
+            false => holds(&problem.b, &problem.a).then(|| problem.transposed()),
         };
         let streamed = |wide| {
-            let oriented = either(&|it| should_stream(profile, it, wide))?;
+            let oriented = either(&|a, b| should_stream(profile, a, b.entries.rows(), wide))?;
             Some((oriented, Arithmetic::NarrowWeights(wide)))
         };
-        let has_block_scales = |it: &Problem| {
-            has_native_blocks(&it.a, &[SCALE_BLOCK]) && has_native_blocks(&it.b, &[1, SCALE_BLOCK])
+        let has_block_scales = |a: &Lines, b: &Lines| {
+            has_native_blocks(a, &[SCALE_BLOCK]) && has_native_blocks(b, &[1, SCALE_BLOCK])
         };
-        let is_plain_fp8 =
-            [problem.a, problem.b].iter().all(|it| is_ocp_fp8(it) && it.inner_scales().is_none());
+        let is_plain_fp8 = [&problem.a, &problem.b]
+            .into_iter()
+            .all(|it| is_ocp_fp8(it) && it.inner_scales().is_none());
 
         let (problem, arithmetic) = if !problem.has_sums() {
             (problem, Arithmetic::Nothing)
@@ -118,13 +122,12 @@ impl Method {
             (oriented, Arithmetic::ScaledFp8)
         } else {
             let wide = common_type(&problem);
-            let widened = (problem, Arithmetic::Floats(wide));
-            streamed(wide).or_else(|| streamed(F32)).unwrap_or(widened)
+            streamed(wide).or_else(|| streamed(F32)).unwrap_or((problem, Arithmetic::Floats(wide)))
         };
         let is_fused = match arithmetic {
             Arithmetic::Nothing | Arithmetic::NarrowWeights(_) | Arithmetic::Floats(F32) => false,
             Arithmetic::Integers => {
-                is_hopper && ![problem.a, problem.b].iter().any(needs_zero_point_correction)
+                is_hopper && ![&problem.a, &problem.b].into_iter().any(needs_zero_point_correction)
             }
             Arithmetic::Fp8 | Arithmetic::ScaledFp8 | Arithmetic::Floats(_) => is_hopper,
         };

@@ -74,24 +74,33 @@ impl Planner<'_> {
     pub fn matmul(&mut self, problem: Problem) {
         if let Some(product) = as_gemm(&problem) {
             return self.product(product, GemmChoices::default());
-        } else if problem.d.shape().is_empty() {
+        } else if problem.d.shape().is_empty() || problem.d.count() == 0 {
             return;
         }
         let (problem, method) = Method::choose(self.profile, problem);
-        let [m, n, _] = problem.sizes();
         let [count, height, width] = self.chunk_sizes(&problem, method);
+        // A problem is large, and copying it shows in the time of a small call.
+        if count >= problem.d.count() {
+            return self.matmul_in_panels(&problem, method, [height, width]);
+        }
         for problems in panels(problem.d.count(), count) {
             let chunk = problem.map(|_, operand| operand.problems(problems.clone()));
-            for cols in panels(n, width) {
-                self.with_panel(&chunk.b, cols.clone(), method, 1, |planner, b| {
-                    for rows in panels(m, height) {
-                        let block = with_block(&chunk, &rows, &cols);
-                        planner.with_panel(&chunk.a, rows, method, 0, |planner, a| {
-                            planner.multiply_and_finish(&block, method, [a, b]);
-                        });
-                    }
-                });
-            }
+            self.matmul_in_panels(&chunk, method, [height, width]);
+        }
+    }
+
+    fn matmul_in_panels(&mut self, chunk: &Problem, method: Method, [height, width]: [usize; 2]) {
+        let [m, n, _] = chunk.sizes();
+        for cols in panels(n, width) {
+            self.with_panel(&chunk.b, cols.clone(), method, 1, |planner, b| {
+                for rows in panels(m, height) {
+                    let is_whole = rows.len() == m && cols.len() == n;
+                    let block = if is_whole { chunk } else { &with_block(chunk, &rows, &cols) };
+                    planner.with_panel(&chunk.a, rows, method, 0, |planner, a| {
+                        planner.multiply_and_finish(block, method, [a, b]);
+                    });
+                }
+            });
         }
     }
 
