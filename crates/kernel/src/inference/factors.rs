@@ -3,7 +3,7 @@
 use super::dequantize::{Dequantize, has_inner_terms};
 use super::plan::{Arithmetic, MatmulPlan};
 use super::step::part_of_b;
-use super::widen::{WidenPanel, WidenRun};
+use super::widen::{WidenColumns, WidenPanel, WidenRun};
 use super::words::{FLIP_SIGNS, pack_words};
 use super::{HostArray, Lines};
 use crate::product::Packing;
@@ -79,10 +79,23 @@ impl MatmulPlan<'_> {
             }
             Arithmetic::F32 => {}
         }
-        for lines in pieces(rows.clone(), self.kernels.gemm().mr()) {
+        let mr = self.kernels.gemm().mr();
+        // These need not be paired into words first.
+        let has_bf16_columns = a.element == ElementType::Bf16
+            && !a.is_packed()
+            && a.bytes.rs == a.size()
+            && !has_inner_terms(factor);
+        for lines in pieces(rows.clone(), mr) {
+            let to = own.wrapping_add((lines.start - rows.start) * depth.len()).cast();
+            if has_bf16_columns && lines.len() == mr {
+                let from = a.bytes.skip(lines.start, depth.start);
+                let job = WidenColumns { from, depth: depth.len(), to };
+                // SAFETY: A has these `mr` rows, and the scratch has `mc` by `kc` words.
+                unsafe { (self.kernels.widen_bf16_columns)(&job) };
+                continue;
+            }
             let narrow =
                 words_of(lines.clone(), 0, own.wrapping_add(self.thread_layout.narrow_panel));
-            let to = own.wrapping_add((lines.start - rows.start) * depth.len()).cast();
             let is_flipped = a.is_packed() && a.element == ElementType::U8;
             let job = WidenPanel {
                 element: a.element,

@@ -5,7 +5,9 @@ use super::dot_tile::{ByteDots, byte_dots};
 use super::finish::{Finish, fetch_row_terms, finish};
 use super::step::{self, WordStep};
 use super::tile::{WordBlock, word_block};
-use super::widen::{WidenPanel, WidenRun, widen_panel, widen_run};
+use super::widen::{
+    WidenColumns, WidenPanel, WidenRun, widen_bf16_columns, widen_panel, widen_run,
+};
 use super::widening_tile::{WideningBlock, widening_block};
 use super::words::{Gather, gather, interleave};
 use crate::simd::native::{EmulatedBf16, Floats, MulAdd, Token};
@@ -46,6 +48,7 @@ pub struct MatmulKernels {
     pub(super) interleave: unsafe fn(&Gather),
     pub(super) widen_run: unsafe fn(&WidenRun),
     pub(super) widen_panel: unsafe fn(&WidenPanel),
+    pub(super) widen_bf16_columns: unsafe fn(&WidenColumns),
     pub(super) dequantize_line: unsafe fn(&Dequantize),
     pub(super) dequantize_panel: unsafe fn(&Dequantize),
     pub(super) fetch_row_terms: unsafe fn(&Finish),
@@ -77,6 +80,7 @@ impl MatmulKernels {
             widening_block: vectorized!(|job| widening_block(S::assume(), job)),
             gather: vectorized!(|job| gather(job)),
             interleave: vectorized!(|job| interleave::<S>(job)),
+            widen_bf16_columns: vectorized!(|job| widen_bf16_columns::<S>(job)),
             widen_run: vectorized!(|job| widen_run::<S>(job)),
             widen_panel: vectorized!(|job| widen_panel::<S>(job)),
             dequantize_line: vectorized!(|job| dequantize_line::<S>(job)),

@@ -29,6 +29,15 @@ pub struct WidenPanel {
     pub to: *mut f32,
 }
 
+/// Contiguous columns of `bf16` to widen into a micro-panel of `f32`. It is valid when each column
+/// has all the rows of a micro-panel, and that is writable at `to`.
+pub struct WidenColumns {
+    /// Its strides are in bytes.
+    pub from: Strided<u8>,
+    pub depth: usize,
+    pub to: *mut f32,
+}
+
 /// Evaluates `$body` with `$value` as a function from an element's bits, in the low ones of a word,
 /// to its value, and with `$stored` as an integer of the element's size.
 macro_rules! with_decoder {
@@ -116,4 +125,21 @@ pub unsafe fn widen_panel<S: Floats<f32>>(job: &WidenPanel) {
             }
         }
     });
+}
+
+/// # Safety
+/// The job is valid.
+#[inline(always)]
+pub unsafe fn widen_bf16_columns<S: Floats<f32>>(&WidenColumns { from, depth, to }: &WidenColumns) {
+    let mr = Tiling::<f32, S>::MR;
+    for at in 0..depth {
+        let mut column = [0u16; 64];
+        // SAFETY: the column has `mr` entries, which is at most 64, and so has the micro-panel.
+        unsafe {
+            from.at(0, at).cast::<u16>().copy_to_nonoverlapping(column.as_mut_ptr(), mr);
+            for lane in 0..mr {
+                *to.add(at * mr + lane) = f32::from_bits(u32::from(column[lane]) << 16);
+            }
+        }
+    }
 }
