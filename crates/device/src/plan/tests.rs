@@ -1,12 +1,14 @@
 //! Plans for cards that CI does not have.
 
-use super::{Candidate, Chooser, Room, candidates};
+use super::{Candidate, Chooser, Emulation, Room, candidates};
 use super::{GemmChoices, Plan, Planner, Scalars, Triangular};
 use crate::catalog::{Family, Kernel, Profile, Tier, Type, params::Flags};
 use crate::memory::{Batch, Operand};
 use Level3Routine::*;
 use ferroblas_types::ElementType::{self, *};
-use ferroblas_types::{Diag, Side, Uplo, c64, internal::Geometry};
+use ferroblas_types::internal::{Addend, Blocks, Lines, Problem};
+use ferroblas_types::matmul::Activation;
+use ferroblas_types::{Diag, Shape, Side, Uplo, c64, internal::Geometry};
 use proptest::{prelude::*, sample::select, test_runner::RngSeed};
 
 // The figures are from the makers' architecture documents.
@@ -265,6 +267,48 @@ proptest! {
         let plan = plan(&card, |planner| planner.gemv(a, Flags::NONE, x, y, Scalars::OVERWRITE));
         prop_assert_eq!(plan.steps.len(), 1 + usize::from(plan.workspace_bytes > 0));
     }
+}
+
+#[test]
+fn a_queue_with_a_vendor_does_not_emulate_what_the_vendor_cannot_take() {
+    let [a, b, c] = [1, 2, 3].map(|index| operand(index, C64, 4096, 4096));
+    let conjugate = Operand { is_conjugated: true, ..a };
+    let emulation = Some(Emulation { rates: None, max_bytes: Emulation::MAX_BYTES, counts: 0 });
+    for uses_vendor in [false, true] {
+        let choices = GemmChoices { allows_tf32: false, uses_vendor, emulation };
+        let build = |planner: &mut Planner| planner.gemm([conjugate, b, c], Scalars::OVERWRITE);
+        let plan = Plan::new(&H100, choices, ROOM, &mut Chooser::default(), &build);
+        let emulates = plan.launches().any(|launch| launch.kernel.family == Family::Guard);
+        assert_eq!(emulates, !uses_vendor);
+    }
+}
+
+/// A device that holds these operands may lack the 16-bit types.
+#[test]
+fn integers_with_zero_points_for_blocks_are_multiplied_in_f32() {
+    let zero_points = Blocks { values: operand(4, I8, 64, 2), size: Shape::new(1, 32) };
+    let factor = |index| Lines {
+        entries: operand(index, I8, 64, 64),
+        scales: None,
+        zero_points: Some(zero_points),
+    };
+    let problem = Problem {
+        a: factor(1),
+        b: factor(2),
+        alpha: 1.0,
+        beta: 0.0,
+        addend: Addend::Nothing,
+        row_bias: None,
+        col_bias: None,
+        activation: Activation::Identity,
+        result_scale: 1.0,
+        result_zero_point: 0,
+        d: operand(3, F32, 64, 64),
+    };
+    let plan = plan(&T4, |planner| planner.matmul(problem));
+    let mut types: Vec<_> = plan.launches().map(|launch| launch.kernel.element).collect();
+    types.dedup();
+    assert_eq!(types, [Type::F32]);
 }
 
 #[test]
