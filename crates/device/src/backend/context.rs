@@ -9,12 +9,15 @@ use foldhash::fast::FixedState;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock};
 
+/// A kernel's function, or why it could not be loaded, from its first use on.
+type Loaded = OnceLock<Outcome<Handle>>;
+
 /// What a device's queues and buffers share.
 pub struct Context {
     pub info: DeviceInfo,
     pub profile: Profile,
     driver: Box<dyn Driver>,
-    kernels: Mutex<HashMap<Kernel, Arc<OnceLock<Outcome<Handle>>>, FixedState>>,
+    kernels: Mutex<HashMap<Kernel, Arc<Loaded>, FixedState>>,
     /// The cause, once the device is lost.
     loss: OnceLock<&'static str>,
 }

@@ -47,7 +47,7 @@ pub struct Flags {
     #[arg(long, value_name = "ON", num_args = 0..=1, default_missing_value = "1")]
     bias_vector: Option<Box<str>>,
     /// none, relu, silu, gelu_erf, or gelu, which is the form with tanh
-    #[arg(long, value_name = "NAME", num_args = 0..=1, default_missing_value = "")]
+    #[arg(long, value_name = "NAME", num_args = 0..=1, default_missing_value = "1")]
     activation_type: Option<Box<str>>,
     /// On the host, pack A or B once, before the calls that are timed
     #[arg(long, value_name = "FACTOR")]
@@ -110,7 +110,8 @@ impl Flags {
         call.bias = is_on("bias_vector", &self.bias_vector)?;
         call.activation = match chosen(&self.activation_type).as_deref() {
             None => Activation::Identity,
-            Some("") => bail!("--activation_type needs a name, such as relu or gelu"),
+            // A bare flag has this value.
+            Some("1") => bail!("--activation_type needs a name, such as relu or gelu"),
             Some("gelu") => Activation::GeluTanh,
             Some("swish") => Activation::Silu,
             Some(name) => match name.parse() {
