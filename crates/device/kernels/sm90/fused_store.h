@@ -108,7 +108,7 @@ FUNCTION bool add_pairs_of_c(float values[THREAD_SUMS], const Finish &finish, Ma
 }
 
 // Sets each value to `function(value)`. Code that runs only once is fetched at about four cycles an
-// instruction, so for a middling tile this is a loop. Registers cannot be indexed, so each turn takes
+// instruction, so for 64 to 128 rows this is a loop. Registers cannot be indexed, so each turn takes
 // the first quarter of the values, and rotates them. In a larger tile those moves cost more than the
 // loop saves.
 template <class Function>
@@ -181,7 +181,9 @@ FUNCTION void store_warp_tile(const Sum sums[THREAD_SUMS], const HopperGemmParam
                 return round_pair<true>(values[at], values[at + 1]);
             });
         } else if (params.stores_by_tma) {
-            return store_by_tma(params, d_map, buffer, tile, [&](int at) { return round_pair<false>(values[at], values[at + 1]); });
+            return store_by_tma(params, d_map, buffer, tile, [&](int at) {
+                return round_pair<false>(values[at], values[at + 1]);
+            });
         } else if (bits_in(type) == 32 && has_pairs<4>(d, rows)) {
             PairsInC<float2> pairs(d, tile, rows, cols);
             ALL_PAIRS if (pairs.has(at)) pairs[at] = {values[at], values[at + 1]};

@@ -54,7 +54,7 @@ constexpr int WGMMAS_PER_STAGE = 4;
 // The planner gives the other tiles and types only K-major factors.
 constexpr bool B_HAS_ANY_ORDER = TILE_K == 64;
 constexpr bool A_HAS_ANY_ORDER = B_HAS_ANY_ORDER && TILE_M % GROUP_LINES == 0;
-// For a kernel whose producer is a whole warpgroup.
+// The `setmaxnreg` limits, for a kernel whose producer is a whole warpgroup.
 constexpr int PRODUCER_REGISTERS = 40, CONSUMER_REGISTERS = 232;
 
 // The shuffle tells the compiler that all lanes have the same value.

@@ -30,7 +30,7 @@ FUNCTION char *store_buffer(const HopperGemmParams &params, int warp) {
 // them from a special register in each step, whose latency leaves the tensor cores idle.
 struct RingPosition {
     int stage = 0;
-    // Of the lap.
+    // The barriers' phase parity, which flips on each lap of the ring.
     int parity = 0;
     // Where the stage starts, as TMA takes that, and as a wgmma descriptor does.
     uint address, descriptor_address;

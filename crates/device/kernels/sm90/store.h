@@ -194,7 +194,7 @@ FUNCTION void store_by_tma(const HopperGemmParams &params, const TensorMap &c_ma
 // Whether a C of 32 bits may have a tensor map. Smaller tiles are quicker with their pairs.
 constexpr bool HAS_WIDE_BOXES = TILE_M >= 128;
 
-// For such a C. `entry(at)` gives the result of one sum.
+// For a C of 32 bits that has a tensor map. `entry(at)` gives the result of one sum.
 template <class Entry>
 FUNCTION void store_wide_by_tma(const HopperGemmParams &params, const TensorMap &c_map, char *buffer,
                                 WarpTile tile, Entry entry) {

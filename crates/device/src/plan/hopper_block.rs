@@ -48,7 +48,7 @@ pub fn stores_by_tma(shape: &ProductShape, kernel: Kernel) -> bool {
     let has_boxes = match shape.c_entry_bytes {
         2 => true,
         4 => {
-            // gemm stores such a C in pairs, as it loads them.
+            // If gemm reads an f32 C, it loads and stores that from registers, without TMA.
             let is_loaded = kernel.family == Family::HopperGemm && shape.reads_c;
             !is_loaded && kernel.tile().m >= MIN_ROWS_FOR_WIDE_BOXES
         }

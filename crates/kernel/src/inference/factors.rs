@@ -80,7 +80,7 @@ impl MatmulPlan<'_> {
             Arithmetic::F32 => {}
         }
         let mr = self.kernels.gemm().mr();
-        // These need not be paired into words first.
+        // Contiguous columns of bf16 are widened directly, without being paired into words.
         let has_bf16_columns = a.element == ElementType::Bf16
             && !a.is_packed()
             && a.bytes.rs == a.size()

@@ -73,7 +73,7 @@ fn should_stream(profile: &Profile, a: &Lines, vectors: usize, wide: ElementType
 
 /// The narrowest type that holds both factors' entries, with their inner scales, exactly.
 fn common_type(problem: &Problem) -> ElementType {
-    // A device that holds only such factors may lack the 16-bit types.
+    // A device without the 16-bit types still takes integers, so those are widened to f32.
     let is_plain_integer =
         |factor: &Lines| factor.entries.element.is_integer() && factor.inner_scales().is_none();
     if is_plain_integer(&problem.a) && is_plain_integer(&problem.b) {

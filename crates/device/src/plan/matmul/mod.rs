@@ -79,7 +79,7 @@ impl Planner<'_> {
         }
         let (problem, method) = Method::choose(self.profile, problem);
         let [count, height, width] = self.chunk_sizes(&problem, method);
-        // A problem is large, and copying it shows in the time of a small call.
+        // Copying a `Problem` shows in the time of a small call, so a whole one is passed as it is.
         if count >= problem.d.count() {
             return self.matmul_in_panels(&problem, method, [height, width]);
         }
