@@ -176,8 +176,10 @@ fn activations_are_within_their_bound() {
 
 #[test]
 fn extreme_integers_are_summed_exactly() {
-    let all: Vec<_> =
-        [[70, 7, 1100], [9, 2, 1100]].into_iter().flat_map(cases::extreme_integers).collect();
+    let all: Vec<_> = [[70, 7, 1100], [9, 2, 1100], [3, 4, 2101]]
+        .into_iter()
+        .flat_map(cases::extreme_integers)
+        .collect();
     on_every_machine(|forgoes| {
         forgoes.then(forgo_extensions);
         check_all(&all);
@@ -219,6 +221,8 @@ fn products_deeper_and_wider_than_a_block_are_right() {
         cases::usual(Recipe::plain(sizes, [element; 2], result), Pattern::Uniform)
     };
     with_real_blocks(&[usual([70, 9, 20_000], I8, I32), usual([70, 1100, 2100], Bf16, F32)]);
+    // The parts of these vectors are staggered.
+    with_real_blocks(&[2048, 2101, 2600].map(|k| usual([9, 4, k], I8, I32)));
 }
 
 #[test]

@@ -1,6 +1,6 @@
-//! `cargo xtask asm`: disassembles the gemm micro-kernels ("tiles") of the release build, and
-//! checks that they have no call, and no register spill in their inner loop. Either would cost much
-//! of their speed without failing any test.
+//! `cargo xtask asm`: disassembles the micro-kernels ("tiles") of gemm and matmul in the release
+//! build, and checks that they have no call, and no register spill in their inner loop. Either would
+//! cost much of their speed without failing any test.
 
 use anyhow::{Result, bail, ensure};
 use std::{collections::BTreeSet, path::Path, path::PathBuf};
@@ -61,7 +61,15 @@ const X86: Architecture = Architecture {
     calls: &["call"],
     branches: &["j"],
     terminators: &["jmp", "ret"],
-    multiplications: &["vfmadd", "vdpbf16", "mulp", "muls"],
+    multiplications: &[
+        "vfmadd",
+        "vdpbf16",
+        "vpmaddwd",
+        "vpdpbusd",
+        "{vex} vpdpbusd",
+        "mulp",
+        "muls",
+    ],
     stack: &["(%rsp"],
     is_store: |text| {
         text.contains("mov") && text.split('{').next().is_some_and(|it| it.ends_with(')'))
@@ -75,7 +83,7 @@ const ARM: Architecture = Architecture {
     calls: &["bl"],
     branches: &["b.", "b ", "cbz", "cbnz", "tbz", "tbnz"],
     terminators: &["b ", "ret"],
-    multiplications: &["fmla"],
+    multiplications: &["fmla", "sdot"],
     stack: &["[sp", "[x29"],
     is_store: |text| text.starts_with("st"),
 };
@@ -170,7 +178,11 @@ impl Architecture {
         for token in self.tokens {
             let is_tile = |name: &str| {
                 let has = |part: &str| name.contains(part);
-                has("::enter") && has("tile::Tiling<") && has(&format!("::{token}"))
+                // SSE2's tiles on bytes keep an address or two on the stack.
+                let is_of_matmul = has("tile::Tiles<") && !has("BaselinePairs");
+                has("::enter")
+                    && (has("tile::Tiling<") || is_of_matmul)
+                    && has(&format!("::{token}"))
             };
             let functions = listing.split("\n\n").filter_map(|it| it.split_once(">:\n"));
             let tiles: Vec<_> = functions.filter(|it| is_tile(it.0)).collect();

@@ -3,8 +3,8 @@
 //! Such a product is as fast as the weights can be read, so they are read once, in place. The sum
 //! of each of their lines, which zero points need, is formed on the way.
 
-use super::step::{WordStep, part_of_b};
-use crate::simd::native::{Floats, prefetch};
+use super::step::{WordStep, word_of_ones};
+use crate::simd::native::{Floats, opaque_address, prefetch};
 use crate::strided::Strided;
 
 /// The most columns of a block.
@@ -29,6 +29,9 @@ pub struct ByteDots {
     pub sums: Strided<u32>,
     /// For the sum of each row of A, after the flip.
     pub row_sums: *mut u32,
+    /// Whether A is flipped and its rows are summed. Without an instruction for bytes, that adds a
+    /// quarter to the work for four vectors.
+    pub has_offsets: bool,
 }
 
 /// # Safety
@@ -40,11 +43,15 @@ pub unsafe fn byte_dots<S: Floats<f32>, Step: WordStep<S>>(block: &ByteDots) {
         Step::vectorize(
             s,
             #[inline(always)]
-            move || match block.n {
-                1 => tiles::<S, Step, 1>(s, block),
-                2 => tiles::<S, Step, 2>(s, block),
-                3 => tiles::<S, Step, 3>(s, block),
-                _ => tiles::<S, Step, MAX_VECTORS>(s, block),
+            move || match (block.n, block.has_offsets) {
+                (1, false) => tiles::<S, Step, 1, false>(s, block),
+                (2, false) => tiles::<S, Step, 2, false>(s, block),
+                (3, false) => tiles::<S, Step, 3, false>(s, block),
+                (_, false) => tiles::<S, Step, MAX_VECTORS, false>(s, block),
+                (1, true) => tiles::<S, Step, 1, true>(s, block),
+                (2, true) => tiles::<S, Step, 2, true>(s, block),
+                (3, true) => tiles::<S, Step, 3, true>(s, block),
+                (_, true) => tiles::<S, Step, MAX_VECTORS, true>(s, block),
             },
         );
     }
@@ -60,14 +67,17 @@ fn horizontal_sum<S: Floats<f32>>(s: S, words: S::Register) -> u32 {
 }
 
 /// # Safety
-/// This is called within `Step::vectorize`. The block is valid, and has `N` columns.
+/// This is called within `Step::vectorize`. The block is valid, and has `N` columns. It has
+/// offsets only if `HAS_OFFSETS`.
 #[inline(always)]
-unsafe fn tiles<S: Floats<f32>, Step: WordStep<S>, const N: usize>(s: S, block: &ByteDots) {
+unsafe fn tiles<S: Floats<f32>, Step: WordStep<S>, const N: usize, const HAS_OFFSETS: bool>(
+    s: S,
+    block: &ByteDots,
+) {
     let &ByteDots { m, k, a, b, .. } = block;
     let vector_bytes = size_of::<S::Register>();
     let flip = s.splat(f32::from_bits(block.flip));
-    let ones = if Step::PARTS == 1 { 0x0101_0101 } else { part_of_b(0x0101_0101, 0) };
-    let ones = s.splat(f32::from_bits(ones));
+    let ones = s.splat(f32::from_bits(word_of_ones(Step::PARTS)));
     let spacing = m.div_ceil(ROWS);
     for first in 0..spacing {
         let mut rows = [first; ROWS];
@@ -79,17 +89,25 @@ unsafe fn tiles<S: Floats<f32>, Step: WordStep<S>, const N: usize>(s: S, block: 
         let mut row_sums = [s.zero(); ROWS];
         macro_rules! step {
             ($depth:expr, |$i:ident| $entries:expr) => {
+                let mut inputs = b.ptr.wrapping_add($depth / 4);
                 for $i in 0..ROWS {
+                    // Two parts of every vector would not fit the registers, so each row loads them.
+                    if Step::PARTS > 1 {
+                        inputs = opaque_address(inputs);
+                    }
                     // SAFETY: `$entries` has a vector's bytes, and B is padded to whole vectors.
                     unsafe {
-                        let words = s.xor($entries.cast::<S::Register>().read_unaligned(), flip);
+                        let words = $entries.cast::<S::Register>().read_unaligned();
+                        let words = if HAS_OFFSETS { s.xor(words, flip) } else { words };
                         for part in 0..Step::PARTS {
                             let entries = Step::part_of_a(words, part);
-                            row_sums[$i] = Step::accumulate(s, entries, ones, row_sums[$i]);
+                            if HAS_OFFSETS {
+                                row_sums[$i] = Step::accumulate(s, entries, ones, row_sums[$i]);
+                            }
                             for j in 0..N {
-                                let inputs = b.at(j, 0).add(part * block.part_stride + $depth / 4);
-                                let inputs = s.load(inputs.cast());
-                                sums[$i][j] = Step::accumulate(s, entries, inputs, sums[$i][j]);
+                                let line = inputs.offset(j as isize * b.rs);
+                                let line = s.load(line.add(part * block.part_stride).cast());
+                                sums[$i][j] = Step::accumulate(s, entries, line, sums[$i][j]);
                             }
                         }
                     }
@@ -116,7 +134,9 @@ unsafe fn tiles<S: Floats<f32>, Step: WordStep<S>, const N: usize>(s: S, block: 
         for i in 0..ROWS {
             // SAFETY: the row is under `m`, and the columns under `N`.
             unsafe {
-                *block.row_sums.add(rows[i]) = horizontal_sum(s, row_sums[i]);
+                if HAS_OFFSETS {
+                    *block.row_sums.add(rows[i]) = horizontal_sum(s, row_sums[i]);
+                }
                 for j in 0..N {
                     *block.sums.at(rows[i], j) = horizontal_sum(s, sums[i][j]);
                 }

@@ -16,7 +16,7 @@ use super::dot_tile::{ByteDots, MAX_VECTORS};
 use super::factors::{PanelsOfA, flip_for};
 use super::finish::{Finish, RowTerms};
 use super::plan::{ALIGN, Arithmetic, MatmulPlan};
-use super::step::part_of_b;
+use super::step::word_of_ones;
 use super::tile::{Upcoming, WordBlock};
 use super::widening_tile::{NarrowRows, WideningBlock};
 use crate::product::{Block, Panels, Prefetch, Workers};
@@ -77,8 +77,7 @@ impl MatmulPlan<'_> {
         let own_scratch = Strided::columns(first_own, self.thread_layout.len);
         let offsets = self.arithmetic.offsets();
         if offsets.is_some_and(|it| it.needs_row_sums(&self.problem)) {
-            let parts = self.kernels.integers.parts;
-            let ones = if parts == 1 { 0x0101_0101 } else { part_of_b(0x0101_0101, 0) };
+            let ones = word_of_ones(self.kernels.integers.parts);
             // SAFETY: the scratch starts with room for a line.
             (0..self.line_stride).for_each(|at| unsafe { scratch.add(at).write(ones) });
         }
@@ -355,6 +354,7 @@ impl MatmulPlan<'_> {
                 part_stride: self.part_stride,
                 sums: job.sums,
                 row_sums: job.row_terms.sums.cast(),
+                has_offsets: offsets.a != 0 || offsets.needs_row_sums(&self.problem),
             };
             // SAFETY: for these tiles B is always packed, and so is padded to whole vectors.
             return unsafe { (self.kernels.integers.dots)(&block) };

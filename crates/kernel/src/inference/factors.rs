@@ -1,7 +1,7 @@
 //! Brings blocks of A and lines of B into the forms that the tiles read.
 
 use super::dequantize::{Dequantize, has_inner_terms};
-use super::plan::{Arithmetic, MatmulPlan};
+use super::plan::{ALIGN, Arithmetic, MatmulPlan};
 use super::step::part_of_b;
 use super::widen::{WidenColumns, WidenPanel, WidenRun};
 use super::words::{FLIP_SIGNS, pack_words};
@@ -239,13 +239,14 @@ impl MatmulPlan<'_> {
     unsafe fn complete_integer_line(&self, words: *mut u32, sum: Option<*mut i32>) {
         let steps = self.problem.b.entries.steps();
         let tiles = &self.kernels.integers;
+        let is_signed = tiles.has_signed_b(self.problem.b.entries.element);
         // SAFETY: the line has `steps` words, and each of its parts `part_stride`.
         unsafe {
             if let Some(sum) = sum {
                 // Signed bytes are summed as unsigned ones that are 128 more.
-                let flip = if tiles.has_signed_b { FLIP_SIGNS } else { 0 };
+                let flip = if is_signed { FLIP_SIGNS } else { 0 };
                 let total = slice::from_raw_parts(words, steps).iter().fold(0u32, |total, word| {
-                    let pairs = part_of_b(word ^ flip, 0) + part_of_b(word ^ flip, 1);
+                    let pairs = part_of_b(word ^ flip, 0, false) + part_of_b(word ^ flip, 1, false);
                     total.wrapping_add((pairs & 0xffff) + (pairs >> 16))
                 });
                 let excess = (steps as u32).wrapping_mul(4 * (flip & 0xff));
@@ -254,11 +255,12 @@ impl MatmulPlan<'_> {
             if !self.streams_a && tiles.parts == 1 {
                 return;
             }
-            words.add(steps).write_bytes(0, self.part_stride - steps);
-            for step in 0..if tiles.parts == 2 { self.part_stride } else { 0 } {
+            let padded = steps.next_multiple_of(ALIGN);
+            words.add(steps).write_bytes(0, padded - steps);
+            for step in 0..if tiles.parts == 2 { padded } else { 0 } {
                 let word = *words.add(step);
-                *words.add(step) = part_of_b(word, 0);
-                *words.add(self.part_stride + step) = part_of_b(word, 1);
+                *words.add(step) = part_of_b(word, 0, is_signed);
+                *words.add(self.part_stride + step) = part_of_b(word, 1, is_signed);
             }
         }
     }

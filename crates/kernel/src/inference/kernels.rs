@@ -13,13 +13,14 @@ use super::words::{Gather, gather, interleave};
 use crate::simd::native::{EmulatedBf16, Floats, MulAdd, Token};
 use crate::simd::{self, Simd};
 use crate::{Isa, cpu, product::GemmKernel};
+use ferroblas_types::ElementType;
 
 /// The tiles on bytes.
 #[derive(Clone, Copy)]
 pub(super) struct IntegerTiles {
     /// See [`WordStep::PARTS`].
     pub parts: usize,
-    pub has_signed_b: bool,
+    has_signed_b: bool,
     pub block: unsafe fn(&mut WordBlock),
     pub dots: unsafe fn(&ByteDots),
 }
@@ -32,6 +33,12 @@ impl IntegerTiles {
             block: word_block::<S, Step>,
             dots: byte_dots::<S, Step>,
         }
+    }
+
+    /// Whether the tiles take a B of this type as signed bytes. One that is split into parts is
+    /// widened on the way, so it can keep its type.
+    pub fn has_signed_b(&self, element: ElementType) -> bool {
+        if self.parts == 1 { self.has_signed_b } else { element == ElementType::I8 }
     }
 }
 

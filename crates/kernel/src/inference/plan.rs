@@ -28,6 +28,10 @@ const STREAMED_KC: usize = 32;
 const STREAMED_MC: usize = 1024;
 /// From this depth on, the longer side of D is A even if D is then stored across its lines.
 const MIN_K_TO_STORE_ACROSS: usize = 256;
+/// A dot-product tile reads up to eight parts of B at once. When they are long, they are an odd
+/// multiple of this many words apart: an eighth of a way of L1. In one set, they would together evict
+/// the rows of A between their prefetch and their use.
+const STAGGER: usize = 128;
 /// The most columns whose sums are kept between the blocks of a deep product.
 const MAX_KEPT_COLS: usize = 1024;
 /// The most words of packed B.
@@ -118,7 +122,7 @@ fn arithmetic(problem: &Problem, kernels: &MatmulKernels, streams_a: bool) -> Ar
     let [a, b] = factors.map(|it| it.entries.element);
     if problem.has_integer_sums() && problem.has_sums() {
         let signed = |element| if element == ElementType::U8 { -128 } else { 0 };
-        let unsigned = if kernels.integers.has_signed_b { 0 } else { 128 };
+        let unsigned = if kernels.integers.has_signed_b(b) { 0 } else { 128 };
         return Arithmetic::Integers(Offsets { a: signed(a), b: signed(b) + unsigned });
     }
     let is_plain_bf16 = [a, b] == [ElementType::Bf16; 2] && !factors.iter().any(has_inner_terms);
@@ -212,7 +216,10 @@ impl<'a> MatmulPlan<'a> {
             even_part(m, if streams_a { most_mc } else { most_mc.min(in_l2 / 2 * kr / kc) }, mr);
 
         let parts = if kr == 4 { kernels.integers.parts } else { 1 };
-        let part_stride = steps.next_multiple_of(ALIGN);
+        let part_stride = match streams_a && parts > 1 && steps >= 4 * STAGGER {
+            true => steps.next_multiple_of(STAGGER) | STAGGER,
+            false => steps.next_multiple_of(ALIGN),
+        };
         // An odd number of cache lines keeps the lines of a tile from aliasing in L1.
         let line_stride = (parts * part_stride) | ALIGN;
         let b = problem.b.entries;

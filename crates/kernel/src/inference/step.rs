@@ -1,8 +1,9 @@
 //! The instructions that multiply words of 32 bits, each of which holds entries that follow each
 //! other along k.
 //!
-//! A word of A has four `i8`. One of B has four `u8`, or on Arm four `i8`. Their products are added
-//! to an `i32` exactly. Vectors have the type of `f32` registers, whatever their bits mean.
+//! A word of A has four `i8`. One of B has four `u8` for VNNI, four `i8` for Arm's dot products,
+//! and either where it is widened. Their products are added to an `i32` exactly. Vectors have the
+//! type of `f32` registers, whatever their bits mean.
 
 use crate::simd::native::{Accumulate, EmulatedBf16, Floats, MulAdd, Native};
 use crate::simd::{Baseline, Scalar};
@@ -15,7 +16,7 @@ pub trait WordStep<S: Floats<f32>>: Accumulate<f32, S> {
     /// Without an instruction for bytes, a word is multiplied in two parts of two `i16`: its even
     /// bytes, and its odd ones. B is stored as those parts, and A is split in registers.
     const PARTS: usize = 1;
-    /// Whether the bytes of B are signed.
+    /// Whether a step in one part takes signed bytes of B.
     const HAS_SIGNED_B: bool = false;
 
     /// One part of a vector of A's words.
@@ -32,8 +33,16 @@ impl<S: Floats<f32>> WordStep<S> for MulAdd {}
 
 /// One part of a word of B, for a step that has two.
 #[inline(always)]
-pub fn part_of_b(word: u32, part: usize) -> u32 {
-    word >> (8 * part) & 0x00ff_00ff
+pub fn part_of_b(word: u32, part: usize, is_signed: bool) -> u32 {
+    let bytes = word >> (8 * part) & 0x00ff_00ff;
+    // The product copies each sign bit into the eight bits above it.
+    if is_signed { bytes | ((bytes & 0x0080_0080) * 0x1fe) } else { bytes }
+}
+
+/// A word of B, or one of its `parts`, whose entries are all one.
+#[inline(always)]
+pub fn word_of_ones(parts: usize) -> u32 {
+    if parts == 1 { 0x0101_0101 } else { 0x0001_0001 }
 }
 
 /// The same bits as another type.
@@ -114,7 +123,11 @@ impl WordStep<Scalar> for EmulatedBf16 {}
 step! {
     /// Products of `i16` pairs, in the baseline's vectors.
     BaselinePairs on Baseline, wide::i32x4: |a, b, sum| {
-        sum + transmute::<wide::i32x4, wide::i16x8>(a).dot(transmute::<wide::i32x4, wide::i16x8>(b))
+        let [a, b] = transmute::<[wide::i32x4; 2], [wide::i16x8; 2]>([a, b]);
+        let sum = sum + a.dot(b);
+        #[cfg(target_arch = "x86_64")]
+        let sum = cast(x86::opaque_128(cast(sum)));
+        sum
     }
 }
 in_two_parts!(BaselinePairs on Baseline, wide::i16x8: |it| it << 8, |it| it >> 8);
@@ -128,15 +141,39 @@ mod x86 {
     use crate::simd::{Avx2, Avx512, native::Avx512Bf16};
     use core::arch::x86_64::*;
 
+    /// Defines a function that returns a vector, and hides where it came from. Integer sums are
+    /// associative, so the compiler would otherwise add the products of two parts to each other
+    /// first, and spill those of the first part while it waits for the second.
+    macro_rules! opaque {
+        ($name:ident, $vector:ty, $class:ident, $feature:literal) => {
+            #[inline]
+            #[target_feature(enable = $feature)]
+            pub(super) fn $name(mut sum: $vector) -> $vector {
+                // SAFETY: the assembly is only a comment, so it touches nothing.
+                unsafe {
+                    core::arch::asm!(
+                        "/* {} */", inout($class) sum, options(nomem, nostack, preserves_flags)
+                    );
+                }
+                sum
+            }
+        };
+    }
+    opaque!(opaque_128, __m128i, xmm_reg, "sse2");
+    opaque!(opaque_256, __m256i, ymm_reg, "avx2");
+    opaque!(opaque_512, __m512i, zmm_reg, "avx512f");
+
     step! {
         /// `vpmaddwd`. Unlike `vpmaddubsw` on the bytes, it cannot saturate.
-        Avx2Pairs on Avx2, __m256i: |a, b, sum| _mm256_add_epi32(sum, _mm256_madd_epi16(a, b))
+        Avx2Pairs on Avx2, __m256i:
+        |a, b, sum| opaque_256(_mm256_add_epi32(sum, _mm256_madd_epi16(a, b)))
     }
     in_two_parts!(Avx2Pairs on Avx2, __m256i: _mm256_slli_epi16::<8>, _mm256_srai_epi16::<8>);
 
     step! {
         /// The same in 512 bits, for Skylake.
-        Avx512Pairs on Avx512, __m512i: |a, b, sum| _mm512_add_epi32(sum, _mm512_madd_epi16(a, b))
+        Avx512Pairs on Avx512, __m512i:
+        |a, b, sum| opaque_512(_mm512_add_epi32(sum, _mm512_madd_epi16(a, b)))
     }
     in_two_parts!(Avx512Pairs on Avx512, __m512i: _mm512_slli_epi16::<8>, _mm512_srai_epi16::<8>);
 

@@ -5,7 +5,7 @@
 
 use super::step::WordStep;
 use crate::product::Tiling;
-use crate::simd::native::{Floats, opaque, prefetch};
+use crate::simd::native::{Floats, opaque, opaque_address, prefetch};
 use crate::strided::Strided;
 use core::marker::PhantomData;
 
@@ -137,7 +137,7 @@ unsafe fn tile<S: Floats<f32>, Step: WordStep<S>, const MV: usize, const NR: usi
     for j in 1..NR {
         b_offsets[j] = opaque(j as isize * block.b.rs * size_of::<u32>() as isize);
     }
-    let mut a = block.a.wrapping_add(row * block.panel_steps).cast::<f32>();
+    let mut a = block.a.wrapping_add(row * block.panel_steps).cast::<f32>().cast_mut();
     let mut b = block.b.ptr.cast::<f32>();
     let Upcoming { next: mut upcoming, stride } = block.upcoming;
     let Upcoming { next: mut upcoming_b, stride: b_stride } = block.upcoming_b;
@@ -163,12 +163,18 @@ unsafe fn tile<S: Floats<f32>, Step: WordStep<S>, const MV: usize, const NR: usi
             prefetch(upcoming_b);
             upcoming_b = upcoming_b.wrapping_add(UPCOMING_LINES * b_stride);
             for part in 0..Step::PARTS {
+                // There are no registers to keep A's words for the second part, nor to give that
+                // its own offsets into B.
+                let (a, b) = match part {
+                    0 => (a, b),
+                    _ => (opaque_address(a), opaque_address(b.add(block.part_stride))),
+                };
                 let mut column = [s.zero(); MV];
                 for i in 0..MV {
                     column[i] = Step::part_of_a(s.load(a.add(i * S::LANES)), part);
                 }
                 for j in 0..NR {
-                    let word = s.splat(*b.add(part * block.part_stride).byte_offset(b_offsets[j]));
+                    let word = s.splat(*b.byte_offset(b_offsets[j]));
                     for i in 0..MV {
                         sums[j][i] = Step::accumulate(s, column[i], word, sums[j][i]);
                     }
