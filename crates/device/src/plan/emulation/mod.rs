@@ -165,9 +165,15 @@ impl Planner<'_> {
 
     fn measure_lines(&mut self, factor: Operand, [scales, evenness]: [Operand; 2]) {
         const CACHE_LINE: usize = 128;
+        const SECTOR: usize = 32;
         const WARP: usize = 32;
-        let block_lines =
-            if factor.is_row_major() { THREADS / WARP } else { CACHE_LINE / factor.element.size() };
+        /// They fill any card. The count is not the card's own, since it sets the order of the sums.
+        const ENOUGH_BLOCKS: usize = 512;
+        let [fewest, most] = match factor.is_row_major() {
+            true => [2, THREADS / WARP],
+            false => [SECTOR, CACHE_LINE].map(|bytes| bytes / factor.element.size()),
+        };
+        let block_lines = 1 << (factor.rows() / ENOUGH_BLOCKS).clamp(fewest, most).ilog2();
         let params = MeasureLinesParams {
             lines: factor.rows(),
             factor: general(factor),
