@@ -55,13 +55,14 @@ fn by_kind(race: &Race, is_headline: bool) -> Option<String> {
 }
 
 /// Each library's speed over that of the fastest other one, in the headline cases that it ran.
-fn by_library(race: &Race) -> String {
+fn by_library(race: &Race) -> Option<String> {
     let score = |(index, library): (usize, &crate::bench::library::Library)| {
         let rows = ratios(race).filter(|it| it.1.is_headline);
         let ratios: Vec<f64> = rows.filter_map(|(row, ..)| row.ratio_of(index)).collect();
         (!ratios.is_empty()).then(|| figures(&library.name, &ratios))
     };
-    table("library", race.libraries.iter().enumerate().filter_map(score))
+    let rows: Vec<_> = race.libraries.iter().enumerate().filter_map(score).collect();
+    (race.libraries.len() > 2 && !rows.is_empty()).then(|| table("library", rows.into_iter()))
 }
 
 fn worst_cases(race: &Race) -> String {
@@ -79,10 +80,7 @@ pub fn summary(race: &Race) -> Option<String> {
     let sections = [
         ("The census: our speed over the fastest peer's in each case.", by_kind(race, true)),
         ("Kinds that were added later, and are not part of \"all\".", by_kind(race, false)),
-        (
-            "Each library's speed over the fastest of the others.",
-            (race.libraries.len() > 2).then(|| by_library(race)),
-        ),
+        ("Each library's speed over the fastest of the others.", by_library(race)),
         (
             "Our worst cases, as lines for --replay, with the ratio and our time.",
             Some(worst_cases(race)),
