@@ -1,6 +1,6 @@
 //! `cargo xtask asm`: disassembles the micro-kernels ("tiles") of gemm and matmul in the release
-//! build, and checks that they have no call, and no register spill in their inner loop. Either would
-//! cost much of their speed without failing any test.
+//! build, and checks that they have no call, and no register spill in their inner loop. Either
+//! would cost much of their speed without failing any test.
 
 use anyhow::{Result, bail, ensure};
 use std::{collections::BTreeSet, path::Path, path::PathBuf};

@@ -1,7 +1,7 @@
 //! The dot-product tile on bytes, for a few vectors times weights whose lines are contiguous.
 //!
 //! Such a product is as fast as the weights can be read, so they are read once, in place. The sum
-//! of each of their lines, which zero points need, is formed on the way.
+//! of each of their lines, if zero points need it, is formed on the way.
 
 use super::step::{WordStep, word_of_ones};
 use crate::simd::native::{Floats, opaque_address, prefetch};
@@ -27,7 +27,7 @@ pub struct ByteDots {
     pub b: Strided<u32>,
     pub part_stride: usize,
     pub sums: Strided<u32>,
-    /// For the sum of each row of A, after the flip.
+    /// For the sum of each row of A, after the flip, if the block has offsets.
     pub row_sums: *mut u32,
     /// Whether A is flipped and its rows are summed. Without an instruction for bytes, that adds a
     /// quarter to the work for four vectors.
@@ -91,7 +91,7 @@ unsafe fn tiles<S: Floats<f32>, Step: WordStep<S>, const N: usize, const HAS_OFF
             ($depth:expr, |$i:ident| $entries:expr) => {
                 let mut inputs = b.ptr.wrapping_add($depth / 4);
                 for $i in 0..ROWS {
-                    // Two parts of every vector would not fit the registers, so each row loads them.
+                    // The registers cannot hold two parts of every vector, so each row loads them.
                     if Step::PARTS > 1 {
                         inputs = opaque_address(inputs);
                     }

@@ -167,7 +167,7 @@ impl Planner<'_> {
         const CACHE_LINE: usize = 128;
         const SECTOR: usize = 32;
         const WARP: usize = 32;
-        /// They fill any card. The count is not the card's own, since it sets the order of the sums.
+        /// They fill any card. A count of the card's own would change the order of the sums.
         const ENOUGH_BLOCKS: usize = 512;
         let [fewest, most] = match factor.is_row_major() {
             true => [2, THREADS / WARP],
