@@ -1,6 +1,8 @@
 //! Conversion between element types.
 
-use ferroblas_host::{self as host, ConvertsTo, VecMut, VecRef, bf16, c32, c64, f16};
+use ferroblas_host::{
+    self as host, ConvertsTo, Element, ElementType, VecMut, VecRef, bf16, c32, c64, f16,
+};
 use ferroblas_testkit::check::{Verdict, exact};
 use ferroblas_testkit::{Part, Value};
 use ferroblas_tests::conversions::{assert_quantized, assert_rounded, hard_numbers, integers};
@@ -8,19 +10,32 @@ use ferroblas_tests::{
     Draw, for_each_quantized_pair, for_each_real_pair, on_every_machine, quietly,
 };
 
-#[test]
-fn every_pair_of_real_types_rounds_once_to_nearest() {
+/// Checks the pairs of real types whose target is `wanted`.
+fn check_rounding(wanted: fn(ElementType) -> bool) {
     macro_rules! check {
         ($source:ty, $target:ty) => {
-            let sources = hard_numbers::<$source, $target>();
-            on_every_machine(|_| {
-                let mut got = vec![<$target>::default(); sources.len()];
-                host::convert(VecRef::new(&sources), VecMut::new(&mut got)).unwrap();
-                assert_rounded(&sources, &got);
-            });
+            if wanted(<$target>::TYPE) {
+                let sources = hard_numbers::<$source, $target>();
+                on_every_machine(|_| {
+                    let mut got = vec![<$target>::default(); sources.len()];
+                    host::convert(VecRef::new(&sources), VecMut::new(&mut got)).unwrap();
+                    assert_rounded(&sources, &got);
+                });
+            }
         };
     }
     for_each_real_pair!(check);
+}
+
+/// This stands apart because Bochs, which rounds these ties wrongly, must skip it.
+#[test]
+fn every_f16_is_rounded_once_to_nearest() {
+    check_rounding(|target| target == ElementType::F16);
+}
+
+#[test]
+fn every_other_real_type_is_rounded_once_to_nearest() {
+    check_rounding(|target| target != ElementType::F16);
 }
 
 #[test]

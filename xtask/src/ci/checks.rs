@@ -282,7 +282,7 @@ pub fn emulated_avx512(full: bool) -> Result<()> {
     eprintln!("The SIMD layer's own tests run on AVX-512 only where a processor has it");
     let (cases, settings) = (if full { 60 } else { 3 }, "export FERROBLAS_ISA=avx512 TMPDIR=/run");
     // Bochs 2.7 rounds f16 ties away from zero (2049 to 2050), which processors do not. The AVX2
-    // kernels use the same instruction, and run that test natively.
+    // kernels use the same instruction, and run those tests natively.
     let skips = "--skip long_sides --skip every_f16";
     let routines = format!("{settings} {MOST_CASES}={cases}\n{} {skips}\n", tests.display());
     if !full {
