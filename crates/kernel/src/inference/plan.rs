@@ -29,8 +29,8 @@ const STREAMED_MC: usize = 1024;
 /// From this depth on, the longer side of D is A even if D is then stored across its lines.
 const MIN_K_TO_STORE_ACROSS: usize = 256;
 /// A dot-product tile reads up to eight parts of B at once. When they are long, they are an odd
-/// multiple of this many words apart: an eighth of a way of L1. In one set, they would together
-/// evict the rows of A between their prefetch and their use.
+/// multiple of this many words apart: an eighth of a way of L1. If they all mapped to one cache
+/// set, they would evict the rows of A between their prefetch and their use.
 const STAGGER: usize = 128;
 /// The most columns whose sums are kept between the blocks of a deep product.
 const MAX_KEPT_COLS: usize = 1024;

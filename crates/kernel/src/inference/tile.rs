@@ -163,8 +163,8 @@ unsafe fn tile<S: Floats<f32>, Step: WordStep<S>, const MV: usize, const NR: usi
             prefetch(upcoming_b);
             upcoming_b = upcoming_b.wrapping_add(UPCOMING_LINES * b_stride);
             for part in 0..Step::PARTS {
-                // There are no registers to keep A's words for the second part, nor to give that
-                // its own offsets into B.
+                // Opaque addresses make the second part load A again and reuse the offsets into B.
+                // Keeping A's words, or a second set of offsets, would spill registers.
                 let (a, b) = match part {
                     0 => (a, b),
                     _ => (opaque_address(a), opaque_address(b.add(block.part_stride))),

@@ -167,7 +167,7 @@ impl Planner<'_> {
         const CACHE_LINE: usize = 128;
         const SECTOR: usize = 32;
         const WARP: usize = 32;
-        /// They fill any card. A count of the card's own would change the order of the sums.
+        /// This many fill any card. It is fixed, so that every card adds in the same order.
         const ENOUGH_BLOCKS: usize = 512;
         let [fewest, most] = match factor.is_row_major() {
             true => [2, THREADS / WARP],
