@@ -44,6 +44,20 @@ fn the_report_has_kinds_a_histogram_and_lines_that_replay() {
 }
 
 #[test]
+fn libraries_are_scored_only_if_a_headline_case_ran() {
+    let peers = ["first-scored", "second-scored"].map(|name| mock(name, "none")).join(" ");
+    // The solvers are not among the headline cases.
+    for (cases, is_scored) in
+        [("--cases 40 -f gemm", true), ("--seed 4 --cases 12 -f trtri", false)]
+    {
+        let bench = run_with(&[], &format!("bench --suite census {cases} {ONCE} {peers}"), b"");
+        assert_eq!(bench.status, 0, "{}", bench.err);
+        assert!(bench.out.contains("Our worst cases"), "{}", bench.out);
+        assert_eq!(bench.out.contains("Each library's speed"), is_scored, "{}", bench.out);
+    }
+}
+
+#[test]
 fn its_flags_are_refused_elsewhere() {
     for flags in ["-f gemm --seed 3", "--suite small --cases 3", "--suite census --cases 0"] {
         let bench = run_with(&[], &format!("bench {flags}"), b"");

@@ -5,11 +5,11 @@
 #[unsafe(export_name = "sgemm_")]
 extern "C" fn idle_sgemm() {}
 
-/// Every name that the census's gemm cases call.
+/// Every name that the census's gemm cases call, and one of its solvers.
 macro_rules! idle {
     ($($name:ident)*) => { $(#[unsafe(no_mangle)] extern "C" fn $name() {})* };
 }
-idle!(dgemm_ cgemm_ zgemm_);
+idle!(dgemm_ cgemm_ zgemm_ dtrtri_);
 
 struct Problem {
     sizes: [i32; 3],
