@@ -31,6 +31,8 @@ struct Tiles {
     structured: usize,
 }
 
+/// The first takes about 140 registers. Two blocks of it on a multiprocessor would leave each
+/// thread 128, and its mainloop would spill.
 #[rustfmt::skip]
 const PORTABLE_4_BYTES: Tiles = Tiles { structured: 3, all: &[
     Tile { m: 128, n: 128, k: 8,  threads: 256, stages: 2, blocks_per_sm: 1 },
