@@ -76,7 +76,10 @@ fn build_rust(shell: &Shell, is_ours: bool) -> Result<PathBuf> {
     let patches = ["gemm", "matrixmultiply"].map(patch).into_iter().filter(|_| is_ours);
     // A lock file would keep the last build's choice.
     shell.remove_path("benches/clients/Cargo.lock")?;
-    cmd!(shell, "cargo build --quiet --release --manifest-path benches/clients/Cargo.toml --target-dir {target} {patches...}").run()?;
+    let manifest = "benches/clients/Cargo.toml";
+    cmd!(shell, "cargo build --quiet --release --manifest-path {manifest} --target-dir {target}")
+        .args(patches)
+        .run()?;
     let program = target.join(if is_ours { "on-ours" } else { "as-they-come" });
     shell.copy_file(target.join("release/clients"), &program)?;
     Ok(program)

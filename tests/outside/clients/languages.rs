@@ -58,7 +58,14 @@ fn debians_alternatives_put_ours_beneath_the_reference_lapack() {
     let choices = [("libblas.so.3", dist("lib")), ("liblapack.so.3", debian("lapack"))];
     for (name, folder) in choices {
         let [link, library] = [&links, &folder].map(|it| it.join(name));
-        cmd!(shell, "update-alternatives --quiet --log log --altdir {chosen} --admindir {admin} --install {link} {name} {library} 200").run().unwrap();
+        cmd!(shell, "update-alternatives --quiet --log log --altdir {chosen} --admindir {admin}")
+            .arg("--install")
+            .arg(link)
+            .arg(name)
+            .arg(library)
+            .arg("200")
+            .run()
+            .unwrap();
     }
     count_calls(&shell);
     let script = "assert(inv(2 * eye(200) + 1)(1, 2), -1 / 404, 1e-14); lu(rand(200));";
